@@ -1,0 +1,103 @@
+package batch
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// A packed row is its values one after another. Each starts with a tag:
+//
+//	0       NULL
+//	1..9    a word, zigzag-encoded in tag-1 little-endian bytes
+//	1..254  tag-1 bytes of a kind that IsBytes
+//	255     a uint32 length, then that many bytes
+//
+// Two rows are the same row exactly when their packed forms are equal.
+const (
+	tagNull = 0
+	tagLong = 255
+)
+
+// PackRow appends a row of the given vectors in packed form.
+func PackRow(dst []byte, columns []types.Vector, row int) []byte {
+	for i := range columns {
+		dst = PackValue(dst, &columns[i], row)
+	}
+	return dst
+}
+
+// PackValue appends one value in packed form.
+func PackValue(dst []byte, v *types.Vector, row int) []byte {
+	if v.IsNull(row) {
+		return append(dst, tagNull)
+	}
+	if !v.Type.Kind.IsBytes() {
+		word := v.Words[row]
+		zigzag := uint64(word<<1 ^ word>>63)
+		length := (bits.Len64(zigzag) + 7) >> 3
+		end := len(dst) + 1 + length
+		return binary.LittleEndian.AppendUint64(append(dst, byte(1+length)), zigzag)[:end]
+	}
+	value := v.Bytes(row)
+	if len(value) < tagLong-1 {
+		dst = append(dst, byte(1+len(value)))
+	} else {
+		dst = binary.LittleEndian.AppendUint32(append(dst, tagLong), uint32(len(value)))
+	}
+	return append(dst, value...)
+}
+
+// UnpackRow appends a packed row to the given vectors and returns what follows it.
+func UnpackRow(columns []types.Vector, packed []byte) []byte {
+	for i := range columns {
+		packed = UnpackValue(&columns[i], packed)
+	}
+	return packed
+}
+
+// UnpackValue appends the first packed value to v and returns what follows it.
+func UnpackValue(v *types.Vector, packed []byte) []byte {
+	tag := int(packed[0])
+	switch {
+	case tag == tagNull:
+		v.AppendNull()
+		return packed[1:]
+	case tag == tagLong:
+		rest := SkipValue(packed)
+		v.AppendBytes(packed[5 : len(packed)-len(rest)])
+		return rest
+	case v.Type.Kind.IsBytes():
+		v.AppendBytes(packed[1:tag])
+		return packed[tag:]
+	}
+	var zigzag uint64
+	for i := tag - 1; i > 0; i-- {
+		zigzag = zigzag<<8 | uint64(packed[i])
+	}
+	v.AppendWord(int64(zigzag>>1) ^ -int64(zigzag&1))
+	return packed[tag:]
+}
+
+// SkipValue returns what follows the first packed value.
+func SkipValue(packed []byte) []byte {
+	if packed[0] == tagLong {
+		return packed[5+int(binary.LittleEndian.Uint32(packed[1:])):]
+	}
+	return packed[max(packed[0], 1):]
+}
+
+// AppendPacked adds a packed row to b.
+func (b *Batch) AppendPacked(packed []byte, diff int64) {
+	UnpackRow(b.Columns, packed)
+	b.Diffs = append(b.Diffs, diff)
+}
+
+// AppendKey appends the key of the chosen columns of a row: see types.AppendKey.
+func (b *Batch) AppendKey(dst []byte, columns []int, row int) []byte {
+	for _, column := range columns {
+		dst = types.AppendKey(dst, &b.Columns[column], row)
+	}
+	return dst
+}

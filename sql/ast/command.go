@@ -1,0 +1,132 @@
+package ast
+
+// Statement is one parsed statement.
+type Statement interface {
+	// Text returns the statement as typed, without its semicolon.
+	Text() string
+}
+
+// Source is embedded by every statement.
+type Source struct{ SQL string }
+
+// Text implements Statement.
+func (s Source) Text() string { return s.SQL }
+
+// Name is the possibly qualified name of an object.
+type Name struct {
+	Schema, Name string
+	// Position is the 1-based byte offset in the parsed text.
+	Position int
+}
+
+// String returns the name as messages show it.
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// ObjectKind is a kind of object in lower case, as the catalog names it:
+// "table", "source", "view", "materialized view", "index" or "sink".
+type ObjectKind string
+
+// Command is a statement that needs no plan. They are the types in this file.
+type Command interface {
+	Statement
+	command()
+}
+
+// Drop is DROP of any kind of object.
+type Drop struct {
+	Source
+	Kind     ObjectKind
+	Names    []Name
+	IfExists bool
+	Cascade  bool
+}
+
+// Set is SET name TO value, SET TIME ZONE, or RESET.
+type Set struct {
+	Source
+	// Name is in lower case. It is empty for RESET ALL.
+	Name string
+	// Value joins a list with ", ".
+	Value string
+	// Default is set by TO DEFAULT and by RESET.
+	Default bool
+	Reset   bool
+}
+
+// Show is SHOW of a setting, whose Name is in lower case, or of "all".
+type Show struct {
+	Source
+	Name string
+}
+
+// ShowObjects is SHOW TABLES and its kin.
+type ShowObjects struct {
+	Source
+	Kind ObjectKind
+}
+
+// ShowCreate is SHOW CREATE kind name.
+type ShowCreate struct {
+	Source
+	Kind ObjectKind
+	Name Name
+}
+
+// Sync is SYNC, or SYNC SOURCE if Name is set.
+type Sync struct {
+	Source
+	Name *Name
+}
+
+// Pause is ALTER SOURCE or SINK, with PAUSE or RESUME.
+type Pause struct {
+	Source
+	Kind   ObjectKind
+	Name   Name
+	Resume bool
+}
+
+// Refresh is REFRESH MATERIALIZED VIEW.
+type Refresh struct {
+	Source
+	Name Name
+}
+
+// Deallocate drops a prepared statement, or all of them if Name is empty.
+type Deallocate struct {
+	Source
+	Name string
+}
+
+// TransactionAction is what a Transaction statement does, as its command tag.
+type TransactionAction string
+
+// The transaction actions.
+const (
+	Begin    TransactionAction = "BEGIN"
+	Commit   TransactionAction = "COMMIT"
+	Rollback TransactionAction = "ROLLBACK"
+)
+
+// Transaction is BEGIN, COMMIT, ROLLBACK or a synonym.
+type Transaction struct {
+	Source
+	Action   TransactionAction
+	ReadOnly bool
+}
+
+func (*Drop) command()        {}
+func (*Set) command()         {}
+func (*Show) command()        {}
+func (*ShowObjects) command() {}
+func (*ShowCreate) command()  {}
+func (*Sync) command()        {}
+func (*Pause) command()       {}
+func (*Refresh) command()     {}
+func (*Deallocate) command()  {}
+func (*Transaction) command() {}

@@ -1,0 +1,75 @@
+package functions
+
+import (
+	"time"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Volatility says what a function's result depends on besides its arguments.
+type Volatility uint8
+
+// The volatilities. A view may call only the first two.
+const (
+	Immutable     Volatility = iota
+	ZoneDependent            // Env.Zone, which a view keeps from its creation
+	PerStatement             // the rest of Env, as now() does
+	Volatile                 // anything, as random() does
+)
+
+// Function is one overload of a function or operator, or one cast.
+type Function struct {
+	// Name is the function's name, the operator's symbol, or for a cast the
+	// target's short name.
+	Name string
+	Args []types.Kind
+	// Variadic lets the last of Args repeat.
+	Variadic bool
+	Result   types.Kind
+	// SeesNulls makes the kernel responsible for NULL arguments. Otherwise a
+	// row with one is NULL, and the kernel is not shown it.
+	SeesNulls bool
+	// Infallible promises that the kernel never calls Fail, so the planner may
+	// show it rows that the query as written would not.
+	Infallible bool
+	Volatility Volatility
+	Kernel     func(*Call)
+}
+
+// Env is what a statement or view fixes for the functions it calls.
+type Env struct {
+	Zone *time.Location
+	// Now is the start of the statement, as a timestamp word.
+	Now int64
+}
+
+// Call is one use of a function on one worker. It lives from batch to batch.
+type Call struct {
+	Env *Env
+	// Args have as many rows as Out. The kernel must not change them.
+	Args []*types.Vector
+	// Out has been resized, and has the full result type with any modifier. The
+	// kernel sets, makes NULL or fails each of Rows, and touches no other row.
+	Out *types.Vector
+	// Rows ascend and are never empty.
+	Rows []int32
+	// Cache is the kernel's own, for such things as a compiled pattern.
+	Cache any
+	// Failures are the rows that Fail was called for.
+	Failures []Failure
+}
+
+// Failure is the error of one row.
+type Failure struct {
+	Row int32
+	Err error
+}
+
+// Dense reports whether Rows is every row, so a kernel can range over the words.
+func (c *Call) Dense() bool { return len(c.Rows) == c.Out.Len() }
+
+// Fail makes one row an error; the kernel goes on with the others. The error
+// must depend only on the row's arguments, since it is retracted by recurring.
+func (c *Call) Fail(row int32, err error) {
+	c.Failures = append(c.Failures, Failure{Row: row, Err: err})
+}

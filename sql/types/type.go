@@ -1,0 +1,168 @@
+package types
+
+import "fmt"
+
+// Kind is a type without its modifier. The numbers are stored on disk: add new
+// kinds at the end.
+type Kind uint8
+
+// The kinds. Each comment gives the value's form in a Vector.
+const (
+	Unknown     Kind = iota // bytes: a literal or parameter not yet resolved
+	Bool                    // word: 0 or 1
+	Int2                    // word
+	Int4                    // word
+	Int8                    // word
+	Float4                  // word: float64 bits of a value that float32 holds exactly
+	Float8                  // word: float64 bits
+	Numeric                 // bytes: see Decimal
+	Text                    // bytes: UTF-8 without NUL
+	Varchar                 // bytes: as Text
+	Bytea                   // bytes
+	Date                    // word: days since 2000-01-01, or an infinity
+	Timestamp               // word: microseconds since 2000-01-01, or an infinity
+	TimestampTZ             // word: as Timestamp, in UTC
+	Interval                // bytes: see Span
+	kindCount
+)
+
+// The words of infinite dates and timestamps.
+const (
+	Infinity         int64 = 1<<63 - 1
+	NegativeInfinity int64 = -1 << 63
+)
+
+// UnixEpochMicros is 1970-01-01 as a timestamp word.
+const UnixEpochMicros int64 = -946_684_800_000_000
+
+var kinds = [kindCount]struct {
+	name, shortName string
+	oid             uint32
+	size            int16
+	bytes           bool
+}{
+	Unknown:     {"unknown", "unknown", 705, -2, true},
+	Bool:        {"boolean", "bool", 16, 1, false},
+	Int2:        {"smallint", "int2", 21, 2, false},
+	Int4:        {"integer", "int4", 23, 4, false},
+	Int8:        {"bigint", "int8", 20, 8, false},
+	Float4:      {"real", "float4", 700, 4, false},
+	Float8:      {"double precision", "float8", 701, 8, false},
+	Numeric:     {"numeric", "numeric", 1700, -1, true},
+	Text:        {"text", "text", 25, -1, true},
+	Varchar:     {"character varying", "varchar", 1043, -1, true},
+	Bytea:       {"bytea", "bytea", 17, -1, true},
+	Date:        {"date", "date", 1082, 4, false},
+	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 8, false},
+	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8, false},
+	Interval:    {"interval", "interval", 1186, 16, true},
+}
+
+// String returns the name that PostgreSQL uses in messages.
+func (k Kind) String() string { return kinds[k].name }
+
+// ShortName returns the name in PostgreSQL's catalog, such as int4.
+func (k Kind) ShortName() string { return kinds[k].shortName }
+
+// OID returns PostgreSQL's object id for the kind.
+func (k Kind) OID() uint32 { return kinds[k].oid }
+
+// Size returns the length that a row description reports for the kind.
+func (k Kind) Size() int16 { return kinds[k].size }
+
+// IsBytes reports whether a vector holds the kind's values in its Data.
+func (k Kind) IsBytes() bool { return kinds[k].bytes }
+
+// IsInteger reports whether k is smallint, integer or bigint.
+func (k Kind) IsInteger() bool { return k >= Int2 && k <= Int8 }
+
+// IsFloat reports whether k is real or double precision.
+func (k Kind) IsFloat() bool { return k == Float4 || k == Float8 }
+
+// IsString reports whether k is text or varchar.
+func (k Kind) IsString() bool { return k == Text || k == Varchar }
+
+// Valid reports whether k is a kind that this version knows.
+func (k Kind) Valid() bool { return k < kindCount }
+
+// KindByOID returns the kind with a PostgreSQL object id.
+func KindByOID(oid uint32) (Kind, bool) {
+	for k := range kindCount {
+		if k.OID() == oid {
+			return k, true
+		}
+	}
+	return Unknown, false
+}
+
+// KindByName returns the kind with a short name.
+func KindByName(shortName string) (Kind, bool) {
+	for k := range kindCount {
+		if k.ShortName() == shortName {
+			return k, true
+		}
+	}
+	return Unknown, false
+}
+
+// Type is a kind with an optional modifier. Types are comparable.
+type Type struct {
+	Kind Kind
+	// Limited says that Precision and Scale apply.
+	Limited bool
+	// Precision is a varchar's characters, a numeric's digits, or the
+	// fractional digits of a timestamp or interval.
+	Precision int32
+	// Scale is a numeric's digits after the point.
+	Scale int32
+}
+
+// Of returns the type of a kind, with no modifier.
+func Of(k Kind) Type { return Type{Kind: k} }
+
+// String returns the type as SQL spells it.
+func (t Type) String() string {
+	switch {
+	case !t.Limited:
+		return t.Kind.String()
+	case t.Kind == Numeric:
+		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
+	case t.Kind == Timestamp:
+		return fmt.Sprintf("timestamp(%d) without time zone", t.Precision)
+	case t.Kind == TimestampTZ:
+		return fmt.Sprintf("timestamp(%d) with time zone", t.Precision)
+	}
+	return fmt.Sprintf("%s(%d)", t.Kind, t.Precision)
+}
+
+// Modifier returns the type modifier that a row description reports.
+func (t Type) Modifier() int32 {
+	const header, allIntervalFields = 4, 0x7fff
+	switch {
+	case !t.Limited:
+		return -1
+	case t.Kind == Numeric:
+		return (t.Precision<<16 | t.Scale&0x7ff) + header
+	case t.Kind == Varchar:
+		return t.Precision + header
+	case t.Kind == Interval:
+		return allIntervalFields<<16 | t.Precision
+	}
+	return t.Precision
+}
+
+// Column is a named column of a relation or a result.
+type Column struct {
+	Name    string
+	Type    Type
+	NotNull bool
+}
+
+// ColumnTypes returns the type of each column.
+func ColumnTypes(columns []Column) []Type {
+	result := make([]Type, len(columns))
+	for i, column := range columns {
+		result[i] = column.Type
+	}
+	return result
+}
