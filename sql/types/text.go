@@ -1,0 +1,201 @@
+package types
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// AppendText parses PostgreSQL's text form of v.Type, applies the modifier as
+// an assignment does, and adds a row. On an error it adds nothing. The zone is
+// that of a timestamptz that names none; nil means UTC.
+func (v *Vector) AppendText(text []byte, zone *time.Location) error {
+	v.AppendWord(0)
+	row := len(v.Words) - 1
+	err := v.SetText(row, text, zone)
+	if err != nil {
+		v.Words = v.Words[:row]
+	}
+	return err
+}
+
+// SetText is AppendText for a row that exists.
+func (v *Vector) SetText(row int, text []byte, zone *time.Location) error {
+	// The parsers keep no part of their input, so they can borrow it.
+	err := v.setText(row, unsafe.String(unsafe.SliceData(text), len(text)), zone)
+	if err != nil {
+		// A message quotes the input, so it is fit to send only if that is.
+		if encodingErr := CheckEncoding(text); encodingErr != nil {
+			return encodingErr
+		}
+	}
+	return err
+}
+
+func (v *Vector) setText(row int, text string, zone *time.Location) (err error) {
+	switch kind := v.Type.Kind; kind {
+	case Int2, Int4, Int8:
+		v.Words[row], err = parseInteger(text, kind)
+	case Float4, Float8:
+		v.Floats()[row], err = parseFloat(text, kind)
+	case Bool:
+		v.Words[row], err = parseBool(text)
+	case Date:
+		v.Words[row], err = parseDate(text)
+	case Timestamp, TimestampTZ:
+		var word int64
+		word, err = parseTimestamp(text, kind, zone)
+		v.Words[row] = v.Type.FitTimestamp(word)
+	case Numeric:
+		d, err := ParseDecimal(text)
+		if err != nil {
+			return err
+		}
+		return v.SetDecimal(row, d)
+	case Interval:
+		span, err := parseSpan(text)
+		if err != nil {
+			return err
+		}
+		return v.SetSpan(row, span)
+	case Bytea:
+		data, err := appendParsedBytea(v.Data, text)
+		if err != nil {
+			return err
+		}
+		v.SetTail(row, data)
+	default:
+		return v.setCheckedString(row, unsafe.Slice(unsafe.StringData(text), len(text)))
+	}
+	return err
+}
+
+func (v *Vector) setCheckedString(row int, text []byte) error {
+	if err := CheckEncoding(text); err != nil {
+		return err
+	}
+	return v.SetString(row, text)
+}
+
+// FormatText appends PostgreSQL's text form of a row that is not NULL.
+func FormatText(dst []byte, v *Vector, row int, zone *time.Location) []byte {
+	switch kind, word := v.Type.Kind, v.Words[row]; kind {
+	case Int2, Int4, Int8:
+		return strconv.AppendInt(dst, word, 10)
+	case Float4, Float8:
+		return appendFloatText(dst, math.Float64frombits(uint64(word)), kind)
+	case Bool:
+		return append(dst, "ft"[word])
+	case Date, Timestamp, TimestampTZ:
+		return appendDatetimeText(dst, word, kind, zone)
+	case Numeric:
+		return DecodeDecimal(v.Bytes(row)).appendText(dst)
+	case Interval:
+		return DecodeSpan(v.Bytes(row)).appendText(dst)
+	case Bytea:
+		return appendByteaText(dst, v.Bytes(row))
+	}
+	return append(dst, v.Bytes(row)...)
+}
+
+// ParseValue is AppendText for one value.
+func ParseValue(t Type, text string, zone *time.Location) (Value, error) {
+	v := Vector{Type: t}
+	if err := v.AppendText([]byte(text), zone); err != nil {
+		return Value{}, err
+	}
+	return v.Value(0), nil
+}
+
+// FormatValue is FormatText for one value. It spells a NULL as NULL.
+func FormatValue(t Type, value Value, zone *time.Location) string {
+	if value.Null {
+		return "NULL"
+	}
+	v := Vector{Type: t}
+	v.AppendValue(value)
+	return string(FormatText(nil, &v, 0, zone))
+}
+
+// CheckEncoding returns an error unless text is UTF-8 without NUL.
+func CheckEncoding(text []byte) error {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for len(text) >= 8 {
+		if word := binary.LittleEndian.Uint64(text); (word|(word-ones))&highBits != 0 {
+			break
+		}
+		text = text[8:]
+	}
+	for i := 0; i < len(text); {
+		if text[i]-1 < utf8.RuneSelf-1 {
+			i++
+			continue
+		}
+		_, size := utf8.DecodeRune(text[i:])
+		if size == 1 {
+			return invalidEncoding(text[i:])
+		}
+		i += size
+	}
+	return nil
+}
+
+// invalidEncoding shows as many bytes as the first one announces.
+func invalidEncoding(text []byte) error {
+	length := 1
+	switch first := text[0]; {
+	case first>>5 == 0b110:
+		length = 2
+	case first>>4 == 0b1110:
+		length = 3
+	case first>>3 == 0b11110:
+		length = 4
+	}
+	shown := fmt.Sprintf("% #x", text[:min(length, len(text))])
+	return sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": %s`, shown)
+}
+
+func invalidSyntax(kind Kind, text string) error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `invalid input syntax for type %s: "%s"`, kind, text)
+}
+
+func isDigit(c byte) bool  { return c-'0' <= 9 }
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+func isSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
+
+func trimSpace(text string) string {
+	for text != "" && isSpace(text[0]) {
+		text = text[1:]
+	}
+	for text != "" && isSpace(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+func cutSign(text string) (negative bool, rest string) {
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		return text[0] == '-', text[1:]
+	}
+	return false, text
+}
+
+func cutDigits(text string) (digits, rest string) {
+	end := 0
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	return text[:end], text[end:]
+}
+
+// equalsWord compares text with a lower-case ASCII word, ignoring case.
+func equalsWord(text, word string) bool {
+	return len(text) == len(word) && strings.EqualFold(text, word)
+}
