@@ -1,0 +1,122 @@
+package ast
+
+// Identifier is an unqualified name and its place.
+type Identifier struct {
+	At
+	Name string
+}
+
+// Query is anything that gives rows, with the clauses that all such forms share.
+type Query struct {
+	With    []CTE
+	Body    Body
+	OrderBy []SortKey
+	// Offset and Limit may be nil.
+	Offset, Limit Expr
+}
+
+// CTE is one query of a WITH clause.
+type CTE struct {
+	Identifier
+	Columns []string
+	Query   *Query
+	Sharing Sharing
+}
+
+// Sharing says whether the readers of a CTE share one computation of it.
+type Sharing uint8
+
+// The choices of sharing.
+const (
+	SharedIfReadTwice Sharing = iota
+	Materialized
+	NotMaterialized
+)
+
+// SortKey is one item of ORDER BY, with the dialect's place for NULL filled in.
+type SortKey struct {
+	Expr                   Expr
+	Descending, NullsFirst bool
+}
+
+// Body is a *Select, a *Values or a *Union.
+type Body interface{ body() }
+
+// Select is one SELECT block. Where and Having may be nil.
+type Select struct {
+	Distinct bool
+	Targets  []Target
+	From     []TableExpr
+	Where    Expr
+	GroupBy  []Expr
+	// EmptyGroup is set by GROUP BY (), which groups even with no aggregate.
+	EmptyGroup bool
+	Having     Expr
+}
+
+// Target is one item of a select list. Alias may be empty.
+type Target struct {
+	Expr  Expr
+	Alias string
+}
+
+// Values is a VALUES list.
+type Values struct{ Rows [][]Expr }
+
+// Union is Left UNION [ALL] Right.
+type Union struct {
+	All         bool
+	Left, Right *Query
+}
+
+func (*Select) body() {}
+func (*Values) body() {}
+func (*Union) body()  {}
+
+// TableExpr is an item of FROM: a *Table, a *Subquery or a *Join.
+type TableExpr interface{ tableExpr() }
+
+// Alias renames a table expression and its first columns. Name may be empty.
+type Alias struct {
+	Name    string
+	Columns []string
+}
+
+// Table names a relation or a CTE.
+type Table struct {
+	Name  Name
+	Alias Alias
+}
+
+// Subquery is a query in FROM.
+type Subquery struct {
+	Query *Query
+	Alias Alias
+}
+
+// JoinKind says which rows without a match a join keeps.
+type JoinKind uint8
+
+// The kinds of join. A cross join is an inner join with no condition.
+const (
+	InnerJoin JoinKind = iota
+	LeftJoin
+	RightJoin
+	FullJoin
+)
+
+// Join has at most one of On, Using and Natural.
+type Join struct {
+	Kind        JoinKind
+	Left, Right TableExpr
+	On          Expr
+	Using       []string
+	// UsingAlias is the name in USING (…) AS name.
+	UsingAlias string
+	Natural    bool
+	Alias      Alias
+}
+
+func (*Table) tableExpr()    {}
+func (*Subquery) tableExpr() {}
+func (*Join) tableExpr()     {}

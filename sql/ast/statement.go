@@ -1,0 +1,95 @@
+package ast
+
+// Read is a query used as a statement.
+type Read struct {
+	Source
+	Query *Query
+}
+
+// Insert is INSERT. Rows is nil for DEFAULT VALUES.
+type Insert struct {
+	Source
+	With    []CTE
+	Table   Name
+	Columns []Identifier
+	Rows    *Query
+}
+
+// Update is UPDATE. Where may be nil.
+type Update struct {
+	Source
+	Table Table
+	Set   []Assignment
+	Where Expr
+}
+
+// Assignment is one column = value of an Update.
+type Assignment struct {
+	Column Identifier
+	Value  Expr
+}
+
+// Delete is DELETE. Where may be nil.
+type Delete struct {
+	Source
+	Table Table
+	Where Expr
+}
+
+// Option is one option of a statement, with its value as typed, without quotes.
+type Option struct {
+	Identifier
+	Value string
+	// Bare is set if no value was given.
+	Bare bool
+}
+
+// CopyFrom is COPY FROM STDIN.
+type CopyFrom struct {
+	Source
+	Table   Name
+	Columns []Identifier
+	Options []Option
+}
+
+// CopyTo is COPY TO STDOUT.
+type CopyTo struct {
+	Source
+	// Rows is a *Read or a *Subscribe.
+	Rows    Statement
+	Options []Option
+}
+
+// Collection is what a subscription or a sink follows: Query, or Name if Query
+// is nil.
+type Collection struct {
+	Name  Name
+	Query *Query
+}
+
+// Subscribe is SUBSCRIBE. After and UpTo may be nil.
+type Subscribe struct {
+	Source
+	From        Collection
+	Envelope    Envelope
+	Options     []Option
+	After, UpTo Expr
+}
+
+// Envelope is an ENVELOPE clause. Name is in lower case, or empty.
+type Envelope struct {
+	Identifier
+	Key []Identifier
+}
+
+// Explain is EXPLAIN of a statement.
+type Explain struct {
+	Source
+	Statement Statement
+}
+
+// ExplainView is EXPLAIN MATERIALIZED VIEW.
+type ExplainView struct {
+	Source
+	Name Name
+}

@@ -1,0 +1,103 @@
+package postgres
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-db/freshet/sql/ast"
+)
+
+var droppable = map[pg.ObjectType]ast.ObjectKind{
+	pg.ObjectType_OBJECT_TABLE:   "table",
+	pg.ObjectType_OBJECT_VIEW:    "view",
+	pg.ObjectType_OBJECT_MATVIEW: "materialized view",
+	pg.ObjectType_OBJECT_INDEX:   "index",
+}
+
+func (c *converter) drop(s *pg.DropStmt, source ast.Source) ast.Statement {
+	kind, ok := droppable[s.RemoveType]
+	if !ok {
+		c.refuse(nowhere, statementName(source.SQL))
+		return nil
+	}
+	c.refuseIf(s.Concurrent, nowhere, "DROP INDEX CONCURRENTLY")
+	names := each(s.Objects, func(node *pg.Node) ast.Name {
+		schema, name := c.qualified(node.GetList().Items, nowhere)
+		return ast.Name{Schema: schema, Name: name}
+	})
+	return &ast.Drop{Source: source, Kind: kind, Names: names, IfExists: s.MissingOk, Cascade: s.Behavior == pg.DropBehavior_DROP_CASCADE}
+}
+
+func (c *converter) set(s *pg.VariableSetStmt, source ast.Source) ast.Statement {
+	c.refuseIf(s.IsLocal, nowhere, "SET LOCAL")
+	set := &ast.Set{Source: source, Name: strings.ToLower(s.Name)}
+	switch s.Kind {
+	case pg.VariableSetKind_VAR_SET_VALUE:
+		set.Value = strings.Join(each(s.Args, c.settingValue), ", ")
+	case pg.VariableSetKind_VAR_SET_DEFAULT:
+		set.Default = true
+	case pg.VariableSetKind_VAR_RESET, pg.VariableSetKind_VAR_RESET_ALL:
+		set.Default, set.Reset = true, true
+	case pg.VariableSetKind_VAR_SET_MULTI:
+		// SET TRANSACTION with one mode is another way to write one setting.
+		mode := s.Args[0].GetDefElem()
+		if mode == nil || len(s.Args) > 1 {
+			c.refuse(nowhere, "SET "+s.Name+" with anything but one mode")
+			return nil
+		}
+		set.Name, set.Value = mode.Defname, c.settingValue(mode.Arg)
+		if s.Name == "SESSION CHARACTERISTICS" {
+			set.Name = "default_" + set.Name
+		}
+	default:
+		c.refuse(nowhere, "SET … FROM CURRENT")
+	}
+	return set
+}
+
+func (c *converter) settingValue(node *pg.Node) string {
+	if constant := node.GetAConst(); constant != nil {
+		return c.literal(constant).Text
+	}
+	c.refuse(nowhere, "SET to an interval or an expression")
+	return ""
+}
+
+// listable has the kinds whose SHOW the grammar takes for that of a setting.
+var listable = map[string]ast.ObjectKind{
+	"tables": "table", "views": "view", "indexes": "index", "sources": "source", "sinks": "sink",
+}
+
+func show(s *pg.VariableShowStmt, source ast.Source) ast.Statement {
+	name := strings.ToLower(s.Name)
+	if kind, ok := listable[name]; ok {
+		return &ast.ShowObjects{Source: source, Kind: kind}
+	}
+	return &ast.Show{Source: source, Name: name}
+}
+
+var transactionActions = map[pg.TransactionStmtKind]ast.TransactionAction{
+	pg.TransactionStmtKind_TRANS_STMT_BEGIN:    ast.Begin,
+	pg.TransactionStmtKind_TRANS_STMT_START:    ast.Begin,
+	pg.TransactionStmtKind_TRANS_STMT_COMMIT:   ast.Commit,
+	pg.TransactionStmtKind_TRANS_STMT_ROLLBACK: ast.Rollback,
+}
+
+func (c *converter) transaction(s *pg.TransactionStmt, source ast.Source) ast.Statement {
+	action, ok := transactionActions[s.Kind]
+	c.refuseIf(s.SavepointName != "", nowhere, "SAVEPOINT")
+	c.refuseIf(!ok, nowhere, "a prepared transaction")
+	c.refuseIf(s.Chain, nowhere, "AND CHAIN")
+	transaction := &ast.Transaction{Source: source, Action: action}
+	// Every transaction is serializable, which satisfies any isolation level.
+	for _, node := range s.Options {
+		mode := node.GetDefElem()
+		on := mode.Arg.GetAConst().GetIval().GetIval() != 0
+		c.refuseIf(mode.Defname == "transaction_deferrable" && on, mode.Location, "DEFERRABLE")
+		if mode.Defname == "transaction_read_only" {
+			transaction.ReadOnly = on
+		}
+	}
+	return transaction
+}

@@ -1,0 +1,150 @@
+package postgres
+
+import (
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// converter turns the grammar's tree into ours. It keeps the first error and
+// goes on, so its results mean nothing once err is set.
+type converter struct {
+	// base is the offset in the whole text of what the grammar was given.
+	base int
+	// start is the position of the statement, for nodes that have none.
+	start int
+	err   *sqlerr.Error
+}
+
+// nowhere is the location of a node that has none.
+const nowhere = -1
+
+func (c *converter) at(location int32) ast.At {
+	if location < 0 {
+		return ast.At(c.start)
+	}
+	return ast.At(c.base + int(location) + 1)
+}
+
+func (c *converter) fail(location int32, err *sqlerr.Error) {
+	if c.err == nil {
+		c.err = err.At(c.at(location).Position())
+	}
+}
+
+func (c *converter) refuse(location int32, construct string) {
+	c.fail(location, sqlerr.Unsupported("%s", construct))
+}
+
+func (c *converter) refuseIf(present bool, location int32, construct string) {
+	if present {
+		c.refuse(location, construct)
+	}
+}
+
+// refuseNode refuses a kind of node that has no counterpart in our tree.
+func (c *converter) refuseNode(node *pg.Node) {
+	wrapper := node.ProtoReflect()
+	field := wrapper.WhichOneof(wrapper.Descriptor().Oneofs().Get(0))
+	if field == nil {
+		c.refuse(nowhere, "an empty expression")
+		return
+	}
+	message, location := wrapper.Get(field).Message(), int32(nowhere)
+	if place := message.Descriptor().Fields().ByName("location"); place != nil {
+		location = int32(message.Get(place).Int())
+	}
+	name := string(message.Descriptor().Name())
+	if construct, ok := constructs[name]; ok {
+		name = construct
+	} else if strings.HasPrefix(name, "Json") {
+		name = "SQL/JSON syntax"
+	}
+	c.refuse(location, name)
+}
+
+// constructs names, as users know them, the nodes that are refused whole.
+var constructs = map[string]string{
+	"A_ArrayExpr":      "ARRAY",
+	"A_Indirection":    "a subscript or field selection",
+	"CollateClause":    "COLLATE",
+	"CurrentOfExpr":    "WHERE CURRENT OF",
+	"GroupingFunc":     "GROUPING",
+	"MergeSupportFunc": "MERGE_ACTION",
+	"NamedArgExpr":     "a named argument",
+	"RangeFunction":    "a function in FROM",
+	"RangeTableFunc":   "XMLTABLE",
+	"RangeTableSample": "TABLESAMPLE",
+	"RowExpr":          "a row constructor",
+	"SubLink":          "a subquery in an expression",
+	"TableLikeClause":  "LIKE in a column list",
+	"XmlExpr":          "XML syntax",
+	"XmlSerialize":     "XMLSERIALIZE",
+}
+
+// each converts every node of a list.
+func each[T any](nodes []*pg.Node, convert func(*pg.Node) T) []T {
+	if len(nodes) == 0 {
+		return nil
+	}
+	result := make([]T, len(nodes))
+	for i, node := range nodes {
+		result[i] = convert(node)
+	}
+	return result
+}
+
+func stringOf(node *pg.Node) string { return node.GetString_().GetSval() }
+
+func (c *converter) name(relation *pg.RangeVar) ast.Name {
+	c.refuseIf(relation.Catalogname != "", relation.Location, "a name qualified by a database")
+	c.refuseIf(relation.Relpersistence == "t", relation.Location, "TEMPORARY")
+	c.refuseIf(relation.Relpersistence == "u", relation.Location, "UNLOGGED")
+	// Nothing inherits, so a name means the same with ONLY as without.
+	return ast.Name{Schema: relation.Schemaname, Name: relation.Relname, Position: c.at(relation.Location).Position()}
+}
+
+// qualified splits a dotted name of one or two parts.
+func (c *converter) qualified(parts []*pg.Node, location int32) (schema, name string) {
+	c.refuseIf(len(parts) > 2, location, "a name qualified by a database")
+	if len(parts) > 1 {
+		schema = stringOf(parts[0])
+	}
+	return schema, stringOf(parts[len(parts)-1])
+}
+
+// builtIn returns the name of a type or operator, all of which are in pg_catalog.
+func (c *converter) builtIn(parts []*pg.Node, location int32) string {
+	schema, name := c.qualified(parts, location)
+	c.refuseIf(schema != "" && schema != "pg_catalog", location, "a type or operator outside pg_catalog")
+	return name
+}
+
+func (c *converter) option(node *pg.Node) ast.Option {
+	element := node.GetDefElem()
+	option := ast.Option{Identifier: ast.Identifier{At: c.at(element.Location), Name: element.Defname}}
+	if element.Defnamespace != "" {
+		option.Name = element.Defnamespace + "." + option.Name
+	}
+	switch value := element.Arg.GetNode().(type) {
+	case nil:
+		option.Bare = true
+	case *pg.Node_String_:
+		option.Value = value.String_.Sval
+	case *pg.Node_Integer:
+		option.Value = strconv.Itoa(int(value.Integer.Ival))
+	case *pg.Node_Float:
+		option.Value = value.Float.Fval
+	case *pg.Node_Boolean:
+		option.Value = strconv.FormatBool(value.Boolean.Boolval)
+	case *pg.Node_TypeName:
+		option.Value = strings.Join(each(value.TypeName.Names, stringOf), ".")
+	default:
+		c.refuse(element.Location, "option "+strings.ToUpper(option.Name))
+	}
+	return option
+}

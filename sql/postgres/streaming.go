@@ -1,0 +1,252 @@
+package postgres
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// refusedStatements are not in PostgreSQL's grammar, and would otherwise be
+// reported as syntax errors.
+var refusedStatements = []string{
+	"CREATE SECRET", "DROP SECRET", "CREATE OR REPLACE MATERIALIZED VIEW", "CHECK MATERIALIZED VIEW",
+	"EXPLAIN ROW", "EXPLAIN ANALYZE", "DECLARE", "FETCH",
+}
+
+func (p *tokenParser) statement() ast.Statement {
+	for _, phrase := range refusedStatements {
+		if p.sees(phrase) {
+			p.fail(sqlerr.Unsupported("%s", phrase))
+		}
+	}
+	statement := p.dispatch(ast.Source{SQL: p.text(0, len(p.tokens))})
+	if !p.done() {
+		p.expected("the end of the statement")
+	}
+	return statement
+}
+
+func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
+	switch {
+	case p.accept("CREATE SOURCE"):
+		return p.createSource(source)
+	case p.accept("CREATE SINK"):
+		return p.createSink(source)
+	case p.accept("CREATE VIEW IF NOT EXISTS"):
+		return p.createViewIfNotExists(source)
+	case p.accept("SUBSCRIBE"):
+		return p.subscribe(source)
+	case p.accept("COPY ( SUBSCRIBE"):
+		return p.copySubscribe(source)
+	case p.accept("SYNC SOURCE"):
+		return &ast.Sync{Source: source, Name: new(p.name())}
+	case p.accept("SYNC"):
+		return &ast.Sync{Source: source}
+	case p.sees("ALTER SOURCE"), p.sees("ALTER SINK"):
+		return p.alter(source)
+	case p.sees("DROP SOURCE"), p.sees("DROP SINK"):
+		return p.drop(source)
+	case p.accept("SHOW MATERIALIZED VIEWS"):
+		return &ast.ShowObjects{Source: source, Kind: "materialized view"}
+	case p.accept("SHOW CREATE"):
+		return &ast.ShowCreate{Source: source, Kind: p.objectKind(), Name: p.name()}
+	case p.accept("EXPLAIN MATERIALIZED VIEW"):
+		return &ast.ExplainView{Source: source, Name: p.name()}
+	}
+	p.delegateRest("", func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
+	return statement
+}
+
+// delegateRest delegates all the tokens that are left.
+func (p *tokenParser) delegateRest(prefix string, convert func(*converter, *pg.Node)) {
+	if p.done() {
+		p.expected("the rest of the statement")
+		return
+	}
+	first := p.next
+	p.next = len(p.tokens)
+	p.delegate(prefix, first, convert)
+}
+
+func (p *tokenParser) objectKind() ast.ObjectKind {
+	for _, kind := range []string{"table", "source", "view", "materialized view", "index", "sink"} {
+		if p.accept(kind) {
+			return ast.ObjectKind(kind)
+		}
+	}
+	p.expected("TABLE, SOURCE, VIEW, MATERIALIZED VIEW, INDEX or SINK")
+	return ""
+}
+
+func (p *tokenParser) alter(source ast.Source) ast.Statement {
+	p.expect("ALTER")
+	pause := &ast.Pause{Source: source, Kind: p.objectKind(), Name: p.name(), Resume: p.accept("RESUME")}
+	switch {
+	case pause.Resume || p.accept("PAUSE"):
+	case p.sees("RESYNC"), p.sees("SET"), p.sees("RENAME"):
+		p.fail(sqlerr.Unsupported("%s", strings.ToUpper("ALTER "+string(pause.Kind)+" … "+p.text(p.next, p.next+1))))
+	default:
+		p.expected("PAUSE or RESUME")
+	}
+	return pause
+}
+
+func (p *tokenParser) drop(source ast.Source) ast.Statement {
+	p.expect("DROP")
+	drop := &ast.Drop{Source: source, Kind: p.objectKind(), IfExists: p.accept("IF EXISTS"), Names: list(p, p.name)}
+	drop.Cascade = !p.accept("RESTRICT") && p.accept("CASCADE")
+	return drop
+}
+
+func (p *tokenParser) createViewIfNotExists(source ast.Source) (statement ast.Statement) {
+	p.delegateRest("CREATE VIEW ", func(c *converter, node *pg.Node) {
+		view := c.createView(node.GetViewStmt(), source)
+		view.IfNotExists, statement = true, view
+	})
+	return statement
+}
+
+func (p *tokenParser) create(source ast.Source) ast.Create {
+	return ast.Create{Source: source, IfNotExists: p.accept("IF NOT EXISTS"), Name: p.name()}
+}
+
+func (p *tokenParser) createSource(source ast.Source) ast.Statement {
+	s := &ast.CreateSource{Create: p.create(source)}
+	if first := p.next; p.sees("(") {
+		p.skipGroup()
+		p.delegate("CREATE TABLE t ", first, func(c *converter, node *pg.Node) {
+			s.Shape = c.createTable(node.GetCreateStmt(), source).Shape
+		})
+	}
+	p.expect("FROM")
+	s.Connection = p.connection("the kind of source, such as FILES")
+	if p.accept("INCLUDE") {
+		s.Include = list(p, p.include)
+	}
+	s.Options = p.options()
+	return s
+}
+
+func (p *tokenParser) include() ast.Include {
+	metadata := p.identifier("the name of metadata, such as path")
+	include := ast.Include{Metadata: strings.ToLower(metadata.Name), Column: metadata}
+	if p.accept("AS") {
+		include.Column = p.identifier("a column name")
+	}
+	return include
+}
+
+func (p *tokenParser) createSink(source ast.Source) ast.Statement {
+	s := &ast.CreateSink{Create: p.create(source)}
+	p.expect("FROM")
+	s.From = p.collection()
+	p.expect("INTO")
+	s.Connection = p.connection("the kind of sink, such as FILE")
+	s.Options = p.options()
+	return s
+}
+
+// connection reads kind ['address'] [FORMAT name] [ENVELOPE …].
+func (p *tokenParser) connection(what string) ast.Connection {
+	connection := ast.Connection{Kind: p.keyword(what)}
+	if p.seesToken(pg.Token_SCONST) {
+		connection.Address = p.constant()
+	}
+	if p.accept("FORMAT") {
+		connection.Format = p.keyword("a format, such as CSV")
+	}
+	connection.Envelope = p.envelope()
+	return connection
+}
+
+func (p *tokenParser) envelope() (envelope ast.Envelope) {
+	if !p.accept("ENVELOPE") {
+		return envelope
+	}
+	envelope.At = p.at()
+	envelope.Name = p.keyword("an envelope, such as DIFF")
+	if p.accept("(") {
+		p.expect("KEY (")
+		envelope.Key = list(p, func() ast.Identifier { return p.identifier("a column name") })
+		p.expect(") )")
+	}
+	return envelope
+}
+
+func (p *tokenParser) options() []ast.Option {
+	if !p.accept("WITH") {
+		return nil
+	}
+	p.expect("(")
+	options := list(p, p.option)
+	p.expect(")")
+	return options
+}
+
+func (p *tokenParser) option() ast.Option {
+	option := ast.Option{Identifier: ast.Identifier{At: p.at()}}
+	option.Name = p.keyword("the name of an option")
+	if option.Bare = p.sees(",") || p.sees(")"); option.Bare {
+		return option
+	}
+	p.expect("=")
+	if p.accept("-") {
+		option.Value = "-"
+	}
+	switch {
+	case p.seesToken(pg.Token_ICONST), p.seesToken(pg.Token_FCONST):
+		option.Value += p.constant()
+	case option.Value != "":
+		p.expected("a number")
+	case p.seesToken(pg.Token_SCONST):
+		option.Value = p.constant()
+	case p.sees("SECRET") && !p.sees("SECRET ,") && !p.sees("SECRET )"):
+		p.fail(sqlerr.Unsupported("SECRET"))
+	default:
+		option.Value = p.identifier("a string, a number or a word").Name
+	}
+	return option
+}
+
+func (p *tokenParser) collection() (collection ast.Collection) {
+	if !p.sees("(") {
+		return ast.Collection{Name: p.name()}
+	}
+	first := p.next
+	p.skipGroup()
+	p.delegate("", first, func(c *converter, node *pg.Node) { collection.Query = c.subquery(node, "parentheses") })
+	return collection
+}
+
+func (p *tokenParser) subscribe(source ast.Source) *ast.Subscribe {
+	p.accept("TO")
+	s := &ast.Subscribe{Source: source, From: p.collection(), Envelope: p.envelope(), Options: p.options()}
+	if p.accept("AFTER") {
+		s.After = p.epoch()
+	}
+	if p.accept("UP TO") {
+		s.UpTo = p.epoch()
+	}
+	return s
+}
+
+// epoch reads the expression of AFTER or UP TO.
+func (p *tokenParser) epoch() ast.Expr {
+	first := p.next
+	for !p.done() && !p.sees("UP TO") && !p.sees(")") {
+		p.skipGroup()
+	}
+	return p.expressionSince(first)
+}
+
+func (p *tokenParser) copySubscribe(source ast.Source) ast.Statement {
+	statement := &ast.CopyTo{Source: source, Rows: p.subscribe(source)}
+	p.expect(")")
+	p.delegateRest("COPY (SELECT) ", func(c *converter, node *pg.Node) {
+		statement.Options = c.copy(node.GetCopyStmt(), source).(*ast.CopyTo).Options
+	})
+	return statement
+}
