@@ -1,6 +1,10 @@
 package sources
 
-import "time"
+import (
+	"time"
+
+	"github.com/freshet-db/freshet/internal/options"
+)
 
 // ErrorPolicy is the on_error option: what a record that cannot be read does.
 type ErrorPolicy string
@@ -23,4 +27,24 @@ type Settings struct {
 	// being committed. A source that has nothing more to read commits at once.
 	CommitInterval time.Duration
 	OnError        ErrorPolicy
+}
+
+const defaultCommitInterval = 100 * time.Millisecond
+
+// SettingNames returns the options that ParseSettings reads, which every
+// connector accepts beside its own.
+func SettingNames() []string { return []string{"mode", "commit_interval", "on_error"} }
+
+// ParseSettings reads the options that every source has, and leaves the others
+// to the connector. defaultStatic applies when no mode is named.
+func ParseSettings(values map[string]string, defaultStatic bool) (Settings, error) {
+	r := options.Reader{Values: values}
+	r.Unsupported("append_only", "keep", "lateness", "time_column")
+	mode := r.Choice("mode", "", "streaming", "static")
+	settings := Settings{
+		Static:         mode == "static" || mode == "" && defaultStatic,
+		CommitInterval: r.Duration("commit_interval", defaultCommitInterval),
+		OnError:        ErrorPolicy(r.Choice("on_error", string(Quarantine), string(Quarantine), string(Hold), string(Stop))),
+	}
+	return settings, r.Err
 }

@@ -28,6 +28,15 @@ type Definition struct {
 	Zone *time.Location
 }
 
+// RowColumns returns the columns of a row: Columns, then those of Include.
+func (d Definition) RowColumns() []types.Column {
+	columns := append(make([]types.Column, 0, len(d.Columns)+len(d.Include)), d.Columns...)
+	for _, include := range d.Include {
+		columns = append(columns, include.Column)
+	}
+	return columns
+}
+
 // Include adds a column of metadata.
 type Include struct {
 	Metadata string
