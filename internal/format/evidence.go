@@ -1,0 +1,120 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// evidence is the sorts of value that a field has held.
+type evidence struct {
+	seen uint16
+}
+
+const (
+	seenText = 1 << iota
+	seenBool
+	seenInteger
+	// seenGrouped is digits in groups, as in 555 123 456: a number only among others.
+	seenGrouped
+	seenDecimal
+	seenFloat
+	seenDate
+	seenTimestamp
+	seenZone
+)
+
+func (e *evidence) kind() types.Kind {
+	const numbers, times = seenInteger | seenGrouped | seenDecimal | seenFloat, seenDate | seenTimestamp | seenZone
+	switch seen := e.seen; {
+	case seen == 0 || seen == seenGrouped:
+	case seen == seenBool:
+		return types.Bool
+	case seen&^numbers == 0 && seen&seenFloat != 0:
+		return types.Float8
+	case seen&^numbers == 0 && seen&seenDecimal != 0:
+		return types.Numeric
+	case seen&^numbers == 0:
+		return types.Int8
+	case seen == seenDate:
+		return types.Date
+	case seen&^times == 0 && seen&seenZone != 0:
+		return types.TimestampTZ
+	case seen&^times == 0:
+		return types.Timestamp
+	}
+	return types.Text
+}
+
+func (e *evidence) add(c *cell, o *Options) {
+	text := trimSpace(c.text)
+	switch {
+	case e.seen&seenText != 0 || c.kind == jsonNull || o.isAbsent(text):
+	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
+		e.seen |= seenBool
+	case c.kind == jsonString:
+		e.seen |= cmp.Or(dateSort(text, o), seenText)
+	default:
+		sort := numberSort(text)
+		if sort == 0 {
+			sort = dateSort(text, o)
+		}
+		e.seen |= cmp.Or(sort, seenText)
+	}
+}
+
+func numberSort(text []byte) uint16 {
+	const mostIntegerDigits = 18
+	n := splitNumber(text)
+	mark, valid := n.shownMark()
+	digits := skipDigits(n.body, 0)
+	switch {
+	case !valid:
+		if slices.Contains([]string{"nan", "inf", "infinity"}, strings.ToLower(string(n.body))) {
+			return seenFloat
+		}
+		return 0
+	case digits > 1 && n.body[0] == '0', text[0] == '+' && digits > 6, len(n.exponent) > len("e+000"):
+		// Codes and telephone numbers, which would lose their first character.
+		return seenText
+	case n.exponent != nil:
+		return seenFloat
+	case n.money || digits > mostIntegerDigits:
+		return seenDecimal
+	case digits == len(n.body):
+		return seenInteger
+	case mark == 0 && !bytes.ContainsAny(n.body, ".,") || mark == ',' && bytes.IndexByte(n.body, ',') < 0:
+		return seenGrouped
+	}
+	return seenDecimal
+}
+
+var utcPlusOne, utcPlusTwo = time.FixedZone("+01", 3600), time.FixedZone("+02", 7200)
+
+func dateSort(text []byte, o *Options) uint16 {
+	if date, short := splitShortDate(text); short {
+		// Without a full year, 1.2.3 and 10-11-12 are as likely to be codes.
+		if !date.fullYear && o.dateOrder == "" && date.separator != '/' {
+			return 0
+		}
+		text = date.appendISO(nil, cmp.Or(o.dateOrder, date.shownOrder(), dayFirst))
+	} else if !beginsWithYear(text) && !spelledDate.Match(text) {
+		return 0
+	}
+	plain, err := types.ParseValue(types.Of(types.TimestampTZ), string(text), utcPlusOne)
+	if err != nil {
+		return 0
+	}
+	if bytes.IndexByte(text, ':') < 0 {
+		return seenDate
+	}
+	// Only a value that names its zone is the same instant in any.
+	if other, err := types.ParseValue(types.Of(types.TimestampTZ), string(text), utcPlusTwo); err == nil && other == plain {
+		return seenZone
+	}
+	return seenTimestamp
+}

@@ -1,0 +1,253 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// table is what the top of a CSV file says about the rest.
+type table struct {
+	Delimiter byte `json:"delimiter"`
+	Padded    bool `json:"padded,omitempty"`
+	// Fields has each column's field, or -1 for one that takes its default.
+	Fields []int `json:"fields"`
+	// A record has from Least to Most fields. They differ when the header ends
+	// in unnamed fields.
+	Least int `json:"least"`
+	Most  int `json:"most"`
+}
+
+const (
+	// sampleRows is how many rows are searched for the header.
+	sampleRows = 100
+	delimiters = ",;\t|"
+)
+
+// row is one of a file's first records, under one delimiter.
+type row struct {
+	fields     []string
+	start, end int
+	// used counts the fields up to the last that is not empty.
+	used   int
+	padded bool
+	// crowded says that another row is directly above.
+	crowded bool
+}
+
+// sample splits the rows that data begins with.
+func (r *reader) sample(delimiter byte, most int) (rows []row) {
+	d := newDialect(delimiter, r.spec.Options.quoteByte(), delimiter != ' ')
+	var record record
+	for start, crowded := 0, false; start < len(r.data) && len(rows) < most; crowded = !record.isSpace() {
+		record.reset()
+		n := d.split(&record, r.data[start:], r.final && r.ended)
+		if n == 0 {
+			break
+		}
+		raw := r.data[start : start+n]
+		if !record.isSpace() && record.problem == "" {
+			found := row{start: start, end: start + n, crowded: crowded}
+			for i, c := range record.cells {
+				if found.fields = append(found.fields, headerText(c.text)); found.fields[i] != "" {
+					found.used = i + 1
+				}
+			}
+			spaced := bytes.Count(raw, []byte{delimiter, ' '})
+			found.padded = d.padded && spaced > 0 && spaced == bytes.Count(raw, []byte{delimiter})
+			rows = append(rows, found)
+		}
+		start += n
+	}
+	return rows
+}
+
+func headerText(text []byte) string {
+	if !utf8.Valid(text) {
+		if converted, ok := fromWindows1252(text); ok {
+			text = converted
+		}
+	}
+	return Printable(string(trimSpace(text)))
+}
+
+// beginTable finds the delimiter and the header, and moves past it.
+func (r *reader) beginTable() (bool, error) {
+	o := &r.spec.Options
+	for skipped := int64(0); skipped < o.skipRows; {
+		if _, next := endOfLine(r.data, 0, r.final && r.ended); next > 0 {
+			r.consume(next)
+			skipped++
+		} else if more, err := r.extend(); !more {
+			return false, err
+		}
+	}
+	candidates := delimiters
+	if end, next := endOfLine(r.data, 0, r.final && r.ended); end == 5 && next > 0 && bytes.HasPrefix(r.data, []byte("sep=")) {
+		candidates = string(r.data[4:5])
+		r.consume(next)
+	}
+	if o.delimiter != 0 {
+		candidates = string(o.delimiter)
+	}
+	find := r.findHeader
+	if len(r.spec.Columns) == 0 {
+		find = r.guessHeader
+	}
+	for {
+		top, problem := find(candidates)
+		switch {
+		case top.fields == nil:
+			if more, err := r.extend(); !more {
+				if r.final && !r.at.Abandoned && len(bytes.Trim(r.data, delimiters+" \r\n")) > 0 {
+					r.abandon("the file has no row whose quotes are in order: fix them, or set the option quote")
+				}
+				return false, err
+			}
+			continue
+		case problem != "":
+			r.consume(top.start)
+			r.abandon(problem)
+			r.at.Provisional = true
+			return false, nil
+		case o.noHeader:
+			r.header = make([]string, len(top.fields))
+			r.at.Table.Least, r.at.Table.Most = len(top.fields), len(top.fields)
+			return true, nil
+		}
+		r.header, r.crowded, r.at.Table.Padded = top.fields, top.crowded, top.padded
+		r.at.Table.Least = max(top.used, slices.Max(append([]int{0}, r.at.Table.Fields...))+1)
+		r.at.Table.Most = len(top.fields)
+		r.consume(top.end)
+		return true, nil
+	}
+}
+
+// extend reads more for a beginning that is not whole yet, if there is more.
+func (r *reader) extend() (bool, error) {
+	if r.ended || len(r.data) > r.limit() && r.abandon(fmt.Sprintf("the first %d MiB hold no header", r.limit()>>20)) {
+		return false, nil
+	}
+	err := r.fill()
+	return err == nil, err
+}
+
+// findHeader returns the first row that names the most columns, under any of
+// the delimiters, or without a header the first row.
+func (r *reader) findHeader(candidates string) (top row, problem string) {
+	columns, o := r.spec.Columns, &r.spec.Options
+	depths := []int{1, sampleRows}
+	if o.skipGiven || o.noHeader {
+		depths = depths[:1]
+	}
+	best, ambiguous := -1, ""
+	for _, depth := range depths {
+		for i := 0; i < len(candidates) && best < len(columns); i++ {
+			for _, candidate := range r.sample(candidates[i], depth) {
+				fields, twice := r.place(candidate)
+				if score := len(fields) - count(fields, -1); score > best {
+					best, top, ambiguous = score, candidate, twice
+					r.at.Table.Delimiter, r.at.Table.Fields = candidates[i], fields
+				}
+			}
+		}
+		if 2*best > len(columns) && r.missingColumns() == "" {
+			break
+		}
+	}
+	switch {
+	case top.fields == nil:
+	case best == 0 && o.noHeader:
+		problem = fmt.Sprintf("the first row has %d fields, and the source has %d columns", len(top.fields), len(columns))
+	case best == 0:
+		problem = "no row names the source's columns: if the file has no header, set header = false; " +
+			"otherwise check the names, and the options delimiter and skip_rows"
+	case ambiguous != "":
+		problem = fmt.Sprintf("the header has two fields for the column %q: rename one", ambiguous)
+	case r.spec.RefuseChangeLog && isChangeLog(top.fields):
+		problem = changeLogProblem
+	default:
+		problem = r.missingColumns()
+	}
+	return top, problem
+}
+
+func isChangeLog(names []string) bool {
+	return slices.Contains(names, "_time") && slices.Contains(names, "_diff")
+}
+
+func count(values []int, wanted int) (n int) {
+	for _, value := range values {
+		if value == wanted {
+			n++
+		}
+	}
+	return n
+}
+
+// place returns each column's field if candidate is the first row.
+func (r *reader) place(candidate row) (fields []int, ambiguous string) {
+	if !r.spec.Options.noHeader {
+		return matchHeader(r.spec.Columns, candidate.fields)
+	}
+	n := len(r.spec.Columns)
+	fields = slices.Repeat([]int{-1}, n)
+	for i := 0; i < n && candidate.used <= n && n <= len(candidate.fields); i++ {
+		fields[i] = i
+	}
+	return fields, ""
+}
+
+func (r *reader) missingColumns() string {
+	var missing []string
+	for c, field := range r.at.Table.Fields {
+		if field < 0 && r.spec.defaultOf(c) == nil {
+			missing = append(missing, fmt.Sprintf("%q", r.spec.Columns[c].Name))
+		}
+	}
+	if len(missing) == 0 {
+		return ""
+	}
+	return "the header lacks the column " + strings.Join(missing, " and ") + ": add it, or give the column a DEFAULT"
+}
+
+// guessHeader picks the delimiter under which most rows have one width above 1,
+// and returns the first row that is as wide as rows mostly are.
+func (r *reader) guessHeader(candidates string) (top row, problem string) {
+	var rows []row
+	best, bestWidth := -1, 0
+	for _, delimiter := range []byte(candidates) {
+		sampled := r.sample(delimiter, sampleRows)
+		width, agreeing := commonest(sampled, func(candidate row) int { return len(candidate.fields) })
+		if width < 2 {
+			agreeing = 0
+		}
+		if len(sampled) > 0 && (agreeing > best || agreeing == best && width > bestWidth) {
+			rows, best, bestWidth, r.at.Table.Delimiter = sampled, agreeing, width, delimiter
+		}
+	}
+	used, _ := commonest(rows, func(candidate row) int { return candidate.used })
+	for _, candidate := range rows {
+		if o := &r.spec.Options; o.skipGiven || o.noHeader || candidate.used >= used && len(candidate.fields) >= bestWidth {
+			return candidate, ""
+		}
+	}
+	if len(rows) > 0 {
+		return rows[0], ""
+	}
+	return row{}, ""
+}
+
+// commonest returns the measure that most rows have, the larger in a tie.
+func commonest(rows []row, measure func(row) int) (value, times int) {
+	seen := map[int]int{}
+	for _, candidate := range rows {
+		m := measure(candidate)
+		if seen[m]++; seen[m] > times || seen[m] == times && m > value {
+			value, times = m, seen[m]
+		}
+	}
+	return value, times
+}

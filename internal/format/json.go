@@ -1,0 +1,270 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// place is where in a JSON input a reader is. It is stored on disk.
+type place uint8
+
+const (
+	beforeValues place = iota
+	outsideArray
+	beforeElement
+	afterElement
+)
+
+func isJSONSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+func skipSpace(data []byte, i int) int {
+	for i < len(data) && data[i] <= ' ' && isJSONSpace(data[i]) {
+		i++
+	}
+	return i
+}
+
+// split is a splitter, for objects that follow each other or are in one array.
+func (p *place) split(r *record, data []byte, final bool) int {
+	if n := skipSpace(data, 0); n > 0 {
+		if n == len(data) && data[n-1] == '\r' && !final {
+			n--
+		}
+		return n
+	}
+	switch c := data[0]; {
+	case *p == beforeValues && c == '[', *p == afterElement && c == ',':
+		*p = beforeElement
+		return 1
+	case *p > outsideArray && c == ']':
+		*p = outsideArray
+		return 1
+	case *p > outsideArray:
+		return p.splitElement(r, data, final)
+	}
+	n := splitObjectLine(r, data, final)
+	if n > 0 && r.problem == "" {
+		*p = outsideArray
+	}
+	return n
+}
+
+const (
+	notAnObject = "the record is not a JSON object"
+	cutOff      = "invalid JSON: the record is cut off"
+)
+
+func (p *place) splitElement(r *record, data []byte, final bool) int {
+	s := scanner{record: r, data: data, final: final}
+	switch {
+	case *p == afterElement:
+		s.expected(0, "a comma")
+	case data[0] == '{':
+		s.end = s.object(0, 1)
+	default:
+		if s.end, _ = s.value(0, 1); s.end >= 0 {
+			r.problem = notAnObject
+		}
+	}
+	switch {
+	case s.short && !final:
+		return 0
+	case s.problem != "":
+		r.problem, r.fatal = s.problem+"; the rest of the array cannot be read", true
+		return max(len(excerpt(data)), 1)
+	}
+	*p = afterElement
+	return s.end
+}
+
+func splitObjectLine(r *record, data []byte, final bool) int {
+	s := scanner{record: r, data: data, final: final, lines: true, problem: notAnObject}
+	if data[0] == '{' {
+		s.problem = ""
+		s.end = s.object(0, 1)
+	}
+	if s.short && !final {
+		return 0
+	}
+	if s.problem == "" {
+		end, next := endOfLine(data, s.end, final)
+		rest := bytes.TrimLeft(data[s.end:end], " \t,")
+		switch {
+		case len(rest) == 0:
+			return next
+		case rest[0] == '{':
+			return end - len(rest)
+		}
+		s.problem = "invalid JSON: text follows the object"
+	}
+	r.problem = s.problem
+	return brokenLength(data, final)
+}
+
+// brokenLength returns the length of a record that cannot be parsed: its line,
+// and if that ends as an indented object's first does, the lines that go on with it.
+func brokenLength(data []byte, final bool) int {
+	end, next := endOfLine(data, 0, final)
+	if line := bytes.TrimSpace(data[:end]); !bytes.HasSuffix(line, []byte("{")) && !bytes.HasSuffix(line, []byte("[")) {
+		return next
+	}
+	for next > 0 && next < len(data) && (isJSONSpace(data[next]) || data[next] == '}' || data[next] == ']') {
+		_, next = endOfLine(data, next, final)
+	}
+	if next == len(data) && !final {
+		return 0
+	}
+	return next
+}
+
+// scanner checks one JSON value, and gives the record a cell for each member of
+// the outermost object. Its methods return the index after what they read, or -1.
+type scanner struct {
+	record *record
+	data   []byte
+	final  bool
+	// lines says that a brace at the start of a line begins the next record.
+	lines   bool
+	end     int
+	problem string
+	// short says that the problem is the end of the data.
+	short bool
+}
+
+func (s *scanner) expected(i int, what string) int {
+	if s.short = i >= len(s.data); s.short {
+		s.problem = cutOff
+	} else {
+		s.problem = fmt.Sprintf("invalid JSON: expected %s at byte %d of the record", what, i+1)
+	}
+	return -1
+}
+
+func (s *scanner) is(i int, c byte) bool { return i < len(s.data) && s.data[i] == c }
+
+func (s *scanner) value(i, depth int) (int, cellKind) {
+	if i >= len(s.data) {
+		return s.expected(i, "a value"), bare
+	}
+	switch c := s.data[i]; {
+	case c == '"':
+		end, _ := s.string(i)
+		return end, jsonString
+	case c == 't':
+		return s.word(i, "true"), jsonBool
+	case c == 'f':
+		return s.word(i, "false"), jsonBool
+	case c == 'n':
+		return s.word(i, "null"), jsonNull
+	case c != '{' && c != '[':
+		return s.number(i), jsonNumber
+	case depth >= MaxNesting:
+		s.problem = fmt.Sprintf("the record is nested deeper than the limit of %d levels", MaxNesting)
+		return -1, bare
+	case c == '[':
+		return s.array(i, depth+1), jsonNested
+	case s.lines && isLineEnd(s.data[i-1]):
+		s.problem = cutOff
+		return -1, bare
+	}
+	return s.object(i, depth+1), jsonNested
+}
+
+func (s *scanner) object(i, depth int) int {
+	s.record.object = true
+	if i = skipSpace(s.data, i+1); s.is(i, '}') {
+		return i + 1
+	}
+	for {
+		if !s.is(i, '"') {
+			return s.expected(i, "a key in double quotes")
+		}
+		var member cell
+		if i, member.name = s.text(i, depth); i < 0 {
+			return -1
+		}
+		if i = skipSpace(s.data, i); !s.is(i, ':') {
+			return s.expected(i, "a colon")
+		}
+		start := skipSpace(s.data, i+1)
+		if s.is(start, '"') {
+			member.kind = jsonString
+			i, member.text = s.text(start, depth)
+		} else if i, member.kind = s.value(start, depth); i >= 0 {
+			member.text = s.data[start:i]
+		}
+		if i < 0 {
+			return -1
+		}
+		if depth == 1 {
+			s.record.cells = append(s.record.cells, member)
+		}
+		if i = skipSpace(s.data, i); s.is(i, '}') {
+			return i + 1
+		}
+		if !s.is(i, ',') {
+			return s.expected(i, "a comma or a closing brace")
+		}
+		i = skipSpace(s.data, i+1)
+	}
+}
+
+func (s *scanner) array(i, depth int) int {
+	if i = skipSpace(s.data, i+1); s.is(i, ']') {
+		return i + 1
+	}
+	for {
+		if i, _ = s.value(i, depth); i < 0 {
+			return -1
+		}
+		if i = skipSpace(s.data, i); s.is(i, ']') {
+			return i + 1
+		}
+		if !s.is(i, ',') {
+			return s.expected(i, "a comma or a closing bracket")
+		}
+		i = skipSpace(s.data, i+1)
+	}
+}
+
+func (s *scanner) word(i int, word string) int {
+	for j := range len(word) {
+		if !s.is(i+j, word[j]) {
+			return s.expected(i+j, word)
+		}
+	}
+	return i + len(word)
+}
+
+func (s *scanner) digits(i int) int {
+	if end := skipDigits(s.data, i); end > i {
+		return end
+	}
+	return s.expected(i, "a value")
+}
+
+func (s *scanner) number(i int) int {
+	if s.is(i, '-') {
+		i++
+	}
+	if s.is(i, '0') {
+		i++
+	} else if i = s.digits(i); i < 0 {
+		return -1
+	}
+	if s.is(i, '.') {
+		if i = s.digits(i + 1); i < 0 {
+			return -1
+		}
+	}
+	if s.is(i, 'e') || s.is(i, 'E') {
+		if i++; s.is(i, '+') || s.is(i, '-') {
+			i++
+		}
+		i = s.digits(i)
+	}
+	if i == len(s.data) && !s.final {
+		return s.expected(i, "more digits")
+	}
+	return i
+}

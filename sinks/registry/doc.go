@@ -1,0 +1,3 @@
+// Package registry lists the kinds of sink. A new connector adds one line to
+// registry.go.
+package registry

@@ -1,0 +1,25 @@
+package registry
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sinks/file"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+var connectors = map[string]sinks.Connector{
+	"file": file.Connector{},
+}
+
+// Find returns the connector for a kind of sink, named in lower case.
+func Find(kind string) (sinks.Connector, error) {
+	if connector, ok := connectors[kind]; ok {
+		return connector, nil
+	}
+	known := strings.Join(slices.Sorted(maps.Keys(connectors)), ", ")
+	return nil, sqlerr.Unsupported("the sink kind %s", strings.ToUpper(kind)).
+		WithHint("The kinds of sink are: %s.", strings.ToUpper(known))
+}

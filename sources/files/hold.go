@@ -1,0 +1,71 @@
+package files
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/freshet-db/freshet/internal/format"
+)
+
+var errEnoughRejections = errors.New("enough rejections")
+
+// vet decodes without effect on the rows, and holds the file back if any record
+// is rejected or repeats a key of the file.
+func (r *reading) vet() (held bool, err error) {
+	const mostListed = 1000
+	var rejections []rejection
+	lines := map[string]int64{}
+	d, err := r.decode(func(_ *format.Decoder, c *chunk, _ bool) error {
+		if rejections = append(rejections, c.rejections...); r.keys != nil {
+			rejections = append(rejections, r.repeatedKeys(c, lines)...)
+		}
+		if len(rejections) >= mostListed {
+			return errEnoughRejections
+		}
+		return nil
+	})
+	if errors.Is(err, errEnoughRejections) {
+		err = nil
+	}
+	if err != nil || len(rejections) == 0 {
+		return false, err
+	}
+	if err := r.hold(r.file, rejections[:min(len(rejections), mostListed)]); err != nil {
+		return true, err
+	}
+	r.record(!d.Unfinished())
+	if r.endWait(r.file.path()); d.Unfinished() {
+		r.awaitWriter(r.file.path(), unfinished, r.activity)
+	}
+	return true, nil
+}
+
+func (r *reading) repeatedKeys(c *chunk, lines map[string]int64) (twins []rejection) {
+	_, first := r.start()
+	stays := func(old claim) bool { return old.file == r.file.id && old.chunk < first }
+	for row, line := range c.lines {
+		key := r.keys.keyOf(&r.layout, c.rows, row)
+		earlier, repeated := lines[key]
+		if i := slices.IndexFunc(r.keys.claims[key], stays); i >= 0 {
+			earlier, repeated = r.keys.claims[key][i].line, true
+		}
+		if repeated {
+			twins = append(twins, r.twin(c.rows, row, location(c.path, line), location(c.path, earlier)))
+		} else {
+			lines[key] = line
+		}
+	}
+	return twins
+}
+
+// hold lists why a file's present version is not read, and leaves its rows.
+func (s *source) hold(f *file, rejections []rejection) error {
+	if err := s.checkPolicy(rejections); err != nil {
+		return err
+	}
+	if s.pending.relist(f.Held, rejections) {
+		f.Held, f.Trusted = rejections, false
+		s.pending.save(f)
+	}
+	return nil
+}

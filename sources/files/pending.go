@@ -1,0 +1,159 @@
+package files
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// mostPendingBytes ends a change early, where it can be ended.
+const mostPendingBytes = 16 << 20
+
+// pending is the change being built. It begins when first used.
+type pending struct {
+	host   sources.Host
+	change sources.Change
+	began  time.Time
+	bytes  int
+	// rows gathers single rows into batches.
+	rows *batch.Batch
+}
+
+func (p *pending) open() sources.Change {
+	if p.change == nil {
+		p.change, p.began, p.bytes = p.host.Begin(), time.Now(), 0
+	}
+	return p.change
+}
+
+func (p *pending) put(key, value []byte) {
+	p.open().Put(key, value)
+	p.bytes += len(value)
+}
+
+func (p *pending) save(f *file) { p.put(fileKey(f.id), encodeJSON(f)) }
+
+func (p *pending) add(rows *batch.Batch, row int, diff int64) error {
+	p.rows.AppendRow(rows, row, diff)
+	return p.flushIfFull()
+}
+
+func (p *pending) flushIfFull() error {
+	if !p.rows.Full() {
+		return nil
+	}
+	return p.flush()
+}
+
+func (p *pending) flush() error {
+	defer p.rows.Reset()
+	return p.send(p.rows)
+}
+
+func (p *pending) send(rows *batch.Batch) error {
+	if rows.Len() == 0 {
+		return nil
+	}
+	return p.open().Rows(rows)
+}
+
+func (p *pending) abort() {
+	if p.change != nil {
+		p.change.Abort()
+		p.change = nil
+	}
+	p.rows.Reset()
+}
+
+// relisting replaces some listed rejections with others. One that is in both
+// stays listed, with the time at which it was first seen.
+type relisting struct {
+	pending *pending
+	// listed has the times of the old rejections that have not come again.
+	listed  map[rejection][]int64
+	changed bool
+}
+
+func (r *relisting) was(old []rejection) {
+	if r.listed == nil && len(old) > 0 {
+		r.listed = map[rejection][]int64{}
+	}
+	for _, found := range old {
+		seenAt := found.SeenAt
+		found.SeenAt = 0
+		r.listed[found] = append(r.listed[found], seenAt)
+	}
+}
+
+// is lists rejections that have no time yet, and gives each its own.
+func (r *relisting) is(present []rejection) {
+	for i, found := range present {
+		if times := r.listed[found]; len(times) > 0 {
+			present[i].SeenAt, r.listed[found] = times[0], times[1:]
+			continue
+		}
+		present[i].SeenAt, r.changed = time.Now().UnixMicro(), true
+		r.pending.open().Reject(sources.Rejection(present[i]), 1)
+	}
+}
+
+// finish withdraws the old rejections that did not come again.
+func (r *relisting) finish() {
+	for found, times := range r.listed {
+		for _, seenAt := range times {
+			found.SeenAt, r.changed = seenAt, true
+			r.pending.open().Reject(sources.Rejection(found), -1)
+		}
+	}
+}
+
+// relist replaces old with present, and reports whether they differ.
+func (p *pending) relist(old, present []rejection) bool {
+	r := relisting{pending: p}
+	r.was(old)
+	r.is(present)
+	r.finish()
+	return r.changed
+}
+
+// checkPolicy turns rejections into the error that on_error = 'stop' asks for.
+func (s *source) checkPolicy(rejections []rejection) error {
+	if s.settings.OnError != sources.Stop || len(rejections) == 0 {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DataException, "%s: %s", rejections[0].Location, rejections[0].Reason).
+		WithHint("Fix the file and resume the source, or use on_error = 'quarantine'.")
+}
+
+func (s *source) commitIsDue() bool {
+	p := &s.pending
+	return p.change != nil && (p.bytes >= mostPendingBytes || time.Since(p.began) >= s.settings.CommitInterval)
+}
+
+func (s *source) commit() error {
+	p := &s.pending
+	if p.change == nil {
+		return nil
+	}
+	if err := s.resolveKeys(); err != nil {
+		return err
+	}
+	if err := p.flush(); err != nil {
+		return err
+	}
+	p.change.Put([]byte(versionKey), []byte{stateVersion})
+	p.change.SetPosition(s.position())
+	err := p.change.Commit()
+	p.abort()
+	return err
+}
+
+func (s *source) position() string {
+	if len(s.files) == 1 {
+		return fmt.Sprintf("1 file, %d bytes", s.bytesRead)
+	}
+	return fmt.Sprintf("%d files, %d bytes", len(s.files), s.bytesRead)
+}
