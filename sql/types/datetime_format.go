@@ -98,3 +98,6 @@ func (s Span) appendText(dst []byte) []byte {
 	}
 	return dst
 }
+
+// String returns the text form.
+func (s Span) String() string { return string(s.appendText(nil)) }

@@ -1,0 +1,97 @@
+package functions
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// overloads holds every function and operator, by name or symbol.
+var overloads = register(
+	comparisonOperators(),
+	extremeFunctions(),
+	integerOperators(),
+	integerFunctions(),
+	floatOperators(),
+	floatFunctions(),
+	numericFunctions(),
+	stringFunctions(),
+	substringFunctions(),
+	concatenations(),
+	encodingFunctions(),
+	likeOperators(),
+	regexpFunctions(),
+	datetimeOperators(),
+	datetimeFunctions(),
+	intervalFunctions(),
+	extractFunctions(),
+	truncateFunctions(),
+	sessionFunctions(),
+)
+
+// aliases maps further names to those in the families' tables.
+var aliases = map[string]string{
+	"ceiling":               "ceil",
+	"pow":                   "power",
+	"transaction_timestamp": "now",
+	"statement_timestamp":   "now",
+	"current_timestamp":     "now",
+	"session_user":          "current_user",
+	"character_length":      "char_length",
+	"^":                     "power",
+	"@":                     "abs",
+	"|/":                    "sqrt",
+	"||/":                   "cbrt",
+}
+
+func register(families ...[]*Function) map[string][]*Function {
+	byName := map[string][]*Function{}
+	for _, f := range slices.Concat(families...) {
+		byName[f.Name] = append(byName[f.Name], f)
+	}
+	for alias, name := range aliases {
+		for _, f := range byName[name] {
+			byName[alias] = append(byName[alias], f.named(alias))
+		}
+	}
+	for _, named := range byName {
+		for _, f := range named {
+			f.explainFailures(f.spellCall)
+		}
+	}
+	return byName
+}
+
+// Exists reports whether any scalar function has this name.
+func Exists(name string) bool {
+	_, isCast := types.KindByName(name)
+	return isCast || len(overloads[name]) > 0
+}
+
+// ArgKind returns the kind to which argument i must be cast. Unknown means that
+// the function takes any kind as it is.
+func (f *Function) ArgKind(i int) types.Kind { return f.Args[min(i, len(f.Args)-1)] }
+
+func (f *Function) named(name string) *Function {
+	renamed := *f
+	renamed.Name = name
+	return &renamed
+}
+
+func (f *Function) infallible() *Function {
+	f.Infallible = true
+	return f
+}
+
+// zonedIf marks f as dependent on the zone if one of kinds is timestamptz.
+func (f *Function) zonedIf(kinds ...types.Kind) *Function {
+	if slices.Contains(kinds, types.TimestampTZ) {
+		f.Volatility = ZoneDependent
+	}
+	return f
+}
+
+func (f *Function) with(volatility Volatility) *Function {
+	f.Volatility = volatility
+	return f
+}

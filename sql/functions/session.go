@@ -1,0 +1,27 @@
+package functions
+
+import (
+	"time"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+func sessionFunctions() []*Function {
+	fixed := func(name, value string) *Function {
+		result := []byte(value)
+		return total0(name, text, func(*Env) []byte { return result }).with(PerStatement)
+	}
+	return []*Function{
+		total0("now", timestamptz, func(env *Env) int64 { return env.Now }).with(PerStatement),
+		total0("localtimestamp", timestamp, func(env *Env) int64 { return types.ToLocal(env.Now, env.Zone) }).with(PerStatement),
+		total0("current_date", date, func(env *Env) int64 {
+			day, _ := splitLocal(env.Now, env.Zone)
+			return day
+		}).with(PerStatement),
+		total0("clock_timestamp", timestamptz, func(*Env) int64 { return time.Now().UnixMicro() + types.UnixEpochMicros }).with(Volatile),
+		fixed("version", "PostgreSQL 15.0 (Freshet)"),
+		fixed("current_database", "freshet"),
+		fixed("current_schema", "public"),
+		fixed("current_user", "freshet"),
+	}
+}

@@ -1,0 +1,165 @@
+package functions
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// maxStringBytes is the longest value that PostgreSQL can allocate.
+const maxStringBytes = 1<<30 - 5
+
+var (
+	errTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large")
+	space      = []byte(" ")
+)
+
+func stringFunctions() []*Function {
+	rewriting := func(name string, f func(dst, s []byte) []byte) *Function {
+		return contextual1(name, text, text, func(c *Call, s []byte) ([]byte, error) { return f(c.scratch(), s), nil }).infallible()
+	}
+	family := []*Function{
+		total1("length", text, integer, characterCount),
+		total1("length", bytea, integer, byteCount),
+		total1("char_length", text, integer, characterCount),
+		rewriting("lower", appendLower),
+		rewriting("upper", appendUpper),
+		rewriting("initcap", appendCapitalised),
+		rewriting("reverse", appendReversed),
+		total2("starts_with", text, text, boolean, bytes.HasPrefix),
+		contextual3("replace", text, text, text, text, replace),
+		contextual3("translate", text, text, text, text, translate),
+		contextual2("repeat", text, integer, text, repeat),
+	}
+	for _, t := range []sqlType[[]byte]{text, bytea} {
+		family = append(family,
+			total1("octet_length", t, integer, byteCount),
+			partial1("bit_length", t, integer, func(s []byte) (int64, error) { return fitInteger(types.Int4, 8*byteCount(s), true) }))
+	}
+	for name, onLeft := range map[string]bool{"lpad": true, "rpad": false} {
+		padded := func(c *Call, s []byte, length int64, fill []byte) ([]byte, error) {
+			return pad(c.scratch(), s, length, fill, onLeft)
+		}
+		family = append(family,
+			contextual3(name, text, integer, text, text, padded),
+			contextual2(name, text, integer, text, func(c *Call, s []byte, length int64) ([]byte, error) { return padded(c, s, length, space) }))
+	}
+	return family
+}
+
+func characterCount(s []byte) int64 { return int64(utf8.RuneCount(s)) }
+func byteCount(s []byte) int64      { return int64(len(s)) }
+
+func isLetter(c byte) bool       { return c|0x20-'a' < 26 }
+func isDigit(c byte) bool        { return c-'0' <= 9 }
+func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+
+// inCase changes only ASCII letters, as the C locale does.
+func inCase(c byte, upper bool) byte {
+	switch {
+	case !isLetter(c):
+		return c
+	case upper:
+		return c &^ 0x20
+	}
+	return c | 0x20
+}
+
+func appendLower(dst, s []byte) []byte {
+	for _, c := range s {
+		dst = append(dst, inCase(c, false))
+	}
+	return dst
+}
+
+func appendUpper(dst, s []byte) []byte {
+	for _, c := range s {
+		dst = append(dst, inCase(c, true))
+	}
+	return dst
+}
+
+func appendCapitalised(dst, s []byte) []byte {
+	for i, c := range s {
+		dst = append(dst, inCase(c, i == 0 || !isAlphanumeric(s[i-1])))
+	}
+	return dst
+}
+
+func appendReversed(dst, s []byte) []byte {
+	for len(s) > 0 {
+		_, size := utf8.DecodeLastRune(s)
+		dst, s = append(dst, s[len(s)-size:]...), s[:len(s)-size]
+	}
+	return dst
+}
+
+func cutCharacter(s []byte) (character, rest []byte) {
+	_, size := utf8.DecodeRune(s)
+	return s[:size], s[size:]
+}
+
+func replace(c *Call, s, from, to []byte) ([]byte, error) {
+	if len(from) == 0 {
+		return s, nil
+	}
+	if len(to) > len(from) && len(s)+bytes.Count(s, from)*(len(to)-len(from)) > maxStringBytes {
+		return nil, errTooLong
+	}
+	for result := c.scratch(); ; {
+		before, after, found := bytes.Cut(s, from)
+		if result = append(result, before...); !found {
+			return result, nil
+		}
+		result, s = append(result, to...), after
+	}
+}
+
+func translate(c *Call, s, from, to []byte) ([]byte, error) {
+	if len(s)*utf8.UTFMax > maxStringBytes {
+		return nil, errTooLong
+	}
+	result := c.scratch()
+	for len(s) > 0 {
+		var character []byte
+		character, s = cutCharacter(s)
+		if at := bytes.Index(from, character); at >= 0 {
+			character, _ = cutCharacter(to[types.CharacterOffset(to, characterCount(from[:at])):])
+		}
+		result = append(result, character...)
+	}
+	return result, nil
+}
+
+func repeat(c *Call, s []byte, count int64) ([]byte, error) {
+	if count*byteCount(s) > maxStringBytes {
+		return nil, errTooLong
+	}
+	return appendRepeated(c.scratch(), s, count), nil
+}
+
+func appendRepeated(dst, s []byte, count int64) []byte {
+	for ; count > 0 && len(s) > 0; count-- {
+		dst = append(dst, s...)
+	}
+	return dst
+}
+
+func pad(dst, s []byte, length int64, fill []byte, onLeft bool) ([]byte, error) {
+	s = s[:types.CharacterOffset(s, length)]
+	if len(fill) == 0 {
+		return s, nil
+	}
+	if length*utf8.UTFMax > maxStringBytes {
+		return nil, errTooLong
+	}
+	if !onLeft {
+		dst, s, length = append(dst, s...), nil, length-characterCount(s)
+	}
+	missing, fillLength := max(length-characterCount(s), 0), characterCount(fill)
+	dst = appendRepeated(dst, fill, missing/fillLength)
+	dst = append(dst, fill[:types.CharacterOffset(fill, missing%fillLength)]...)
+	return append(dst, s...), nil
+}

@@ -1,0 +1,112 @@
+package functions
+
+import (
+	"bytes"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+var errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+
+// sequence is text, which is counted in characters, or bytea, in bytes.
+type sequence struct {
+	sqlType[[]byte]
+	count func(s []byte) int64
+	// offset returns the bytes in the first n elements, for any n.
+	offset func(s []byte, n int64) int
+}
+
+var (
+	characters = sequence{text, characterCount, types.CharacterOffset}
+	octets     = sequence{bytea, byteCount, func(s []byte, n int64) int { return int(min(max(n, 0), byteCount(s))) }}
+)
+
+func substringFunctions() []*Function {
+	family := []*Function{
+		total2("strpos", text, text, integer, characters.position),
+		total2("left", text, integer, text, left),
+		total2("right", text, integer, text, right),
+		partial3("split_part", text, text, integer, text, splitPart),
+	}
+	for _, q := range []sequence{characters, octets} {
+		t := q.sqlType
+		for _, name := range []string{"substr", "substring"} {
+			family = append(family, total2(name, t, integer, t, q.from), partial3(name, t, integer, integer, t, q.slice))
+		}
+		family = append(family,
+			total2("position", t, t, integer, q.position),
+			contextual3("overlay", t, t, integer, t, func(c *Call, s, placed []byte, start int64) ([]byte, error) {
+				return q.overlay(c.scratch(), s, placed, start, q.count(placed))
+			}),
+			rowwise("overlay", kinds(t.kind, t.kind, types.Int4, types.Int4), t, func(c *Call, row int) ([]byte, error) {
+				return q.overlay(c.scratch(), c.Args[0].Bytes(row), c.Args[1].Bytes(row), c.Args[2].Words[row], c.Args[3].Words[row])
+			}))
+	}
+	for name, trim := range map[string]func(s []byte, set string) []byte{"btrim": bytes.Trim, "ltrim": bytes.TrimLeft, "rtrim": bytes.TrimRight} {
+		family = append(family,
+			total1(name, text, text, func(s []byte) []byte { return trim(s, " ") }),
+			total2(name, text, text, text, func(s, set []byte) []byte { return trim(s, string(set)) }))
+	}
+	return family
+}
+
+func (q sequence) from(s []byte, start int64) []byte { return s[q.offset(s, start-1):] }
+
+func (q sequence) slice(s []byte, start, length int64) ([]byte, error) {
+	if length < 0 {
+		return nil, errNegativeLength
+	}
+	return q.from(s[:q.offset(s, start-1+length)], start), nil
+}
+
+func (q sequence) position(s, wanted []byte) int64 {
+	at := bytes.Index(s, wanted)
+	if at < 0 {
+		return 0
+	}
+	return q.count(s[:at]) + 1
+}
+
+func (q sequence) overlay(dst, s, placed []byte, start, length int64) ([]byte, error) {
+	if start <= 0 {
+		return nil, errNegativeLength
+	}
+	end, err := fitInteger(types.Int4, start+length, true)
+	dst = append(append(dst, s[:q.offset(s, start-1)]...), placed...)
+	return append(dst, q.from(s, end)...), err
+}
+
+func left(s []byte, n int64) []byte {
+	if n < 0 {
+		n += characterCount(s)
+	}
+	return s[:types.CharacterOffset(s, n)]
+}
+
+func right(s []byte, n int64) []byte {
+	if n >= 0 {
+		n -= characterCount(s)
+	}
+	return s[types.CharacterOffset(s, -n):]
+}
+
+func splitPart(s, delimiter []byte, n int64) ([]byte, error) {
+	switch {
+	case n == 0:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
+	case len(delimiter) == 0 && (n == 1 || n == -1):
+		return s, nil
+	case len(delimiter) == 0:
+		return nil, nil
+	case n < 0:
+		n += int64(bytes.Count(s, delimiter)) + 2
+	}
+	for found := true; found && n > 0; n-- {
+		var field []byte
+		if field, s, found = bytes.Cut(s, delimiter); n == 1 {
+			return field, nil
+		}
+	}
+	return nil, nil
+}
