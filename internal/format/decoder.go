@@ -146,7 +146,7 @@ func (d *Decoder) locate(r *record) (problem string) {
 	case CSV:
 		t := &d.reader.at.Table
 		if d.fields = t.Fields; len(r.cells) < t.Least || len(r.cells) > t.Most {
-			return fmt.Sprintf("the record has %d fields, where the file's first row has %d", len(r.cells), t.Most)
+			return fmt.Sprintf("expected %d fields, and found %d", t.Most, len(r.cells))
 		}
 	case JSON:
 		return d.locateMembers(r)

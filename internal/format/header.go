@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
 )
 
 // table is what the top of a CSV file says about the rest.
@@ -18,6 +20,17 @@ type table struct {
 	// in unnamed fields.
 	Least int `json:"least"`
 	Most  int `json:"most"`
+	// HeaderLength and HeaderHash, an XXH3, are of the header without its line end.
+	HeaderLength int    `json:"header_length,omitempty"`
+	HeaderHash   uint64 `json:"header_hash,omitempty"`
+}
+
+// isHeader reports whether a record repeats the header, as in files joined end to end.
+func (t *table) isHeader(raw []byte) bool {
+	if extra := len(raw) - t.HeaderLength; t.HeaderLength == 0 || extra < 0 || extra > len("\r\n") {
+		return false
+	}
+	return xxh3.Hash(bytes.TrimRight(raw, "\r\n")) == t.HeaderHash
 }
 
 const (
@@ -120,6 +133,9 @@ func (r *reader) beginTable() (bool, error) {
 		r.header, r.crowded, r.at.Table.Padded = top.fields, top.crowded, top.padded
 		r.at.Table.Least = max(top.used, slices.Max(append([]int{0}, r.at.Table.Fields...))+1)
 		r.at.Table.Most = len(top.fields)
+		if header := bytes.TrimRight(r.data[top.start:top.end], "\r\n"); len(top.fields) > 1 {
+			r.at.Table.HeaderLength, r.at.Table.HeaderHash = len(header), xxh3.Hash(header)
+		}
 		r.consume(top.end)
 		return true, nil
 	}

@@ -115,10 +115,8 @@ func (s *Survey) checkHeader(r *reader, fields []*field) error {
 	for i, f := range fields {
 		var name evidence
 		name.add(&cell{text: []byte(r.header[i])}, o)
-		if f.kind() != types.Text {
-			typed = true
-			likeData = likeData || name.seen&(f.seen|seenInteger|seenDecimal) != 0
-		}
+		typed = typed || f.kind() != types.Text
+		likeData = likeData || name.kind() != types.Text
 	}
 	refusal := sqlerr.New(sqlerr.InvalidParameterValue, "cannot tell whether %q is the header",
 		strings.Join(r.header, string(r.at.Table.Delimiter)))

@@ -49,10 +49,7 @@ func (p *place) split(r *record, data []byte, final bool) int {
 	return n
 }
 
-const (
-	notAnObject = "the record is not a JSON object"
-	cutOff      = "invalid JSON: the record is cut off"
-)
+const notAnObject = "the record is not a JSON object"
 
 func (p *place) splitElement(r *record, data []byte, final bool) int {
 	s := scanner{record: r, data: data, final: final}
@@ -78,7 +75,7 @@ func (p *place) splitElement(r *record, data []byte, final bool) int {
 }
 
 func splitObjectLine(r *record, data []byte, final bool) int {
-	s := scanner{record: r, data: data, final: final, lines: true, problem: notAnObject}
+	s := scanner{record: r, data: data, final: final, problem: notAnObject}
 	if data[0] == '{' {
 		s.problem = ""
 		s.end = s.object(0, 1)
@@ -120,11 +117,9 @@ func brokenLength(data []byte, final bool) int {
 // scanner checks one JSON value, and gives the record a cell for each member of
 // the outermost object. Its methods return the index after what they read, or -1.
 type scanner struct {
-	record *record
-	data   []byte
-	final  bool
-	// lines says that a brace at the start of a line begins the next record.
-	lines   bool
+	record  *record
+	data    []byte
+	final   bool
 	end     int
 	problem string
 	// short says that the problem is the end of the data.
@@ -133,7 +128,7 @@ type scanner struct {
 
 func (s *scanner) expected(i int, what string) int {
 	if s.short = i >= len(s.data); s.short {
-		s.problem = cutOff
+		s.problem = "invalid JSON: the record is cut off"
 	} else {
 		s.problem = fmt.Sprintf("invalid JSON: expected %s at byte %d of the record", what, i+1)
 	}
@@ -163,9 +158,6 @@ func (s *scanner) value(i, depth int) (int, cellKind) {
 		return -1, bare
 	case c == '[':
 		return s.array(i, depth+1), jsonNested
-	case s.lines && isLineEnd(s.data[i-1]):
-		s.problem = cutOff
-		return -1, bare
 	}
 	return s.object(i, depth+1), jsonNested
 }

@@ -218,6 +218,9 @@ func (r *reader) cut() (found bool, n int) {
 	record.raw = r.data[:n]
 	r.consume(n)
 	r.at.Abandoned = record.fatal
+	if r.at.Table.isHeader(record.raw) {
+		record.problem = "the record repeats the header"
+	}
 	if record.problem == "" && r.spec.Format != Bytes && !isPlainASCII(record.raw) {
 		r.checkText(before)
 	}

@@ -1,0 +1,259 @@
+package format
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/freshet-db/freshet/internal/options"
+	"github.com/freshet-db/freshet/internal/sourcetest"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+func newSpec(t testing.TB, format, columns, with string) *Spec {
+	t.Helper()
+	r := options.Reader{Values: sourcetest.Options(with)}
+	spec := &Spec{Format: format, Options: ReadOptions(&r), Columns: sourcetest.Columns(columns), RefuseChangeLog: true}
+	if r.Err != nil {
+		t.Fatal(r.Err)
+	}
+	return spec
+}
+
+type decoded struct {
+	// rows and rejects begin with their line and a colon.
+	rows, rejects []string
+}
+
+func (out *decoded) drain(t testing.TB, d *Decoder) {
+	t.Helper()
+	for p := NewPiece(d.spec); ; {
+		more, err := d.Next(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !more {
+			return
+		}
+		for row, line := range p.Lines {
+			out.rows = append(out.rows, fmt.Sprintf("%d:%s", line, sourcetest.ShowRow(p.Rows, row)))
+		}
+		for _, reject := range p.Rejects {
+			out.rejects = append(out.rejects, fmt.Sprintf("%d:%s", reject.Line, reject.Reason))
+		}
+	}
+}
+
+func decode(t testing.TB, spec *Spec, input string) (out decoded) {
+	t.Helper()
+	out.drain(t, NewDecoder(spec, strings.NewReader(input), int64(len(input)), Position{}, true))
+	return out
+}
+
+// decodeResumed reads a prefix, stores the position, and goes on in the whole input.
+func decodeResumed(t testing.TB, spec *Spec, input string, cut int) (out decoded) {
+	t.Helper()
+	first := NewDecoder(spec, strings.NewReader(input), int64(cut), Position{}, false)
+	out.drain(t, first)
+	stored, err := json.Marshal(first.Position())
+	var at Position
+	if err != nil || json.Unmarshal(stored, &at) != nil {
+		t.Fatal("the position cannot be stored")
+	}
+	if at.Provisional {
+		return decode(t, spec, input)
+	}
+	out.drain(t, NewDecoder(spec, strings.NewReader(input), int64(len(input)), at, true))
+	return out
+}
+
+func values(rows []string) string {
+	var shown []string
+	for _, row := range rows {
+		_, value, _ := strings.Cut(row, ":")
+		shown = append(shown, value)
+	}
+	return strings.Join(shown, " / ")
+}
+
+func inUTF16(text string, bigEndian bool) string {
+	var encoded []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		pair := []byte{byte(unit), byte(unit >> 8)}
+		if bigEndian {
+			slices.Reverse(pair)
+		}
+		encoded = append(encoded, pair...)
+	}
+	return string(encoded)
+}
+
+const (
+	ordinaryColumns = "name text, zip text, amount numeric, due_day date"
+	ordinaryRows    = "Zoë|01234|1234.50|2024-03-04 / Al|00501|-7.25|2024-03-25"
+	cleanCSV        = "name,zip,amount,due_day\nZoë,01234,1234.50,2024-03-04\nAl,00501,-7.25,2024-03-25\n"
+	cleanJSON       = `{"name":"Zoë","zip":"01234","amount":1234.50,"due_day":"2024-03-04"}` + "\n" +
+		`{"name":"Al","zip":"00501","amount":-7.25,"due_day":"2024-03-25"}` + "\n"
+)
+
+func ordinaryForms(format, clean string) map[string]string {
+	change := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	forms := map[string]string{
+		"clean": clean, "byte-order mark": "\ufeff" + clean, "no final newline": strings.TrimSpace(clean),
+		"UTF-16": inUTF16("\ufeff"+clean, false), "UTF-16 BE": inUTF16("\ufeff"+clean, true), "bare UTF-16": inUTF16(clean, false),
+		"Windows-1252": change("ë", "\xeb"), "CRLF": change("\n", "\r\n"), "CR": change("\n", "\r"),
+		"empty rows":  change("\n", "\n\n  \n"),
+		"other names": change("name", "NAME", "due_day", "Due Day "),
+		"day first":   change("2024-03-04", "04/03/2024", "2024-03-25", "25/03/2024"),
+		"month first": change("2024-03-04", "3/4/2024", "2024-03-25", "3/25/2024"),
+		"points":      change("2024-03-04", "04.03.2024", "2024-03-25", "25.03.2024"),
+		"month names": change("2024-03-04", "4 Mar 2024", "2024-03-25", "25-MAR-2024"),
+	}
+	if format == JSON {
+		forms["array"] = "[" + strings.Replace(clean, "\n", ",", 1) + "]"
+		forms["indented"] = change("{", "{\n  ", `,"`, ",\n  \"", "}", "\n}")
+		forms["escapes"] = change("ë", `\u00eb`)
+		return forms
+	}
+	forms["semicolons and decimal commas"] = change(",", ";", "1234.50", "1.234,50", "7.25", "7,25")
+	forms["thousands spaces"] = change(",", "\t", "1234.50", "1\u00a0234,50", "-7.25", "\u22127,25")
+	forms["money"] = change("1234.50", `"$1,234.50"`, "-7.25", "($7.25)")
+	forms["title"] = "Report for March\n\n" + clean
+	forms["padded title"] = "Report,,,\n" + clean + ",,,\n"
+	forms["sep line"] = "sep=|\n" + change(",", "|")
+	forms["spaces after commas"] = change(",", ", ")
+	forms["trailing commas"] = change("\n", ",\n")
+	forms["all quoted"] = `"` + strings.TrimSuffix(change(",", `","`, "\n", "\"\n\""), `"`)
+	return forms
+}
+
+func TestOrdinaryFormsGiveTheCleanRows(t *testing.T) {
+	for format, clean := range map[string]string{CSV: cleanCSV, JSON: cleanJSON} {
+		for name, input := range ordinaryForms(format, clean) {
+			t.Run(format+" "+name, func(t *testing.T) {
+				spec := newSpec(t, format, ordinaryColumns, "")
+				got := decode(t, spec, input)
+				if values(got.rows) != ordinaryRows || len(got.rejects) > 0 {
+					t.Fatalf("got %q", got)
+				}
+				if columns, err := infer(t, format, "", input); columns != ordinaryColumns {
+					t.Errorf("inferred %q, %v", columns, err)
+				}
+				for cut := range len(input) {
+					if resumed := decodeResumed(t, spec, input, cut); fmt.Sprint(resumed) != fmt.Sprint(got) {
+						t.Fatalf("resumed after %d bytes: %q", cut, resumed)
+					}
+				}
+			})
+		}
+	}
+}
+
+var recordCases = []struct{ name, format, columns, with, input, rows, reject string }{
+	{"NA is text in text, and NULL in numbers", CSV, "a text, b int4", "", "a,b\nNA,NA\n,\n\"\",1\n,2\n", "NA|NULL / |1 / NULL|2", ""},
+	{"null option", CSV, "a text, b int4", "null=-", "a,b\n-,-\n\"-\",\n", "NULL|NULL / -|NULL", ""},
+	{"quotes", CSV, "a text, b text", "", "b,a\n\"x\n\"\"y\"\"\",5\" disk\n1\n", "5\" disk|x\n\"y\"", "4:expected 2 fields"},
+	{"a stray quote costs one line", CSV, "a text, b text", "", "a,b\n1,\"x\n2,\"y\"\n", "2|y", "2:field 2 goes on"},
+	{"open quote", CSV, "a text, b text", "", "a,b\n1,x\n2,\"y\n3,z\n", "1|x", "3:a quote is never closed"},
+	{"extra field", CSV, "a text, b text", "", "a,b\nx,y,\n", "", "2:expected 2 fields"},
+	{"missing column", CSV, "a text, b text", "", "a,c\nx,y\n", "", `1:the header lacks the column "b"`},
+	{"repeated column", CSV, "a text", "", "a,a\nx,y\n", "", "1:the header has two fields"},
+	{"repeated header", CSV, "a text, b text", "", "a,b\nx,y\na,b\n", "x|y", "3:the record repeats the header"},
+	{"no header", CSV, "a int4, b int4", "", "1,2\n", "", "1:no row names"},
+	{"header option", CSV, "a int4, b int4", "header=false skip_rows=1", "junk\n1;2\n", "1|2", ""},
+	{"quote option", CSV, "a text, b text", "quote=' delimiter=:", "a:b\n'x:y':\"z\n", "x:y|\"z", ""},
+	{"NOT NULL", CSV, "a int4, b int4 not-null", "", "a,b\n1,\n2,3\n", "2|3", `2:column "b" has no value`},
+	{"change log", CSV, "a int4", "", "_time,_diff,a\n1,1,1\n", "", "1:the data has _time and _diff"},
+	{"ambiguous date", CSV, "d date", "", "d\n03/04/2025\n05/05/2025\n", "2025-05-05", "date_format"},
+	{"date_format", CSV, "d timestamp", "date_format=DD/MM/YY", "d\n03/04/25 10:30\n", "2025-04-03 10:30:00", ""},
+	{"mixed date orders", CSV, "d date", "", "d\n13/04/2025\n04/13/2025\n", "2025-04-13", "3:column \"d\": \"04/13/2025\" is not a valid"},
+	{"a date that moves", CSV, "d date", "", "d\ntoday\n", "", "is not a date"},
+	{"ambiguous number", CSV, "n numeric, m int4", "", "n;m\n1.234;1\n", "", "set the option decimal"},
+	{"a later number decides", CSV, "n numeric, m int4", "", "n;m\n1.234;1\n0,5;2.000\n", "1234|1 / 0.5|2000", ""},
+	{"a point is SQL's", CSV, "n numeric, m int4", "", "n,m\n1.234,\"1,500\"\n", "1.234|1500", ""},
+	{"decimal option", CSV, "n numeric", "decimal=, delimiter=;", "n\n1,234\n1.5\n", "1.234", "does not fit"},
+	{"whole numbers", CSV, "n int4", "", "n\n12.0\n1e3\n1.5\n", "12 / 1000", "4:column \"n\": invalid input"},
+	{"another script", CSV, "a text", "", "a\n\xcf\xf0\xe8\xe2\n", "", "set the option encoding"},
+	{"encoding option", CSV, "a text", "encoding=windows-1251", "a\n\xcf\xf0\xe8\xe2\n", "Прив", ""},
+	{"damaged UTF-8", CSV, "a text", "", "a\né\nx\xe9\n", "é", "3:the record is not valid UTF-8"},
+	{"NUL", Text, "data text", "", "first\nx\x00\n", "first", "2:the record holds a NUL"},
+	{"gzip", CSV, "a text", "", "\x1f\x8b\x08\x00\x00\x00", "", "gzip"},
+	{"lines", Text, "data text", "", "a\r\n\n b", "a /  /  b", ""},
+	{"whole text", Text, "data text", "split=file", "\ufeffa\nb\n", "a\nb\n", ""},
+	{"bytes", Bytes, "data bytea", "", "\xff\xfe\x00", `\xfffe00`, ""},
+	{"no bytes", Bytes, "data bytea", "", "", `\x`, ""},
+	{"members", JSON, "a int4, b text", "", `{"b":{"c":[1, 2]},"A":9,"a":1.0}{"a":"2","b":"\ud83d\ude00\n"}{"a":null}`, `1|{"c":[1, 2]} / 2|😀` + "\n / NULL|NULL", ""},
+	{"a cut line costs one line", JSON, "a int4", "", "{\"a\":\n{\"a\":2}\n{\"a\":3}\n", "2 / 3", "1:invalid JSON"},
+	{"a broken indented object", JSON, "a int4", "", "{\n  \"a\": x,\n  \"b\":\n  {\"a\":2}\n}\n{\"a\":3}\n", "3", "1:invalid JSON"},
+	{"objects within an object", JSON, "a int4", "", "{\"a\":1,\"b\":[\n{\"a\":2},\n{\"a\":3}]}\n", "1", ""},
+	{"unknown keys only", JSON, "a int4", "", `{"b":1}`, "", "none of the source's columns"},
+	{"keys alike", JSON, "ab int4", "", `{"AB":1,"a b":2}`, "", "both fit one column"},
+	{"half a pair", JSON, "a text", "", `{"a":"\ud83d"}`, "", "half a surrogate"},
+	{"element", JSON, "a int4", "", "[{\"a\":1},\n7,{\"a\":2}]", "1 / 2", "2:the record is not a JSON object"},
+	{"open array", JSON, "a int4", "", `[{"a":1},`, "1", "never closed"},
+	{"broken array", JSON, "a int4", "", `[{"a":1} {"a":2}]`, "1", "the rest of the array"},
+	{"nesting", JSON, "a int4", "", `{"b":` + strings.Repeat("[", MaxNesting) + "\n{\"a\":1}", "1", "nested deeper"},
+	{"JSON change log", JSON, "a int4", "", `{"_time":1,"_diff":1,"a":1}`, "", "change log"},
+}
+
+func TestRecords(t *testing.T) {
+	for _, c := range recordCases {
+		t.Run(c.name, func(t *testing.T) {
+			got := decode(t, newSpec(t, c.format, c.columns, c.with), c.input)
+			if values(got.rows) != c.rows || len(got.rejects) != min(len(c.reject), 1) ||
+				!strings.Contains(strings.Join(got.rejects, ""), c.reject) {
+				t.Errorf("got %q\nwant %q and %q", got, c.rows, c.reject)
+			}
+		})
+	}
+}
+
+func TestAbsentFieldsTakeTheirDefault(t *testing.T) {
+	for format, input := range map[string]string{CSV: "a\n1\n", JSON: `{"a":1}`} {
+		spec := newSpec(t, format, "a int4, b int4", "")
+		spec.Defaults = []*types.Value{nil, {Word: 7}}
+		if got := decode(t, spec, input); values(got.rows) != "1|7" {
+			t.Errorf("%s: got %q", format, got)
+		}
+	}
+}
+
+func TestOversizeRecordCostsOnlyItself(t *testing.T) {
+	got := decode(t, newSpec(t, CSV, "a text", ""), "a\n"+strings.Repeat("x", MaxRecordBytes+9)+"\ny\n")
+	if fmt.Sprint(got) != "{[3:y] [2:the record is longer than the limit of 16 MiB]}" {
+		t.Errorf("got %.200q", got)
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	for format, line := range map[string]string{
+		CSV:  "%d,sensor-%d,2025-03-04 10:11:12,%d.25\n",
+		JSON: `{"id":%d,"name":"sensor-%d","ts":"2025-03-04 10:11:12","value":%d.25}` + "\n",
+	} {
+		var input strings.Builder
+		if format == CSV {
+			input.WriteString("id,name,ts,value\n")
+		}
+		const rows = 200_000
+		for i := range rows {
+			fmt.Fprintf(&input, line, i, i%100, i%1000)
+		}
+		spec := newSpec(b, format, "id int8, name text, ts timestamp, value float8", "")
+		b.Run(format, func(b *testing.B) {
+			b.SetBytes(int64(input.Len()))
+			b.ReportAllocs()
+			for p := NewPiece(spec); b.Loop(); {
+				d, count := NewDecoder(spec, strings.NewReader(input.String()), int64(input.Len()), Position{}, true), 0
+				for more := true; more; count += p.Rows.Len() {
+					more, _ = d.Next(p)
+				}
+				if count != rows {
+					b.Fatalf("decoded %d rows", count)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,48 @@
+package format
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/freshet-db/freshet/internal/sourcetest"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+func infer(t testing.TB, format, with, input string) (string, error) {
+	survey := NewSurvey(*newSpec(t, format, "", with))
+	if err := survey.Add(strings.NewReader(input), int64(len(input)), 1<<20); err != nil {
+		return "", err
+	}
+	columns, err := survey.Columns()
+	return sourcetest.ShowColumns(columns), err
+}
+
+func TestInferredKinds(t *testing.T) {
+	for cells, want := range map[string]string{
+		"1 -2 NA": "int8", "1 2.5": "numeric", "$1 $2": "numeric", "1e3 2": "float8", "NaN 2.5": "float8",
+		"12345678901234567890": "numeric", "007 8": "text", "+4912345678": "text", "10.200.100.101": "text",
+		"TRUE false": "bool", "1 true": "text", "NA": "text", "1.2.3": "text", "2025-02-30": "text",
+		"2025-01-31": "date", "2025-01-31 2025-01-31T10:00": "timestamp", "2025-01-31T10:00Z": "timestamptz",
+	} {
+		input := "v,w\n" + strings.ReplaceAll(cells, " ", ",x\n") + ",x\n"
+		if got, err := infer(t, CSV, "", input); got != "v "+want+", w text" {
+			t.Errorf("%s: got %q, %v; want %s", cells, got, err, want)
+		}
+	}
+}
+
+func TestInferredHeaders(t *testing.T) {
+	for _, c := range []struct{ with, input, want string }{
+		{"", ",A b,a-b\n1,x,y\n", "column_1 int8, a_b text, a_b_2 text"},
+		{"header=false", "1,x\n", "column_1 int8, column_2 text"},
+		{"header=true", "land,2024\nx,1\n", "land text, 2024 int8"},
+		{"", "1,x\n2,y\n", "Set header = true or header = false"},
+		{"", "name\nAl,Jr\nBo,Sr\n", "Set skip_rows"},
+		{"", "\n", "Declare the columns"},
+	} {
+		got, err := infer(t, CSV, c.with, c.input)
+		if err != nil && !strings.Contains(sqlerr.From(err).Hint, c.want) || err == nil && got != c.want {
+			t.Errorf("%q: got %q, %v; want %q", c.input, got, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,39 @@
+package sourcetest
+
+import (
+	"strings"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Columns parses a list such as "id int4 not-null, name text".
+func Columns(list string) (columns []types.Column) {
+	for _, column := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) {
+		words := strings.Fields(column)
+		kind, known := types.KindByName(words[1])
+		if !known {
+			panic("unknown kind in " + column)
+		}
+		columns = append(columns, types.Column{Name: words[0], Type: types.Of(kind), NotNull: len(words) > 2})
+	}
+	return columns
+}
+
+// ShowColumns returns names and kinds as Columns reads them.
+func ShowColumns(columns []types.Column) string {
+	shown := make([]string, len(columns))
+	for i, column := range columns {
+		shown[i] = column.Name + " " + column.Type.Kind.ShortName()
+	}
+	return strings.Join(shown, ", ")
+}
+
+// Options parses a list such as "mode=static header=false".
+func Options(list string) map[string]string {
+	options := map[string]string{}
+	for _, option := range strings.Fields(list) {
+		name, value, _ := strings.Cut(option, "=")
+		options[name] = value
+	}
+	return options
+}
