@@ -1,0 +1,142 @@
+package dataflow
+
+import (
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// arrange keeps a collection as key → packed rows with counts. A change costs
+// one probe, and the logarithm of its key's rows once they outgrow a page. Its
+// consolidated changes go to the joins that read it and to its consumers.
+type arrange struct {
+	*site
+	handle   *arrangement.Handle
+	out      *batch.Batch
+	key, row []byte
+	keys     []arrangement.Key
+}
+
+// layout says how an arrange node stores its input.
+type layout struct {
+	// key lists input columns. The input's first len(node.types) columns are
+	// stored, so a key can be computed without being kept.
+	key []int
+	// spread keys each row by a hash of the whole of it, for lack of a key.
+	spread bool
+	// unique makes a second row under one key an error of the step.
+	unique bool
+	// columns and keyColumns name the stored and key columns in the relation, for
+	// arrangements that views can share. They are nil for others.
+	columns, keyColumns []int
+}
+
+// DuplicateKeyError fails a step that would give two rows one primary key.
+type DuplicateKeyError struct {
+	// Rows has the rows that share the key, as far as the step changed them.
+	Rows *batch.Batch
+}
+
+func (*DuplicateKeyError) Error() string { return "duplicate key" }
+
+func newArrange(s *site) operator {
+	return &arrange{site: s, handle: s.open(s.node, 0), out: batch.New(s.types)}
+}
+
+func (a *arrange) push(_ int, b *batch.Batch) error {
+	stored := b.Columns[:len(a.types)]
+	for row, diff := range b.Diffs {
+		if a.layout.spread {
+			a.row = batch.PackRow(a.row[:0], stored, row)
+			a.key = binary.LittleEndian.AppendUint64(a.key[:0], xxh3.Hash(a.row))
+			key := arrangement.KeyOf(a.key)
+			a.outbox(key).Add(key, a.row, diff)
+			continue
+		}
+		a.key = b.AppendKey(a.key[:0], a.layout.key, row)
+		key := arrangement.KeyOf(a.key)
+		changes := a.outbox(key)
+		changes.End(batch.PackRow(changes.Begin(key), stored, row), diff)
+	}
+	return nil
+}
+
+func (a *arrange) flush() error {
+	changes := a.collect()
+	if changes.Len() == 0 {
+		return nil
+	}
+	err := eachRun(changes, a.handle, arrangement.Now, &a.keys, func(run *arrangement.Run, key arrangement.Key, group []byte) error {
+		run.WasEmpty = len(group) == 0
+		group, err := a.handle.Merge(key, group, changes, int(run.First), int(run.End))
+		run.IsEmpty = len(group) == 0
+		if err == nil && a.layout.unique && arrangement.Count(group) > 1 {
+			return duplicateKey(a.types, changes, run)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, reader := range a.readers {
+		a.wake(reader, changes.Len())
+	}
+	if len(a.outputs) == 0 {
+		a.rowsOut += int64(changes.Len())
+		return nil
+	}
+	for i := range changes.Len() {
+		a.out.AppendPacked(changes.At(i))
+		if err := a.emitIfFull(a.out); err != nil {
+			return err
+		}
+	}
+	return a.emitAndReset(a.out)
+}
+
+func (a *arrange) reset() { a.out.Reset() }
+
+func duplicateKey(columns []types.Type, changes *arrangement.Changes, run *arrangement.Run) error {
+	rows := batch.New(columns)
+	for i := run.First; i < run.End && !rows.Full(); i++ {
+		if row, diff := changes.At(int(i)); diff > 0 {
+			rows.AppendPacked(row, diff)
+		}
+	}
+	return &DuplicateKeyError{Rows: rows}
+}
+
+// unpacker turns the packed rows of an arrangement into vectors, for only the
+// columns that are wanted.
+type unpacker struct {
+	rows *batch.Batch
+	// targets has, for each stored column up to the last one wanted, its vector or nil.
+	targets []*types.Vector
+}
+
+func newUnpacker(stored []types.Type, wanted []int) unpacker {
+	// A vector for every stored column keeps positions simple; the unwanted stay empty.
+	u := unpacker{rows: batch.New(stored)}
+	for _, column := range wanted {
+		for len(u.targets) <= column {
+			u.targets = append(u.targets, nil)
+		}
+		u.targets[column] = &u.rows.Columns[column]
+	}
+	return u
+}
+
+func (u *unpacker) add(packed []byte, diff int64) {
+	for _, target := range u.targets {
+		if target == nil {
+			packed = batch.SkipValue(packed)
+		} else {
+			packed = batch.UnpackValue(target, packed)
+		}
+	}
+	u.rows.Diffs = append(u.rows.Diffs, diff)
+}

@@ -1,0 +1,90 @@
+package dataflow
+
+import (
+	"strings"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// A view's errors are a collection beside its rows: code, message, detail and
+// hint, under one empty key. Retracting a row raises its error again, with the
+// opposite diff, and the view is well when the collection is empty.
+var errorTypes = []types.Type{types.Of(types.Text), types.Of(types.Text), types.Of(types.Text), types.Of(types.Text)}
+
+const errorsKind = "errors"
+
+// ViewError is the error of reading a view, or anything built on it, while one
+// of its rows fails.
+type ViewError struct {
+	View plan.ID
+	Err  *sqlerr.Error
+}
+
+func (e *ViewError) Error() string { return e.Err.Error() }
+func (e *ViewError) Unwrap() error { return e.Err }
+
+// fail reports the error of a row that has the given diff.
+func (s *site) fail(err error, diff int64) error {
+	if s.private {
+		return err
+	}
+	if s.errors == nil {
+		return nil
+	}
+	e, row := sqlerr.From(err), batch.New(errorTypes)
+	row.AppendValues(diff, types.Value{Bytes: string(e.Code)}, types.Value{Bytes: e.Message}, types.Value{Bytes: e.Detail}, types.Value{Bytes: e.Hint})
+	return s.send(edge{to: s.run.instances[s.errors]}, row)
+}
+
+// withRow adds the values that a failing expression saw to its error.
+func withRow(err error, b *batch.Batch, row int, zone *time.Location) error {
+	e := sqlerr.From(err)
+	if len(b.Columns) == 0 {
+		return e
+	}
+	return e.WithDetail("%s", strings.TrimSpace(e.Detail+"\nFailing row contains ("+DescribeValues(b.Columns, row, zone)+")."))
+}
+
+// DescribeValues lists the values of a row for a message, shortening long ones.
+func DescribeValues(columns []types.Vector, row int, zone *time.Location) string {
+	const longest = 64
+	values := make([]string, len(columns))
+	for i := range columns {
+		values[i] = "null"
+		if !columns[i].IsNull(row) {
+			values[i] = string(types.FormatText(nil, &columns[i], row, zone))
+		}
+		if len(values[i]) > longest {
+			values[i] = strings.ToValidUTF8(values[i][:longest], "") + "..."
+		}
+	}
+	return strings.Join(values, ", ")
+}
+
+// firstError returns an error of the first of some error nodes that holds one.
+func firstError(errorNodes []*node, open func(*arrangement.Arrangement) *arrangement.Handle) error {
+	for _, n := range errorNodes {
+		h, key := open(n.state[0]), arrangement.KeyOf(nil)
+		groups, err := h.Fetch([]arrangement.Key{key}, arrangement.Now)
+		if err != nil {
+			return err
+		}
+		if len(groups[0]) == 0 {
+			continue
+		}
+		packed, _, err := h.ItemAt(nil, key, groups[0], arrangement.Now, 0)
+		if err != nil {
+			return err
+		}
+		row := batch.New(errorTypes)
+		row.AppendPacked(packed, 1)
+		field := func(i int) string { return string(row.Columns[i].Bytes(0)) }
+		return &ViewError{View: n.owner, Err: &sqlerr.Error{Code: sqlerr.Code(field(0)), Message: field(1), Detail: field(2), Hint: field(3)}}
+	}
+	return nil
+}

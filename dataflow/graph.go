@@ -1,0 +1,153 @@
+package dataflow
+
+import (
+	"context"
+	"sync"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+)
+
+// MaxWorkers is the most workers that a graph can use: one for each shard.
+const MaxWorkers = arrangement.Shards
+
+// DefaultUndoLimit is the UndoLimit that zero stands for.
+const DefaultUndoLimit = 1 << 30
+
+// Options configure a graph.
+type Options struct {
+	// Workers is between 1 and MaxWorkers.
+	Workers int
+	// Store takes what Evict moves out of memory. It may be nil.
+	Store Store
+	// UndoLimit is the bytes of undo past which the oldest snapshot expires.
+	UndoLimit int
+}
+
+// Graph is the live operators and their state. Snapshot may be called from any
+// goroutine; every other method belongs to one.
+//
+// An epoch is any number of steps, additions and drops, ended by Publish.
+type Graph struct {
+	options  Options
+	clock    arrangement.Clock
+	live     *run
+	topology *topology
+	// owned has the nodes that each relation and index was built with, and held
+	// is the set of them all. A node outside it lives while another uses it.
+	owned map[plan.ID][]*node
+	held  map[*node]bool
+	// undoing is the set of arrangements that hold undo.
+	undoing map[*arrangement.Arrangement]bool
+	watches watches
+
+	mutex sync.Mutex
+	// published has the epochs that are pinned, oldest first, then the latest.
+	published []*published
+}
+
+// New returns an empty graph, at epoch zero.
+func New(options Options) *Graph {
+	if options.UndoLimit == 0 {
+		options.UndoLimit = DefaultUndoLimit
+	}
+	g := &Graph{
+		options: options,
+		topology: &topology{
+			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{}, shared: map[plan.ID][]sharedArrangement{},
+		},
+		owned: map[plan.ID][]*node{}, held: map[*node]bool{}, undoing: map[*arrangement.Arrangement]bool{},
+		watches: watches{byID: map[plan.ID]*watch{}},
+	}
+	// Version zero stands for values read from the store.
+	g.clock = arrangement.Clock{Step: 1, Published: 1}
+	g.live = newRun(options.Workers, func(n *node, a *arrangement.Arrangement) *arrangement.Handle {
+		h := g.openForFill(n, a)
+		h.Warms = true
+		return h
+	})
+	g.Publish(0, nil)
+	return g
+}
+
+func (g *Graph) openForFill(_ *node, a *arrangement.Arrangement) *arrangement.Handle {
+	return g.openLatest(a)
+}
+
+func (g *Graph) openLatest(a *arrangement.Arrangement) *arrangement.Handle {
+	return arrangement.NewHandle(a, &g.clock, nil, nil)
+}
+
+// Change is batches of changes to one input.
+type Change struct {
+	Input   plan.ID
+	Batches []*batch.Batch
+}
+
+// Step applies changes, all at once, to their inputs and to everything
+// downstream. After an error the graph is as it was before the step.
+func (g *Graph) Step(ctx context.Context, changes ...Change) error {
+	g.clock.Step++
+	defer g.live.endStep()
+	if err := g.live.step(ctx, g.topology, changes); err != nil {
+		for _, in := range g.live.active {
+			for _, a := range in.state {
+				a.Undo(g.clock.Step - 1)
+			}
+		}
+		return err
+	}
+	for _, in := range g.live.active {
+		g.endStep(in.node)
+		g.watches.record(in)
+	}
+	return nil
+}
+
+// step feeds those inputs that the run has, and settles.
+func (r *run) step(ctx context.Context, t *topology, changes []Change) error {
+	r.ctx = ctx
+	for _, change := range changes {
+		if input := r.instances[t.relations[change.Input].changes]; input != nil {
+			if err := r.feed(input, change.Batches); err != nil {
+				return err
+			}
+		}
+	}
+	return r.settle()
+}
+
+func (g *Graph) endStep(n *node) {
+	for _, a := range n.state {
+		a.EndStep(&g.clock)
+		g.undoing[a] = true
+	}
+}
+
+// Rollback takes back every step of an open epoch in which nothing was added or dropped.
+func (g *Graph) Rollback() {
+	for a := range g.undoing {
+		a.Undo(g.clock.Published)
+	}
+	g.watches.rollback()
+}
+
+// Query runs a query on the open epoch, with all its steps so far.
+func (g *Graph) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
+	return q.run(ctx, q.build(g.topology, emit), g.openLatest)
+}
+
+// Evict moves to the store every entry that no pinned epoch sees an older
+// version of. It is called between epochs.
+func (g *Graph) Evict() error {
+	horizon := g.reclaim()
+	for n := range g.live.instances {
+		for _, a := range n.state {
+			if err := a.Evict(horizon); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

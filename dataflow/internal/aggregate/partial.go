@@ -1,0 +1,223 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Labels. An integer has label 0. Each value is counted in exactly one term.
+const (
+	// A finite float is its mantissa, shifted by the low floatShiftBits of its
+	// exponent, under the rest of its exponent.
+	floatShiftBits = 3
+	// A finite numeric is its coefficient in limbs of limbBits, under its scale
+	// followed by the limb's number in limbNumberBits.
+	limbBits       = 62
+	limbNumberBits = 16
+
+	labelNaN           = 1 << 31
+	labelPlusInfinity  = labelNaN + 1
+	labelMinusInfinity = labelNaN + 2
+	labelMinusZero     = labelNaN + 3
+)
+
+// The labels of an interval's fields.
+const (
+	labelMicros = iota
+	labelDays
+	labelMonths
+)
+
+var specialLabels = [...]uint32{types.NaN: labelNaN, types.PlusInfinity: labelPlusInfinity, types.MinusInfinity: labelMinusInfinity}
+
+// Input is a column that aggregates read. Its values are always counted.
+type Input struct {
+	Column int
+	Summed bool
+}
+
+// Partial is the change to the state of each group that one worker has seen in
+// one step. Groups are numbered densely.
+type Partial struct {
+	inputs []Input
+	rows   []int64
+	terms  []termLists
+}
+
+// termLists has a list of terms for each group. Most lists have one.
+type termLists struct {
+	input  uint64
+	first  []linkedTerm
+	others []linkedTerm
+}
+
+type linkedTerm struct {
+	term
+	// next is an index in others, plus one.
+	next int
+}
+
+// NewPartial returns an empty partial over the given inputs.
+func NewPartial(inputs []Input) *Partial {
+	p := &Partial{inputs: inputs, terms: make([]termLists, len(inputs))}
+	for i := range p.terms {
+		p.terms[i].input = uint64(i) << 32
+	}
+	return p
+}
+
+// Reset forgets every group.
+func (p *Partial) Reset() {
+	p.rows = p.rows[:0]
+	for i := range p.terms {
+		p.terms[i].first, p.terms[i].others = p.terms[i].first[:0], p.terms[i].others[:0]
+	}
+}
+
+// Add adds each row of b to its group. The groups are below groupCount.
+func (p *Partial) Add(b *batch.Batch, groups []int32, groupCount int) {
+	p.rows = append(p.rows, make([]int64, groupCount-len(p.rows))...)
+	for row, group := range groups {
+		p.rows[group] += b.Diffs[row]
+	}
+	for i, input := range p.inputs {
+		lists, v := &p.terms[i], &b.Columns[input.Column]
+		lists.first = append(lists.first, make([]linkedTerm, groupCount-len(lists.first))...)
+		if input.Summed && v.Type.Kind.IsInteger() && !v.MayHaveNulls() {
+			for row, group := range groups {
+				t := &lists.first[group]
+				t.id = lists.input
+				t.add(v.Words[row], b.Diffs[row])
+			}
+			continue
+		}
+		for row, group := range groups {
+			if v.IsNull(row) {
+				continue
+			}
+			if input.Summed {
+				lists.addValue(group, v, row, b.Diffs[row])
+			} else {
+				lists.find(group, 0).count += b.Diffs[row]
+			}
+		}
+	}
+}
+
+// Count returns the change in how many of a group's values of an input are not NULL.
+func (p *Partial) Count(input, group int) int64 {
+	lists := &p.terms[input]
+	total := int64(0)
+	for t := &lists.first[group]; t != nil; t = lists.after(t) {
+		total += t.count
+	}
+	return total
+}
+
+func (l *termLists) after(t *linkedTerm) *linkedTerm {
+	if t.next == 0 {
+		return nil
+	}
+	return &l.others[t.next-1]
+}
+
+func (l *termLists) find(group int32, label uint32) *term {
+	id, first := l.input|uint64(label), &l.first[group]
+	if first.id == id || first.next == 0 && first.isZero() {
+		first.id = id
+		return &first.term
+	}
+	for t := l.after(first); t != nil; t = l.after(t) {
+		if t.id == id {
+			return &t.term
+		}
+	}
+	l.others = append(l.others, linkedTerm{term: term{id: id}, next: first.next})
+	first.next = len(l.others)
+	return &l.others[first.next-1].term
+}
+
+func (l *termLists) addValue(group int32, v *types.Vector, row int, diff int64) {
+	switch kind := v.Type.Kind; {
+	case kind.IsFloat():
+		label, mantissa := splitFloat(uint64(v.Words[row]))
+		l.find(group, label).add(mantissa, diff)
+	case kind == types.Numeric:
+		l.addDecimal(group, types.DecodeDecimal(v.Bytes(row)), diff)
+	case kind == types.Interval:
+		span := types.DecodeSpan(v.Bytes(row))
+		l.find(group, labelMicros).add(span.Micros, diff)
+		l.addUncounted(group, labelDays, int64(span.Days), diff)
+		l.addUncounted(group, labelMonths, int64(span.Months), diff)
+	default:
+		l.find(group, 0).add(v.Words[row], diff)
+	}
+}
+
+func (l *termLists) addUncounted(group int32, label uint32, value, diff int64) {
+	t := l.find(group, label)
+	t.add(value, diff)
+	t.count -= diff
+}
+
+// splitFloat returns a float as mantissa × 2^(label<<floatShiftBits - floatBias).
+func splitFloat(float uint64) (label uint32, mantissa int64) {
+	const fractionBits, maxExponent = 52, 0x7ff
+	exponent, negative := uint32(float>>fractionBits&maxExponent), float>>63 != 0
+	mantissa = int64(float & (1<<fractionBits - 1))
+	switch {
+	case exponent == maxExponent && mantissa != 0:
+		return labelNaN, 0
+	case exponent == maxExponent && negative:
+		return labelMinusInfinity, 0
+	case exponent == maxExponent:
+		return labelPlusInfinity, 0
+	case float == math.Float64bits(math.Copysign(0, -1)):
+		return labelMinusZero, 0
+	case exponent == 0:
+		exponent = 1
+	default:
+		mantissa |= 1 << fractionBits
+	}
+	if negative {
+		mantissa = -mantissa
+	}
+	return exponent >> floatShiftBits, mantissa << (exponent & (1<<floatShiftBits - 1))
+}
+
+const floatBias = 1075
+
+func (l *termLists) addDecimal(group int32, d types.Decimal, diff int64) {
+	label := uint32(d.Scale) << limbNumberBits
+	switch {
+	case d.Form != types.Finite:
+		l.find(group, specialLabels[d.Form]).count += diff
+	case d.Big == nil:
+		l.find(group, label).add(d.Small, diff)
+	default:
+		l.find(group, label).count += diff
+		rest, limb, mask := new(big.Int).Abs(d.Big), new(big.Int), big.NewInt(1<<limbBits-1)
+		for ; rest.Sign() != 0; label++ {
+			l.addUncounted(group, label, limb.And(rest, mask).Int64()*int64(d.Big.Sign()), diff)
+			rest.Rsh(rest, limbBits)
+		}
+	}
+}
+
+// Append appends the change to a group's state, in the form that State.Add takes.
+func (p *Partial) Append(dst []byte, group int) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(p.rows[group]))
+	for i := range p.terms {
+		lists := &p.terms[i]
+		for t := &lists.first[group]; t != nil; t = lists.after(t) {
+			if !t.isZero() {
+				dst = t.appendTo(dst)
+			}
+		}
+	}
+	return dst
+}

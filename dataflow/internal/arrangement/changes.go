@@ -1,0 +1,143 @@
+package arrangement
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+)
+
+// Changes is a buffer of (key, item, diff), and what workers exchange. Among
+// one buffer's keys, and among one key's items, none is a prefix of another.
+//
+// Sort consolidates the changes and divides them into runs, one for each key.
+type Changes struct {
+	// data holds each change, aligned to changeAlign: an int64 diff, the uint32
+	// lengths of its key and item, and those two.
+	data []byte
+	// order has each change's hash, then its offset in units of changeAlign.
+	order []uint64
+	spare []uint64
+	// Runs is set by Sort.
+	Runs []Run
+	// open is the offset of the change between Begin and End.
+	open int
+}
+
+// Run is the changes of one key: those from First up to End, in item order.
+type Run struct {
+	First, End int32
+	hash       uint32
+	// WasEmpty and IsEmpty describe the key's group before and after the run,
+	// for readers that come after whoever merged it.
+	WasEmpty, IsEmpty bool
+}
+
+const (
+	changeAlign  = 4
+	changeHeader = 16
+)
+
+// Len returns the number of changes.
+func (c *Changes) Len() int { return len(c.order) }
+
+// Bytes returns the size of the changes.
+func (c *Changes) Bytes() int { return len(c.data) }
+
+// Reset empties c. It lets go of buffers that were far larger than their last use.
+func (c *Changes) Reset() {
+	const alwaysKept = 1 << 18
+	if cap(c.data) > alwaysKept && cap(c.data) > 16*len(c.data) {
+		*c = Changes{}
+	}
+	c.data, c.order, c.Runs = c.data[:0], c.order[:0], c.Runs[:0]
+}
+
+// Begin starts a change. The caller appends the item to the result and passes
+// that to End.
+func (c *Changes) Begin(key Key) []byte {
+	c.open = len(c.data)
+	if c.open/changeAlign > math.MaxUint32 {
+		panic("the changes of one step exceed 16 GiB")
+	}
+	if cap(c.data)-c.open < changeHeader {
+		// Doubling copies less than append's own growth of large slices.
+		c.data = slices.Grow(c.data, max(c.open, 256))
+	}
+	c.order = append(c.order, uint64(key.Hash)<<32|uint64(c.open/changeAlign))
+	data := c.data[:c.open+changeHeader]
+	binary.LittleEndian.PutUint32(data[c.open+8:], uint32(len(key.Bytes)))
+	return append(data, key.Bytes...)
+}
+
+// End finishes the change that Begin started.
+func (c *Changes) End(data []byte, diff int64) {
+	change := data[c.open:]
+	binary.LittleEndian.PutUint64(change, uint64(diff))
+	binary.LittleEndian.PutUint32(change[12:], uint32(len(change)-changeHeader)-binary.LittleEndian.Uint32(change[8:]))
+	c.data = append(data, 0, 0, 0)[:(len(data)+changeAlign-1)&^(changeAlign-1)]
+}
+
+// Add appends a change.
+func (c *Changes) Add(key Key, item []byte, diff int64) {
+	c.End(append(c.Begin(key), item...), diff)
+}
+
+// Append copies the changes of other to the end of c.
+func (c *Changes) Append(other *Changes) {
+	shift := uint64(len(c.data) / changeAlign)
+	if shift+uint64(len(other.data)/changeAlign) > math.MaxUint32 {
+		panic("the changes of one step exceed 16 GiB")
+	}
+	c.data = append(c.data, other.data...)
+	c.order = slices.Grow(c.order, len(other.order))
+	for _, change := range other.order {
+		c.order = append(c.order, change+shift)
+	}
+}
+
+// Compact sorts c and gives up the space of the changes that cancelled.
+func (c *Changes) Compact() {
+	c.Sort()
+	var compact Changes
+	for i, run := range c.Runs {
+		for j := run.First; j < run.End; j++ {
+			item, diff := c.At(int(j))
+			compact.Add(c.Key(i), item, diff)
+		}
+	}
+	*c = compact
+}
+
+// change returns a change and all that follows it in data.
+func (c *Changes) change(order uint64) []byte { return c.data[int(uint32(order))*changeAlign:] }
+
+func changeKey(change []byte) []byte {
+	return change[changeHeader : changeHeader+int(binary.LittleEndian.Uint32(change[8:]))]
+}
+
+// changeBody returns a change's key and item together.
+func changeBody(change []byte) []byte {
+	lengths := binary.LittleEndian.Uint64(change[8:])
+	return change[changeHeader : changeHeader+int(uint32(lengths))+int(lengths>>32)]
+}
+
+func changeDiff(change []byte) int64 { return int64(binary.LittleEndian.Uint64(change)) }
+
+// At returns the item and diff of a change.
+func (c *Changes) At(i int) (item []byte, diff int64) {
+	change := c.change(c.order[i])
+	return changeBody(change)[binary.LittleEndian.Uint32(change[8:]):], changeDiff(change)
+}
+
+// Key returns the key of a run.
+func (c *Changes) Key(run int) Key {
+	return Key{Bytes: changeKey(c.change(c.order[c.Runs[run].First])), Hash: c.Runs[run].hash}
+}
+
+// Keys appends the keys of up to FetchSize runs, starting at first.
+func (c *Changes) Keys(dst []Key, first int) []Key {
+	for run := first; run < min(first+FetchSize, len(c.Runs)); run++ {
+		dst = append(dst, c.Key(run))
+	}
+	return dst
+}

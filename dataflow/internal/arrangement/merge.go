@@ -1,0 +1,197 @@
+package arrangement
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+var (
+	errMissingPage = sqlerr.New(sqlerr.DataCorrupted, "a page of an arrangement is missing")
+	errAbsentRow   = sqlerr.New(sqlerr.InternalError, "a change retracts a row that is not there")
+)
+
+// merger applies sorted changes to one group. It rebuilds only the nodes that
+// they reach, so k changes to a group of n cost O(k log n). Empty pages are
+// dropped, and others are never joined: the height follows the group's peak size.
+type merger struct {
+	h        *Handle
+	key      Key
+	changes  *Changes
+	nextPage uint64
+}
+
+// Merge applies the changes from first up to end, which all have the given key,
+// to the group that was fetched for it Now. It returns the new group, which is
+// valid until the next Merge.
+func (h *Handle) Merge(key Key, group []byte, changes *Changes, first, end int) ([]byte, error) {
+	height, nextPage, entries := readRoot(group)
+	m := merger{h: h, key: key, changes: changes, nextPage: nextPage}
+	entries, err := m.rebuild(entries, height, first, end)
+	if err != nil {
+		return nil, err
+	}
+	for oversized(entries, height) {
+		parent := h.level(height + 1)
+		parent.rebuilt = m.writePages(parent.rebuilt[:0], entries, height, m.newPage())
+		entries, height = parent.rebuilt, height+1
+	}
+	for only := (entry{}); height > 0 && len(entries) > 0 && len(only.read(entries, height)) == 0; {
+		height--
+		child, err := h.readPage(key, only.page, height, Now)
+		if err != nil {
+			return nil, err
+		}
+		l := h.level(height)
+		l.rebuilt = append(l.rebuilt[:0], child...)
+		entries = l.rebuilt
+		m.putPage(only.page, height, nil)
+	}
+	l := h.level(height)
+	l.encoded = l.encoded[:0]
+	if len(entries) > 0 {
+		l.encoded = append(l.encoded, height)
+		if height > 0 {
+			l.encoded = binary.AppendUvarint(l.encoded, m.nextPage)
+		}
+		l.encoded = append(l.encoded, entries...)
+	}
+	h.Put(key, l.encoded)
+	return l.encoded, nil
+}
+
+// rebuild returns a node's entries with the changes applied, however long they get.
+func (m *merger) rebuild(entries []byte, height byte, first, end int) ([]byte, error) {
+	l := m.h.level(height)
+	var err error
+	if height == 0 {
+		l.rebuilt, err = m.rebuildLeaf(l.rebuilt[:0], entries, first, end)
+	} else {
+		l.rebuilt, err = m.rebuildBranch(l.rebuilt[:0], entries, height, first, end)
+	}
+	return l.rebuilt, err
+}
+
+func (m *merger) rebuildLeaf(dst, entries []byte, first, end int) ([]byte, error) {
+	var existing, changed entry
+	for i := first; i < end; i++ {
+		changed.item, changed.count = m.changes.At(i)
+		unchanged, kept := entries, 0
+		for len(entries) > 0 {
+			rest := existing.read(entries, 0)
+			order := compareItems(existing.item, changed.item)
+			if order > 0 {
+				break
+			}
+			entries = rest
+			if order == 0 {
+				changed.count += existing.count
+				break
+			}
+			kept = len(unchanged) - len(entries)
+		}
+		dst = append(dst, unchanged[:kept]...)
+		if changed.count < 0 {
+			return dst, errAbsentRow
+		}
+		if changed.count > 0 {
+			dst = changed.appendTo(dst, 0)
+		}
+	}
+	return append(dst, entries...), nil
+}
+
+// compareItems is bytes.Compare, without the call for short or early differences.
+func compareItems(a, b []byte) int {
+	for i := range min(len(a), len(b), 12) {
+		if a[i] != b[i] {
+			return int(a[i]) - int(b[i])
+		}
+	}
+	return bytes.Compare(a, b)
+}
+
+func (m *merger) rebuildBranch(dst, entries []byte, height byte, first, end int) ([]byte, error) {
+	var child, next entry
+	for rest := next.read(entries, height); first < end; {
+		child = next
+		encoded, stop := entries[:len(entries)-len(rest)], end
+		if entries = rest; len(entries) > 0 {
+			rest = next.read(entries, height)
+			for stop = first; stop < end; stop++ {
+				if item, _ := m.changes.At(stop); compareItems(item, next.item) >= 0 {
+					break
+				}
+			}
+		}
+		if stop == first {
+			dst = append(dst, encoded...)
+			continue
+		}
+		below, err := m.h.readPage(m.key, child.page, height-1, Now)
+		if err != nil {
+			return dst, err
+		}
+		if below, err = m.rebuild(below, height-1, first, stop); err != nil {
+			return dst, err
+		}
+		dst, first = m.writePages(dst, below, height-1, child.page), stop
+	}
+	return append(dst, entries...), nil
+}
+
+// oversized reports whether entries should be split. Splitting fewer than three
+// could add levels without end when items are larger than a page.
+func oversized(entries []byte, height byte) bool {
+	if len(entries) <= pageSize {
+		return false
+	}
+	var e entry
+	entries = e.read(entries, height)
+	return len(entries) > 0 && len(e.read(entries, height)) > 0
+}
+
+// writePages stores entries as evenly filled pages, the first under the given
+// id, and appends the parent's entry for each.
+func (m *merger) writePages(parent, entries []byte, height byte, page uint64) []byte {
+	if len(entries) == 0 {
+		m.putPage(page, height, nil)
+		return parent
+	}
+	target := len(entries)
+	if target > pageSize {
+		target /= len(entries)/(pageSize*3/4) + 1
+	}
+	for {
+		var e entry
+		rest := e.read(entries, height)
+		summary := entry{item: e.item, count: e.count, page: page}
+		for taken := 1; len(rest) > 0 && (taken < 2 || len(entries)-len(rest) < target); taken++ {
+			rest = e.read(rest, height)
+			summary.count += e.count
+		}
+		m.putPage(page, height, entries[:len(entries)-len(rest)])
+		parent = summary.appendTo(parent, height+1)
+		if entries = rest; len(entries) == 0 {
+			return parent
+		}
+		page = m.newPage()
+	}
+}
+
+func (m *merger) newPage() uint64 {
+	m.nextPage++
+	return m.nextPage - 1
+}
+
+func (m *merger) putPage(page uint64, height byte, entries []byte) {
+	h, l := m.h, m.h.level(height)
+	l.address(h.own, m.key, page)
+	l.encoded = l.encoded[:0]
+	if len(entries) > 0 {
+		l.encoded = append(append(l.encoded, height), entries...)
+	}
+	h.Touched++
+	h.own.put(l.positions[0], l.key[0].Bytes, l.encoded, h.clock)
+}

@@ -1,0 +1,125 @@
+package arrangement
+
+// Shards is the number of virtual shards. It never changes: a key's shard is
+// the top byte of its hash.
+const Shards = 256
+
+// position places an entry: 8 bits of shard, 23 bits that order it within the
+// shard, and a last bit that is set for pages.
+type position uint32
+
+const (
+	pageBit   position = 1
+	shardSpan          = 1 << 24
+)
+
+func (p position) shard() int { return int(p >> 24) }
+
+// slot is a position and the ref of the entry's newest record, or zero.
+type slot uint64
+
+func makeSlot(p position, r ref) slot { return slot(p)<<32 | slot(r) }
+func (s slot) position() position     { return position(s >> 32) }
+func (s slot) ref() ref               { return ref(s) }
+
+// shard is a linear-probing table. Home slots ascend with positions, so a scan
+// can resume at a position however the table has grown since.
+type shard struct {
+	slots []slot
+	count uint32
+	// evicted bounds the number of entries in the store. While it is zero, a
+	// miss in memory is final.
+	evicted uint32
+}
+
+func (s *shard) home(p position) int {
+	return int(uint64(p%shardSpan) * uint64(len(s.slots)) / shardSpan)
+}
+
+func (s *shard) next(i int) int { return (i + 1) & (len(s.slots) - 1) }
+
+// find returns the index of a key's slot and its newest record, or a nil record.
+func (s *shard) find(records *slab, p position, key []byte) (int, *record) {
+	if len(s.slots) == 0 {
+		return 0, nil
+	}
+	for i := s.home(p); ; i = s.next(i) {
+		candidate := s.slots[i]
+		if candidate == 0 {
+			return i, nil
+		}
+		if candidate.position() == p {
+			if newest := records.at(candidate.ref()); string(newest.key()) == string(key) {
+				return i, newest
+			}
+		}
+	}
+}
+
+// insert adds the slot of a key that is absent.
+func (s *shard) insert(added slot) {
+	if 10*int(s.count) >= 7*len(s.slots) {
+		old := s.slots
+		s.slots = make([]slot, max(4, 2*len(old)))
+		for _, moved := range old {
+			if moved != 0 {
+				s.place(moved)
+			}
+		}
+	}
+	s.place(added)
+	s.count++
+}
+
+func (s *shard) place(added slot) {
+	i := s.home(added.position())
+	for s.slots[i] != 0 {
+		i = s.next(i)
+	}
+	s.slots[i] = added
+}
+
+// remove empties a slot and moves later ones back to keep their probes unbroken.
+func (s *shard) remove(hole int) {
+	mask := len(s.slots) - 1
+	for i := s.next(hole); s.slots[i] != 0; i = s.next(i) {
+		if (i-s.home(s.slots[i].position()))&mask >= (i-hole)&mask {
+			s.slots[hole], hole = s.slots[i], i
+		}
+	}
+	s.slots[hole] = 0
+	s.count--
+}
+
+// rewrite replaces the newest record of each entry at p with what change
+// returns for it, and removes the entry if that is zero.
+func (s *shard) rewrite(p position, change func(newest ref) ref) {
+	if len(s.slots) == 0 {
+		return
+	}
+	for i := s.home(p); s.slots[i] != 0; {
+		if s.slots[i].position() == p {
+			kept := change(s.slots[i].ref())
+			if kept == 0 {
+				s.remove(i)
+				continue
+			}
+			s.slots[i] = makeSlot(p, kept)
+		}
+		i = s.next(i)
+	}
+}
+
+// each visits the slots whose positions are from first to last.
+func (s *shard) each(first, last position, visit func(slot)) {
+	if s.count == 0 {
+		return
+	}
+	i, homes := s.home(first), s.home(last)-s.home(first)
+	for visited := 0; visited < len(s.slots) && (visited <= homes || s.slots[i] != 0); visited++ {
+		if found := s.slots[i]; found != 0 && found.position() >= first && found.position() <= last {
+			visit(found)
+		}
+		i = s.next(i)
+	}
+}

@@ -1,0 +1,170 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Env is what expressions read besides their row.
+type Env struct {
+	functions.Env
+	Parameters []types.Value
+}
+
+// frame is the batch being evaluated.
+type frame struct {
+	columns []types.Vector
+	length  int
+	// failures may name a row more than once; its first error counts. A failed
+	// row goes on as NULL until the caller drops it.
+	failures []functions.Failure
+}
+
+// evaluator computes an expression for some rows of a frame, which ascend and
+// are never empty. The result has the frame's length, means nothing in other
+// rows, and is valid until the next call.
+type evaluator interface {
+	eval(f *frame, rows []int32) *types.Vector
+}
+
+func compile(expr plan.Expr, env *Env) evaluator {
+	out := types.Vector{Type: expr.ResultType()}
+	switch e := expr.(type) {
+	case *plan.Column:
+		return column(e.Index)
+	case *plan.Constant:
+		return &constant{value: e.Value, out: out}
+	case *plan.Parameter:
+		return &constant{value: env.Parameters[e.Index], out: out}
+	case *plan.Call:
+		c := &call{function: e.Function, args: compileAll(e.Args, env), out: out}
+		c.call = functions.Call{Env: &env.Env, Args: make([]*types.Vector, len(e.Args)), Out: &c.out}
+		return c
+	case *plan.And:
+		return &junction{terms: compileAll(e.Terms, env), decisive: 0, out: out}
+	case *plan.Or:
+		return &junction{terms: compileAll(e.Terms, env), decisive: 1, out: out}
+	case *plan.Not:
+		return &not{arg: compile(e.Arg, env), out: out}
+	case *plan.IsNull:
+		return &isNull{arg: compile(e.Arg, env), out: out}
+	case *plan.In:
+		return newInList(e, env)
+	case *plan.Case:
+		c := &choice{otherwise: compile(e.Else, env), out: out}
+		for _, branch := range e.Branches {
+			c.whens, c.thens = append(c.whens, compile(branch.When, env)), append(c.thens, compile(branch.Then, env))
+		}
+		return c
+	case *plan.Coalesce:
+		return &coalesce{args: compileAll(e.Args, env), out: out}
+	}
+	panic(fmt.Sprintf("no evaluator for %T", expr))
+}
+
+func compileAll(exprs []plan.Expr, env *Env) []evaluator {
+	compiled := make([]evaluator, len(exprs))
+	for i, expr := range exprs {
+		compiled[i] = compile(expr, env)
+	}
+	return compiled
+}
+
+type column int
+
+func (c column) eval(f *frame, _ []int32) *types.Vector { return &f.columns[c] }
+
+type constant struct {
+	value types.Value
+	out   types.Vector
+}
+
+func (c *constant) eval(f *frame, _ []int32) *types.Vector {
+	if c.out.Len() == 0 {
+		c.out.AppendValue(c.value)
+	}
+	for c.out.Len() < f.length {
+		if c.value.Null {
+			c.out.AppendNull()
+		} else {
+			c.out.AppendWord(c.out.Words[0])
+		}
+	}
+	c.out.Truncate(f.length)
+	return &c.out
+}
+
+type call struct {
+	function *functions.Function
+	args     []evaluator
+	call     functions.Call
+	out      types.Vector
+	present  []int32
+}
+
+func (c *call) eval(f *frame, rows []int32) *types.Vector {
+	c.out.Resize(f.length)
+	for i, arg := range c.args {
+		c.call.Args[i] = arg.eval(f, rows)
+	}
+	if !c.function.SeesNulls {
+		rows = c.withoutNulls(rows)
+	}
+	if len(rows) == 0 {
+		return &c.out
+	}
+	c.call.Failures = c.call.Failures[:0]
+	if c.run(rows) != nil {
+		c.runRowByRow(rows)
+	}
+	for _, failure := range c.call.Failures {
+		c.out.SetNull(int(failure.Row))
+	}
+	f.failures = append(f.failures, c.call.Failures...)
+	return &c.out
+}
+
+// withoutNulls makes NULL the rows that have a NULL argument, and returns the others.
+func (c *call) withoutNulls(rows []int32) []int32 {
+	for _, arg := range c.call.Args {
+		if !arg.MayHaveNulls() {
+			continue
+		}
+		c.present = c.present[:0]
+		for _, row := range rows {
+			if arg.IsNull(int(row)) {
+				c.out.SetNull(int(row))
+			} else {
+				c.present = append(c.present, row)
+			}
+		}
+		rows = c.present
+	}
+	return rows
+}
+
+func (c *call) run(rows []int32) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = sqlerr.Recovered(recovered)
+		}
+	}()
+	c.call.Rows = rows
+	c.function.Kernel(&c.call)
+	return nil
+}
+
+// runRowByRow finds the rows on which a kernel panics. They become errors of
+// their view, which heals when they go, instead of refusing every later write.
+func (c *call) runRowByRow(rows []int32) {
+	c.call.Failures, c.call.Cache = c.call.Failures[:0], nil
+	for i, row := range rows {
+		if err := c.run(rows[i : i+1]); err != nil {
+			c.call.Fail(row, err)
+		}
+	}
+}

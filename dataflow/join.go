@@ -1,0 +1,262 @@
+package dataflow
+
+import (
+	"bytes"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// join matches two arrangements on their keys, and has no state of its own:
+//
+//	Δ(L ⋈ R) = ΔL ⋈ old R + new L ⋈ ΔR
+//
+// A row has a match exactly when the other side's group is not empty. So a
+// changed row is kept alone according to that same state of the other side, and
+// when a group becomes empty or stops being so, the other side's group flips.
+// A change costs one probe plus its output.
+type join struct {
+	*site
+	spec  *joinSpec
+	sides [2]joinSide
+	out   *batch.Batch
+	keys  []arrangement.Key
+}
+
+type joinSpec struct {
+	kind plan.JoinKind
+	// keyKinds and nullsMatch describe each part of the key.
+	keyKinds   []types.Kind
+	nullsMatch []bool
+	outputs    []joinOutput
+}
+
+// joinOutput is a stored column of one side.
+type joinOutput struct{ side, column int }
+
+const (
+	leftSide  = 0
+	rightSide = 1
+)
+
+type joinSide struct {
+	unpacker
+	handle *arrangement.Handle
+	// keepsUnmatched and keepsMatched say which of its rows are output alone.
+	keepsUnmatched, keepsMatched bool
+	// picked has this side's row for each output row.
+	picked []int32
+	// nullRow is a row of NULLs among rows, plus one; or zero.
+	nullRow int
+}
+
+func newJoin(s *site, spec *joinSpec) *join {
+	j := &join{site: s, spec: spec, out: batch.New(s.types)}
+	for side := range j.sides {
+		var wanted []int
+		for _, output := range spec.outputs {
+			if output.side == side {
+				wanted = append(wanted, output.column)
+			}
+		}
+		j.sides[side] = joinSide{unpacker: newUnpacker(s.reads[side].types, wanted), handle: s.open(s.reads[side], 0)}
+	}
+	j.sides[leftSide].keepsUnmatched = spec.kind == plan.LeftOuter || spec.kind == plan.FullOuter || spec.kind == plan.Anti
+	j.sides[leftSide].keepsMatched = spec.kind == plan.Semi
+	j.sides[rightSide].keepsUnmatched = spec.kind == plan.RightOuter || spec.kind == plan.FullOuter
+	return j
+}
+
+func (spec *joinSpec) givesPairs() bool { return spec.kind != plan.Semi && spec.kind != plan.Anti }
+
+func (j *join) flush() error {
+	for side, otherState := range [2]arrangement.When{leftSide: arrangement.Before, rightSide: arrangement.Now} {
+		changes := j.run.instances[j.reads[side]].sites[j.worker].received()
+		if err := j.probe(side, changes, otherState, j.spec.givesPairs()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *join) fill(firstShard, endShard int) error {
+	driver := leftSide
+	if j.spec.kind == plan.RightOuter || j.spec.kind == plan.Inner && j.sides[rightSide].handle.Bytes() < j.sides[leftSide].handle.Bytes() {
+		driver = rightSide
+	}
+	err := j.probeWithAll(driver, firstShard, endShard, j.spec.givesPairs())
+	if err == nil && j.spec.kind == plan.FullOuter {
+		err = j.probeWithAll(rightSide, firstShard, endShard, false)
+	}
+	return err
+}
+
+// probeWithAll treats every row of one side as an insertion.
+func (j *join) probeWithAll(side, firstShard, endShard int, pairs bool) error {
+	var changes arrangement.Changes
+	probe := func() error {
+		changes.Sort()
+		defer changes.Reset()
+		return j.probe(side, &changes, arrangement.Now, pairs)
+	}
+	h := j.sides[side].handle
+	err := h.Scan(firstShard, endShard, func(keyBytes, group []byte) error {
+		key := arrangement.KeyOf(keyBytes)
+		return walkRows(h, key, group, arrangement.Now, func(row []byte, count int64) error {
+			if changes.Add(key, row, count); changes.Len() < batch.Size {
+				return nil
+			}
+			return probe()
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return probe()
+}
+
+// probe emits what one side's changes do against the other side as of when.
+func (j *join) probe(side int, changes *arrangement.Changes, when arrangement.When, pairs bool) error {
+	mine, theirs := &j.sides[side], &j.sides[1-side]
+	err := eachRun(changes, theirs.handle, when, &j.keys, func(run *arrangement.Run, key arrangement.Key, group []byte) error {
+		matched := len(group) > 0 && j.spec.canMatch(key.Bytes)
+		if matched && mine.keepsMatched || !matched && mine.keepsUnmatched {
+			for i := run.First; i < run.End; i++ {
+				row, diff := changes.At(int(i))
+				if err := j.addAlone(side, row, diff); err != nil {
+					return err
+				}
+			}
+		}
+		if !matched {
+			return nil
+		}
+		if run.WasEmpty != run.IsEmpty && (theirs.keepsMatched || theirs.keepsUnmatched) {
+			sign := int64(1)
+			if run.WasEmpty == theirs.keepsUnmatched {
+				sign = -1
+			}
+			err := walkRows(theirs.handle, key, group, when, func(row []byte, count int64) error {
+				return j.addAlone(1-side, row, sign*count)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if !pairs {
+			return nil
+		}
+		return j.addPairs(side, changes, run, key, group, when)
+	})
+	if err != nil {
+		return err
+	}
+	return j.emitAll()
+}
+
+// canMatch reports whether a key has no NULL where NULLs differ.
+func (spec *joinSpec) canMatch(key []byte) bool {
+	if bytes.IndexByte(key, 0xff) < 0 {
+		return true
+	}
+	for i, kind := range spec.keyKinds {
+		length, null := types.SplitKey(key, kind)
+		if null && !spec.nullsMatch[i] {
+			return false
+		}
+		key = key[length:]
+	}
+	return true
+}
+
+// addPairs pairs a run with a group, unpacking each row once for a batch of output.
+func (j *join) addPairs(side int, changes *arrangement.Changes, run *arrangement.Run, key arrangement.Key, group []byte, when arrangement.When) error {
+	mine, theirs := &j.sides[side], &j.sides[1-side]
+	for next := run.First; next < run.End; {
+		first := mine.rows.Len()
+		for more := true; more; more = next < run.End && !mine.rows.Full() {
+			mine.add(changes.At(int(next)))
+			next++
+		}
+		err := walkRows(theirs.handle, key, group, when, func(row []byte, count int64) error {
+			match := int32(theirs.rows.Len())
+			theirs.add(row, count)
+			for i, diff := range mine.rows.Diffs[first:] {
+				product, err := multiplyCounts(diff, count)
+				if err != nil {
+					return err
+				}
+				mine.picked, theirs.picked = append(mine.picked, int32(first+i)), append(theirs.picked, match)
+				j.out.Diffs = append(j.out.Diffs, product)
+			}
+			if j.out.Len() < batch.Size && !theirs.rows.Full() {
+				return nil
+			}
+			defer theirs.clear()
+			return j.emitPicked()
+		})
+		if err == nil && mine.rows.Full() {
+			err = j.emitAll()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addAlone outputs a row with NULL for the other side.
+func (j *join) addAlone(side int, row []byte, diff int64) error {
+	mine, theirs := &j.sides[side], &j.sides[1-side]
+	if theirs.nullRow == 0 {
+		for _, target := range theirs.targets {
+			if target != nil {
+				target.AppendNull()
+			}
+		}
+		theirs.rows.Diffs = append(theirs.rows.Diffs, 0)
+		theirs.nullRow = theirs.rows.Len()
+	}
+	mine.picked, theirs.picked = append(mine.picked, int32(mine.rows.Len())), append(theirs.picked, int32(theirs.nullRow-1))
+	mine.add(row, diff)
+	if j.out.Diffs = append(j.out.Diffs, diff); j.out.Len() < batch.Size && !mine.rows.Full() {
+		return nil
+	}
+	return j.emitAll()
+}
+
+func (j *join) emitPicked() error {
+	for i, output := range j.spec.outputs {
+		side := &j.sides[output.side]
+		j.out.Columns[i].Gather(&side.rows.Columns[output.column], side.picked)
+	}
+	err := j.emit(j.out)
+	j.clearPicked()
+	return err
+}
+
+func (j *join) emitAll() error {
+	defer j.reset()
+	return j.emitPicked()
+}
+
+func (j *join) clearPicked() {
+	j.out.Diffs = j.out.Diffs[:0]
+	for side := range j.sides {
+		j.sides[side].picked = j.sides[side].picked[:0]
+	}
+}
+
+func (j *join) reset() {
+	j.clearPicked()
+	for side := range j.sides {
+		j.sides[side].clear()
+	}
+}
+
+func (s *joinSide) clear() {
+	s.rows.Reset()
+	s.nullRow = 0
+}

@@ -1,0 +1,39 @@
+package dataflow
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/eval"
+)
+
+// mapper filters and projects. It is linear: Δf(A) = f(ΔA).
+type mapper struct {
+	*site
+	projection *eval.Projection
+	env        *Env
+}
+
+func (m *mapper) push(_ int, b *batch.Batch) error {
+	out, failures := m.projection.Apply(b)
+	for _, failure := range failures {
+		err := failure.Err
+		if m.errors != nil {
+			err = withRow(err, b, int(failure.Row), m.env.Zone)
+		}
+		if err := m.fail(err, b.Diffs[failure.Row]); err != nil {
+			return err
+		}
+	}
+	return m.emit(out)
+}
+
+// forwarder passes batches on: it is a union, and the input of a table.
+type forwarder struct{ *site }
+
+func newForwarder(s *site) operator { return forwarder{s} }
+
+func (f forwarder) push(_ int, b *batch.Batch) error { return f.emit(b) }
+
+// output hands a query's rows to its caller.
+type output func(*batch.Batch) error
+
+func (o output) push(_ int, b *batch.Batch) error { return o(b) }

@@ -1,0 +1,69 @@
+package dataflow
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/eval"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Env is what expressions read besides their row: the zone, the clock and parameters.
+type Env = eval.Env
+
+// Store holds the entries that arrangements evict.
+type Store = arrangement.Store
+
+// node describes an operator and owns its arrangements. It does not change once
+// built, so any number of runs can instantiate it.
+type node struct {
+	// order is higher than that of every node upstream.
+	order uint64
+	kind  string
+	owner plan.ID
+	types []types.Type
+	// inputs send batches, to the port of the same index.
+	inputs []*node
+	// reads are the arrange nodes whose arrangements the operator reads.
+	reads []*node
+	state []*arrangement.Arrangement
+	// layout is set for an arrange node.
+	layout *layout
+	// errors is the arrange node that takes the errors of rows. Without one, a
+	// query fails at the first, and an index leaves the row out.
+	errors *node
+	// private nodes belong to one query, and their state to its goroutine.
+	private bool
+	create  func(*site) operator
+}
+
+// operator is the part of a node that runs on one worker. It implements some of
+// the interfaces below.
+type operator any
+
+// pusher takes batches, on whichever worker made them.
+type pusher interface {
+	push(port int, b *batch.Batch) error
+}
+
+// sealer sends on what it gathered from pushes, before any worker flushes.
+type sealer interface {
+	seal()
+}
+
+// flusher works once in a step, on its worker's shards, when all of its input
+// has arrived. So state never sees a change that the same step takes back.
+type flusher interface {
+	flush() error
+}
+
+// filler gives its whole output for a range of shards, from complete inputs.
+// A flusher that is not a filler is filled by one flush.
+type filler interface {
+	fill(firstShard, endShard int) error
+}
+
+// resetter drops what a step left behind, whether or not the step succeeded.
+type resetter interface {
+	reset()
+}

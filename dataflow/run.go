@@ -1,0 +1,207 @@
+package dataflow
+
+import (
+	"container/heap"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// parallelRows is the input at which waking the other workers pays.
+const parallelRows = 2048
+
+// run is a set of instantiated nodes and the way they reach state. The live
+// graph is one run; each backfill, query and fork is another.
+//
+// Batches are pushed through stateless operators on the worker that made them.
+// Stateful ones flush in node order, all workers at once, with a barrier after
+// each. A small phase runs every worker's part on the calling goroutine.
+type run struct {
+	workers int
+	// open returns a handle on the state of a node.
+	open      func(*node, *arrangement.Arrangement) *arrangement.Handle
+	instances map[*node]*instance
+	filling   bool
+	// insertOnly says that the run is a query, whose state never sees a retraction.
+	insertOnly bool
+	ctx        context.Context
+
+	// woken has, for each worker, the flushers that it has sent input to.
+	woken [][]*instance
+	queue instanceQueue
+	// active lists the flushers that had input in this step.
+	active []*instance
+
+	// feeding and fed hand out the batches of a step to the workers.
+	feeding []*batch.Batch
+	fed     atomic.Int64
+}
+
+func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement.Handle) *run {
+	return &run{workers: workers, open: open, instances: map[*node]*instance{}, woken: make([][]*instance, workers)}
+}
+
+// add instantiates a node and connects it to those of its inputs that the run has.
+func (r *run) add(n *node) *instance {
+	in := &instance{node: n, run: r, sites: make([]*site, r.workers)}
+	for port, input := range n.inputs {
+		if from := r.instances[input]; from != nil {
+			from.outputs = append(from.outputs, edge{to: in, port: port})
+		}
+	}
+	for worker := range in.sites {
+		s := &site{instance: in, worker: worker}
+		if len(n.state) > 0 {
+			s.outboxes = make([]outbox, r.workers)
+		}
+		s.operator = n.create(s)
+		s.pusher, _ = s.operator.(pusher)
+		in.sites[worker] = s
+	}
+	if _, in.flushes = in.sites[0].operator.(flusher); in.flushes && !r.filling {
+		for _, read := range n.reads {
+			r.instances[read].readers = append(r.instances[read].readers, in)
+		}
+	}
+	r.instances[n] = in
+	return in
+}
+
+// remove takes out a node that nothing in the run is downstream of.
+func (r *run) remove(n *node) {
+	in := r.instances[n]
+	for _, upstream := range slices.Concat(n.inputs, n.reads) {
+		from := r.instances[upstream]
+		from.outputs = slices.DeleteFunc(from.outputs, func(e edge) bool { return e.to == in })
+		from.readers = slices.DeleteFunc(from.readers, func(reader *instance) bool { return reader == in })
+	}
+	delete(r.instances, n)
+}
+
+// feed pushes batches out of an input node.
+func (r *run) feed(input *instance, batches []*batch.Batch) error {
+	rows := 0
+	for _, b := range batches {
+		rows += b.Len()
+	}
+	r.feeding = batches
+	r.fed.Store(0)
+	err := r.phase(input, len(batches) > 1 && rows >= parallelRows, feedSite)
+	r.feeding = nil
+	return err
+}
+
+func feedSite(s *site) error {
+	for r := s.run; ; {
+		next := int(r.fed.Add(1)) - 1
+		if next >= len(r.feeding) {
+			return nil
+		}
+		if err := s.emit(r.feeding[next]); err != nil {
+			return err
+		}
+	}
+}
+
+// settle flushes operators until none has input.
+func (r *run) settle() error {
+	for len(r.queue) > 0 {
+		if err := r.flush(heap.Pop(&r.queue).(*instance)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) flush(in *instance) error {
+	parallel := in.pendingRows() >= parallelRows
+	if _, seals := in.sites[0].operator.(sealer); seals {
+		if err := r.phase(in, parallel, sealSite); err != nil {
+			return err
+		}
+	}
+	return r.phase(in, parallel, flushSite)
+}
+
+func sealSite(s *site) error {
+	s.operator.(sealer).seal()
+	return nil
+}
+
+func flushSite(s *site) error { return s.operator.(flusher).flush() }
+
+// phase does work at each site of an instance, and queues what that woke.
+func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
+	var err error
+	if parallel && r.workers > 1 {
+		err = inParallel(in.sites, work)
+	} else {
+		for i := 0; i < len(in.sites) && err == nil; i++ {
+			err = guarded(in.sites[i], work)
+		}
+	}
+	for worker, woken := range r.woken {
+		for _, next := range woken {
+			if !next.queued {
+				next.queued = true
+				r.active = append(r.active, next)
+				heap.Push(&r.queue, next)
+			}
+		}
+		r.woken[worker] = woken[:0]
+	}
+	return err
+}
+
+func inParallel(sites []*site, work func(*site) error) error {
+	var done sync.WaitGroup
+	for _, s := range sites {
+		done.Go(func() { s.err = guarded(s, work) })
+	}
+	done.Wait()
+	for _, s := range sites {
+		if s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}
+
+func guarded(s *site, work func(*site) error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = sqlerr.Recovered(recovered)
+		}
+	}()
+	return work(s)
+}
+
+// endStep clears the buffers of the operators that were active.
+func (r *run) endStep() {
+	for _, in := range r.active {
+		in.reset()
+		in.queued = false
+	}
+	clear(r.active)
+	r.active, r.queue = r.active[:0], r.queue[:0]
+}
+
+// instanceQueue is a heap by node order.
+type instanceQueue []*instance
+
+func (q instanceQueue) Len() int           { return len(q) }
+func (q instanceQueue) Less(i, j int) bool { return q[i].order < q[j].order }
+func (q instanceQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *instanceQueue) Push(in any)       { *q = append(*q, in.(*instance)) }
+
+func (q *instanceQueue) Pop() any {
+	last := len(*q) - 1
+	in := (*q)[last]
+	(*q)[last], *q = nil, (*q)[:last]
+	return in
+}

@@ -1,0 +1,158 @@
+package dataflow
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+)
+
+// instance is a node within one run.
+type instance struct {
+	*node
+	run     *run
+	sites   []*site
+	outputs []edge
+	// readers are the joins that an arrange node wakes with its changes.
+	readers []*instance
+	flushes bool
+	// queued stays set until the step ends.
+	queued bool
+	watch  *watch
+}
+
+type edge struct {
+	to   *instance
+	port int
+}
+
+func (in *instance) pendingRows() int {
+	total := 0
+	for _, s := range in.sites {
+		total += s.pending
+	}
+	return total
+}
+
+func (in *instance) reset() {
+	for _, s := range in.sites {
+		s.pending = 0
+		for i := range s.outboxes {
+			s.outboxes[i].Reset()
+		}
+		if r, ok := s.operator.(resetter); ok {
+			r.reset()
+		}
+	}
+}
+
+// site is an instance on one worker, and all that its operator sees of the rest.
+type site struct {
+	*instance
+	worker   int
+	operator operator
+	pusher   pusher
+	// outboxes has the changes bound for each worker.
+	outboxes []outbox
+	handles  []*arrangement.Handle
+	pending  int
+	rowsOut  int64
+	err      error
+}
+
+type outbox struct {
+	arrangement.Changes
+	// Keeps the outboxes that two workers sort out of one cache line.
+	_ [64]byte
+}
+
+// open returns a handle on one of a node's arrangements.
+func (s *site) open(n *node, index int) *arrangement.Handle {
+	h := s.run.open(n, n.state[index])
+	s.handles = append(s.handles, h)
+	return h
+}
+
+// emit lends a batch to every consumer.
+func (s *site) emit(b *batch.Batch) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	if err := s.run.ctx.Err(); err != nil {
+		return err
+	}
+	s.rowsOut += int64(b.Len())
+	for _, output := range s.outputs {
+		if err := s.send(output, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emitAndReset emits a batch that the operator owns, and empties it.
+func (s *site) emitAndReset(b *batch.Batch) error {
+	err := s.emit(b)
+	b.Reset()
+	return err
+}
+
+// emitIfFull is emitAndReset for a batch that is full.
+func (s *site) emitIfFull(b *batch.Batch) error {
+	if !b.Full() {
+		return nil
+	}
+	return s.emitAndReset(b)
+}
+
+func (s *site) send(e edge, b *batch.Batch) error {
+	if e.to.flushes {
+		s.wake(e.to, b.Len())
+	}
+	return e.to.sites[s.worker].pusher.push(e.port, b)
+}
+
+// wake schedules a flusher, which has so many more rows to work on.
+func (s *site) wake(in *instance, rows int) {
+	target := in.sites[s.worker]
+	if target.pending == 0 {
+		s.run.woken[s.worker] = append(s.run.woken[s.worker], in)
+	}
+	target.pending += rows
+}
+
+// outbox returns the buffer for the worker that owns a key.
+func (s *site) outbox(key arrangement.Key) *arrangement.Changes {
+	return &s.outboxes[key.Worker(len(s.outboxes))].Changes
+}
+
+// received is what collect returned, or nothing before it and after the step.
+func (s *site) received() *arrangement.Changes { return &s.outboxes[s.worker].Changes }
+
+// collect is the exchange: it returns what every worker sent to this one, sorted.
+func (s *site) collect() *arrangement.Changes {
+	changes := s.received()
+	for _, sender := range s.sites {
+		if sender != s {
+			changes.Append(&sender.outboxes[s.worker].Changes)
+		}
+	}
+	changes.Sort()
+	return changes
+}
+
+// eachRun fetches the value of each run's key and calls visit with it.
+func eachRun(changes *arrangement.Changes, h *arrangement.Handle, when arrangement.When, keys *[]arrangement.Key,
+	visit func(run *arrangement.Run, key arrangement.Key, value []byte) error) error {
+	for first := 0; first < len(changes.Runs); first += arrangement.FetchSize {
+		*keys = changes.Keys((*keys)[:0], first)
+		values, err := h.Fetch(*keys, when)
+		if err != nil {
+			return err
+		}
+		for i, key := range *keys {
+			if err := visit(&changes.Runs[first+i], key, values[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

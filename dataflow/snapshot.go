@@ -1,0 +1,97 @@
+package dataflow
+
+import (
+	"context"
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+)
+
+// published is an epoch that readers can pin.
+type published struct {
+	pin        arrangement.Pin
+	epoch      int64
+	topology   *topology
+	attachment any
+	// readers is guarded by the graph's mutex.
+	readers int
+}
+
+// Publish ends the open epoch and makes it the one that new snapshots see. They
+// carry the attachment, so that the owner can keep its catalog in step.
+func (g *Graph) Publish(epoch int64, attachment any) {
+	latest := &published{epoch: epoch, topology: g.topology, attachment: attachment}
+	latest.pin.Version, g.clock.Published = g.clock.Step, g.clock.Step
+	g.mutex.Lock()
+	g.published = append(g.published, latest)
+	g.mutex.Unlock()
+	g.reclaim()
+}
+
+// reclaim releases the undo that no snapshot needs, and expires the oldest
+// snapshots while the rest is over the limit. It returns the oldest version
+// that can still be read.
+func (g *Graph) reclaim() uint64 {
+	for {
+		g.mutex.Lock()
+		latest := g.published[len(g.published)-1]
+		g.published = slices.DeleteFunc(g.published, func(p *published) bool {
+			return p != latest && (p.readers == 0 || p.pin.Expired.Load())
+		})
+		oldest := g.published[0]
+		g.mutex.Unlock()
+		undo := 0
+		for a := range g.undoing {
+			remaining := a.Reclaim(oldest.pin.Version)
+			if undo += remaining; remaining == 0 {
+				delete(g.undoing, a)
+			}
+		}
+		if undo <= g.options.UndoLimit || oldest == latest {
+			return oldest.pin.Version
+		}
+		oldest.pin.Expired.Store(true)
+	}
+}
+
+// Snapshot is the graph as of one epoch, for one goroutine at a time. It blocks
+// no step. If too much changes while it is held, reads fail with SQLSTATE 72000.
+type Snapshot struct {
+	*published
+	graph *Graph
+}
+
+// Snapshot pins the latest published epoch until Release.
+func (g *Graph) Snapshot() *Snapshot {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	latest := g.published[len(g.published)-1]
+	latest.readers++
+	return &Snapshot{published: latest, graph: g}
+}
+
+// Epoch returns the epoch that s sees.
+func (s *Snapshot) Epoch() int64 { return s.epoch }
+
+// Attachment returns what the epoch was published with.
+func (s *Snapshot) Attachment() any { return s.attachment }
+
+// Release ends the use of s. Later calls do nothing.
+func (s *Snapshot) Release() {
+	if g := s.graph; g != nil {
+		s.graph = nil
+		g.mutex.Lock()
+		s.readers--
+		g.mutex.Unlock()
+	}
+}
+
+// Query runs a query on the snapshot.
+func (s *Snapshot) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
+	return q.run(ctx, q.build(s.topology, emit), s.open)
+}
+
+func (s *Snapshot) open(a *arrangement.Arrangement) *arrangement.Handle {
+	return arrangement.NewHandle(nil, nil, a, &s.pin)
+}

@@ -1,0 +1,135 @@
+package dataflow
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+)
+
+// topK keeps each group's rows in an ordered arrangement. Its output is the
+// first offset+limit rows minus the first offset. The change to the first n rows
+// is the changes that sort before both the old and the new row n, plus the rows
+// that cross between those two, so a change costs O(log rows) whatever n is.
+type topK struct {
+	*site
+	spec   *plan.TopK
+	order  rowOrder
+	handle *arrangement.Handle
+	// result consolidates the output of one group.
+	result     arrangement.Changes
+	out        *batch.Batch
+	key        []byte
+	keys       []arrangement.Key
+	boundaries [2][]byte
+}
+
+// rankedGroup is a group before and after a run of changes, by arrangement.When.
+type rankedGroup struct {
+	key     arrangement.Key
+	states  [2][]byte
+	changes *arrangement.Changes
+	run     *arrangement.Run
+}
+
+func (t *topK) push(_ int, b *batch.Batch) error {
+	for row, diff := range b.Diffs {
+		t.key = b.AppendKey(t.key[:0], t.spec.Keys, row)
+		key := arrangement.KeyOf(t.key)
+		changes := t.outbox(key)
+		changes.End(t.order.appendItem(changes.Begin(key), b, row), diff)
+	}
+	return nil
+}
+
+func (t *topK) flush() error {
+	changes, end := t.collect(), int64(math.MaxInt64)
+	if t.spec.Limit != plan.NoLimit {
+		end = t.spec.Offset + min(t.spec.Limit, end-t.spec.Offset)
+	}
+	err := eachRun(changes, t.handle, arrangement.Now, &t.keys, func(run *arrangement.Run, key arrangement.Key, before []byte) error {
+		now, err := t.handle.Merge(key, before, changes, int(run.First), int(run.End))
+		if err != nil {
+			return err
+		}
+		group := rankedGroup{key: key, states: [2][]byte{arrangement.Now: now, arrangement.Before: before}, changes: changes, run: run}
+		t.result.Reset()
+		if err := t.addPrefixChange(&group, end, 1); err != nil {
+			return err
+		}
+		if err := t.addPrefixChange(&group, t.spec.Offset, -1); err != nil {
+			return err
+		}
+		t.result.Sort()
+		for i := range t.result.Len() {
+			item, diff := t.result.At(i)
+			t.out.AppendPacked(itemRow(item), diff)
+			if err := t.emitIfFull(t.out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return t.emitAndReset(t.out)
+}
+
+// addPrefixChange adds sign times the change to a group's first n rows.
+func (t *topK) addPrefixChange(g *rankedGroup, n, sign int64) (err error) {
+	if n == 0 {
+		return nil
+	}
+	// ranks has the number of rows before each state's first row past n.
+	var ranks [2]int64
+	for when := range t.boundaries {
+		t.boundaries[when], ranks[when], err = t.handle.ItemAt(t.boundaries[when][:0], g.key, g.states[when], arrangement.When(when), n)
+		if err != nil {
+			return err
+		}
+	}
+	// An empty boundary is past the end of its group.
+	lower := arrangement.Now
+	if now, before := t.boundaries[arrangement.Now], t.boundaries[arrangement.Before]; len(now) == 0 || len(before) > 0 && bytes.Compare(before, now) < 0 {
+		lower = arrangement.Before
+	}
+	boundary, growth := t.boundaries[lower], int64(0)
+	for i := g.run.First; i < g.run.End; i++ {
+		item, diff := g.changes.At(int(i))
+		if len(boundary) > 0 && bytes.Compare(item, boundary) >= 0 {
+			break
+		}
+		growth += diff
+		t.result.Add(arrangement.Key{}, item, sign*diff)
+	}
+	if len(boundary) == 0 {
+		return nil
+	}
+	if lower == arrangement.Now {
+		ranks[arrangement.Before] = ranks[arrangement.Now] - growth
+	} else {
+		ranks[arrangement.Now] = ranks[arrangement.Before] + growth
+	}
+	if err := t.addRanks(g, arrangement.Before, ranks[arrangement.Before], n, -sign); err != nil {
+		return err
+	}
+	return t.addRanks(g, arrangement.Now, ranks[arrangement.Now], n, sign)
+}
+
+// addRanks adds sign times the rows of one state from rank first up to end.
+func (t *topK) addRanks(g *rankedGroup, when arrangement.When, first, end, sign int64) error {
+	if first >= end {
+		return nil
+	}
+	remaining := end - first
+	return t.handle.Walk(g.key, g.states[when], when, first, func(item []byte, count int64) bool {
+		t.result.Add(arrangement.Key{}, item, sign*min(count, remaining))
+		remaining -= count
+		return remaining > 0
+	})
+}
+
+func (t *topK) reset() { t.out.Reset() }

@@ -1,0 +1,142 @@
+package dataflow
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+)
+
+// Output is what one epoch did to a watched relation.
+type Output struct {
+	Relation plan.ID
+	// Batches are consolidated, have retractions first, and belong to the caller.
+	Batches []*batch.Batch
+	// Err is set, and Batches empty, while the relation is an error. The epoch
+	// that heals it has all that changed since its last good state, even if
+	// that is nothing.
+	Err error
+}
+
+// watch gathers the changes of one relation.
+type watch struct {
+	id       plan.ID
+	relation *relation
+	// open has the changes of the open epoch, and held those of failing ones.
+	open, held arrangement.Changes
+	failing    bool
+	listed     bool
+}
+
+type watches struct {
+	byID map[plan.ID]*watch
+	// touched lists the watches that may have output in the open epoch.
+	touched []*watch
+}
+
+// Watch makes Outputs report a relation, from the next step on.
+func (g *Graph) Watch(id plan.ID) {
+	if g.watches.byID[id] == nil {
+		r := g.topology.relations[id]
+		w := &watch{id: id, relation: r, failing: firstError(r.errors, g.openLatest) != nil}
+		g.watches.byID[id], g.live.instances[r.rows].watch = w, w
+	}
+}
+
+// Unwatch ends Watch, if there is one.
+func (g *Graph) Unwatch(id plan.ID) {
+	if w := g.watches.byID[id]; w != nil {
+		g.live.instances[w.relation.rows].watch = nil
+		delete(g.watches.byID, id)
+	}
+}
+
+// record notes what a step did at an instance.
+func (ws *watches) record(in *instance) {
+	if w := in.watch; w != nil {
+		for _, s := range in.sites {
+			w.open.Append(s.received())
+		}
+		ws.touch(w)
+	}
+	if in.kind == errorsKind {
+		for _, w := range ws.byID {
+			ws.touch(w)
+		}
+	}
+}
+
+func (ws *watches) touch(w *watch) {
+	if !w.listed {
+		w.listed, ws.touched = true, append(ws.touched, w)
+	}
+}
+
+func (ws *watches) rollback() {
+	for _, w := range ws.touched {
+		w.open.Reset()
+		w.listed = false
+	}
+	clear(ws.touched)
+	ws.touched = ws.touched[:0]
+}
+
+// Outputs returns what the open epoch did to the watched relations. It is called
+// once, after the epoch's last step.
+func (g *Graph) Outputs() []Output {
+	defer g.watches.rollback()
+	var outputs []Output
+	for _, w := range g.watches.touched {
+		if g.watches.byID[w.id] != w {
+			continue
+		}
+		output := Output{Relation: w.id, Err: firstError(w.relation.errors, g.openLatest)}
+		if output.Err != nil {
+			w.held.Append(&w.open)
+		} else {
+			w.open.Append(&w.held)
+			w.held = arrangement.Changes{}
+			output.Batches = w.drain()
+		}
+		if len(output.Batches) > 0 || output.Err != nil || w.failing {
+			outputs = append(outputs, output)
+		}
+		w.failing = output.Err != nil
+	}
+	return outputs
+}
+
+// drain unpacks the open changes. People read small epochs, so those are also
+// put in row order.
+func (w *watch) drain() []*batch.Batch {
+	const readable = 256
+	w.open.Sort()
+	var batches []*batch.Batch
+	for _, retractions := range [2]bool{true, false} {
+		var out *batch.Batch
+		for i := range w.open.Len() {
+			if row, diff := w.open.At(i); diff < 0 == retractions {
+				if out == nil || out.Full() {
+					out = batch.New(w.relation.rows.types)
+					batches = append(batches, out)
+				}
+				out.AppendPacked(row, diff)
+			}
+		}
+		if out != nil && out.Len() > 1 && w.open.Len() <= readable {
+			sortBatch(out)
+		}
+	}
+	return batches
+}
+
+func sortBatch(b *batch.Batch) {
+	sorter := NewSorter(b.Types(), nil, plan.NoLimit)
+	sorter.Add(b)
+	b.Reset()
+	_ = sorter.Emit(func(sorted *batch.Batch) error {
+		for row, diff := range sorted.Diffs {
+			b.AppendRow(sorted, row, diff)
+		}
+		return nil
+	})
+}
