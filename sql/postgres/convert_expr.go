@@ -115,7 +115,7 @@ func decimalDigits(number string) string {
 func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 	at, symbol, left := c.at(e.Location), c.builtIn(e.Name, e.Location), c.expr(e.Lexpr)
 	switch e.Kind {
-	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE:
+	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE, pg.A_Expr_Kind_AEXPR_SIMILAR:
 		return &ast.Operator{At: at, Symbol: symbol, Left: left, Right: c.expr(e.Rexpr)}
 	case pg.A_Expr_Kind_AEXPR_DISTINCT, pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
 		return &ast.DistinctFrom{At: at, Left: left, Right: c.expr(e.Rexpr), Negated: e.Kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT}
@@ -128,11 +128,8 @@ func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 		bounds := each(e.Rexpr.GetList().Items, c.expr)
 		return &ast.Between{At: at, Arg: left, Low: bounds[0], High: bounds[1],
 			Negated: strings.HasPrefix(symbol, "NOT"), Symmetric: strings.HasSuffix(symbol, "SYMMETRIC")}
-	case pg.A_Expr_Kind_AEXPR_SIMILAR:
-		c.refuse(e.Location, "SIMILAR TO")
-	default:
-		c.refuse(e.Location, "ANY or ALL over an array")
 	}
+	c.refuse(e.Location, "ANY or ALL over an array")
 	return nil
 }
 

@@ -1,0 +1,108 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
+	table := p.Writable(s.Table, "copy to")
+	if table == nil {
+		return nil
+	}
+	result := &CopyFrom{Table: table, Fields: p.Fields(table, s.Columns), Format: p.copyFormat(s.Options)}
+	if len(result.Fields) == len(table.Columns) && slices.IsSorted(result.Fields) {
+		return result
+	}
+	for ordinal, column := range table.Columns {
+		if field := slices.Index(result.Fields, ordinal); field >= 0 {
+			result.Row = append(result.Row, &plan.Column{Index: field, Type: column.Type})
+		} else {
+			result.Row = append(result.Row, p.scalar(bind.DefaultOf(table, ordinal)))
+		}
+	}
+	return result
+}
+
+func (p *planner) copyFormat(options []ast.Option) CopyFormat {
+	byName := p.optionsByName(options)
+	format := CopyFormat{Delimiter: '\t', Quote: '"', Null: `\N`}
+	if byName["format"].Value == "csv" {
+		format = CopyFormat{CSV: true, Delimiter: ',', Quote: '"'}
+	}
+	for _, option := range options {
+		if option.Bare && option.Name != "header" && option.Name != "freeze" {
+			p.Failf(option.Position(), sqlerr.SyntaxError, "%s requires a parameter", option.Name)
+		}
+		p.copyOption(&format, option)
+	}
+	if format.Escape == 0 {
+		format.Escape = format.Quote
+	}
+	invalid := func(message string, args ...any) { p.Failf(0, sqlerr.InvalidParameterValue, message, args...) }
+	switch {
+	case format.Delimiter == '\n' || format.Delimiter == '\r':
+		invalid("COPY delimiter cannot be newline or carriage return")
+	case strings.ContainsAny(format.Null, "\r\n"):
+		invalid("COPY null representation cannot use newline or carriage return")
+	case !format.CSV && strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, format.Delimiter) >= 0:
+		invalid(`COPY delimiter cannot be "%c"`, format.Delimiter)
+	case format.CSV && format.Delimiter == format.Quote:
+		invalid("COPY delimiter and quote must be different")
+	case strings.IndexByte(format.Null, format.Delimiter) >= 0:
+		p.Failf(0, sqlerr.FeatureNotSupported, "COPY delimiter must not appear in the NULL specification")
+	case format.CSV && strings.IndexByte(format.Null, format.Quote) >= 0:
+		p.Failf(0, sqlerr.FeatureNotSupported, "CSV quote character must not appear in the NULL specification")
+	}
+	return format
+}
+
+func (p *planner) copyOption(format *CopyFormat, option ast.Option) {
+	character := func(csvOnly bool) byte {
+		if csvOnly && !format.CSV {
+			p.Failf(option.Position(), sqlerr.FeatureNotSupported, "COPY %s available only in CSV mode", option.Name)
+		}
+		if len(option.Value) != 1 {
+			p.Failf(option.Position(), sqlerr.FeatureNotSupported, "COPY %s must be a single one-byte character", option.Name)
+			return 0
+		}
+		return option.Value[0]
+	}
+	refuse := func() {
+		p.Fail(option.Position(), sqlerr.Unsupported("COPY with %s", strings.TrimSpace(strings.ToUpper(option.Name+" "+option.Value))))
+	}
+	switch option.Name {
+	case "format":
+		if option.Value == "binary" {
+			refuse()
+		} else if option.Value != "csv" && option.Value != "text" {
+			p.Failf(option.Position(), sqlerr.InvalidParameterValue, `COPY format "%s" not recognized`, option.Value)
+		}
+	case "header":
+		if strings.EqualFold(option.Value, "match") {
+			refuse()
+		}
+		format.Header = p.flag(option)
+	case "delimiter":
+		format.Delimiter = character(false)
+	case "quote":
+		format.Quote = character(true)
+	case "escape":
+		format.Escape = character(true)
+	case "null":
+		format.Null = option.Value
+	case "encoding":
+		if !strings.EqualFold(strings.ReplaceAll(option.Value, "-", ""), "utf8") {
+			refuse()
+		}
+	case "freeze", "default", "on_error", "log_verbosity", "force_quote", "force_null", "force_not_null":
+		refuse()
+	default:
+		p.Failf(option.Position(), sqlerr.SyntaxError, `option "%s" not recognized`, option.Name)
+	}
+}

@@ -1,0 +1,93 @@
+package planner
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/planner/internal/lower"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// view binds the query of a view of either kind.
+func (p *planner) view(s *ast.CreateView, kind catalog.Kind) (Create, *bind.Relation) {
+	r := p.Nested(s.Query)
+	columns := r.Describe()
+	if len(s.Columns) > len(columns) {
+		p.Failf(0, sqlerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	}
+	for i := range min(len(s.Columns), len(columns)) {
+		columns[i].Name = s.Columns[i]
+	}
+	return p.create(s.Create, kind, columns), r
+}
+
+func (p *planner) createView(s *ast.CreateView) Statement {
+	p.Define("a view")
+	create, _ := p.view(s, catalog.View)
+	create.Object.Bound = &bind.ViewDefinition{Query: s.Query}
+	return &CreateView{create}
+}
+
+func (p *planner) createMaterializedView(s *ast.CreateView) Statement {
+	p.Maintain("a materialized view")
+	create, r := p.view(s, catalog.MaterializedView)
+	view := &CreateMaterializedView{Create: create}
+	p.optionsByName(s.Options)
+	for _, option := range s.Options {
+		if option.Name != "retain" {
+			p.unknownOption(option, "CREATE MATERIALIZED VIEW", "retain")
+		}
+		view.Retain = p.duration(option)
+	}
+	p.keepNames()
+	if view.Plan = p.physical(r); p.failed() {
+		return nil
+	}
+	ids, facts := r.IDs(), logical.Derive(p.Plan.Root)
+	for i, id := range ids {
+		view.Object.Columns[i].NotNull = facts.NotNull.Has(id)
+	}
+	view.Object.Key = shortestKey(facts, ids)
+	order := r.Order
+	if hidden := slices.IndexFunc(order, func(key logical.SortKey) bool { return !slices.Contains(ids, key.Column) }); hidden >= 0 {
+		order = order[:hidden]
+	}
+	view.Object.Bound = &bind.MaterializedDefinition{Order: lower.SortKeys(order, ids), Explained: p.printer.Lines()}
+	return view
+}
+
+// shortestKey returns the positions in ids of a key, or nil.
+func shortestKey(facts logical.Facts, ids []logical.ColumnID) (shortest []int) {
+	for _, key := range facts.Keys {
+		var ordinals []int
+		for i, id := range ids {
+			if key.Has(id) && slices.Index(ids, id) == i {
+				ordinals = append(ordinals, i)
+			}
+		}
+		if key.SubsetOf(logical.SetOf(ids...)) && len(ordinals) > 0 && (shortest == nil || len(ordinals) < len(shortest)) {
+			shortest = ordinals
+		}
+	}
+	return shortest
+}
+
+// duration reads an option that is a positive interval.
+func (p *planner) duration(option ast.Option) time.Duration {
+	const maxDays = math.MaxInt64/1000/types.MicrosPerDay - 1
+	if value, err := types.ParseValue(types.Of(types.Interval), option.Value, p.options.Zone); err == nil {
+		days, micros := types.DecodeSpan([]byte(value.Bytes)).Length()
+		if days >= 0 && days <= maxDays && days+micros > 0 {
+			return time.Duration(days*types.MicrosPerDay+micros) * time.Microsecond
+		}
+	}
+	p.Fail(option.Position(), sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for option "%s": "%s"`, option.Name, option.Value).
+		WithHint("Give a positive interval, such as '1 hour'."))
+	return 0
+}

@@ -1,0 +1,61 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// keepNames has the next physical plan come with a printer.
+func (p *planner) keepNames() { p.lowerer.Layouts = map[plan.Node][]logical.ColumnID{} }
+
+func (p *planner) explain(s *ast.Explain) Statement {
+	if _, command := s.Statement.(ast.Command); command {
+		p.Fail(0, sqlerr.Unsupported("EXPLAIN of a statement that has no plan"))
+		return nil
+	}
+	p.keepNames()
+	statement := p.statement(s.Statement)
+	if p.failed() {
+		return nil
+	}
+	var headings []string
+	switch n := statement.(type) {
+	case *Query:
+		if n.Limit != nil {
+			headings = append(headings, "Limit "+p.printer.Expr(n.Limit, nil))
+		}
+		if n.Offset != nil {
+			headings = append(headings, "Offset "+p.printer.Expr(n.Offset, nil))
+		}
+		if len(n.Order) > 0 {
+			headings = append(headings, "Sort by "+p.printer.Order(n.Order))
+		}
+	case *Insert:
+		headings = append(headings, "Insert into "+n.Table.Name)
+	case *Update:
+		headings = append(headings, "Update "+n.Table.Name)
+	case *Delete:
+		headings = append(headings, "Delete from "+n.Table.Name)
+	}
+	return &Explain{Lines: p.printer.Lines(headings...)}
+}
+
+// explainView gives the plan that the view runs, which was printed when it was made.
+func (p *planner) explainView(s *ast.ExplainView) Statement {
+	object := p.Object(s.Name)
+	if object == nil {
+		return nil
+	}
+	view, ok := object.Bound.(*bind.MaterializedDefinition)
+	if !ok {
+		p.Fail(s.Name.Position, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a materialized view`, object.Name).
+			WithHint("Use EXPLAIN with a query that reads it."))
+		return nil
+	}
+	return &Explain{Lines: slices.Clone(view.Explained)}
+}

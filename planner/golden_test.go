@@ -1,0 +1,123 @@
+package planner
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/freshet-db/freshet/sql/catalog"
+)
+
+const goldenSchema = `
+CREATE TABLE customers (id int PRIMARY KEY, name text NOT NULL, region varchar(10));
+CREATE TABLE orders (id bigint PRIMARY KEY, customer int, amount numeric(10,2) DEFAULT 0, units int, placed timestamptz DEFAULT now());
+CREATE TABLE lines (order_id bigint, n int, item text, PRIMARY KEY (order_id, n));
+CREATE SOURCE readings (sensor int, value float8) FROM FILES 'readings/'`
+
+// TestGolden runs the scripts in testdata; -rewrite renews their answers.
+//
+//	define                      keeps the objects that the statements create
+//	explain [fires=r] [idle=r]  prints a plan, which rule r must or must not change
+//	describe                    prints what each statement plans to, or its error
+func TestGolden(t *testing.T) {
+	datadriven.Walk(t, "testdata/golden", func(t *testing.T, path string) {
+		w := newWorld()
+		w.define(t, goldenSchema)
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			switch d.Cmd {
+			case "define":
+				w.define(t, d.Input)
+				return ""
+			case "explain":
+				return explainChecked(t, w, d)
+			case "describe":
+				var out strings.Builder
+				for _, sql := range split(t, d.Input) {
+					out.WriteString(describe(w, sql) + "\n")
+				}
+				return out.String()
+			}
+			t.Fatalf("unknown command %s", d.Cmd)
+			return ""
+		})
+	})
+}
+
+func TestEveryRuleHasGoldenPlans(t *testing.T) {
+	for _, rule := range RuleNames() {
+		script, err := os.ReadFile("testdata/golden/rules/" + rule)
+		if err != nil || !strings.Contains(string(script), "fires="+rule) {
+			t.Errorf("no golden plan shows %s firing (%v)", rule, err)
+		}
+	}
+}
+
+func explainChecked(t *testing.T, w *world, d *datadriven.TestData) string {
+	lines := func(disabled ...string) []string {
+		return w.mustPlan(t, "EXPLAIN "+d.Input, Options{DisabledRules: disabled}).(*Explain).Lines
+	}
+	for _, arg := range d.CmdArgs {
+		if fired := !slices.Equal(lines(), lines(arg.Vals...)); fired != (arg.Key == "fires") {
+			t.Errorf("%s: expected %s", d.Pos, arg)
+		}
+	}
+	return strings.Join(lines(), "\n")
+}
+
+func describe(w *world, sql string) string {
+	planned, err := w.plan(sql, Options{})
+	if err != nil {
+		return describeError(sql, err)
+	}
+	text := describeStatement(w, planned.Statement)
+	if len(planned.Parameters) > 0 {
+		text += fmt.Sprintf(" parameters=%v", planned.Parameters)
+	}
+	return text
+}
+
+func describeStatement(w *world, statement Statement) string {
+	switch s := statement.(type) {
+	case *Query:
+		return describeColumns(s.Columns)
+	case *Update:
+		return fmt.Sprintf("update changes-key=%t", s.ChangesKey)
+	case *CopyFrom:
+		return fmt.Sprintf("copy fields=%v computed=%d %s", s.Fields, len(s.Row), describeFormat(s.Format))
+	case *CopyTo:
+		return "copy " + describeStatement(w, s.Rows) + " " + describeFormat(s.Format)
+	case *Subscribe:
+		return fmt.Sprintf("subscribe %s planned=%t snapshot=%t progress=%t after=%t up-to=%t",
+			describeColumns(s.Columns), s.Plan != nil, s.Snapshot, s.Progress, s.After != nil, s.UpTo != nil)
+	case *CreateMaterializedView:
+		return fmt.Sprintf("%s retain=%s", describeObject(w, s.Object), s.Retain)
+	case *CreateSource:
+		defaults := ""
+		for _, value := range s.Defaults {
+			defaults += fmt.Sprint(value, " ")
+		}
+		return fmt.Sprintf("%s %v defaults=%sinclude=%v", describeObject(w, s.Object), s.Connection, defaults, s.Include)
+	case *CreateSink:
+		return fmt.Sprintf("%s %v planned=%t upsert-key=%v", describeObject(w, s.Object), s.Connection, s.Plan != nil, s.Key)
+	case interface{ created() *catalog.Object }:
+		return describeObject(w, s.created())
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%T", statement), "*planner.")
+}
+
+func describeFormat(f CopyFormat) string {
+	return fmt.Sprintf("csv=%t header=%t characters=%q null=%q", f.CSV, f.Header, []byte{f.Delimiter, f.Quote, f.Escape}, f.Null)
+}
+
+func describeObject(w *world, object *catalog.Object) string {
+	var dependencies []string
+	for _, id := range object.DependsOn {
+		dependencies = append(dependencies, w.catalog.ByID(id).Name)
+	}
+	return fmt.Sprintf("%s %s %s key=%s%v reads=%v",
+		object.Kind, object.Name, describeColumns(object.Columns), object.KeyName, object.Key, dependencies)
+}

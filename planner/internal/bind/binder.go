@@ -1,0 +1,117 @@
+package bind
+
+import (
+	"slices"
+	"time"
+
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Binder binds the parts of one statement. It keeps the first error and goes on
+// with placeholders, so results mean nothing unless Err is nil.
+type Binder struct {
+	// Plan owns the column ids of everything bound.
+	Plan *logical.Query
+
+	zone       *time.Location
+	parameters []types.Type
+	// definition is the kind of object being defined, if any. A definition
+	// outlives its statement, so it has no parameters.
+	definition string
+	ctes       *cte
+	// views counts the views being expanded.
+	views     int
+	nesting   int
+	relations int
+	// volatileCalls counts the calls of volatile functions bound so far.
+	volatileCalls int
+	named         []catalog.ID
+	err           *sqlerr.Error
+}
+
+// New returns a binder. Parameters of Unknown type, and any beyond those given,
+// take their types from their uses.
+func New(cat *catalog.Catalog, zone *time.Location, parameters []types.Type) *Binder {
+	return &Binder{Plan: &logical.Query{Catalog: cat}, zone: zone, parameters: slices.Clone(parameters)}
+}
+
+// Define says that what follows is kept as an object of the given kind.
+func (b *Binder) Define(kind string) { b.definition = kind }
+
+// Maintain is Define for a query that will follow changes.
+func (b *Binder) Maintain(kind string) { b.definition, b.Plan.Maintained = kind, true }
+
+// Err returns the first error.
+func (b *Binder) Err() error {
+	if b.err == nil {
+		return nil
+	}
+	return b.err
+}
+
+// Fail records an error at a position, unless there is one already. It returns
+// a placeholder for the expression that could not be bound.
+func (b *Binder) Fail(position int, err error) *logical.Expr {
+	if b.err == nil {
+		b.err = sqlerr.From(err).At(position)
+	}
+	return placeholder()
+}
+
+// Failf is Fail with a new error.
+func (b *Binder) Failf(position int, code sqlerr.Code, format string, args ...any) *logical.Expr {
+	return b.Fail(position, sqlerr.New(code, format, args...))
+}
+
+func placeholder() *logical.Expr { return logical.Constant(types.Of(types.Unknown), types.Null) }
+
+// Named returns the objects that the statement names, in order of first use.
+func (b *Binder) Named() []catalog.ID { return b.named }
+
+// Parameters returns the type of each parameter, all of which must be known by now.
+func (b *Binder) Parameters() []types.Type {
+	for i, t := range b.parameters {
+		if t.Kind == types.Unknown {
+			b.Failf(0, sqlerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+		}
+	}
+	return b.parameters
+}
+
+// Object returns the object with a name, or nil after an error.
+func (b *Binder) Object(name ast.Name) *catalog.Object {
+	object := b.Plan.Catalog.ByName(name.Schema, name.Name)
+	if object == nil {
+		err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
+		if name.Schema == "pg_catalog" || name.Schema == "information_schema" {
+			err = sqlerr.Unsupported("schema %s", name.Schema).WithHint("Use SHOW TABLES and its kin, or the tables in schema freshet.")
+		} else if name.Schema == "" && b.Plan.Catalog.ByName(catalog.SystemSchema, name.Name) != nil {
+			err = err.WithHint("Perhaps you meant %s.%s.", catalog.SystemSchema, name.Name)
+		}
+		b.Fail(name.Position, err)
+		return nil
+	}
+	if b.views == 0 && !slices.Contains(b.named, object.ID) {
+		b.named = append(b.named, object.ID)
+	}
+	return object
+}
+
+// The limits on what one statement may come to once its views are expanded.
+const (
+	maxRelations      = 5000
+	maxNesting        = 2000
+	maxJoined         = 300
+	maxColumnIDs      = 100_000
+	maxResultColumns  = 1664
+	maxExpressionSize = 2_000_000
+	maxParameters     = 65535
+)
+
+func (b *Binder) tooComplex(position int, why string) *logical.Expr {
+	return b.Failf(position, sqlerr.StatementTooComplex, "statement is too complex: %s", why)
+}

@@ -1,0 +1,114 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// missingFunctions are PostgreSQL's, and need an operator that the dataflow lacks.
+var missingFunctions = map[string][]string{
+	"aggregate": strings.Fields(`array_agg string_agg json_agg jsonb_agg json_object_agg jsonb_object_agg bool_and bool_or
+		every bit_and bit_or bit_xor stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp
+		regr_slope regr_intercept percentile_cont percentile_disc mode`),
+	"set-returning function": strings.Fields(`generate_series unnest regexp_matches regexp_split_to_table string_to_table`),
+}
+
+func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
+	switch n.Schema {
+	case "", "pg_catalog":
+	case catalog.PublicSchema, catalog.SystemSchema:
+		return b.Fail(n.Position(), noSuchFunction(n.Schema+"."+n.Name, b.exprs(c, n.Args)))
+	default:
+		return b.Failf(n.Position(), sqlerr.InvalidSchemaName, `schema "%s" does not exist`, n.Schema)
+	}
+	if _, ok := aggregates[n.Name]; ok {
+		return b.aggregate(c, n)
+	}
+	if !functions.Exists(n.Name) {
+		for class, names := range missingFunctions {
+			if slices.Contains(names, n.Name) {
+				return b.Fail(n.Position(), sqlerr.Unsupported("the %s %s", class, n.Name))
+			}
+		}
+	}
+	var e *logical.Expr
+	if kind, ok := types.KindByName(n.Name); ok && kind != types.Unknown && len(n.Args) == 1 {
+		e = b.cast(b.expr(c, n.Args[0]), types.Of(kind), n.Position())
+	} else {
+		e = b.function(n.Name, n.Position(), b.exprs(c, n.Args))
+	}
+	switch {
+	case n.Star:
+		b.notAggregate(n, n.Name+"(*)")
+	case n.Distinct:
+		b.notAggregate(n, "DISTINCT")
+	case n.Filter != nil:
+		b.notAggregate(n, "FILTER")
+	}
+	return e
+}
+
+func (b *Binder) notAggregate(n *ast.Call, modifier string) {
+	b.Failf(n.Position(), sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", modifier, n.Name)
+}
+
+func noSuchFunction(name string, args []*logical.Expr) error {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		names[i] = arg.Type.Kind.String()
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(names, ", ")).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+func (b *Binder) function(name string, position int, args []*logical.Expr) *logical.Expr {
+	return b.apply(functions.ResolveFunction, name, position, args)
+}
+
+func (b *Binder) operator(symbol string, position int, args ...*logical.Expr) *logical.Expr {
+	return b.apply(functions.ResolveOperator, symbol, position, args)
+}
+
+// apply chooses an overload and converts the arguments to it, in place.
+func (b *Binder) apply(resolve func(string, []types.Kind) (*functions.Function, error), name string, position int, args []*logical.Expr) *logical.Expr {
+	if b.err != nil {
+		return placeholder()
+	}
+	for i, arg := range args {
+		args[i] = b.current(arg)
+	}
+	f, err := resolve(name, kindsOf(args))
+	if err != nil {
+		return b.Fail(position, err)
+	}
+	if b.Plan.Maintained && f.Volatility > functions.ZoneDependent {
+		return b.Fail(position, b.unmaintainable(f))
+	}
+	if f.Volatility == functions.Volatile {
+		b.volatileCalls++
+	}
+	for i, arg := range args {
+		if kind := f.ArgKind(i); kind == types.Unknown {
+			args[i] = b.typed(arg)
+		} else {
+			args[i] = b.widened(arg, kind, position)
+		}
+	}
+	return logical.Call(f, args...)
+}
+
+func (b *Binder) unmaintainable(f *functions.Function) error {
+	reason := "Its value depends on when and by whom it is called, so rows would change with no change of the input."
+	if f.Volatility == functions.Volatile {
+		reason = "It gives another value on each call, so a row could not be retracted as it was inserted."
+	}
+	return sqlerr.Unsupported("%s() in %s", f.Name, b.definition).WithDetail("%s", reason).
+		WithHint("Store the value in a table column, or call the function in the query that reads the result.")
+}

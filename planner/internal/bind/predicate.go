@@ -1,0 +1,116 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+func negatedIf(negated bool, e *logical.Expr) *logical.Expr {
+	if negated {
+		return logical.Predicate(logical.OpNot, e)
+	}
+	return e
+}
+
+func (b *Binder) logical(c context, n *ast.Logical) *logical.Expr {
+	e, construct := logical.Predicate(logical.OpAnd), "AND"
+	if n.Or {
+		e.Op, construct = logical.OpOr, "OR"
+	}
+	for _, term := range n.Terms {
+		e.Args = append(e.Args, b.condition(c, term, construct))
+	}
+	return e
+}
+
+func (b *Binder) is(c context, n *ast.Is) *logical.Expr {
+	if n.Test == ast.IsNull {
+		return negatedIf(n.Negated, b.isNull(b.expr(c, n.Arg)))
+	}
+	construct := "IS " + string(n.Test)
+	if n.Negated {
+		construct = "IS NOT " + string(n.Test)
+	}
+	arg := b.condition(c, n.Arg, construct)
+	if n.Test == ast.IsUnknown {
+		return negatedIf(n.Negated, b.isNull(arg))
+	}
+	holds := logical.Predicate(logical.OpCoalesce, negatedIf(n.Test == ast.IsFalse, arg), logical.Bool(false))
+	return negatedIf(n.Negated, holds)
+}
+
+// isNull leaves a parameter's type open, for a later use to settle.
+func (b *Binder) isNull(arg *logical.Expr) *logical.Expr {
+	if arg.Op != logical.OpParameter {
+		arg = b.typed(arg)
+	}
+	return logical.Predicate(logical.OpIsNull, arg)
+}
+
+func (b *Binder) distinctFrom(c context, n *ast.DistinctFrom) *logical.Expr {
+	equal := b.repeated(b.operator("=", n.Position(), b.expr(c, n.Left), b.expr(c, n.Right)), 2, n.Position())
+	if b.err != nil {
+		return equal
+	}
+	return negatedIf(!n.Negated, logical.NotDistinct(equal))
+}
+
+func (b *Binder) between(c context, n *ast.Between) *logical.Expr {
+	arg := b.repeated(b.expr(c, n.Arg), 4, n.Position())
+	low, high := b.repeated(b.expr(c, n.Low), 2, n.Position()), b.repeated(b.expr(c, n.High), 2, n.Position())
+	both, either, above, below := logical.OpAnd, logical.OpOr, ">=", "<="
+	if n.Negated {
+		both, either, above, below = either, both, "<", ">"
+	}
+	within := func(low, high *logical.Expr) *logical.Expr {
+		return logical.Predicate(both, b.operator(above, n.Position(), arg, low), b.operator(below, n.Position(), arg, high))
+	}
+	if n.Symmetric {
+		return logical.Predicate(either, within(low, high), within(high, low))
+	}
+	return within(low, high)
+}
+
+// inList follows PostgreSQL: the items that read no column are brought to one
+// type with the argument if they can be, and the others are compared one by one.
+func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
+	arg, items := b.expr(c, n.Arg), b.exprs(c, n.List)
+	readsColumn := func(e *logical.Expr) bool { return !logical.ColumnsOf(e).Empty() }
+	fixed := slices.DeleteFunc(slices.Clone(items), readsColumn)
+	var terms []*logical.Expr
+	if kind, ok := functions.CommonKind(append(kindsOf([]*logical.Expr{arg}), kindsOf(fixed)...)); ok && len(fixed) > 1 {
+		items = slices.DeleteFunc(items, func(e *logical.Expr) bool { return !readsColumn(e) })
+		set := logical.Predicate(logical.OpIn, b.widened(arg, kind, n.Position()))
+		var folder logical.Folder
+		for _, item := range fixed {
+			if item = folder.Fold(b.widened(item, kind, n.Position())); item.Op == logical.OpConstant {
+				set.Values = append(set.Values, item.Value)
+			} else {
+				items = append(items, item)
+			}
+		}
+		if len(set.Values) > 0 {
+			terms = append(terms, set)
+		}
+	}
+	arg = b.repeated(arg, len(items)+1, n.Position())
+	for _, item := range items {
+		terms = append(terms, b.operator("=", n.Position(), arg, item))
+	}
+	if len(terms) == 1 {
+		return negatedIf(n.Negated, terms[0])
+	}
+	return negatedIf(n.Negated, logical.Predicate(logical.OpOr, terms...))
+}
+
+// widened converts e to a kind that it has in common with others.
+func (b *Binder) widened(e *logical.Expr, kind types.Kind, position int) *logical.Expr {
+	if e = b.current(e); e.Type.Kind == kind {
+		return e
+	}
+	return b.cast(e, types.Of(kind), position)
+}

@@ -1,0 +1,71 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// cte is a name given by WITH, in a list that runs from the innermost outward.
+type cte struct {
+	definition ast.CTE
+	outer      *cte
+	result     *Relation
+	shared     *logical.Shared
+	// volatile says that the query calls a volatile function, so that all of its
+	// readers must see one computation.
+	volatile bool
+}
+
+// with brings each query into scope, for those after it and for the caller.
+func (b *Binder) with(definitions []ast.CTE) {
+	for i, definition := range definitions {
+		if b.countRelation(definition.Position()); b.err != nil {
+			return
+		}
+		if slices.ContainsFunc(definitions[:i], func(other ast.CTE) bool { return other.Name == definition.Name }) {
+			b.Failf(definition.Position(), sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, definition.Name)
+		}
+		before := b.volatileCalls
+		result := b.cteQuery(definition)
+		shared := &logical.Shared{Root: result.Node, Fenced: definition.Sharing == ast.Materialized}
+		b.ctes = &cte{definition: definition, outer: b.ctes, result: result, shared: shared, volatile: b.volatileCalls > before}
+	}
+}
+
+func (b *Binder) cteQuery(definition ast.CTE) *Relation {
+	r := b.Nested(definition.Query)
+	r.Columns = b.renamed(r.Columns, definition.Columns, `WITH query "`+definition.Name+`"`, definition.Position())
+	return r
+}
+
+func (b *Binder) findCTE(name ast.Name) *cte {
+	for c := b.ctes; c != nil && name.Schema == ""; c = c.outer {
+		if c.definition.Name == name.Name {
+			return c
+		}
+	}
+	return nil
+}
+
+func (b *Binder) readCTE(c *cte) *Relation {
+	if c.definition.Sharing == ast.NotMaterialized && !c.volatile {
+		defer func(inner *cte) { b.ctes = inner }(b.ctes)
+		b.ctes = c.outer
+		return b.cteQuery(c.definition)
+	}
+	ref := b.Plan.NewRef(c.shared)
+	r := &Relation{Node: ref}
+	for _, column := range c.result.Columns {
+		id := ref.ColumnFor(column.Expr.Column)
+		b.Plan.Column(id).Table, b.Plan.Column(id).Name = "", column.Name
+		r.Columns = append(r.Columns, Column{column.Name, b.Plan.Read(id)})
+	}
+	for _, key := range c.result.Order {
+		key.Column = ref.ColumnFor(key.Column)
+		r.Order = append(r.Order, key)
+	}
+	return r
+}

@@ -1,0 +1,249 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/catalog"
+)
+
+// Printer prints one plan.
+type Printer struct {
+	query   *logical.Query
+	layouts map[plan.Node][]logical.ColumnID
+	zone    *time.Location
+	root    plan.Node
+	// qualify says that several relations are read, so that columns need theirs named.
+	qualify bool
+	readers map[plan.Node]int
+	// labels numbers the nodes with several readers that have been printed.
+	labels map[plan.Node]int
+	names  map[plan.Node][]string
+	lines  []string
+}
+
+// New returns a printer of the plan lowered from query with the given layouts.
+func New(root plan.Node, query *logical.Query, layouts map[plan.Node][]logical.ColumnID, zone *time.Location) *Printer {
+	p := &Printer{query: query, layouts: layouts, zone: zone, root: root,
+		readers: map[plan.Node]int{}, labels: map[plan.Node]int{}, names: map[plan.Node][]string{}}
+	plan.Walk(root, func(node plan.Node) {
+		_, join := node.(*plan.Join)
+		p.qualify = p.qualify || join
+		for _, input := range node.Inputs() {
+			p.readers[input]++
+		}
+	})
+	plan.Walk(root, func(node plan.Node) { p.names[node] = p.nameColumns(node) })
+	return p
+}
+
+// Lines returns the plan, beneath the given headings.
+func (p *Printer) Lines(headings ...string) []string {
+	p.lines = nil
+	clear(p.labels)
+	for depth, heading := range headings {
+		p.line(depth, heading)
+	}
+	p.print(p.root, len(headings))
+	return p.lines
+}
+
+// Order describes an order of the plan's rows.
+func (p *Printer) Order(keys []plan.SortKey) string { return order(keys, p.names[p.root]) }
+
+func (p *Printer) line(depth int, text string) {
+	p.lines = append(p.lines, strings.Repeat("  ", depth)+text)
+}
+
+// nameColumns calls a column that is only passed on what its input calls it.
+func (p *Printer) nameColumns(node plan.Node) []string {
+	names := make([]string, len(node.Types()))
+	for i := range names {
+		column := logical.Column{}
+		if layout := p.layouts[node]; layout != nil {
+			if column = *p.query.Column(layout[i]); column.Name == "" || column.Name == "?column?" {
+				column = logical.Column{Name: "#" + strconv.Itoa(int(layout[i]))}
+			}
+		}
+		if names[i] = column.Name; p.qualify && column.Table != "" {
+			names[i] = column.Table + "." + column.Name
+		}
+	}
+	switch n := node.(type) {
+	case *plan.Map:
+		for i, output := range n.Outputs {
+			if column, ok := output.(*plan.Column); ok && (names[i] == "" || names[i][0] == '#') {
+				names[i] = p.names[n.Input][column.Index]
+			}
+		}
+	case *plan.Join:
+		both := slices.Concat(p.names[n.Left], p.names[n.Right])
+		for i, output := range n.Outputs {
+			names[i] = both[output]
+		}
+	case *plan.Reduce:
+		for i, key := range n.Keys {
+			names[i] = p.names[n.Input][key]
+		}
+	case *plan.TopK:
+		return p.names[n.Input]
+	}
+	return names
+}
+
+func (p *Printer) print(node plan.Node, depth int) {
+	if label := p.labels[node]; label > 0 {
+		p.line(depth, fmt.Sprintf("Shared %d", label))
+		return
+	}
+	if p.readers[node] > 1 {
+		p.labels[node] = len(p.labels) + 1
+		p.line(depth, fmt.Sprintf("Shared %d:", p.labels[node]))
+		depth++
+	}
+	p.line(depth, p.describe(node))
+	for _, input := range node.Inputs() {
+		p.print(input, depth+1)
+	}
+}
+
+func (p *Printer) describe(node plan.Node) string {
+	switch n := node.(type) {
+	case *plan.Values:
+		return "Values " + cmp.Or(p.rows(n.Rows), "none")
+	case *plan.Scan:
+		return "Scan " + p.relation(n, n.Relation, n.Columns)
+	case *plan.Lookup:
+		by := "key"
+		if n.Index != n.Relation {
+			by = p.query.Catalog.ByID(catalog.ID(n.Index)).Name
+		}
+		return fmt.Sprintf("Lookup %s by %s %s", p.relation(n, n.Relation, n.Columns), by, p.rows(n.Keys))
+	case *plan.Map:
+		input := p.names[n.Input]
+		outputs := make([]string, len(n.Outputs))
+		for i, output := range n.Outputs {
+			outputs[i] = named(p.Expr(output, input), p.names[n][i])
+		}
+		return "Map " + tuple(outputs) + p.where(n.Filters, input)
+	case *plan.Join:
+		return p.join(n)
+	case *plan.Reduce:
+		return p.reduce(n)
+	case *plan.TopK:
+		text := "TopK"
+		if n.Limit != plan.NoLimit {
+			text += fmt.Sprintf(" limit %d", n.Limit)
+		}
+		if n.Offset != 0 {
+			text += fmt.Sprintf(" offset %d", n.Offset)
+		}
+		if len(n.Order) > 0 {
+			text += " by " + order(n.Order, p.names[n])
+		}
+		return text
+	}
+	return "Union " + tuple(p.names[node])
+}
+
+func tuple(items []string) string { return "(" + strings.Join(items, ", ") + ")" }
+
+// named returns a definition with its name, unless the name says nothing more.
+func named(definition, name string) string {
+	if definition == name {
+		return name
+	}
+	return definition + " AS " + name
+}
+
+func (p *Printer) relation(node plan.Node, id plan.ID, ordinals []int) string {
+	object := p.query.Catalog.ByID(catalog.ID(id))
+	columns, alias := make([]string, len(ordinals)), ""
+	for i, ordinal := range ordinals {
+		columns[i] = object.Columns[ordinal].Name
+		if table, ok := strings.CutSuffix(p.names[node][i], "."+columns[i]); !ok {
+			columns[i] = named(columns[i], p.names[node][i])
+		} else if table != object.Name {
+			alias = " " + table
+		}
+	}
+	name := object.Name
+	if object.Schema != catalog.PublicSchema {
+		name = object.Schema + "." + name
+	}
+	return name + alias + " " + tuple(columns)
+}
+
+func (p *Printer) where(filters []plan.Expr, names []string) string {
+	if len(filters) == 0 {
+		return ""
+	}
+	if len(filters) == 1 {
+		return " where " + p.Expr(filters[0], names)
+	}
+	return " where " + p.Expr(&plan.And{Terms: filters}, names)
+}
+
+var joinNames = map[plan.JoinKind]string{
+	plan.Inner: "Join", plan.LeftOuter: "Left Join", plan.RightOuter: "Right Join", plan.FullOuter: "Full Join",
+	plan.Semi: "Semi Join", plan.Anti: "Anti Join",
+}
+
+func (p *Printer) join(n *plan.Join) string {
+	left, right := p.names[n.Left], p.names[n.Right]
+	var keys []string
+	for _, key := range n.Keys {
+		operator := " = "
+		if key.NullsMatch {
+			operator = " IS NOT DISTINCT FROM "
+		}
+		keys = append(keys, left[key.Left]+operator+right[key.Right])
+	}
+	on := cmp.Or(strings.Join(keys, " AND "), "every pair")
+	return fmt.Sprintf("%s %s on %s%s", joinNames[n.Kind], tuple(p.names[n]), on, p.where(n.Filters, slices.Concat(left, right)))
+}
+
+var aggregateNames = map[plan.AggregateFunc]string{
+	plan.Count: "count", plan.Sum: "sum", plan.Avg: "avg", plan.Min: "min", plan.Max: "max",
+}
+
+func (p *Printer) reduce(n *plan.Reduce) string {
+	names := p.names[n]
+	keys := tuple(names[:len(n.Keys)])
+	if len(n.Aggregates) == 0 {
+		return "Distinct " + keys
+	}
+	calls := make([]string, len(n.Aggregates))
+	for i, a := range n.Aggregates {
+		call := "count(*)"
+		if a.Func != plan.CountRows {
+			call = aggregateNames[a.Func] + "(" + p.names[n.Input][a.Column] + ")"
+		}
+		calls[i] = named(call, names[len(n.Keys)+i])
+	}
+	if len(n.Keys) == 0 {
+		return "Reduce " + tuple(calls)
+	}
+	return "Reduce " + tuple(calls) + " by " + keys
+}
+
+func order(keys []plan.SortKey, names []string) string {
+	items := make([]string, len(keys))
+	for i, key := range keys {
+		if items[i] = names[key.Column]; key.Descending {
+			items[i] += " DESC"
+		}
+		if key.NullsFirst && !key.Descending {
+			items[i] += " NULLS FIRST"
+		} else if !key.NullsFirst && key.Descending {
+			items[i] += " NULLS LAST"
+		}
+	}
+	return tuple(items)
+}

@@ -1,0 +1,145 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Lowerer lowers the parts of one statement. It keeps the first error.
+type Lowerer struct {
+	Query *logical.Query
+	// Parameters has the final type of each parameter.
+	Parameters []types.Type
+	// Layouts, if not nil, is given the columns of each physical node.
+	Layouts map[plan.Node][]logical.ColumnID
+	Err     error
+
+	shared map[*logical.Shared]plan.Node
+	// frozen has the nodes that may have several readers, and so must not change.
+	frozen map[plan.Node]bool
+}
+
+// Plan returns the physical plan, whose columns are the query's Output.
+func (l *Lowerer) Plan() plan.Node { return l.pick(l.Query.Root, l.Query.Output) }
+
+// note records the columns of a physical node.
+func (l *Lowerer) note(node plan.Node, ids []logical.ColumnID) plan.Node {
+	if l.Layouts != nil && !l.frozen[node] {
+		l.Layouts[node] = ids
+	}
+	return node
+}
+
+func position(layout []logical.ColumnID, id logical.ColumnID) int {
+	i := slices.Index(layout, id)
+	if i < 0 {
+		panic(fmt.Sprintf("column %d is not among %v", id, layout))
+	}
+	return i
+}
+
+func positions(layout, ids []logical.ColumnID) []int {
+	result := make([]int, len(ids))
+	for i, id := range ids {
+		result[i] = position(layout, id)
+	}
+	return result
+}
+
+// node returns a physical node whose columns are those of Output, in order.
+func (l *Lowerer) node(node logical.Node) plan.Node {
+	output := node.Output()
+	return l.note(l.operator(node, l.Query.Types(output)), output)
+}
+
+func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
+	switch n := node.(type) {
+	case *logical.Values:
+		return &plan.Values{Schema: schema, Rows: l.rows(n.Rows)}
+	case *logical.Scan:
+		if n.Index == nil {
+			return &plan.Scan{Schema: schema, Relation: plan.ID(n.Relation.ID), Columns: n.Ordinals}
+		}
+		return &plan.Lookup{Schema: schema, Relation: plan.ID(n.Relation.ID), Index: plan.ID(n.Index.ID), Keys: l.rows(n.Keys), Columns: n.Ordinals}
+	case *logical.Ref:
+		return l.ref(n)
+	case *logical.Filter:
+		return l.project(l.Query.Keep(n, n.Output()), schema)
+	case *logical.Project:
+		return l.project(n, schema)
+	case *logical.Join:
+		return l.join(n, schema)
+	case *logical.Reduce:
+		return l.reduce(n, schema)
+	case *logical.TopK:
+		return &plan.TopK{Schema: schema, Input: l.node(n.Input), Order: SortKeys(n.Order, n.Input.Output()), Offset: n.Offset, Limit: n.Limit}
+	case *logical.Union:
+		return l.union(n, schema)
+	}
+	panic(fmt.Sprintf("cannot lower %T", node))
+}
+
+// SortKeys returns an order by positions in layout.
+func SortKeys(order []logical.SortKey, layout []logical.ColumnID) (keys []plan.SortKey) {
+	for _, key := range order {
+		keys = append(keys, plan.SortKey{Column: position(layout, key.Column), Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return keys
+}
+
+func (l *Lowerer) ref(n *logical.Ref) plan.Node {
+	if l.shared == nil {
+		l.shared, l.frozen = map[*logical.Shared]plan.Node{}, map[plan.Node]bool{}
+	}
+	if l.shared[n.Shared] == nil {
+		node := l.node(n.Shared.Root)
+		l.shared[n.Shared], l.frozen[node] = node, true
+	}
+	return l.narrow(l.shared[n.Shared], positions(n.Shared.Root.Output(), n.Sources))
+}
+
+func (l *Lowerer) join(n *logical.Join, schema plan.Schema) plan.Node {
+	join := &plan.Join{Schema: schema, Kind: n.Kind, Left: l.node(n.Left), Right: l.node(n.Right)}
+	left, right := n.Left.Output(), n.Right.Output()
+	for _, key := range n.Keys {
+		join.Keys = append(join.Keys, plan.JoinKey{Left: position(left, key.Left), Right: position(right, key.Right), NullsMatch: key.NullsMatch})
+	}
+	join.Filters = l.Exprs(n.Conditions, slices.Concat(left, right))
+	for i := range schema {
+		join.Outputs = append(join.Outputs, i)
+	}
+	return join
+}
+
+func (l *Lowerer) reduce(n *logical.Reduce, schema plan.Schema) plan.Node {
+	if len(schema) == 0 {
+		return &plan.Values{Rows: [][]plan.Expr{nil}}
+	}
+	layout := n.Input.Output()
+	reduce := &plan.Reduce{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys)}
+	for _, a := range n.Aggregates {
+		aggregate := plan.Aggregate{Func: a.Func}
+		if a.Func != plan.CountRows {
+			aggregate.Column = position(layout, a.Arg)
+		}
+		reduce.Aggregates = append(reduce.Aggregates, aggregate)
+	}
+	return reduce
+}
+
+func (l *Lowerer) union(n *logical.Union, schema plan.Schema) plan.Node {
+	union := &plan.Union{Schema: schema}
+	for _, part := range n.Parts {
+		input := l.pick(part.Input, part.Sources)
+		if inner, ok := input.(*plan.Union); ok && !l.frozen[inner] {
+			union.Parts = append(union.Parts, inner.Parts...)
+		} else {
+			union.Parts = append(union.Parts, input)
+		}
+	}
+	return union
+}

@@ -1,0 +1,154 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/explain"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/planner/internal/lower"
+	"github.com/freshet-db/freshet/planner/internal/rules"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// Plan plans any statement that is not an ast.Command. An error is a *sqlerr.Error.
+func Plan(cat *catalog.Catalog, statement ast.Statement, options Options) (*Planned, error) {
+	for _, name := range options.DisabledRules {
+		if !slices.Contains(RuleNames(), name) {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `there is no planner rule "%s"`, name).
+				WithHint("The rules are %s.", strings.Join(RuleNames(), ", "))
+		}
+	}
+	options.Zone = cmp.Or(options.Zone, time.UTC)
+	p := &planner{Binder: bind.New(cat, options.Zone, options.Parameters), catalog: cat, options: options}
+	p.lowerer.Query = p.Plan
+	planned := &Planned{Statement: p.statement(statement), Parameters: p.Parameters()}
+	if err := cmp.Or(p.Err(), p.lowerer.Err); err != nil {
+		return nil, err
+	}
+	return planned, nil
+}
+
+// RuleNames returns the names that Options.DisabledRules takes, in the order in
+// which the rules run.
+func RuleNames() []string { return rules.Names() }
+
+// planner plans one statement. Like its Binder it keeps the first error, after
+// which its methods may return nil.
+type planner struct {
+	*bind.Binder
+	catalog *catalog.Catalog
+	options Options
+	lowerer lower.Lowerer
+	// printer prints the statement's physical plan, if keepNames was called.
+	printer *explain.Printer
+}
+
+func (p *planner) failed() bool { return p.Err() != nil }
+
+func (p *planner) statement(statement ast.Statement) Statement {
+	switch s := statement.(type) {
+	case *ast.Read:
+		return p.query(s.Query)
+	case *ast.Insert:
+		return p.insert(s)
+	case *ast.Update:
+		return p.update(s)
+	case *ast.Delete:
+		return p.delete(s)
+	case *ast.CopyFrom:
+		return p.copyFrom(s)
+	case *ast.CopyTo:
+		return &CopyTo{Rows: p.statement(s.Rows), Format: p.copyFormat(s.Options)}
+	case *ast.Subscribe:
+		return p.subscribe(s)
+	case *ast.CreateTable:
+		return p.createTable(s)
+	case *ast.CreateView:
+		if s.Materialized {
+			return p.createMaterializedView(s)
+		}
+		return p.createView(s)
+	case *ast.CreateIndex:
+		return p.createIndex(s)
+	case *ast.CreateSource:
+		return p.createSource(s)
+	case *ast.CreateSink:
+		return p.createSink(s)
+	case *ast.Explain:
+		return p.explain(s)
+	case *ast.ExplainView:
+		return p.explainView(s)
+	}
+	p.Failf(0, sqlerr.InternalError, "a statement of type %T has no plan", statement)
+	return nil
+}
+
+// physical optimises and lowers a relation, once the whole statement is bound.
+// The plan has the relation's columns, and then the extra ones.
+func (p *planner) physical(r *bind.Relation, extra ...logical.ColumnID) plan.Node {
+	if p.lowerer.Parameters = p.Parameters(); p.failed() {
+		return nil
+	}
+	p.Plan.Root, p.Plan.Output = r.Node, append(r.IDs(), extra...)
+	rules.Apply(p.Plan, p.options.DisabledRules)
+	root := p.lowerer.Plan()
+	if p.lowerer.Layouts != nil {
+		p.printer = explain.New(root, p.Plan, p.lowerer.Layouts, p.options.Zone)
+	}
+	return root
+}
+
+// scalar lowers an expression that reads no column, or gives nil for nil.
+func (p *planner) scalar(e *logical.Expr) plan.Expr {
+	if p.lowerer.Parameters = p.Parameters(); e == nil || p.failed() {
+		return nil
+	}
+	return p.lowerer.Expr(new(logical.Folder).Fold(e), nil)
+}
+
+func (p *planner) query(q *ast.Query) *Query {
+	r := p.TopLevel(q)
+	ids := r.IDs()
+	for _, key := range r.Order {
+		if !slices.Contains(ids, key.Column) {
+			ids = append(ids, key.Column)
+		}
+	}
+	return &Query{
+		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(),
+		Order: lower.SortKeys(r.Order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),
+	}
+}
+
+func (p *planner) insert(s *ast.Insert) Statement {
+	table := p.Writable(s.Table, "insert into")
+	if table == nil {
+		return nil
+	}
+	return &Insert{Table: table, Rows: p.physical(p.Insert(table, s))}
+}
+
+func (p *planner) update(s *ast.Update) Statement {
+	table := p.Writable(s.Table.Name, "update")
+	if table == nil {
+		return nil
+	}
+	rows, assigned := p.Update(table, s)
+	changesKey := slices.ContainsFunc(assigned, func(ordinal int) bool { return slices.Contains(table.Key, ordinal) })
+	return &Update{Table: table, Rows: p.physical(rows), ChangesKey: changesKey}
+}
+
+func (p *planner) delete(s *ast.Delete) Statement {
+	table := p.Writable(s.Table.Name, "delete from")
+	if table == nil {
+		return nil
+	}
+	return &Delete{Table: table, Rows: p.physical(p.Delete(table, s))}
+}

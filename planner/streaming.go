@@ -1,0 +1,101 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// live plans what a subscription or sink follows. The reader names it in messages.
+func (p *planner) live(from ast.Collection, reader string) Live {
+	p.Maintain(reader)
+	var r *bind.Relation
+	if from.Query != nil {
+		r = p.Nested(from.Query)
+	} else if object := p.Object(from.Name); object != nil && object.Stored() {
+		return Live{Relation: object, Columns: object.Columns}
+	} else {
+		r = p.All(from.Name)
+	}
+	return Live{Plan: p.physical(r), Columns: r.Describe()}
+}
+
+func (p *planner) subscribe(s *ast.Subscribe) Statement {
+	if s.Envelope.Name != "" {
+		p.Fail(s.Envelope.Position(), sqlerr.Unsupported("SUBSCRIBE with an ENVELOPE"))
+	}
+	// The bounds are computed once, so unlike the query they may have parameters.
+	after, upTo := p.RowCount(s.After, "AFTER"), p.RowCount(s.UpTo, "UP TO")
+	result := &Subscribe{Live: p.live(s.From, "a subscription"), Snapshot: after == nil, After: p.scalar(after), UpTo: p.scalar(upTo)}
+	p.optionsByName(s.Options)
+	for _, option := range s.Options {
+		switch option.Name {
+		case "snapshot":
+			if result.Snapshot = p.flag(option); result.Snapshot && after != nil {
+				p.Failf(option.Position(), sqlerr.InvalidParameterValue, "SUBSCRIBE with AFTER sends no snapshot")
+			}
+		case "progress":
+			result.Progress = p.flag(option)
+		default:
+			p.unknownOption(option, "SUBSCRIBE", "snapshot", "progress")
+		}
+	}
+	if after != nil && result.Relation == nil {
+		p.Fail(after.Position, sqlerr.New(sqlerr.WrongObjectType, "AFTER needs a table, source or materialized view").
+			WithHint("Create a materialized view of the query, and subscribe to that."))
+	}
+	return result
+}
+
+// connection leaves the options for the connector to check.
+func (p *planner) connection(c ast.Connection) Connection {
+	options := map[string]string{}
+	for name, option := range p.optionsByName(c.Options) {
+		if options[name] = option.Value; option.Bare {
+			options[name] = "true"
+		}
+	}
+	return Connection{Kind: c.Kind, Address: c.Address, Format: c.Format, Envelope: c.Envelope.Name, Options: options}
+}
+
+func (p *planner) createSource(s *ast.CreateSource) Statement {
+	create, defaults := p.shaped(s.Create, catalog.Source, s.Shape)
+	source := &CreateSource{Create: create, Connection: p.connection(s.Connection), Defaults: make([]*types.Value, len(defaults))}
+	if len(s.Envelope.Key) > 0 {
+		p.Fail(s.Envelope.Position(), sqlerr.Unsupported("KEY in the envelope of a source").WithHint("Declare a PRIMARY KEY in the column list."))
+	}
+	for i, e := range defaults {
+		if e != nil {
+			source.Defaults[i] = new(p.Constant(e, s.Columns[i].Position(), "a variable DEFAULT in a source"))
+		}
+	}
+	for _, include := range s.Include {
+		name := include.Column.Name
+		if ordinalOf(create.Object.Columns, name) >= 0 || slices.ContainsFunc(source.Include, func(other Include) bool { return other.Column == name }) {
+			p.Fail(include.Column.Position(), sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name).
+				WithHint("INCLUDE adds the column itself. Give it another name with AS."))
+		}
+		source.Include = append(source.Include, Include{Metadata: include.Metadata, Column: name})
+	}
+	return source
+}
+
+func (p *planner) createSink(s *ast.CreateSink) Statement {
+	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
+	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
+	for _, column := range s.Envelope.Key {
+		switch ordinal := ordinalOf(sink.Columns, column.Name); {
+		case ordinal < 0:
+			p.Failf(column.Position(), sqlerr.UndefinedColumn, `column "%s" named in key does not exist`, column.Name)
+		case slices.Contains(sink.Key, ordinal):
+			p.Failf(column.Position(), sqlerr.DuplicateColumn, `column "%s" appears twice in key`, column.Name)
+		default:
+			sink.Key = append(sink.Key, ordinal)
+		}
+	}
+	return sink
+}

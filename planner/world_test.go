@@ -1,0 +1,92 @@
+package planner
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/postgres"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// world is a catalog that takes in the objects that statements create.
+type world struct{ catalog *catalog.Catalog }
+
+func newWorld() *world {
+	w := &world{catalog: &catalog.Catalog{}}
+	name := []types.Column{{Name: "name", Type: types.Of(types.Text)}}
+	w.add(&catalog.Object{Kind: catalog.Status, Schema: catalog.SystemSchema, Name: "views", Columns: name})
+	w.add(&catalog.Object{Kind: catalog.Source, Schema: catalog.SystemSchema, Name: "source_errors", Columns: name})
+	return w
+}
+
+func (w *world) add(object *catalog.Object) {
+	object.ID = catalog.ID(w.catalog.Version() + 1)
+	w.catalog = w.catalog.With(object)
+}
+
+func (w *world) plan(sql string, options Options) (*Planned, error) {
+	statements, err := postgres.Parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	return Plan(w.catalog, statements[0], options)
+}
+
+func (w *world) mustPlan(t testing.TB, sql string, options Options) Statement {
+	t.Helper()
+	planned, err := w.plan(sql, options)
+	if err != nil {
+		t.Fatalf("%.200s: %v", sql, err)
+	}
+	return planned.Statement
+}
+
+func (c *Create) created() *catalog.Object { return c.Object }
+
+// define plans each CREATE of a script and keeps its object.
+func (w *world) define(t testing.TB, script string) {
+	t.Helper()
+	for _, sql := range split(t, script) {
+		w.add(w.mustPlan(t, sql, Options{}).(interface{ created() *catalog.Object }).created())
+	}
+}
+
+func split(t testing.TB, script string) (statements []string) {
+	t.Helper()
+	pieces, err := postgres.Split(script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, piece := range pieces {
+		statements = append(statements, piece.SQL)
+	}
+	return statements
+}
+
+// describeError shows the place of an error as the text that starts there.
+func describeError(sql string, err error) string {
+	e := sqlerr.From(err)
+	text := fmt.Sprintf("%s %s", e.Code, e.Message)
+	if e.Position > 0 {
+		text += fmt.Sprintf(" [at %.12s]", sql[e.Position-1:])
+	}
+	for _, more := range []string{e.Detail, e.Hint, e.Where} {
+		if more != "" {
+			text += "\n    " + more
+		}
+	}
+	return text
+}
+
+func describeColumns(columns []types.Column) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		if parts[i] = column.Name + " " + column.Type.String(); column.NotNull {
+			parts[i] += " not null"
+		}
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
