@@ -82,9 +82,9 @@ func makeDate(year, month, day int64) (int64, error) {
 	civil := types.Civil{Year: year + bit(year < 0), Month: month, Day: day}
 	switch {
 	case year == 0 || !civil.Valid():
-		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", civil.Year, month, day)
+		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", year, month, day)
 	case !types.ValidDate(civil.Days()):
-		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date out of range: %d-%02d-%02d", civil.Year, month, day)
+		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date out of range: %d-%02d-%02d", year, month, day)
 	}
 	return civil.Days(), nil
 }
@@ -99,7 +99,7 @@ func makeTimestamp(c *Call, row int) (int64, error) {
 	micros, fits := types.FloatToInt64(math.RoundToEven(seconds * 1e6))
 	clock := hour*types.MicrosPerHour + minute*types.MicrosPerMinute + micros
 	if !fits || min(hour, minute, micros) < 0 || hour > 24 || minute > 59 || micros > types.MicrosPerMinute || clock > types.MicrosPerDay {
-		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, seconds)
+		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02.6g", hour, minute, seconds)
 	}
 	return joinLocal(day, clock, time.UTC)
 }

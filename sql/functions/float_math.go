@@ -8,6 +8,7 @@ package functions
 import "C"
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -39,7 +40,10 @@ func floatFunctions() []*Function {
 	}
 	logarithm := func(name string, f func(C.double) C.double) *Function {
 		return partial1(name, float8, float8, func(x float64) (float64, error) {
-			return float64(f(C.double(x))), checkLogarithm(int(bit(!(x <= 0)) - bit(x < 0)))
+			if isNaN(x) {
+				return x, nil
+			}
+			return float64(f(C.double(x))), checkLogarithm(cmp.Compare(x, 0))
 		})
 	}
 	scaling := func(name string, f func(float64) float64) *Function {
@@ -58,6 +62,7 @@ func floatFunctions() []*Function {
 		scaling("degrees", func(x float64) float64 { return x / radiansPerDegree }),
 		scaling("radians", func(x float64) float64 { return x * radiansPerDegree }),
 		partial1("sqrt", float8, float8, floatRoot),
+		partial1("|/", float8, float8, floatRoot),
 		partial2("power", float8, float8, float8, floatPower),
 		partial1("exp", float8, float8, func(x float64) (float64, error) {
 			return checkFloat(float64(C.exp(C.double(x))), isInfinite(x), isInfinite(x))

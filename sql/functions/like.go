@@ -46,8 +46,17 @@ func (q sequence) like(s, pattern []byte) (bool, error) {
 		switch {
 		case len(pattern) == 0:
 		case pattern[0] == '%':
-			if pattern = pattern[1:]; len(pattern) == 0 {
+			for ; len(pattern) > 0 && (pattern[0] == '%' || pattern[0] == '_'); pattern = pattern[1:] {
+				if pattern[0] == '_' && len(s) == 0 {
+					return false, nil
+				}
+				s = s[q.offset(s, bit(pattern[0] == '_')):]
+			}
+			switch string(pattern) {
+			case "":
 				return true, nil
+			case `\`:
+				return false, errTrailingEscape
 			}
 			s = skipToCandidate(s, pattern)
 			retry, afterPercent = s, pattern
@@ -73,15 +82,12 @@ func (q sequence) like(s, pattern []byte) (bool, error) {
 	return len(bytes.TrimLeft(pattern, "%")) == 0, nil
 }
 
-// skipToCandidate drops the start of s where pattern cannot begin.
+// skipToCandidate drops the start of s where pattern, which begins with a literal, cannot match.
 func skipToCandidate(s, pattern []byte) []byte {
-	if first := pattern[0]; first != '%' && first != '_' && first != '\\' {
-		if at := bytes.IndexByte(s, first); at >= 0 {
-			return s[at:]
-		}
-		return nil
+	if at := bytes.IndexByte(s, pattern[bit(pattern[0] == '\\')]); at >= 0 {
+		return s[at:]
 	}
-	return s
+	return nil
 }
 
 // likeEscape rewrites a pattern to have the backslash as its escape character.

@@ -1,7 +1,6 @@
 package functions
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 
@@ -99,7 +98,7 @@ func numericLog(base, d types.Decimal) (types.Decimal, error) {
 	if base.Form == types.NaN || d.Form == types.NaN {
 		return nan, nil
 	}
-	if err := cmp.Or(checkLogarithm(base.Sign()), checkLogarithm(d.Sign())); err != nil {
+	if err := checkLogarithm(min(base.Sign(), d.Sign())); err != nil {
 		return d, err
 	}
 	switch {
@@ -118,6 +117,8 @@ func numericLog(base, d types.Decimal) (types.Decimal, error) {
 func numericPower(base, exponent types.Decimal) (types.Decimal, error) {
 	integral := exponent.Cmp(exponent.Truncate(0)) == 0
 	switch {
+	case exponent.Form == types.NaN && base.Cmp(one) != 0:
+		return nan, nil
 	case base.Sign() == 0 && exponent.Sign() < 0:
 		return base, errZeroToNegative
 	case base.Sign() < 0 && !integral:
@@ -143,7 +144,7 @@ func limitOfPower(base, exponent types.Decimal) types.Decimal {
 	switch {
 	case base.Cmp(one) == 0, exponent.Sign() == 0:
 		return one
-	case base.Form == types.NaN, exponent.Form == types.NaN:
+	case base.Form == types.NaN:
 		return nan
 	case base.Cmp(one) == exponent.Sign():
 		return infinity

@@ -175,7 +175,7 @@ func regexpReplace(c *Call, s, source, replacement, flags []byte) ([]byte, error
 
 // expand appends a replacement, in which \1 to \9 are groups and \& is the match.
 func (p *pattern) expand(dst, replacement, s []byte, bounds []int) ([]byte, error) {
-	for i := 0; i < len(replacement); i++ {
+	for i := 0; i < len(replacement) && len(dst) <= maxStringBytes; i++ {
 		if replacement[i] != '\\' || i+1 == len(replacement) {
 			dst = append(dst, replacement[i])
 			continue
@@ -191,9 +191,6 @@ func (p *pattern) expand(dst, replacement, s []byte, bounds []int) ([]byte, erro
 			return nil, p.groupsErr
 		case bounds[2*group] >= 0:
 			dst = append(dst, s[bounds[2*group]:bounds[2*group+1]]...)
-		}
-		if len(dst) > maxStringBytes {
-			return nil, errTooLong
 		}
 	}
 	if len(dst) > maxStringBytes {

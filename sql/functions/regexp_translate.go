@@ -179,6 +179,9 @@ func (t *translator) openGroup() error {
 	if construct := lookaround.FindString(t.rest); construct != "" {
 		return sqlerr.Unsupported("(%s in a regular expression", construct)
 	}
+	if t.output.Len() == len("(?s)") && len(t.rest) > 1 && t.rest[0] == '?' && isLetter(t.rest[1]) {
+		return invalidRegexp("invalid embedded option")
+	}
 	if t.depth++; t.take("?:") {
 		t.write("(?:", false)
 	} else {

@@ -40,7 +40,6 @@ var aliases = map[string]string{
 	"character_length":      "char_length",
 	"^":                     "power",
 	"@":                     "abs",
-	"|/":                    "sqrt",
 	"||/":                   "cbrt",
 }
 

@@ -11,7 +11,7 @@ func sessionFunctions() []*Function {
 		result := []byte(value)
 		return total0(name, text, func(*Env) []byte { return result }).with(PerStatement)
 	}
-	return []*Function{
+	family := []*Function{
 		total0("now", timestamptz, func(env *Env) int64 { return env.Now }).with(PerStatement),
 		total0("localtimestamp", timestamp, func(env *Env) int64 { return types.ToLocal(env.Now, env.Zone) }).with(PerStatement),
 		total0("current_date", date, func(env *Env) int64 {
@@ -24,4 +24,15 @@ func sessionFunctions() []*Function {
 		fixed("current_schema", "public"),
 		fixed("current_user", "freshet"),
 	}
+	for _, t := range timestamps {
+		family = append(family, contextual1("age", t, interval, func(c *Call, word int64) (types.Span, error) {
+			today, _ := splitLocal(c.Env.Now, c.Env.Zone)
+			midnight, err := startOfDay(today, c.zoneFor(t.kind))
+			if err != nil {
+				return types.Span{}, err
+			}
+			return age(midnight, word, c.zoneFor(t.kind))
+		}).with(PerStatement))
+	}
+	return family
 }

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -31,6 +32,7 @@ func substringFunctions() []*Function {
 	}
 	for _, q := range []sequence{characters, octets} {
 		t := q.sqlType
+		family = append(family, q.trimFunctions()...)
 		for _, name := range []string{"substr", "substring"} {
 			family = append(family, total2(name, t, integer, t, q.from), partial3(name, t, integer, integer, t, q.slice))
 		}
@@ -43,12 +45,43 @@ func substringFunctions() []*Function {
 				return q.overlay(c.scratch(), c.Args[0].Bytes(row), c.Args[1].Bytes(row), c.Args[2].Words[row], c.Args[3].Words[row])
 			}))
 	}
-	for name, trim := range map[string]func(s []byte, set string) []byte{"btrim": bytes.Trim, "ltrim": bytes.TrimLeft, "rtrim": bytes.TrimRight} {
-		family = append(family,
-			total1(name, text, text, func(s []byte) []byte { return trim(s, " ") }),
-			total2(name, text, text, text, func(s, set []byte) []byte { return trim(s, string(set)) }))
+	return family
+}
+
+func (q sequence) trimFunctions() []*Function {
+	var family []*Function
+	for name, trim := range map[string]func(s, set []byte) []byte{
+		"ltrim": q.trimLeft,
+		"rtrim": q.trimRight,
+		"btrim": func(s, set []byte) []byte { return q.trimRight(q.trimLeft(s, set), set) },
+	} {
+		family = append(family, total2(name, q.sqlType, q.sqlType, q.sqlType, trim))
+		if q.kind == types.Text {
+			family = append(family, total1(name, text, text, func(s []byte) []byte { return trim(s, space) }))
+		}
 	}
 	return family
+}
+
+func (q sequence) trimLeft(s, set []byte) []byte {
+	for len(s) > 0 && bytes.Contains(set, s[:q.offset(s, 1)]) {
+		s = s[q.offset(s, 1):]
+	}
+	return s
+}
+
+func (q sequence) trimRight(s, set []byte) []byte {
+	for len(s) > 0 {
+		last := len(s) - 1
+		for q.kind == types.Text && !utf8.RuneStart(s[last]) {
+			last--
+		}
+		if !bytes.Contains(set, s[last:]) {
+			break
+		}
+		s = s[:last]
+	}
+	return s
 }
 
 func (q sequence) from(s []byte, start int64) []byte { return s[q.offset(s, start-1):] }

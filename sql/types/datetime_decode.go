@@ -126,7 +126,7 @@ func (d *momentDecoder) word(text string, following []token) (err error) {
 		return sqlerr.Unsupported(`the date/time value "%s"`, text).
 			WithHint("Its meaning depends on when it is read. Use now() or current_date, as in current_date - 1.")
 	case timeMarker:
-		if d.seen&dateParts != dateParts || len(following) == 0 || following[0].shape > compoundToken {
+		if d.seen&dateParts != dateParts || len(following) == 0 || !isDigit(following[0].text[0]) {
 			return errBadFormat
 		}
 		return nil

@@ -179,7 +179,9 @@ func (d Decimal) quotient(other Decimal, scale int32, round bool) Decimal {
 	shift := scale - d.Scale + other.Scale
 	if d.Big == nil && other.Big == nil && shift >= 0 && shift <= smallDigits {
 		divisor := magnitude(other.Small)
-		if high, low := bits.Mul64(magnitude(d.Small), uint64(powersOfTen[shift])); high < divisor/4 || high == 0 && low < 1<<62 {
+		high, low := bits.Mul64(magnitude(d.Small), uint64(powersOfTen[shift]))
+		// The quotient is under 2^62 if the dividend's bits above those are under the divisor.
+		if high < 1<<62 && high<<2|low>>62 < divisor {
 			quotient, remainder := bits.Div64(high, low, divisor)
 			if round && remainder >= divisor-remainder {
 				quotient++

@@ -14,6 +14,8 @@ const (
 	groupDigits       = 4
 	groupBase         = 10_000
 	signNegative      = 0x4000
+	// infinityScale means nothing, but is what PostgreSQL sends.
+	infinityScale = 32
 )
 
 var formSigns = [...]uint16{Finite: 0, NaN: 0xc000, PlusInfinity: 0xd000, MinusInfinity: 0xf000}
@@ -22,6 +24,9 @@ func (d Decimal) appendBinary(dst []byte) []byte {
 	var buffer [48]byte
 	var digits []byte
 	sign, weight := formSigns[d.Form], 0
+	if d.Form > NaN {
+		d.Scale = infinityScale
+	}
 	if d.Form == Finite && d.Sign() != 0 {
 		if d.Sign() < 0 {
 			sign = signNegative

@@ -52,7 +52,9 @@ func (b *spanBuilder) decodeISOSection(text string, section isoSection) error {
 }
 
 func (b *spanBuilder) decodeISOAlternative(text string, section isoSection) error {
-	fields := strings.SplitN(text, section.separator, 3)
+	// A minus sign at the start is not a separator.
+	fields := strings.SplitN(text[1:], section.separator, 3)
+	fields[0] = text[:1] + fields[0]
 	if digits, rest := cutDigits(text); len(digits) == section.packedLength && len(fields) == 1 {
 		if rest != "" {
 			return errBadFormat

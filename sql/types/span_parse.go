@@ -156,7 +156,9 @@ func (b *spanBuilder) decode(text string) error {
 	for i := len(tokens) - 1; err == nil && i >= 0; i-- {
 		switch next := tokens[i]; {
 		case next.text == "ago":
-			ago = true
+			if ago = true; i > 0 && tokens[i-1].shape != wordToken && !strings.ContainsAny(tokens[i-1].text[1:], ":-") {
+				return errBadFormat
+			}
 		case next.shape == wordToken:
 			var known bool
 			if unit, known = UnitByName(next.text); !known || unit == Quarter {
@@ -193,6 +195,7 @@ func (b *spanBuilder) clock(text string) error {
 	case negative:
 		hours, micros = -hours, -micros
 	}
+	b.micros = 0 // As in PostgreSQL, a time replaces the fraction of any days after it.
 	b.add(Hour, hours, 0)
 	b.add(Microsecond, micros, 0)
 	return b.state(Microsecond, Hour)

@@ -55,9 +55,11 @@ var quietNaN = math.Float64frombits(0x7ff8 << 48)
 
 func parseFloat(text string, kind Kind) (float64, error) {
 	number := trimSpace(text)
-	_, unsigned := cutSign(number)
+	negative, unsigned := cutSign(number)
 	exponentMarks := "eE"
 	switch {
+	case equalsWord(unsigned, "nan") && negative:
+		return -quietNaN, nil
 	case equalsWord(unsigned, "nan"):
 		return quietNaN, nil
 	case strings.IndexByte(number, '_') >= 0:

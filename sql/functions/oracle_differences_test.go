@@ -1,0 +1,69 @@
+package functions
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// difference is a case in which Freshet's outcome is not PostgreSQL's.
+type difference struct {
+	expression string
+	row        []string
+	got, want  outcome
+}
+
+func (d difference) of(prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(d.expression, prefix) })
+}
+
+func (d difference) on(values ...string) bool {
+	return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(d.row, value) })
+}
+
+// knownDifferences are those that docs/functions.md lists.
+var knownDifferences = map[string]func(difference) bool{
+	"refused patterns": func(d difference) bool {
+		unreadable := d.on(`(a)\1`, `a(?=b)`, `\ma`, `***=a`)
+		ambiguous := d.of(`"substring"`, `"regexp_replace"`) && d.on(`<.*?>.*`, `(a|ab)(c|bcd)?`, `(a*)*`, `(a+)+b`, `(a|b)*`)
+		return d.got.code == sqlerr.FeatureNotSupported && (unreadable || ambiguous)
+	},
+	"refused dates": func(d difference) bool {
+		return d.of("text ") && d.got.code != "" && d.on("now", "today", "J2451187")
+	},
+	"errors where PostgreSQL 15 wraps around": func(d difference) bool {
+		return d.got.code == sqlerr.DatetimeFieldOverflow && d.want.code == "" &&
+			(d.of("$1::timestamp - $2::timestamp", "$1::timestamptz - $2::timestamptz") && d.on("294276-12-30 12:00") ||
+				d.of(`"age"`) && d.on("infinity") ||
+				strings.HasSuffix(d.expression, "interval(1)") && d.on("2562047788:00:54.775807"))
+	},
+	"answers where PostgreSQL 15 overflows": func(d difference) bool {
+		return d.of(`"right"`) && d.on("-2147483648") || d.of(`"date_part"`) && d.on("5874897-12-31")
+	},
+	"the zone of an infinity without one": func(d difference) bool {
+		return d.of(`"extract"`, `"date_part"`) && d.on("infinity", "-infinity") && strings.HasPrefix(d.got.message, `unit "timezone`)
+	},
+	"other words for the same error": func(d difference) bool {
+		return d.got.code != "" && d.got.code == d.want.code && (d.of(`"decode"`) && d.on("base64") ||
+			d.of(`"log"`) && d.on("0", "0.00") || d.of(`"make_`) && d.on("-44", "294277"))
+	},
+	"overloads for types that Freshet lacks": func(d difference) bool {
+		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`)
+	},
+	"missing overloads": func(d difference) bool {
+		return d.of("the kind of regexp_replace", "the kind of substring") && d.got.code == sqlerr.UndefinedFunction && d.want.value == "text"
+	},
+	"keywords as functions": func(d difference) bool {
+		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`)
+	},
+}
+
+func (d difference) isKnown() bool {
+	for _, explains := range knownDifferences {
+		if explains(d) {
+			return true
+		}
+	}
+	return false
+}

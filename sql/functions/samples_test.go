@@ -1,0 +1,96 @@
+package functions
+
+import (
+	"math/rand/v2"
+	"strings"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+func list(values string) []string { return strings.Split(values, "|") }
+
+var (
+	textSamples      = list(`|a|abc|ABC def| a,b,,c |héllo wörld|É|日本語|,|b|%|a_c|o'x\|10|1.5|t|2020-01-05`)
+	timestampSamples = list(`2000-01-01|2020-02-29 23:59:59.999999|2021-03-14 02:30|2021-11-07 01:30:12.345678|2021-01-31 12:00|` +
+		`1969-12-31 23:59:59.5|0001-01-01|0044-03-15 10:00 BC|4714-11-25 BC|294276-12-30 12:00|infinity|-infinity`)
+
+	samples = map[types.Kind][]string{
+		types.Bool:   list("t|f"),
+		types.Int2:   list("0|1|-1|7|-200|32767|-32768"),
+		types.Int4:   list("0|1|-1|2|3|-4|12|33|233|2020|55296|2147483647|-2147483648"),
+		types.Int8:   list("0|1|-1|10|-3037000500|16777217|9007199254740993|9223372036854775807|-9223372036854775808"),
+		types.Float4: list("0|-0|1|-2.5|0.1|1234567|3.4e38|1e-45|NaN|Infinity|-Infinity"),
+		types.Float8: list("0|-0|1|-1|0.5|2.5|-3.5|0.1|1000|32767.5|1600000000.123456|9223372036854775808|1.7e308|5e-324|NaN|Infinity|-Infinity"),
+		types.Numeric: list("0|0.00|1|1.0|-1|2|0.5|-2.5|3|1.05|10|0.001|99.995|12345.678|9223372036854775807|-9223372036854775808|" +
+			"123456789012345678901234567890.123456789|1e-30|1e400|NaN|Infinity|-Infinity"),
+		types.Unknown:     textSamples,
+		types.Text:        textSamples,
+		types.Varchar:     textSamples,
+		types.Bytea:       append(list(`|a|abc|\x00|\x00ff5c|%|_|é`), strings.Repeat("x", 57), strings.Repeat("yz", 60)),
+		types.Date:        list("2000-01-01|2020-02-29|2021-01-03|2021-03-14|2024-12-30|0001-01-01|0001-12-31 BC|4714-11-24 BC|5874897-12-31|infinity|-infinity"),
+		types.Timestamp:   timestampSamples,
+		types.TimestampTZ: append(list("2021-11-07 01:30-04"), timestampSamples...),
+		types.Interval: list("0|1 day|24 hours|1 mon|-1 mon 35 days -25:00:00.5|15 min|1234 years 11 mons 3 days 04:05:06.789012|-14 mons -0.000001 s|" +
+			"2147483647 mons 2147483647 days|2562047788:00:54.775807|-2147483648 days"),
+	}
+
+	unitSamples = list("microseconds|milliseconds|second|MINUTE|hours|day|week|month|quarter|year|decade|century|millennium|" +
+		"dow|isodow|doy|isoyear|julian|epoch|timezone|timezone_hour|timezone_minute|fortnight")
+	zoneSamples = list("UTC|asia/kolkata|America/New_York|Australia/Lord_Howe|PST|cet|UTC+3|-05:30|+2|Mars/Olympus")
+	// smallCounts keep results short, but for one that is refused.
+	smallCounts = list("0|1|-1|2|5|12|-2147483648")
+
+	// argumentSamples replaces the samples of some functions' arguments, by position.
+	argumentSamples = map[string]map[int][]string{
+		"extract":        {0: unitSamples},
+		"date_part":      {0: unitSamples},
+		"date_trunc":     {0: unitSamples, 2: zoneSamples},
+		"timezone":       {0: zoneSamples},
+		"repeat":         {1: smallCounts},
+		"lpad":           {1: append(list("2147483647"), smallCounts...)},
+		"rpad":           {1: append(list("2147483647"), smallCounts...)},
+		"encode":         {1: list("hex|BASE64|escape|rot13")},
+		"decode":         {0: list(`|00ff|0 0|00 fF|abc|YWJj|YQ==|YW Jj|YQ|é|a\\b\001|\9`), 1: list("hex|base64|escape|rot13")},
+		"regexp_replace": {3: list("|g|gi|z")},
+		"make_date":      {0: list("2020|2021|0|-44|5874898"), 1: list("0|2|12|13"), 2: list("0|1|29|31")},
+		"make_timestamp": {0: list("2020|-44|294277"), 1: list("2|12"), 2: list("1|30"), 3: list("0|23|24|-1"), 4: list("0|59|60"),
+			5: list("0|12.3456785|60|-1|NaN")},
+	}
+)
+
+// rowsFor crosses the samples of each argument and NULL, thinned to about limit rows.
+func rowsFor(name string, args []types.Kind, limit int) [][]string {
+	columns := make([][]string, len(args))
+	for i, kind := range args {
+		columns[i] = samples[kind]
+		if special := argumentSamples[name][i]; special != nil && kind != types.Interval {
+			columns[i] = special
+		}
+		columns[i] = append([]string{null}, columns[i]...)
+	}
+	rows := cross(columns...)
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	return rows[:min(len(rows), limit)]
+}
+
+func cross[T any](columns ...[]T) [][]T {
+	rows := [][]T{nil}
+	for _, column := range columns {
+		var longer [][]T
+		for _, row := range rows {
+			for _, value := range column {
+				longer = append(longer, append(row[:len(row):len(row)], value))
+			}
+		}
+		rows = longer
+	}
+	return rows
+}
+
+func allKinds() []types.Kind {
+	var all []types.Kind
+	for kind := types.Unknown; kind.Valid(); kind++ {
+		all = append(all, kind)
+	}
+	return all
+}
