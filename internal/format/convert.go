@@ -102,7 +102,8 @@ func (d *Decoder) settleMark(n number, integer bool) byte {
 	const nearby = 64 << 10
 	at := &d.reader.at
 	// Semicolons come with decimal commas; elsewhere a point is what it is in SQL.
-	presumed := bytes.IndexByte(n.body, '.') >= 0 && at.Table.Delimiter != ';'
+	point := bytes.IndexByte(n.body, '.') >= 0
+	presumed := point && !integer && at.Table.Delimiter != ';'
 	if !d.markSought || presumed {
 		reach := int64(math.MaxInt64)
 		if presumed {
@@ -117,7 +118,7 @@ func (d *Decoder) settleMark(n number, integer bool) byte {
 	switch {
 	case at.Decimal == 0 && presumed:
 		at.Decimal = '.'
-	case at.Decimal == 0 && integer && at.Table.Delimiter == ',':
+	case at.Decimal == 0 && integer && !point && at.Table.Delimiter == ',':
 		return '.'
 	}
 	return at.Decimal

@@ -174,6 +174,7 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 	{"ambiguous number", CSV, "n numeric, m int4", "", "n;m\n1.234;1\n", "", "set the option decimal"},
 	{"a later number decides", CSV, "n numeric, m int4", "", "n;m\n1.234;1\n0,5;2.000\n", "1234|1 / 0.5|2000", ""},
 	{"a point is SQL's", CSV, "n numeric, m int4", "", "n,m\n1.234,\"1,500\"\n", "1.234|1500", ""},
+	{"one or a thousand", CSV, "n int4", "", "n\n1.000\n", "", "set the option decimal"},
 	{"decimal option", CSV, "n numeric", "decimal=, delimiter=;", "n\n1,234\n1.5\n", "1.234", "does not fit"},
 	{"whole numbers", CSV, "n int4", "", "n\n12.0\n1e3\n1.5\n", "12 / 1000", "4:column \"n\": invalid input"},
 	{"another script", CSV, "a text", "", "a\n\xcf\xf0\xe8\xe2\n", "", "set the option encoding"},

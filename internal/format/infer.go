@@ -37,9 +37,9 @@ func NewSurvey(spec Spec) *Survey {
 }
 
 // Add looks at about the first limit bytes of an input. CSV columns are those of
-// the first input that has a header.
-func (s *Survey) Add(input io.ReaderAt, size, limit int64) error {
-	r := &reader{spec: &s.spec, input: input, size: size, final: true}
+// the first input that has a header. Unless final, an unfinished end is left out.
+func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
+	r := &reader{spec: &s.spec, input: input, size: size, final: final}
 	first := len(s.fields) == 0
 	var fields []*field
 	for r.at.Offset < limit {

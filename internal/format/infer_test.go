@@ -10,7 +10,7 @@ import (
 
 func infer(t testing.TB, format, with, input string) (string, error) {
 	survey := NewSurvey(*newSpec(t, format, "", with))
-	if err := survey.Add(strings.NewReader(input), int64(len(input)), 1<<20); err != nil {
+	if err := survey.Add(strings.NewReader(input), int64(len(input)), 1<<20, true); err != nil {
 		return "", err
 	}
 	columns, err := survey.Columns()

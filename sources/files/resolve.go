@@ -200,7 +200,7 @@ func surveyFiles(spec *format.Spec, paths []string) (*format.Survey, error) {
 		}
 		info, err := f.Stat()
 		if err == nil {
-			err = survey.Add(f, info.Size(), budget/int64(len(paths)))
+			err = survey.Add(f, info.Size(), budget/int64(len(paths)), probeWriter(f) != writerOpen)
 		}
 		f.Close()
 		if err != nil && !declared {

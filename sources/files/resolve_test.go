@@ -20,6 +20,17 @@ func TestResolveInfersFormatAndColumns(t *testing.T) {
 	f.want("rows", host.Rows(), "[1|2025-01-31 2.5|NULL]")
 }
 
+func TestAHalfWrittenLineDoesNotDecideAType(t *testing.T) {
+	needLinux(t)
+	f := newFixture(t, "")
+	write, done := f.open("a.csv", os.O_APPEND)
+	defer done()
+	write("day\n2025-01-31\n2025-0")
+	def, err := Connector{}.Resolve(t.Context(), sources.Definition{Address: "a.csv"}, f.dir)
+	must(t, err)
+	f.want("columns", sourcetest.ShowColumns(def.Columns), "day date")
+}
+
 func TestResolveRefusals(t *testing.T) {
 	f := newFixture(t, "").write("a.csv", "k,v\na,1\n").write("log.csv", "_time,_diff,k\n1,1,a\n").write("a.json", `{"key":1}`)
 	type definition = sources.Definition

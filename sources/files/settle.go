@@ -121,11 +121,14 @@ func (s *source) awaitWriter(path string, why reason, a activity) {
 // stillWaits reports whether what a path waits for has plainly not happened.
 func (s *source) stillWaits(path string, a activity) bool {
 	w := s.waits[path]
-	if w == nil || w.stamp != a.stamp || !(w.reason == rewritten && !a.saved(w) || w.reason == unfinished && !a.finished()) {
+	if w == nil || w.stamp != a.stamp {
 		return false
 	}
-	s.awaitWriter(path, w.reason, a)
-	return true
+	waits := w.reason == rewritten && !a.saved(w) || w.reason == unfinished && !a.finished()
+	if waits {
+		s.awaitWriter(path, w.reason, a)
+	}
+	return waits
 }
 
 // promise is a full look that is not wholly committed yet.
