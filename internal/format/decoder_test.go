@@ -161,7 +161,7 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 	{"extra field", CSV, "a text, b text", "", "a,b\nx,y,\n", "", "2:expected 2 fields"},
 	{"missing column", CSV, "a text, b text", "", "a,c\nx,y\n", "", `1:the header lacks the column "b"`},
 	{"repeated column", CSV, "a text", "", "a,a\nx,y\n", "", "1:the header has two fields"},
-	{"repeated header", CSV, "a text, b text", "", "a,b\nx,y\na,b\n", "x|y", "3:the record repeats the header"},
+	{"repeated header", CSV, "a text, b text", "", "a,b\nx,y\na,\"b\"\n", "x|y", "3:the record repeats the header"},
 	{"no header", CSV, "a int4, b int4", "", "1,2\n", "", "1:no row names"},
 	{"header option", CSV, "a int4, b int4", "header=false skip_rows=1", "junk\n1;2\n", "1|2", ""},
 	{"quote option", CSV, "a text, b text", "quote=' delimiter=:", "a:b\n'x:y':\"z\n", "x:y|\"z", ""},

@@ -20,17 +20,23 @@ type table struct {
 	// in unnamed fields.
 	Least int `json:"least"`
 	Most  int `json:"most"`
-	// HeaderLength and HeaderHash, an XXH3, are of the header without its line end.
-	HeaderLength int    `json:"header_length,omitempty"`
-	HeaderHash   uint64 `json:"header_hash,omitempty"`
+	// FirstName is the header's first field, and HeaderHash is hashOf them all.
+	FirstName  string `json:"first_name,omitempty"`
+	HeaderHash uint64 `json:"header_hash,omitempty"`
 }
 
+func hashOf(fields []string) uint64 { return xxh3.HashString(strings.Join(fields, "\x00")) }
+
 // isHeader reports whether a record repeats the header, as in files joined end to end.
-func (t *table) isHeader(raw []byte) bool {
-	if extra := len(raw) - t.HeaderLength; t.HeaderLength == 0 || extra < 0 || extra > len("\r\n") {
+func (t *table) isHeader(cells []cell) bool {
+	if t.HeaderHash == 0 || len(cells) != t.Most || string(cells[0].text) != t.FirstName {
 		return false
 	}
-	return xxh3.Hash(bytes.TrimRight(raw, "\r\n")) == t.HeaderHash
+	fields := make([]string, len(cells))
+	for i := range cells {
+		fields[i] = headerText(cells[i].text)
+	}
+	return hashOf(fields) == t.HeaderHash
 }
 
 const (
@@ -133,8 +139,8 @@ func (r *reader) beginTable() (bool, error) {
 		r.header, r.crowded, r.at.Table.Padded = top.fields, top.crowded, top.padded
 		r.at.Table.Least = max(top.used, slices.Max(append([]int{0}, r.at.Table.Fields...))+1)
 		r.at.Table.Most = len(top.fields)
-		if header := bytes.TrimRight(r.data[top.start:top.end], "\r\n"); len(top.fields) > 1 {
-			r.at.Table.HeaderLength, r.at.Table.HeaderHash = len(header), xxh3.Hash(header)
+		if len(top.fields) > 1 {
+			r.at.Table.FirstName, r.at.Table.HeaderHash = top.fields[0], hashOf(top.fields)
 		}
 		r.consume(top.end)
 		return true, nil

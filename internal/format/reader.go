@@ -218,7 +218,7 @@ func (r *reader) cut() (found bool, n int) {
 	record.raw = r.data[:n]
 	r.consume(n)
 	r.at.Abandoned = record.fatal
-	if r.at.Table.isHeader(record.raw) {
+	if r.at.Table.isHeader(record.cells) {
 		record.problem = "the record repeats the header"
 	}
 	if record.problem == "" && r.spec.Format != Bytes && !isPlainASCII(record.raw) {
