@@ -17,7 +17,7 @@ func (c *converter) createTable(s *pg.CreateStmt, source ast.Source) *ast.Create
 	for _, element := range s.TableElts {
 		switch n := element.Node.(type) {
 		case *pg.Node_ColumnDef:
-			c.column(&table.Shape, n.ColumnDef)
+			c.column(table, n.ColumnDef)
 		case *pg.Node_Constraint:
 			table.PrimaryKeys = append(table.PrimaryKeys, c.primaryKey(n.Constraint, each(n.Constraint.Keys, stringOf)))
 		default:
@@ -33,7 +33,7 @@ func (c *converter) refuseStorage(onCommit pg.OnCommitAction, tablespace, access
 	c.refuseIf(accessMethod != "", nowhere, "USING "+accessMethod)
 }
 
-func (c *converter) column(shape *ast.Shape, d *pg.ColumnDef) {
+func (c *converter) column(table *ast.CreateTable, d *pg.ColumnDef) {
 	if d.TypeName == nil {
 		c.refuse(d.Location, "a column without a type")
 		return
@@ -53,17 +53,19 @@ func (c *converter) column(shape *ast.Shape, d *pg.ColumnDef) {
 			column.NotNull = true
 		case pg.ConstrType_CONSTR_DEFAULT:
 			if column.Default != nil {
-				c.fail(constraint.Location, sqlerr.New(sqlerr.SyntaxError, `multiple default values specified for column "%s"`, d.Colname))
+				c.fail(constraint.Location, sqlerr.New(sqlerr.SyntaxError, `multiple default values specified for column "%s" of table "%s"`,
+					d.Colname, table.Name.Name))
 			}
 			column.Default = c.expr(constraint.RawExpr)
 		default:
-			shape.PrimaryKeys = append(shape.PrimaryKeys, c.primaryKey(constraint, []string{d.Colname}))
+			table.PrimaryKeys = append(table.PrimaryKeys, c.primaryKey(constraint, []string{d.Colname}))
 		}
 		if nullable && column.NotNull {
-			c.fail(constraint.Location, sqlerr.New(sqlerr.SyntaxError, `conflicting NULL/NOT NULL declarations for column "%s"`, d.Colname))
+			c.fail(constraint.Location, sqlerr.New(sqlerr.SyntaxError, `conflicting NULL/NOT NULL declarations for column "%s" of table "%s"`,
+				d.Colname, table.Name.Name))
 		}
 	}
-	shape.Columns = append(shape.Columns, column)
+	table.Columns = append(table.Columns, column)
 }
 
 var constraintNames = map[pg.ConstrType]string{

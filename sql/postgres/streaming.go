@@ -117,7 +117,8 @@ func (p *tokenParser) createSource(source ast.Source) ast.Statement {
 	s := &ast.CreateSource{Create: p.create(source)}
 	if first := p.next; p.sees("(") {
 		p.skipGroup()
-		p.delegate("CREATE TABLE t ", first, func(c *converter, node *pg.Node) {
+		quoted := `"` + strings.ReplaceAll(s.Name.Name, `"`, `""`) + `"`
+		p.delegate("CREATE TABLE "+quoted+" ", first, func(c *converter, node *pg.Node) {
 			s.Shape = c.createTable(node.GetCreateStmt(), source).Shape
 		})
 	}
