@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -37,6 +38,7 @@ type layout struct {
 
 // DuplicateKeyError fails a step that would give two rows one primary key.
 type DuplicateKeyError struct {
+	Input plan.ID
 	// Rows has the rows that share the key, as far as the step changed them.
 	Rows *batch.Batch
 }
@@ -75,7 +77,7 @@ func (a *arrange) flush() error {
 		group, err := a.handle.Merge(key, group, changes, int(run.First), int(run.End))
 		run.IsEmpty = len(group) == 0
 		if err == nil && a.layout.unique && arrangement.Count(group) > 1 {
-			return duplicateKey(a.types, changes, run)
+			return a.duplicateKey(changes, run)
 		}
 		return err
 	})
@@ -100,14 +102,14 @@ func (a *arrange) flush() error {
 
 func (a *arrange) reset() { a.out.Reset() }
 
-func duplicateKey(columns []types.Type, changes *arrangement.Changes, run *arrangement.Run) error {
-	rows := batch.New(columns)
+func (a *arrange) duplicateKey(changes *arrangement.Changes, run *arrangement.Run) error {
+	rows := batch.New(a.types)
 	for i := run.First; i < run.End && !rows.Full(); i++ {
 		if row, diff := changes.At(int(i)); diff > 0 {
 			rows.AppendPacked(row, diff)
 		}
 	}
-	return &DuplicateKeyError{Rows: rows}
+	return &DuplicateKeyError{Input: a.owner, Rows: rows}
 }
 
 // unpacker turns the packed rows of an arrangement into vectors, for only the

@@ -37,6 +37,7 @@ const (
 	ActiveSQLTransaction          Code = "25001"
 	NoActiveSQLTransaction        Code = "25P01"
 	InFailedSQLTransaction        Code = "25P02"
+	ReadOnlySQLTransaction        Code = "25006"
 	InvalidSQLStatementName       Code = "26000"
 	InvalidAuthorization          Code = "28000"
 	DependentObjectsStillExist    Code = "2BP01"

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sinks"
+)
+
+// A failed delivery is tried again after a pause that doubles between these.
+const (
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 10 * time.Second
+)
+
+// run delivers until ctx ends. Each attempt starts from the stored progress, and
+// opening the writer undoes whatever came after it, so nothing is sent twice.
+func (s *sink) run(ctx context.Context) error {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		before := s.currentProgress().Delivered
+		err := s.attempt(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, errFellBehind) {
+			return errFellBehind.WithHint("Drop the sink and create it again, to start from a fresh snapshot.")
+		}
+		s.setTrouble(err)
+		if s.currentProgress().Delivered != before {
+			pause = firstRetry
+		}
+		select {
+		case <-ctx.Done():
+		case <-s.wake:
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *sink) setTrouble(err error) {
+	s.update(func() {
+		if err != nil && s.trouble == nil {
+			s.engine.options.Logger.Warn("sink stalled", "name", s.object.Name, "error", err)
+		}
+		if s.trouble = err; err != nil {
+			s.attempts++
+		}
+	})
+}
+
+// delivery is one open writer.
+type delivery struct {
+	*sink
+	writer sinks.Writer
+	// written is the progress as it will be after the next commit.
+	written     sinkProgress
+	uncommitted bool
+	committedAt time.Time
+}
+
+func (s *sink) attempt(ctx context.Context) error {
+	d := &delivery{sink: s, written: s.currentProgress()}
+	defer func() {
+		if d.writer != nil {
+			// What closing might lose is uncommitted, and is sent again.
+			_ = d.writer.Close()
+		}
+	}()
+	var err error
+	if d.written.Delivered == 0 {
+		err = d.begin(ctx)
+	} else {
+		err = d.open(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return d.follow(ctx)
+}
+
+func (d *delivery) open(ctx context.Context) error {
+	writer, err := d.kind.Open(ctx, d.def, d.written.State)
+	if err == nil {
+		d.writer = writer
+	}
+	return err
+}
+
+// begin waits for the sources under the sink, and delivers the relation as it then is.
+func (d *delivery) begin(ctx context.Context) error {
+	e := d.engine
+	for _, source := range e.sourcesAmong(e.catalog.Load().Upstream(d.object.ID)) {
+		if _, err := source.awaitReadable(ctx); err != nil {
+			return err
+		}
+	}
+	var snapshot *dataflow.Snapshot
+	err := e.submit(func(ep *epoch) error {
+		if ep.catalog.ByID(d.object.ID) == nil {
+			return droppedError(d.object)
+		}
+		ep.sealed = true
+		ep.then(func() {
+			snapshot = e.graph.Snapshot()
+			d.reader.advance(ep.time)
+		})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer snapshot.Release()
+	// The destination is left alone while the relation is an error.
+	err = readRelation(ctx, snapshot, d.followed, d.def.Columns, false, nil)
+	if err == nil {
+		err = d.open(ctx)
+	}
+	if err == nil && d.snapshot {
+		d.update(func() { d.begun = true })
+		err = readRelation(ctx, snapshot, d.followed, d.def.Columns, true, func(b *batch.Batch) error { return d.write(snapshot.Epoch(), b) })
+	}
+	if err == nil {
+		d.written.Delivered = snapshot.Epoch()
+		err = d.commit()
+	}
+	if err != nil {
+		d.reader.advance(math.MaxInt64)
+		return err
+	}
+	d.update(func() { d.begun = true })
+	return nil
+}
+
+func (d *delivery) write(epoch int64, b *batch.Batch) error {
+	d.written.RowsWritten += int64(b.Len())
+	return d.writer.Write(epoch, b)
+}
+
+func (d *delivery) commit() (err error) {
+	if d.written.State, err = d.writer.Commit(); err != nil {
+		return err
+	}
+	if err := d.save(d.written); err != nil {
+		return err
+	}
+	d.reader.advance(d.written.Delivered)
+	d.uncommitted, d.committedAt = false, time.Now()
+	return nil
+}
+
+// follow writes each epoch as it comes, and commits every interval, or at once when asked.
+func (d *delivery) follow(ctx context.Context) error {
+	var failing error
+	for read, urgent := d.written.Delivered, true; ; {
+		published := d.engine.epoch.Load()
+		entries, grown, err := d.reader.read(read)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			// While the relation is an error, the destination keeps its last good state.
+			if read, failing = entry.epoch, entry.err; failing != nil {
+				continue
+			}
+			for _, b := range entry.batches {
+				if err := d.write(entry.epoch, b); err != nil {
+					return err
+				}
+			}
+			d.written.Delivered, d.uncommitted = entry.epoch, true
+		}
+		var due <-chan time.Time
+		if wait := d.interval - time.Since(d.committedAt); d.uncommitted && wait > 0 && !urgent {
+			due = time.After(wait)
+		} else if d.uncommitted {
+			if err := d.commit(); err != nil {
+				return err
+			}
+		}
+		if grown == nil {
+			continue
+		}
+		if !d.uncommitted && failing == nil {
+			d.update(func() { d.caughtUp = max(published, read) })
+		}
+		d.setTrouble(failing)
+		urgent = false
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-d.wake:
+			urgent = true
+		case <-grown:
+		case <-due:
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/storage"
+)
+
+// Options configure an engine. The zero value is a database in memory.
+type Options struct {
+	// DataDir is the data directory. Without one, nothing is kept.
+	DataDir string
+	// BaseDir is where relative paths start: by default, the working directory.
+	BaseDir string
+	// Workers is the number of dataflow workers: by default, one for each core.
+	Workers int
+	// StaticSources makes static the mode of sources that name none.
+	StaticSources bool
+	// Deferred keeps a source from starting until something reads it, and a sink
+	// until SYNC, or either until StartConnectors.
+	Deferred bool
+	// Logger takes what goes wrong outside any statement. It may be nil.
+	Logger *slog.Logger
+
+	Testing Testing
+}
+
+// Testing varies how an engine works, never what it answers.
+type Testing struct {
+	// FS replaces the operating system's filesystem for the data directory.
+	FS storage.FS
+	// EvictTo makes every arrangement move to this store after each epoch.
+	EvictTo dataflow.Store
+	// StepRows is how many rows of a large change are stepped at once.
+	StepRows int
+	// UndoLimit is the bytes of undo past which the oldest reader fails.
+	UndoLimit int
+	// ChangeLogLimit is the bytes of changes past which the slowest follower fails.
+	ChangeLogLimit int
+	// DisabledRules names planner rules to leave out.
+	DisabledRules []string
+	// Now replaces the clock, in microseconds since 1970.
+	Now func() int64
+}
+
+// Engine is an open database. It is safe for concurrent use.
+type Engine struct {
+	options Options
+	store   *storage.Store
+	// graph, apart from its snapshots, belongs to the sequencer.
+	graph     *dataflow.Graph
+	sequencer sequencer
+	// catalog and epoch are those that were last published.
+	catalog atomic.Pointer[catalog.Catalog]
+	epoch   atomic.Int64
+
+	// mutex guards the fields below it.
+	mutex   sync.Mutex
+	sources map[catalog.ID]*source
+	sinks   map[catalog.ID]*sink
+	// deferred is Options.Deferred until StartConnectors.
+	deferred bool
+
+	// ctx ends when the engine closes or fails, with the reason as its cause.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// users counts statements and connectors, which Close waits for.
+	users     sync.WaitGroup
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// ErrClosed is the error of whatever is cut short by Close, or comes after it.
+var ErrClosed = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
+
+// Open opens a database, recovers it from its log, and starts its connectors.
+func Open(options Options) (*Engine, error) {
+	options.Workers = cmp.Or(options.Workers, min(runtime.GOMAXPROCS(0), dataflow.MaxWorkers))
+	if options.Workers < 1 || options.Workers > dataflow.MaxWorkers {
+		return nil, fmt.Errorf("workers must be between 1 and %d, not %d", dataflow.MaxWorkers, options.Workers)
+	}
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	options.Testing.StepRows = cmp.Or(options.Testing.StepRows, defaultStepRows)
+	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
+	var err error
+	if options.BaseDir, err = filepath.Abs(options.BaseDir); err != nil {
+		return nil, err
+	}
+	e := &Engine{options: options, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, deferred: options.Deferred}
+	e.store, err = storage.Open(storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger})
+	if err != nil {
+		return nil, err
+	}
+	e.graph = dataflow.New(dataflow.Options{Workers: options.Workers, Store: options.Testing.EvictTo, UndoLimit: options.Testing.UndoLimit})
+	e.ctx, e.stop = context.WithCancelCause(context.Background())
+	e.sequencer.init()
+	if err := e.recover(); err != nil {
+		e.stop(err)
+		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.store.Close())
+	}
+	if !options.Deferred {
+		e.StartConnectors()
+	}
+	return e, nil
+}
+
+// StartConnectors ends Options.Deferred, and starts what it held back.
+func (e *Engine) StartConnectors() {
+	e.mutex.Lock()
+	e.deferred = false
+	e.mutex.Unlock()
+	for _, s := range e.allSources() {
+		s.start()
+	}
+	for _, s := range e.allSinks() {
+		s.start()
+	}
+}
+
+// Done is closed when the engine stops, by Close or because storage failed.
+func (e *Engine) Done() <-chan struct{} { return e.ctx.Done() }
+
+// Err says why the engine stopped, and is nil until it has.
+func (e *Engine) Err() error { return context.Cause(e.ctx) }
+
+// Close ends statements and connectors, and releases the data directory.
+func (e *Engine) Close() error {
+	e.closeOnce.Do(func() {
+		e.mutex.Lock()
+		e.stop(ErrClosed)
+		e.mutex.Unlock()
+		e.users.Wait()
+		e.closeErr = e.store.Close()
+	})
+	return e.closeErr
+}
+
+// enter counts a user of the engine, who calls users.Done, unless it has stopped.
+func (e *Engine) enter() error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if err := e.Err(); err != nil {
+		return err
+	}
+	e.users.Add(1)
+	return nil
+}
+
+// OperatorStats describes one live operator.
+type OperatorStats = dataflow.OperatorStats
+
+// Operators describes every live operator, upstream ones first.
+func (e *Engine) Operators() (stats []OperatorStats, err error) {
+	err = e.submit(func(*epoch) error {
+		stats = e.graph.Operators()
+		return nil
+	})
+	return stats, err
+}

@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// execution is one run of a statement.
+type execution struct {
+	*Session
+	*Prepared
+	ctx    context.Context
+	env    *dataflow.Env
+	client Client
+}
+
+// errStalePlan says that the catalog changed under a statement before it had any effect.
+var errStalePlan = errors.New("the plan is out of date")
+
+// Execute runs a statement, with a value for each of its parameters, and returns
+// its command tag. Outside a transaction, its writes are on disk and in every
+// view by then. Ending ctx cancels it. Every error is a *sqlerr.Error.
+func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.Value, client Client) (tag string, err error) {
+	e := s.engine
+	if err := e.enter(); err != nil {
+		return "", err
+	}
+	defer e.users.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.ctx, cancel)()
+	if s.timeout > 0 {
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+	}
+	now := e.now()
+	if s.transaction != nil {
+		now = s.transaction.began
+	}
+	x := &execution{Session: s, Prepared: p, ctx: ctx, client: client}
+	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros}, Parameters: parameters}
+	for err = errStalePlan; errors.Is(err, errStalePlan); {
+		err = guard(func() (err error) {
+			tag, err = x.run()
+			return err
+		})
+	}
+	if err == nil {
+		return tag, nil
+	}
+	s.Fail()
+	if errors.Is(err, context.Canceled) && e.Err() != nil {
+		err = e.Err()
+	}
+	return "", explainViewError(err, e.catalog.Load())
+}
+
+func (x *execution) run() (string, error) {
+	if err := x.checkNotFailed(x.Statement); err != nil {
+		return "", err
+	}
+	if err := x.refresh(x.Prepared); err != nil {
+		return "", err
+	}
+	if len(x.env.Parameters) != len(x.Parameters) {
+		return "", sqlerr.New(sqlerr.UndefinedParameter, "the statement takes %d parameters, and was given %d", len(x.Parameters), len(x.env.Parameters))
+	}
+	switch statement := x.planned.(type) {
+	case nil:
+		return x.runCommand(x.Statement.(ast.Command))
+	case *planner.Query:
+		return x.runQuery(statement)
+	case *planner.Subscribe:
+		return x.runSubscribe(statement)
+	case *planner.Explain:
+		return "EXPLAIN", x.sendText(1, statement.Lines...)
+	case *planner.Insert:
+		return x.runWrite("INSERT 0", insertion(statement))
+	case *planner.Update:
+		return x.runWrite("UPDATE", update(statement))
+	case *planner.Delete:
+		return x.runWrite("DELETE", deletion(statement))
+	case *planner.CopyFrom:
+		return x.runCopyFrom(statement)
+	}
+	return x.runCreate(x.planned)
+}
+
+func (x *execution) runCommand(command ast.Command) (string, error) {
+	switch command := command.(type) {
+	case *ast.Set:
+		return x.runSet(command)
+	case *ast.Show, *ast.ShowObjects, *ast.ShowCreate:
+		return "SHOW", x.runShow(command)
+	case *ast.Transaction:
+		return x.runTransaction(command)
+	case *ast.Drop:
+		return x.runDrop(command)
+	case *ast.Sync:
+		return "SYNC", x.runSync(command)
+	case *ast.Pause:
+		return x.runPause(command)
+	case *ast.Refresh:
+		_, err := find(x.currentCatalog(), catalog.MaterializedView, command.Name)
+		return "REFRESH MATERIALIZED VIEW", err
+	}
+	return "", sqlerr.Unsupported("this statement")
+}
+
+func (x *execution) notify(severity Severity, notice *sqlerr.Error) {
+	if least := x.Setting("client_min_messages"); least == "notice" || least == "warning" && severity == Warning {
+		x.client.Notice(severity, notice)
+	}
+}
+
+// explainViewError names the view whose row failed.
+func explainViewError(err error, cat *catalog.Catalog) *sqlerr.Error {
+	var failed *dataflow.ViewError
+	if errors.As(err, &failed) {
+		if view := cat.ByID(catalog.ID(failed.View)); view != nil {
+			explained := failed.Err.WithWhere("%s %q", view.Kind, view.Name)
+			if explained.Hint == "" {
+				explained.Hint = "Fix or delete the row, and the view recovers by itself."
+			}
+			return explained
+		}
+	}
+	return sqlerr.From(err)
+}
+
+func countTag(verb string, rows int64) string { return fmt.Sprintf("%s %d", verb, rows) }
+
+func catalogOf(snapshot *dataflow.Snapshot) *catalog.Catalog {
+	return snapshot.Attachment().(*catalog.Catalog)
+}
+
+// Deallocates reports whether a statement is DEALLOCATE, which is for whoever
+// names prepared statements to run. An empty name stands for all of them.
+func Deallocates(statement Statement) (name string, ok bool) {
+	if command, ok := statement.(*ast.Deallocate); ok {
+		return command.Name, true
+	}
+	return "", false
+}

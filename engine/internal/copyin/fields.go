@@ -1,0 +1,108 @@
+package copyin
+
+// field is the first field of what remains of a row.
+type field struct {
+	value []byte
+	// end is the index of the delimiter after it, or the length of the row.
+	end                int
+	null, unterminated bool
+}
+
+// endOfRow returns the index of the first newline that is neither quoted nor
+// escaped, or len(data).
+func (d *Decoder) endOfRow(data []byte) int {
+	quoted := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case !d.Format.CSV && c == '\\', d.Format.CSV && quoted && d.escapes(data, i):
+			i++
+		case d.Format.CSV && c == d.Format.Quote:
+			quoted = !quoted
+		case c == '\n' && !quoted:
+			return i
+		}
+	}
+	return len(data)
+}
+
+// escapes reports whether, inside quotes, data[i] escapes the byte after it.
+func (d *Decoder) escapes(data []byte, i int) bool {
+	return data[i] == d.Format.Escape && i+1 < len(data) && (data[i+1] == d.Format.Quote || data[i+1] == d.Format.Escape)
+}
+
+// plainField reads a field of a row that has no quote or escape.
+func (d *Decoder) plainField(row []byte) field {
+	end, delimiter := 0, d.Format.Delimiter
+	for end < len(row) && row[end] != delimiter {
+		end++
+	}
+	return field{value: row[:end], end: end, null: string(row[:end]) == d.Format.Null}
+}
+
+func (d *Decoder) csvField(row []byte) field {
+	value, quoted, everQuoted, i := d.unescaped[:0], false, false, 0
+	for ; i < len(row) && (quoted || row[i] != d.Format.Delimiter); i++ {
+		switch {
+		case quoted && d.escapes(row, i):
+			i++
+			value = append(value, row[i])
+		case row[i] == d.Format.Quote:
+			quoted, everQuoted = !quoted, true
+		default:
+			value = append(value, row[i])
+		}
+	}
+	d.unescaped = value
+	return field{value: value, end: i, null: !everQuoted && string(value) == d.Format.Null, unterminated: quoted}
+}
+
+var controls = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
+
+func (d *Decoder) textField(row []byte) field {
+	value, i := d.unescaped[:0], 0
+	for i < len(row) && row[i] != d.Format.Delimiter {
+		if row[i] != '\\' {
+			value, i = append(value, row[i]), i+1
+			continue
+		}
+		if i++; i == len(row) {
+			break
+		}
+		c, length := unescape(row[i:])
+		value, i = append(value, c), i+length
+	}
+	d.unescaped = value
+	return field{value: value, end: i, null: string(row[:i]) == d.Format.Null}
+}
+
+// unescape reads what follows a backslash.
+func unescape(escaped []byte) (c byte, length int) {
+	if c, length = readNumber(escaped, 8, 3); length > 0 {
+		return c, length
+	}
+	if escaped[0] == 'x' {
+		if c, length = readNumber(escaped[1:], 16, 2); length > 0 {
+			return c, length + 1
+		}
+	}
+	if control := controls[escaped[0]]; control != 0 {
+		return control, 1
+	}
+	return escaped[0], 1
+}
+
+func readNumber(text []byte, base byte, maxDigits int) (value byte, length int) {
+	for ; length < min(len(text), maxDigits); length++ {
+		digit := text[length] - '0'
+		if letter := text[length] | 0x20; letter >= 'a' && letter <= 'f' {
+			digit = letter - 'a' + 10
+		} else if digit > 9 {
+			break
+		}
+		if digit >= base {
+			break
+		}
+		value = value*base + digit
+	}
+	return value, length
+}

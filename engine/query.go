@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// open waits for the statement's sources and returns the state that it reads,
+// with that state's epoch. The caller calls release when it has finished.
+func (x *execution) open() (reader dataflow.Reader, at int64, release func(), err error) {
+	if err := x.awaitSources(); err != nil {
+		return nil, 0, nil, err
+	}
+	if x.transaction != nil {
+		reader, at, err = x.openTransaction()
+		return reader, at, func() {}, err
+	}
+	snapshot := x.engine.graph.Snapshot()
+	if !x.reads.validIn(catalogOf(snapshot)) {
+		snapshot.Release()
+		return nil, 0, nil, errStalePlan
+	}
+	return snapshot, snapshot.Epoch(), snapshot.Release, nil
+}
+
+// query returns the dataflow's query for a plan of the statement.
+func (x *execution) query(root plan.Node) dataflow.Query {
+	return dataflow.Query{Plan: root, Env: x.env, Given: x.engine.statusRows(x.reads.named)}
+}
+
+func (x *execution) runQuery(q *planner.Query) (string, error) {
+	w := &window{client: x.client, columns: len(q.Columns)}
+	var err error
+	if w.skip, err = x.rowCount(q.Offset, 0, sqlerr.InvalidRowCountInOffset, "OFFSET"); err != nil {
+		return "", err
+	}
+	if w.remaining, err = x.rowCount(q.Limit, math.MaxInt64, sqlerr.InvalidRowCountInLimit, "LIMIT"); err != nil {
+		return "", err
+	}
+	reader, _, release, err := x.open()
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	keep := int64(plan.NoLimit)
+	if w.remaining < math.MaxInt64-w.skip {
+		keep = w.skip + w.remaining
+	}
+	if w.remaining > 0 {
+		err = emitOrdered(q.Plan.Types(), q.Order, keep, w.emit, func(emit func(*batch.Batch) error) error {
+			return reader.Query(x.ctx, x.query(q.Plan), emit)
+		})
+	}
+	if errors.Is(err, errWindowFull) {
+		err = nil
+	}
+	if x.Copy != nil {
+		return countTag("COPY", w.sent), err
+	}
+	return countTag("SELECT", w.sent), err
+}
+
+// integer evaluates a bigint clause, which is absent if expr is nil or NULL.
+func (x *execution) integer(expr plan.Expr) (value int64, present bool, err error) {
+	if expr == nil {
+		return 0, false, nil
+	}
+	result, err := dataflow.Evaluate(expr, x.env)
+	return result.Word, !result.Null, err
+}
+
+func (x *execution) rowCount(expr plan.Expr, absent int64, code sqlerr.Code, clause string) (int64, error) {
+	count, present, err := x.integer(expr)
+	if !present {
+		return absent, err
+	}
+	if count < 0 {
+		return 0, sqlerr.New(code, "%s must not be negative", clause)
+	}
+	return count, nil
+}
+
+// readableRows is the largest result that is sorted without being asked, since
+// the order of a hash table bewilders people and differs with the workers.
+const readableRows = 1000
+
+// emitOrdered passes on the rows that produce gives, sorted by order. Only the
+// first keep have to be right. Without an order, a large result streams.
+func emitOrdered(columns []types.Type, order []plan.SortKey, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
+	if len(order) == 0 {
+		keep = plan.NoLimit
+	}
+	sorter, rows := dataflow.NewSorter(columns, order, keep), 0
+	err := produce(func(b *batch.Batch) error {
+		if rows += b.Len(); len(order) > 0 || rows <= readableRows {
+			sorter.Add(b)
+			return nil
+		}
+		if held := sorter; held != nil {
+			sorter = nil
+			if err := held.Emit(emit); err != nil {
+				return err
+			}
+		}
+		return emit(b)
+	})
+	if err != nil || sorter == nil {
+		return err
+	}
+	return sorter.Emit(emit)
+}
+
+// readRelation lends a relation's rows to emit. Without withRows, it only fails if the relation is an error.
+func readRelation(ctx context.Context, reader dataflow.Reader, id catalog.ID, columns []types.Column, withRows bool, emit func(*batch.Batch) error) error {
+	var root plan.Node = scanAll(id, columns)
+	if !withRows {
+		root = &plan.Lookup{Relation: plan.ID(id), Index: plan.ID(id)}
+	}
+	return emitOrdered(root.Types(), nil, plan.NoLimit, emit, func(emit func(*batch.Batch) error) error {
+		return reader.Query(ctx, dataflow.Query{Plan: root, Env: &dataflow.Env{}}, emit)
+	})
+}
+
+var errWindowFull = errors.New("the limit has been reached")
+
+// window applies OFFSET and LIMIT, and leaves out the columns that only sorted.
+type window struct {
+	client                Client
+	columns               int
+	skip, remaining, sent int64
+	diffs                 []int64
+}
+
+func (w *window) emit(b *batch.Batch) error {
+	w.diffs = w.diffs[:0]
+	for _, copies := range b.Diffs {
+		skipped := min(copies, w.skip)
+		taken := min(copies-skipped, w.remaining)
+		w.skip, w.remaining, w.sent = w.skip-skipped, w.remaining-taken, w.sent+taken
+		w.diffs = append(w.diffs, taken)
+	}
+	err := w.client.Rows(&batch.Batch{Columns: b.Columns[:w.columns], Diffs: w.diffs})
+	if err == nil && w.remaining == 0 {
+		return errWindowFull
+	}
+	return err
+}

@@ -1,0 +1,205 @@
+package engine
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/storage"
+)
+
+// sequencer gathers whatever is waiting into the next epoch. It has no goroutine
+// and no timer: a caller who finds it idle leads an epoch at once, and those who
+// arrive meanwhile share the next, and its one sync.
+type sequencer struct {
+	mutex   sync.Mutex
+	waiting []*request
+	busy    bool
+
+	// The fields below belong to the leader.
+
+	lastObject catalog.ID
+	// changedAt has the last epoch that changed each table and source.
+	changedAt map[catalog.ID]int64
+	logs      map[catalog.ID]*changeLog
+	// unnamed has the relations that each subscription's own view reads.
+	unnamed map[catalog.ID][]catalog.ID
+	stepper stepper
+}
+
+func (s *sequencer) init() {
+	s.changedAt, s.logs, s.unnamed = map[catalog.ID]int64{}, map[catalog.ID]*changeLog{}, map[catalog.ID][]catalog.ID{}
+}
+
+type request struct {
+	apply func(*epoch) error
+	err   error
+	// wake receives true when the request is to lead, and false when it is done.
+	wake chan bool
+}
+
+// epoch is the open epoch, as a request sees it. A request that fails leaves it
+// as it was, so it writes only after the last thing that can fail.
+type epoch struct {
+	time    int64
+	catalog *catalog.Catalog
+	write   *storage.Epoch
+	// used says that the epoch has something to publish.
+	used bool
+	// sealed keeps later requests out.
+	sealed bool
+	// afterwards runs, in order, once the epoch is published.
+	afterwards []func()
+}
+
+// errNeedsNewEpoch makes the sequencer apply a request again, first in an epoch.
+var errNeedsNewEpoch = errors.New("the request must come first in its epoch")
+
+// requireUnused is for a request that is slow, or may have to roll its epoch back.
+func (ep *epoch) requireUnused() error {
+	if ep.used {
+		return errNeedsNewEpoch
+	}
+	return nil
+}
+
+// writer returns the epoch's write to storage, and so commits it to being published.
+func (ep *epoch) writer() *storage.Epoch {
+	ep.used = true
+	return ep.write
+}
+
+func (ep *epoch) then(action func()) {
+	ep.used, ep.afterwards = true, append(ep.afterwards, action)
+}
+
+// submit has the sequencer call apply, and returns once its epoch is durable and visible.
+func (e *Engine) submit(apply func(*epoch) error) error {
+	s, own := &e.sequencer, &request{apply: apply}
+	s.mutex.Lock()
+	s.waiting = append(s.waiting, own)
+	if s.busy {
+		own.wake = make(chan bool, 1)
+		s.mutex.Unlock()
+		if lead := <-own.wake; !lead {
+			return own.err
+		}
+		s.mutex.Lock()
+	}
+	s.busy = true
+	requests := s.waiting
+	s.waiting = nil
+	s.mutex.Unlock()
+
+	taken := e.runEpoch(requests)
+
+	for _, r := range requests[1:taken] {
+		r.wake <- false
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.waiting = append(requests[taken:], s.waiting...)
+	if s.busy = len(s.waiting) > 0; s.busy {
+		s.waiting[0].wake <- true
+	}
+	return own.err
+}
+
+// runEpoch applies requests in order and publishes them. It returns how many it
+// took, which is at least one.
+func (e *Engine) runEpoch(requests []*request) (taken int) {
+	if err := e.Err(); err != nil {
+		return failAll(requests, err)
+	}
+	ep := &epoch{time: max(e.now(), e.epoch.Load()+1), catalog: e.catalog.Load()}
+	ep.write = e.store.Begin(ep.time)
+	for ; taken < len(requests) && !ep.sealed; taken++ {
+		r := requests[taken]
+		if r.err = guard(func() error { return r.apply(ep) }); errors.Is(r.err, errNeedsNewEpoch) {
+			break
+		}
+	}
+	if !ep.used {
+		ep.write.Abandon()
+		return taken
+	}
+	if err := guard(func() error { return e.commit(ep) }); err != nil {
+		// Memory is ahead of the disk, and only a restart can tell which epochs hold.
+		e.options.Logger.Error("stopping, because an epoch could not be committed", "error", err)
+		e.stop(sqlerr.New(sqlerr.IOError, "the server has stopped, because it could not commit: %v", err).
+			WithHint("Check the disk, then start the server again. Every acknowledged write is kept."))
+		failAll(requests[:taken], e.Err())
+	}
+	return taken
+}
+
+func failAll(requests []*request, err error) int {
+	for _, r := range requests {
+		r.err = err
+	}
+	return len(requests)
+}
+
+func (e *Engine) commit(ep *epoch) error {
+	outputs := e.graph.Outputs()
+	if err := ep.write.Commit(); err != nil {
+		return err
+	}
+	if err := e.publish(ep.time, ep.catalog, outputs); err != nil {
+		return err
+	}
+	for _, action := range ep.afterwards {
+		action()
+	}
+	return nil
+}
+
+// publish shows an epoch to readers first and to followers next, so whoever
+// hears of a change can read it. The engine's epoch moves last, so every change
+// log is complete up to it.
+func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Output) error {
+	e.graph.Publish(at, cat)
+	e.catalog.Store(cat)
+	for _, output := range outputs {
+		e.sequencer.logs[catalog.ID(output.Relation)].append(at, output)
+	}
+	e.epoch.Store(at)
+	if e.options.Testing.EvictTo != nil {
+		return e.graph.Evict()
+	}
+	return nil
+}
+
+// tick publishes an empty epoch if the latest is older than age, so that
+// followers can report progress.
+func (e *Engine) tick(age time.Duration) error {
+	stale := func() bool { return e.now()-e.epoch.Load() >= age.Microseconds() }
+	if !stale() {
+		return nil
+	}
+	return e.submit(func(ep *epoch) error {
+		ep.used = ep.used || stale()
+		return nil
+	})
+}
+
+// now returns microseconds since 1970.
+func (e *Engine) now() int64 {
+	if clock := e.options.Testing.Now; clock != nil {
+		return clock()
+	}
+	return time.Now().UnixMicro()
+}
+
+// guard turns a panic into an error.
+func guard(work func() error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = sqlerr.Recovered(recovered)
+		}
+	}()
+	return work()
+}

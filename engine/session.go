@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"io"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/postgres"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// Session is one client's settings and transaction, for one goroutine at a time.
+type Session struct {
+	engine   *Engine
+	settings map[string]string
+	// defaults are the settings that RESET goes back to.
+	defaults    map[string]string
+	zone        *time.Location
+	timeout     time.Duration
+	transaction *transaction
+}
+
+// Client is whoever runs a statement.
+type Client interface {
+	// Rows is lent result rows. Each stands for as many as its diff, which may be zero.
+	Rows(b *batch.Batch) error
+	// Flush says that no more rows are coming for now.
+	Flush() error
+	// Notice takes a message that does not end the statement.
+	Notice(severity Severity, notice *sqlerr.Error)
+	// CopyIn asks for the data of COPY FROM STDIN, with so many fields in a row.
+	CopyIn(fields int) (io.Reader, error)
+}
+
+// Severity is the level of a notice, as the protocol spells it.
+type Severity string
+
+// The severities.
+const (
+	Notice  Severity = "NOTICE"
+	Warning Severity = "WARNING"
+)
+
+// Statement is one parsed statement.
+type Statement = ast.Statement
+
+// Parse parses any number of statements. Error positions are byte offsets in sql.
+func Parse(sql string) (statements []Statement, err error) {
+	err = guard(func() error {
+		statements, err = postgres.Parse(sql)
+		return err
+	})
+	return statements, err
+}
+
+// NewSession starts a session, whose RESET goes back to the given settings.
+func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
+	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, zone: time.UTC}
+	for name, value := range settings {
+		if err := s.set(name, value); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range s.settings {
+		s.defaults[name] = value
+	}
+	return s, nil
+}
+
+// Zone returns the session's TimeZone.
+func (s *Session) Zone() *time.Location { return s.zone }
+
+// Close rolls back an open transaction.
+func (s *Session) Close() {
+	// A closed engine has no stages left to delete, and they go when it next opens.
+	if s.engine.enter() == nil {
+		defer s.engine.users.Done()
+		s.endTransaction()
+	}
+}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/postgres"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+const showAll = "all"
+
+// commandColumns returns the columns of a command's result, or nil if it has none.
+func commandColumns(command ast.Command) ([]types.Column, error) {
+	switch command := command.(type) {
+	case *ast.Show:
+		if command.Name == showAll {
+			return textColumns("name", "setting"), nil
+		}
+		found, err := findSetting(command.Name)
+		return textColumns(found.name), err
+	case *ast.ShowObjects:
+		return textColumns("name"), nil
+	case *ast.ShowCreate:
+		return textColumns("name", "create_sql"), nil
+	}
+	return nil, nil
+}
+
+func (x *execution) runShow(command ast.Command) error {
+	var cells []string
+	switch command := command.(type) {
+	case *ast.Show:
+		if command.Name != showAll {
+			return x.sendText(1, x.Setting(command.Name))
+		}
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			cells = append(cells, settings[key].name, x.Setting(key))
+		}
+	case *ast.ShowObjects:
+		for _, object := range x.catalog.Objects() {
+			if object.Kind == catalog.Kind(command.Kind) && object.Schema != catalog.SystemSchema {
+				cells = append(cells, object.Name)
+			}
+		}
+		slices.Sort(cells)
+	case *ast.ShowCreate:
+		object, err := find(x.catalog, catalog.Kind(command.Kind), command.Name)
+		if err != nil {
+			return err
+		}
+		cells = []string{object.Name, object.SQL}
+		if s := x.engine.source(object.ID); s != nil {
+			cells[1] = describeSource(s.def)
+		}
+	}
+	return x.sendText(len(x.Columns), cells...)
+}
+
+// sendText sends cells as rows of so many text columns.
+func (x *execution) sendText(width int, cells ...string) error {
+	rows := batch.New(slices.Repeat([]types.Type{types.Of(types.Text)}, width))
+	for i, cell := range cells {
+		if rows.Columns[i%width].AppendValue(text(cell)); i%width == 0 {
+			rows.Diffs = append(rows.Diffs, 1)
+		}
+	}
+	return x.client.Rows(rows)
+}
+
+// describeSource writes the statement that would make a source again, with all that was inferred.
+func describeSource(def sources.Definition) string {
+	var elements []string
+	for i, column := range def.Columns {
+		element := quoteName(column.Name) + " " + column.Type.String()
+		if column.NotNull {
+			element += " NOT NULL"
+		}
+		if i < len(def.Defaults) && def.Defaults[i] != nil && !def.Defaults[i].Null {
+			element += " DEFAULT " + quoteText(types.FormatValue(column.Type, *def.Defaults[i], def.Zone))
+		}
+		elements = append(elements, element)
+	}
+	var key, include, options []string
+	for _, column := range def.Key {
+		key = append(key, quoteName(def.RowColumns()[column].Name))
+	}
+	for _, i := range def.Include {
+		include = append(include, i.Metadata+" AS "+quoteName(i.Column.Name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(def.Options)) {
+		options = append(options, quoteName(name)+" = "+quoteText(def.Options[name]))
+	}
+	if len(key) > 0 {
+		elements = append(elements, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
+	}
+	var sql strings.Builder
+	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s %s", quoteName(def.Name), strings.Join(elements, ", "), strings.ToUpper(def.Kind), quoteText(def.Address))
+	for _, clause := range [][2]string{
+		{" FORMAT %s", strings.ToUpper(def.Format)}, {" ENVELOPE %s", strings.ToUpper(def.Envelope)},
+		{" INCLUDE %s", strings.Join(include, ", ")}, {" WITH (%s)", strings.Join(options, ", ")},
+	} {
+		if clause[1] != "" {
+			fmt.Fprintf(&sql, clause[0], clause[1])
+		}
+	}
+	return sql.String()
+}
+
+var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+
+// quoteName quotes a name unless it reads as itself without.
+func quoteName(name string) string {
+	if plainName.MatchString(name) {
+		if _, err := postgres.Parse("CREATE TABLE " + name + " ()"); err == nil {
+			return name
+		}
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sinks/registry"
+	"github.com/freshet-db/freshet/sources/files"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// sink runs one sink's connector: see deliver.go.
+type sink struct {
+	connector
+	def      sinks.Definition
+	kind     sinks.Connector
+	snapshot bool
+	interval time.Duration
+	// followed is the relation whose changes are sent: for a query, the sink's own view.
+	followed catalog.ID
+	reader   *logReader
+
+	progress sinkProgress
+	// begun says that the sink has its starting point.
+	begun bool
+	// caughtUp is an epoch up to which there is nothing left to deliver.
+	caughtUp int64
+	// attempts counts the times that delivery has come up against trouble.
+	attempts int64
+}
+
+// sinkProgress is stored after each commit to the destination.
+type sinkProgress struct {
+	// Delivered is the last whole epoch that the destination has, or zero before the first.
+	Delivered   int64  `json:"delivered,omitempty"`
+	State       []byte `json:"state,omitempty"`
+	Paused      bool   `json:"paused,omitempty"`
+	RowsWritten int64  `json:"rows_written,omitempty"`
+}
+
+// resolveSink has the connector complete a new sink's definition.
+func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) error {
+	e := x.engine
+	kind, err := registry.Find(statement.Kind)
+	if err != nil {
+		return err
+	}
+	def, state, err := kind.Resolve(x.ctx, sinks.Definition{
+		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
+		Key: statement.Key, Columns: d.object.Columns, Options: cloneOptions(statement.Options), Zone: d.object.Zone,
+	}, e.options.BaseDir)
+	if err != nil {
+		return err
+	}
+	for _, s := range e.sourcesAmong(x.reads.inputs) {
+		if s.def.Kind == "files" && files.Matches(s.def.Address, def.Address) {
+			return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", def.Name, def.Address, s.def.Name).
+				WithHint("Write to another directory.")
+		}
+	}
+	for _, other := range e.allSinks() {
+		if other.def.Kind == def.Kind && other.def.Address == def.Address {
+			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
+		}
+	}
+	if err := e.defineSink(d, def); err != nil {
+		return err
+	}
+	d.sink.progress.State = state
+	d.record.setSink(def)
+	return nil
+}
+
+// defineSink completes a definition from what its connector resolved.
+func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
+	s := &sink{def: def, snapshot: true}
+	if s.kind, err = registry.Find(def.Kind); err != nil {
+		return err
+	}
+	if value, ok := def.Options["commit_interval"]; ok {
+		if s.interval, err = parseDuration(value); err != nil {
+			return err
+		}
+	}
+	if value, ok := def.Options["snapshot"]; ok {
+		if s.snapshot, err = strconv.ParseBool(value); err != nil {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "option snapshot must be true or false, not %q", value)
+		}
+	}
+	s.init(e, d.object, s.run, func() bool { return s.progress.Paused })
+	d.sink = s
+	return nil
+}
+
+// follow, in the sequencer, keeps a relation's changes that the sink has yet to deliver.
+func (s *sink) follow(relation catalog.ID, at int64) {
+	needed := s.progress.Delivered
+	if s.begun = needed != 0; !s.begun {
+		needed = math.MaxInt64
+	}
+	s.followed = relation
+	s.reader, _ = s.engine.changeLogOf(relation, at).newReader(needed)
+}
+
+func (s *sink) currentProgress() sinkProgress {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.progress
+}
+
+func (s *sink) save(progress sinkProgress) error {
+	return s.saveProgress(func(*epoch) (any, func(), error) {
+		return progress, func() { s.progress = progress }, nil
+	})
+}
+
+func (s *sink) savePaused(paused bool) error {
+	progress := s.currentProgress()
+	progress.Paused = paused
+	return s.save(progress)
+}
+
+func (s *sink) awaitStart(ctx context.Context) error {
+	return s.await(ctx, func() (bool, error) {
+		if s.begun {
+			return true, nil
+		}
+		return false, s.obstacle(s.progress.Paused)
+	})
+}
+
+// awaitDelivery returns once the destination has everything up to an epoch.
+func (s *sink) awaitDelivery(ctx context.Context, epoch int64) error {
+	s.mutex.Lock()
+	attempts := s.attempts
+	s.mutex.Unlock()
+	s.start()
+	s.poke()
+	return s.await(ctx, func() (bool, error) {
+		if s.caughtUp >= epoch {
+			return true, nil
+		}
+		if s.trouble != nil && s.attempts == attempts {
+			// The attempt that was asked for may yet find the trouble gone.
+			return false, nil
+		}
+		return false, s.obstacle(s.progress.Paused)
+	})
+}

@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sources/registry"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// source runs one source's connector.
+type source struct {
+	connector
+	def      sources.Definition
+	settings sources.Settings
+
+	progress sourceProgress
+	// A look is one full reading of the upstream. They are numbered from the
+	// start of the process: begun is the last to begin, done the last to be
+	// committed, and troubled the last to have stalled.
+	begun, done, troubled int64
+	// finished says that the connector has returned, having nothing more to read.
+	finished bool
+}
+
+// sourceProgress is stored in the epoch of each of a source's changes.
+type sourceProgress struct {
+	// LoadedAt is the epoch by which all that existed at CREATE was in, or zero.
+	LoadedAt     int64  `json:"loaded_at,omitempty"`
+	Paused       bool   `json:"paused,omitempty"`
+	Position     string `json:"position,omitempty"`
+	RowsRead     int64  `json:"rows_read,omitempty"`
+	RowsRejected int64  `json:"rows_rejected,omitempty"`
+	LastCommitAt int64  `json:"last_commit_at,omitempty"`
+}
+
+// resolveSource has the connector complete a new source's definition.
+func (x *execution) resolveSource(d *definition, statement *planner.CreateSource) error {
+	kind, err := registry.Find(statement.Kind)
+	if err != nil {
+		return err
+	}
+	def := sources.Definition{
+		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
+		Columns: slices.Clone(d.object.Columns), Defaults: statement.Defaults, Key: d.object.Key, Options: cloneOptions(statement.Options), Zone: d.object.Zone,
+	}
+	for _, include := range statement.Include {
+		def.Include = append(def.Include, sources.Include{Metadata: include.Metadata, Column: types.Column{Name: include.Column}})
+	}
+	if def, err = kind.Resolve(x.ctx, def, x.engine.options.BaseDir); err != nil {
+		return err
+	}
+	if err := x.engine.defineSource(d, def); err != nil {
+		return err
+	}
+	d.record = newObjectRecord(d.object)
+	d.record.setSource(def)
+	return nil
+}
+
+// defineSource completes a definition from what its connector resolved.
+func (e *Engine) defineSource(d *definition, def sources.Definition) error {
+	kind, err := registry.Find(def.Kind)
+	if err != nil {
+		return err
+	}
+	s := &source{def: def}
+	if s.settings, err = sources.ParseSettings(def.Options, e.options.StaticSources); err != nil {
+		return err
+	}
+	// A source that names mode 'static' is read once; one that is static by default, once in each run.
+	once := s.settings.Static && !e.options.StaticSources
+	s.init(e, d.object, func(ctx context.Context) error {
+		err := kind.Run(ctx, def, s.settings, &sourceHost{source: s, ctx: ctx})
+		s.update(func() { s.finished = err == nil && ctx.Err() == nil })
+		return err
+	}, func() bool { return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 })
+	d.source, d.object.Columns, d.object.Key = s, def.RowColumns(), def.Key
+	return nil
+}
+
+func (s *source) currentProgress() sourceProgress {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.progress
+}
+
+func (s *source) loadedAt() int64 { return s.currentProgress().LoadedAt }
+
+// commit changes the progress, in an epoch in which change may also do more.
+func (s *source) commit(change func(*epoch, *sourceProgress) error) error {
+	return s.saveProgress(func(ep *epoch) (any, func(), error) {
+		progress := s.currentProgress()
+		err := change(ep, &progress)
+		return progress, func() { s.progress = progress }, err
+	})
+}
+
+func (s *source) savePaused(paused bool) error {
+	return s.commit(func(_ *epoch, progress *sourceProgress) error {
+		progress.Paused = paused
+		return nil
+	})
+}
+
+// ended reports, under the mutex, that the source has all the rows it will ever have.
+func (s *source) ended() bool {
+	return !s.running && !s.pausing && !s.progress.Paused && s.failure == nil && s.idle()
+}
+
+// requestLook asks for a look that begins after now, and returns its number.
+func (s *source) requestLook() int64 {
+	s.mutex.Lock()
+	look := s.begun + 1
+	s.mutex.Unlock()
+	s.start()
+	s.poke()
+	return look
+}
+
+func (s *source) awaitLook(ctx context.Context, look int64) error {
+	return s.await(ctx, func() (bool, error) {
+		if s.done >= look || s.ended() {
+			return true, nil
+		}
+		if s.trouble != nil && s.troubled < look && s.begun <= look {
+			// The look that was asked for may yet find the trouble gone.
+			return false, nil
+		}
+		return false, s.obstacle(s.progress.Paused)
+	})
+}
+
+// awaitReadable waits for the first look since the process began, so that a
+// read after a restart sees what changed meanwhile. A source that cannot look
+// is read as it is, with a warning, provided that it was ever loaded.
+func (s *source) awaitReadable(ctx context.Context) (warning, err error) {
+	s.start()
+	err = s.await(ctx, func() (bool, error) {
+		obstacle := s.obstacle(s.progress.Paused)
+		if obstacle != nil && s.progress.LoadedAt == 0 {
+			return false, obstacle
+		}
+		if !s.progress.Paused {
+			warning = obstacle
+		}
+		return s.done > 0 || obstacle != nil || s.ended(), nil
+	})
+	return warning, err
+}
+
+// awaitSources waits until the sources under the statement can be read, and
+// warns of what they lack.
+func (x *execution) awaitSources() error {
+	if slices.Contains(x.reads.named, sourceErrors.ID) {
+		// The list is complete once every source has been read. One that cannot be is no reason to hide it.
+		for _, s := range x.engine.allSources() {
+			if _, _ = s.awaitReadable(x.ctx); x.ctx.Err() != nil {
+				return x.ctx.Err()
+			}
+		}
+	}
+	under := x.engine.sourcesAmong(x.reads.inputs)
+	for _, s := range under {
+		s.start()
+	}
+	for _, s := range under {
+		warning, err := s.awaitReadable(x.ctx)
+		if err != nil {
+			return err
+		}
+		if warning != nil {
+			stale := *sqlerr.From(warning)
+			stale.Code = sqlerr.Warning
+			x.notify(Warning, &stale)
+		}
+		if rejected := s.currentProgress().RowsRejected; rejected > 0 {
+			x.notify(Warning, rejectionWarning(s.object.Name, rejected))
+		}
+	}
+	return nil
+}
+
+// sourcesAmong returns the sources of those objects that have one.
+func (e *Engine) sourcesAmong(objects []*catalog.Object) (found []*source) {
+	for _, object := range objects {
+		if object.Kind != catalog.Source {
+			continue
+		}
+		if s := e.source(object.ID); s != nil {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// RejectedRecords returns how many records freshet.source_errors lists.
+func (e *Engine) RejectedRecords() (total int64) {
+	for _, s := range e.allSources() {
+		total += s.currentProgress().RowsRejected
+	}
+	return total
+}
+
+// cloneOptions never returns nil, so connectors can add to the result.
+func cloneOptions(options map[string]string) map[string]string {
+	clone := make(map[string]string, len(options))
+	maps.Copy(clone, options)
+	return clone
+}

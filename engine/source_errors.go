@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// sourceErrors is a stored relation, so that it can be followed like any other.
+// The graph arranges it by source.
+var sourceErrors = &catalog.Object{
+	ID: sourceErrorsID, Kind: catalog.Source, Schema: catalog.SystemSchema, Name: "source_errors",
+	Columns: append(textColumns("source", "location", "reason", "record"), types.Column{Name: "seen_at", Type: types.Of(types.TimestampTZ)}),
+}
+
+func (e *Engine) addSystemInputs() {
+	e.graph.AddInput(plan.ID(sourceErrors.ID), types.ColumnTypes(sourceErrors.Columns), []int{0}, false)
+}
+
+func rejectionWarning(source string, rejected int64) *sqlerr.Error {
+	records := "records"
+	if rejected == 1 {
+		records = "record"
+	}
+	return sqlerr.New(sqlerr.Warning, "source %q has %d rejected %s, missing from this result", source, rejected, records).
+		WithHint("See why with: SELECT * FROM freshet.source_errors WHERE source = %s;", quoteText(source))
+}
+
+// withdrawRejections retracts what freshet.source_errors lists for the sources among objects.
+func (e *Engine) withdrawRejections(ctx context.Context, ep *epoch, objects []*catalog.Object) error {
+	all := scanAll(sourceErrors.ID, sourceErrors.Columns)
+	listed := &plan.Lookup{Schema: all.Schema, Relation: all.Relation, Index: all.Relation, Columns: all.Columns}
+	for _, s := range e.sourcesAmong(objects) {
+		listed.Keys = append(listed.Keys, []plan.Expr{&plan.Constant{Value: text(s.object.Name), Type: types.Of(types.Text)}})
+	}
+	if len(listed.Keys) == 0 {
+		return nil
+	}
+	withdrawn := e.newChangeSet(sourceErrors)
+	defer withdrawn.stage.Close()
+	err := e.graph.Query(ctx, dataflow.Query{Plan: listed, Env: &dataflow.Env{}}, func(b *batch.Batch) error {
+		return withdrawn.add(&batch.Batch{Columns: b.Columns, Diffs: negate(b.Diffs)})
+	})
+	if err != nil {
+		return err
+	}
+	return e.apply(ctx, ep, nil, withdrawn)
+}
+
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// The ids of system tables. That of source_errors is in the log. Users' objects
+// come after lastSystemID.
+const (
+	sourceErrorsID catalog.ID = 1 + iota
+	sourcesID
+	sinksID
+	lastSystemID catalog.ID = 999
+)
+
+// statusTable is a system table that is computed when it is read.
+type statusTable struct {
+	id      catalog.ID
+	name    string
+	columns []types.Column
+	fill    func(*Engine, *batch.Batch)
+}
+
+func column(name string, kind types.Kind) types.Column {
+	return types.Column{Name: name, Type: types.Of(kind)}
+}
+
+var statusTables = []statusTable{
+	{sourcesID, "sources", append(textColumns("name", "kind", "status", "position"),
+		column("rows_read", types.Int8), column("rows_rejected", types.Int8), column("last_commit_at", types.TimestampTZ), column("error", types.Text),
+	), (*Engine).fillSources},
+	{sinksID, "sinks", append(textColumns("name", "kind", "status"),
+		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("error", types.Text),
+	), (*Engine).fillSinks},
+}
+
+func systemCatalog() *catalog.Catalog {
+	cat := (&catalog.Catalog{}).With(sourceErrors)
+	for _, table := range statusTables {
+		cat = cat.With(&catalog.Object{ID: table.id, Kind: catalog.Status, Schema: catalog.SystemSchema, Name: table.name, Columns: table.columns})
+	}
+	return cat
+}
+
+// statusRows returns the present rows of the status tables among ids.
+func (e *Engine) statusRows(ids []catalog.ID) (rows map[plan.ID]*batch.Batch) {
+	for _, table := range statusTables {
+		if !slices.Contains(ids, table.id) {
+			continue
+		}
+		if rows == nil {
+			rows = map[plan.ID]*batch.Batch{}
+		}
+		b := batch.New(types.ColumnTypes(table.columns))
+		table.fill(e, b)
+		rows[plan.ID(table.id)] = b
+	}
+	return rows
+}
+
+func (e *Engine) fillSources(rows *batch.Batch) {
+	for _, s := range e.allSources() {
+		s.mutex.Lock()
+		p, running, idle := s.progress, "running", "waiting"
+		if p.LoadedAt == 0 {
+			running = "loading"
+		}
+		if s.ended() {
+			idle = "finished"
+		}
+		status, err := s.status(p.Paused, running, idle)
+		s.mutex.Unlock()
+		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status), text(p.Position),
+			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, timestamp(p.LastCommitAt), errorText(err))
+	}
+}
+
+func (e *Engine) fillSinks(rows *batch.Batch) {
+	for _, s := range e.allSinks() {
+		s.mutex.Lock()
+		p := s.progress
+		status, err := s.status(p.Paused, "running", "waiting")
+		delivered := max(p.Delivered, s.caughtUp)
+		s.mutex.Unlock()
+		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status),
+			types.Value{Word: delivered, Null: delivered == 0}, types.Value{Word: p.RowsWritten}, errorText(err))
+	}
+}
+
+func text(value string) types.Value { return types.Value{Bytes: value} }
+
+// timestamp takes microseconds since 1970, with zero for NULL.
+func timestamp(micros int64) types.Value {
+	if micros == 0 {
+		return types.Null
+	}
+	return types.Value{Word: micros + types.UnixEpochMicros}
+}
+
+func errorText(err error) types.Value {
+	if err == nil {
+		return types.Null
+	}
+	return text(sqlerr.From(err).Message)
+}

@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+)
+
+// runSync has sources look upstream, all at once, and then waits for the sinks.
+func (x *execution) runSync(command *ast.Sync) error {
+	e := x.engine
+	sources := e.allSources()
+	if command.Name != nil {
+		object, err := find(e.catalog.Load(), catalog.Source, *command.Name)
+		if err != nil {
+			return err
+		}
+		sources = slices.DeleteFunc(sources, func(s *source) bool { return s.object.ID != object.ID })
+	}
+	looks := make([]int64, len(sources))
+	for i, s := range sources {
+		looks[i] = s.requestLook()
+	}
+	for i, s := range sources {
+		if err := s.awaitLook(x.ctx, looks[i]); err != nil {
+			return err
+		}
+	}
+	if command.Name != nil {
+		return nil
+	}
+	target := e.epoch.Load()
+	for _, s := range e.allSinks() {
+		if err := s.awaitDelivery(x.ctx, target); err != nil {
+			return err
+		}
+	}
+	return nil
+}

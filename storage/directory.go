@@ -1,0 +1,121 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// FormatVersion is the version of the data directory that this build writes.
+const FormatVersion = 1
+
+const (
+	formatFile      = "FORMAT"
+	formatDraftFile = "FORMAT.new"
+	formatLine      = "freshet data format %d\n"
+	lockFile        = "LOCK"
+	pebbleDirectory = "store"
+)
+
+// claimDirectory creates or checks a data directory, and locks it. One that is
+// not Freshet's, or is of a newer format, is left untouched.
+func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
+	if _, err := checkFormat(files, dir); err != nil {
+		return nil, err
+	}
+	if err := makeDirectory(files, dir); err != nil {
+		return nil, fmt.Errorf("cannot create the data directory: %w", err)
+	}
+	lock, err := files.Lock(files.PathJoin(dir, lockFile))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("cannot write to the data directory: %w", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("data directory %s is in use: stop the other Freshet, or choose another directory with --data (%w)", dir, err)
+	}
+	exists, err := checkFormat(files, dir)
+	if err == nil && !exists {
+		err = writeFormat(files, dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+func checkFormat(files vfs.FS, dir string) (exists bool, err error) {
+	names, err := files.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("cannot read the data directory: %w", err)
+	}
+	if !slices.Contains(names, formatFile) {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return name == lockFile || name == formatDraftFile || name == "lost+found"
+		})
+		if len(names) > 0 {
+			return false, fmt.Errorf("%s holds other files and is not a Freshet data directory: give --data a new or empty directory", dir)
+		}
+		return false, nil
+	}
+	file, err := files.Open(files.PathJoin(dir, formatFile))
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	var version int
+	if _, err := fmt.Fscanf(file, formatLine, &version); err != nil {
+		return false, fmt.Errorf("the %s file in %s is damaged or not Freshet's: %w", formatFile, dir, err)
+	}
+	if version != FormatVersion {
+		return false, fmt.Errorf("data directory %s has format version %d, and this Freshet reads version %d: use a newer Freshet", dir, version, FormatVersion)
+	}
+	return true, nil
+}
+
+// makeDirectory creates a directory, and any above it, so that they survive a crash.
+func makeDirectory(files vfs.FS, dir string) error {
+	if _, err := files.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := files.PathDir(dir)
+	if parent != dir {
+		if err := makeDirectory(files, parent); err != nil {
+			return err
+		}
+	}
+	if err := files.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncDirectory(files, parent)
+}
+
+func writeFormat(files vfs.FS, dir string) error {
+	draft := files.PathJoin(dir, formatDraftFile)
+	file, err := files.Create(draft, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatLine, FormatVersion)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := files.Rename(draft, files.PathJoin(dir, formatFile)); err != nil {
+		return err
+	}
+	return syncDirectory(files, dir)
+}
+
+func syncDirectory(files vfs.FS, dir string) error {
+	file, err := files.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
