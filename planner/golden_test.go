@@ -25,8 +25,7 @@ CREATE SOURCE readings (sensor int, value float8) FROM FILES 'readings/'`
 //	describe                    prints what each statement plans to, or its error
 func TestGolden(t *testing.T) {
 	datadriven.Walk(t, "testdata/golden", func(t *testing.T, path string) {
-		w := newWorld()
-		w.define(t, goldenSchema)
+		w := goldenWorld(t)
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			switch d.Cmd {
 			case "define":

@@ -52,7 +52,7 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 }
 
 // leadingWords are those that do not yet say which statement they start.
-var leadingWords = strings.Fields(`ALTER CREATE DROP OR REPLACE MATERIALIZED FOREIGN DATA EVENT TEXT SEARCH
+var leadingWords = strings.Fields(`EXPLAIN ALTER CREATE DROP OR REPLACE MATERIALIZED FOREIGN DATA EVENT TEXT SEARCH
 	TEMP TEMPORARY ACCESS DEFAULT SECURITY IMPORT LARGE SET`)
 
 // statementName returns the keywords that name a statement, such as ALTER TABLE.
@@ -62,7 +62,7 @@ func statementName(sql string) string {
 	if last < 0 {
 		last = len(words) - 1
 	}
-	if last == 0 && (words[0] == "WITH" || words[0] == "EXPLAIN") && slices.Contains(words, "MERGE") {
+	if last == 0 && words[0] == "WITH" && slices.Contains(words, "MERGE") {
 		return "MERGE"
 	}
 	return strings.Join(words[:last+1], " ")

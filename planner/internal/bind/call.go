@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ var missingFunctions = map[string][]string{
 		regr_slope regr_intercept percentile_cont percentile_disc mode`),
 	"set-returning function": strings.Fields(`generate_series unnest regexp_matches regexp_split_to_table string_to_table`),
 }
+
+// keywordFunctions are the keywords that stand for a function of another name.
+var keywordFunctions = map[string]string{"user": "current_user", "current_role": "current_user", "current_catalog": "current_database"}
 
 func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	switch n.Schema {
@@ -42,7 +46,7 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	if kind, ok := types.KindByName(n.Name); ok && kind != types.Unknown && len(n.Args) == 1 {
 		e = b.cast(b.expr(c, n.Args[0]), types.Of(kind), n.Position())
 	} else {
-		e = b.function(n.Name, n.Position(), b.exprs(c, n.Args))
+		e = b.function(cmp.Or(keywordFunctions[n.Name], n.Name), n.Position(), b.exprs(c, n.Args))
 	}
 	switch {
 	case n.Star:

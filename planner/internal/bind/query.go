@@ -66,24 +66,36 @@ func (b *Binder) query(q *ast.Query) *Relation {
 		return noRelation()
 	}
 	var r *Relation
+	visible := &scope{}
 	switch body := q.Body.(type) {
 	case *ast.Select:
-		r = b.selectBlock(body, q.OrderBy)
+		from := b.fromClause(body.From)
+		r, visible = b.selectBlock(body, from, q.OrderBy), from.scope
 	case *ast.Values:
 		r = b.sorted(b.values(body), q.OrderBy, true)
 	case *ast.Union:
 		r = b.sorted(b.union(body), q.OrderBy, false)
 	}
-	r.Offset, r.Limit = b.RowCount(q.Offset, "OFFSET"), b.RowCount(q.Limit, "LIMIT")
+	r.Offset, r.Limit = b.rowCount(visible, q.Offset, "OFFSET"), b.rowCount(visible, q.Limit, "LIMIT")
 	return r
 }
 
 // RowCount binds a bigint that reads no column, or gives nil for nil.
 func (b *Binder) RowCount(e ast.Expr, clause string) *logical.Expr {
+	return b.rowCount(&scope{}, e, clause)
+}
+
+func (b *Binder) rowCount(visible *scope, e ast.Expr, clause string) *logical.Expr {
 	if e == nil {
 		return nil
 	}
-	return placed(b.argument(withoutColumns(clause), e, types.Int8, clause), start(e))
+	count := b.argument(context{scope: visible, clause: clause}, e, types.Int8, clause)
+	count.Walk(func(part *logical.Expr) {
+		if part.Op == logical.OpColumn {
+			b.Failf(part.Position, sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause)
+		}
+	})
+	return placed(count, start(e))
 }
 
 // sorted applies ORDER BY to the result of VALUES or of a set operation.

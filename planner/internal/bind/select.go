@@ -27,8 +27,7 @@ type sortTarget struct {
 	index int
 }
 
-func (b *Binder) selectBlock(n *ast.Select, orderBy []ast.SortKey) *Relation {
-	from := b.fromClause(n.From)
+func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey) *Relation {
 	s := &block{scope: from.scope, grouping: &grouping{inputs: &logical.Project{}}}
 	grouped := context{scope: s.scope, grouping: s.grouping}
 	b.selectList(s, grouped, n.Targets)

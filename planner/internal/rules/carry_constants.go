@@ -86,7 +86,13 @@ func carry(q *logical.Query, node logical.Node, wanted []pin) logical.Node {
 		}
 	}
 	if !n.KeepsLeft() {
-		left = append(left, across(q, n, n.Right, slices.Concat(right, pinsOf(n.Right)))...)
+		// A pin that is only wanted may not come to hold, and an outer join would
+		// then pad the rows that break it.
+		known := pinsOf(n.Right)
+		if !n.KeepsRight() {
+			known = append(known, right...)
+		}
+		left = append(left, across(q, n, n.Right, known)...)
 	}
 	n.Left = carry(q, n.Left, left)
 	if !n.KeepsRight() {

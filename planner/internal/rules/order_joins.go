@@ -28,9 +28,11 @@ func reorder(node logical.Node) logical.Node {
 	g.operands = groups
 	top := g.grow(unconnected).node.(*logical.Join)
 	// What could not move is still to be placed, among the top join's own in order.
-	top.Conditions = slices.DeleteFunc(g.written, func(e *logical.Expr) bool {
-		return e.Harmless() && !slices.Contains(top.Conditions, e)
-	})
+	own := map[*logical.Expr]bool{}
+	for _, e := range top.Conditions {
+		own[e] = true
+	}
+	top.Conditions = slices.DeleteFunc(g.written, func(e *logical.Expr) bool { return e.Harmless() && !own[e] })
 	return top
 }
 
