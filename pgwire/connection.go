@@ -1,0 +1,221 @@
+package pgwire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+const (
+	// maxMessageSize bounds a query, its parameters, or one piece of COPY data.
+	maxMessageSize = 256 << 20
+	// flushSize is how much output gathers before it is sent unasked.
+	flushSize = 64 << 10
+	// farewell is how long a closing server tries to tell a client why.
+	farewell = time.Second
+)
+
+// connection is one client.
+type connection struct {
+	server  *Server
+	id      uint32
+	secret  [4]byte
+	socket  net.Conn
+	reader  *bufio.Reader
+	backend *pgproto3.Backend
+	out     []byte
+	// broken is the error after which nothing more can be exchanged.
+	broken error
+
+	session *engine.Session
+	// reported has the settings as the client last heard them.
+	reported   map[string]string
+	statements map[string]*statement
+	portals    map[string]*portal
+	// skipping says that an extended query has failed, and Sync is awaited.
+	skipping bool
+
+	mutex  sync.Mutex
+	cancel context.CancelFunc
+}
+
+func newConnection(s *Server, id uint32, socket net.Conn) *connection {
+	c := &connection{
+		server: s, id: id, socket: socket, reader: bufio.NewReader(socket),
+		reported: map[string]string{}, statements: map[string]*statement{}, portals: map[string]*portal{},
+	}
+	_, _ = rand.Read(c.secret[:]) // It never fails.
+	c.backend = pgproto3.NewBackend(c.reader, io.Discard)
+	c.backend.SetMaxBodyLen(maxMessageSize)
+	return c
+}
+
+func (c *connection) serve() {
+	defer c.socket.Close()
+	defer context.AfterFunc(c.server.ctx, func() {
+		_ = c.socket.SetReadDeadline(time.Now())
+		time.AfterFunc(farewell, func() { _ = c.socket.Close() })
+	})()
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			c.server.logger.Error("connection panicked", "panic", recovered, "stack", string(debug.Stack()))
+			c.out = c.out[:0]
+			c.fatal(sqlerr.Recovered(recovered))
+		}
+		if c.session != nil {
+			c.session.Close()
+		}
+	}()
+	err := c.startUp()
+	for err == nil {
+		err = c.handleNext()
+	}
+	var reason *sqlerr.Error
+	if c.server.ctx.Err() != nil {
+		c.fatal(engine.ErrClosed)
+	} else if errors.As(err, &reason) {
+		c.fatal(reason)
+	}
+}
+
+// receive returns the next message, which is valid until the one after.
+func (c *connection) receive() (pgproto3.FrontendMessage, error) {
+	message, err := c.backend.Receive()
+	if err == nil {
+		return message, nil
+	}
+	var network net.Error
+	var tooLarge *pgproto3.ExceededMaxBodyLenErr
+	switch {
+	case errors.As(err, &tooLarge):
+		err = sqlerr.New(sqlerr.ProgramLimitExceeded, "a message is larger than %d MiB", maxMessageSize>>20).WithHint("Send large data with COPY, in pieces.")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &network):
+		err = errDisconnected
+	default:
+		err = sqlerr.New(sqlerr.ProtocolViolation, "invalid message: %v", err)
+	}
+	c.broken = err
+	return nil, err
+}
+
+// errDisconnected is not an end of file, so that cut-off COPY data is never taken for whole.
+var errDisconnected = errors.New("the client has disconnected")
+
+// handleNext handles one message. An error ends the connection.
+func (c *connection) handleNext() error {
+	message, err := c.receive()
+	if err != nil {
+		return err
+	}
+	switch message := message.(type) {
+	case *pgproto3.Terminate:
+		return errDisconnected
+	case *pgproto3.Sync:
+		c.skipping = false
+		c.ready()
+	case *pgproto3.Flush:
+		_ = c.flush()
+	case *pgproto3.CopyData, *pgproto3.CopyDone, *pgproto3.CopyFail:
+		// These are the rest of a COPY that has failed.
+	case *pgproto3.Query:
+		if !c.skipping {
+			c.simpleQuery(message.String)
+			c.ready()
+		}
+	default:
+		if !c.skipping {
+			c.extended(message)
+		}
+	}
+	return c.broken
+}
+
+func (c *connection) send(message pgproto3.BackendMessage) {
+	encoded, err := message.Encode(c.out)
+	if err != nil {
+		c.broken = sqlerr.New(sqlerr.ProgramLimitExceeded, "cannot send a message: %v", err)
+		return
+	}
+	c.out = encoded
+}
+
+func (c *connection) flush() error {
+	if len(c.out) > 0 {
+		if _, err := c.socket.Write(c.out); err != nil {
+			c.broken = errDisconnected
+		}
+	}
+	if c.out = c.out[:0]; cap(c.out) > 16*flushSize {
+		c.out = nil
+	}
+	return c.broken
+}
+
+// ready reports the settings that have changed, and asks for the next query.
+func (c *connection) ready() {
+	if c.broken != nil {
+		return
+	}
+	for _, name := range engine.ReportedSettings {
+		value := c.session.Setting(name)
+		if heard, ok := c.reported[name]; !ok || heard != value {
+			c.reported[name] = value
+			c.send(&pgproto3.ParameterStatus{Name: name, Value: value})
+		}
+	}
+	status := c.session.TransactionStatus()
+	if status == 'I' {
+		clear(c.portals)
+	}
+	c.send(&pgproto3.ReadyForQuery{TxStatus: status})
+	_ = c.flush()
+}
+
+// response describes an error or a notice. Its position, a byte offset in sql, becomes a count of characters.
+func response(severity string, e *sqlerr.Error, sql string) *pgproto3.ErrorResponse {
+	r := &pgproto3.ErrorResponse{
+		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
+		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
+	}
+	if e.Position > 0 && e.Position <= len(sql)+1 {
+		r.Position = int32(utf8.RuneCountInString(sql[:e.Position-1]) + 1)
+	}
+	return r
+}
+
+func (c *connection) sendError(err error, sql string) {
+	c.session.Fail()
+	if c.broken != nil || c.server.ctx.Err() != nil {
+		c.broken = cmp.Or(c.broken, errDisconnected)
+		return
+	}
+	e := sqlerr.From(err)
+	if e.Code == sqlerr.InternalError {
+		c.server.logger.Error("statement failed", "error", e.Message)
+	}
+	c.send(response("ERROR", e, sql))
+}
+
+func (c *connection) fatal(reason *sqlerr.Error) {
+	c.send(response("FATAL", reason, ""))
+	_ = c.flush()
+}
+
+// printable keeps a message from holding what would end or break its field.
+func printable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}

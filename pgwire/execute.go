@@ -1,0 +1,82 @@
+package pgwire
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// watchAfter is how long a statement runs before its connection is watched for a hang-up.
+const watchAfter = 200 * time.Millisecond
+
+// execute runs a statement and returns its tag. A cancel request, a dropped
+// connection or Close ends it.
+func (c *connection) execute(prepared *engine.Prepared, parameters []types.Value, r *results) (string, error) {
+	if name, ok := engine.Deallocates(prepared.Statement); ok {
+		return c.deallocate(name)
+	}
+	ctx, cancel := context.WithCancel(c.server.ctx)
+	defer cancel()
+	c.mutex.Lock()
+	c.cancel = cancel
+	c.mutex.Unlock()
+	r.ctx, r.stopWatching = ctx, c.watchForHangUp(cancel)
+	tag, err := c.session.Execute(ctx, prepared, parameters, r)
+	r.stopWatching()
+	if err != nil {
+		return "", err
+	}
+	if r.begin(); r.copy != nil {
+		c.send(&pgproto3.CopyDone{})
+	}
+	return tag, nil
+}
+
+func (c *connection) cancelStatement() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.cancel != nil {
+		c.cancel()
+	}
+}
+
+// watchForHangUp calls hungUp if the client goes away before stop, after which
+// the connection may be read again. It consumes no input.
+func (c *connection) watchForHangUp(hungUp func()) (stop func()) {
+	done, stopped := make(chan struct{}), false
+	timer := time.AfterFunc(watchAfter, func() {
+		defer close(done)
+		var err error
+		for err == nil {
+			_, err = c.reader.Peek(c.reader.Buffered() + 1)
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
+			hungUp()
+		}
+	})
+	return func() {
+		if !stopped && !timer.Stop() {
+			_ = c.socket.SetReadDeadline(time.Now())
+			<-done
+			_ = c.socket.SetReadDeadline(time.Time{})
+		}
+		stopped = true
+	}
+}
+
+func (c *connection) deallocate(name string) (string, error) {
+	if name == "" {
+		clear(c.statements)
+		return "DEALLOCATE ALL", nil
+	}
+	_, err := c.statement(name)
+	delete(c.statements, name)
+	return "DEALLOCATE", err
+}

@@ -1,0 +1,139 @@
+package pgwire
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// maxHeldSize bounds the rows that a portal keeps for a later Execute.
+const maxHeldSize = 1 << 30
+
+// results is the engine.Client of one statement.
+type results struct {
+	*connection
+	columns []types.Column
+	// binary is nil if every column is text.
+	binary []bool
+	// copy is set when rows go as COPY data.
+	copy *engine.CopyFormat
+	// describes says that the rows need a description first.
+	describes bool
+	// held takes the rows in place of the client, if it is set.
+	held  *[]byte
+	begun bool
+
+	ctx          context.Context
+	stopWatching func()
+	row, value   []byte
+}
+
+func rowDescription(columns []types.Column, binary []bool) *pgproto3.RowDescription {
+	description := &pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, len(columns))}
+	for i, column := range columns {
+		t := column.Type
+		description.Fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeOID: t.Kind.OID(), DataTypeSize: t.Kind.Size(), TypeModifier: t.Modifier()}
+		if binary != nil && binary[i] {
+			description.Fields[i].Format = pgproto3.BinaryFormat
+		}
+	}
+	return description
+}
+
+// begin sends what comes before the rows, once.
+func (r *results) begin() {
+	if r.begun {
+		return
+	}
+	if r.begun = true; r.describes {
+		r.send(rowDescription(r.columns, nil))
+	}
+	if r.copy != nil {
+		r.beginCopyOut()
+	}
+}
+
+// Rows implements engine.Client.
+func (r *results) Rows(b *batch.Batch) error {
+	r.begin()
+	zone := r.session.Zone()
+	for row, copies := range b.Diffs {
+		if copies == 0 {
+			continue
+		}
+		if r.copy != nil {
+			r.row = r.appendCopyData(r.row[:0], b, row, zone)
+		} else {
+			r.row = r.appendDataRow(r.row[:0], b, row, zone)
+		}
+		if len(r.row) > math.MaxInt32 {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is larger than 2 GiB")
+		}
+		for range copies {
+			if err := r.addRow(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *results) addRow() error {
+	if r.held != nil {
+		if *r.held = append(*r.held, r.row...); len(*r.held) > maxHeldSize {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result fetched in parts is larger than %d GiB", maxHeldSize>>30).WithHint("Fetch it without a row limit, or with COPY.")
+		}
+		return nil
+	}
+	if r.out = append(r.out, r.row...); len(r.out) < flushSize {
+		return nil
+	}
+	return cmp.Or(r.flush(), r.ctx.Err())
+}
+
+func (r *results) appendDataRow(dst []byte, b *batch.Batch, row int, zone *time.Location) []byte {
+	dst = binary.BigEndian.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(b.Columns)))
+	for i := range b.Columns {
+		v := &b.Columns[i]
+		if dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32); v.IsNull(row) {
+			continue
+		}
+		start := len(dst)
+		if r.binary != nil && r.binary[i] {
+			dst = types.FormatBinary(dst, v, row)
+		} else {
+			dst = types.FormatText(dst, v, row, zone)
+		}
+		binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	}
+	return finishMessage(dst)
+}
+
+// finishMessage fills in the length of a message that starts with its type and four spare bytes.
+func finishMessage(message []byte) []byte {
+	binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1))
+	return message
+}
+
+// messageLength returns the size of the first of some messages.
+func messageLength(messages []byte) int { return 1 + int(binary.BigEndian.Uint32(messages[1:])) }
+
+// Flush implements engine.Client.
+func (r *results) Flush() error {
+	r.begin()
+	return r.flush()
+}
+
+// Notice implements engine.Client.
+func (r *results) Notice(severity engine.Severity, notice *sqlerr.Error) {
+	r.send((*pgproto3.NoticeResponse)(response(string(severity), notice, "")))
+}

@@ -1,0 +1,64 @@
+package pgwire
+
+import (
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// psqlFormat is how psql is sent a plain SUBSCRIBE. It prints a result only
+// when it ends, but COPY data as it arrives.
+var psqlFormat = engine.CopyFormat{Delimiter: '\t', Null: `\N`}
+
+// simpleQuery runs the statements of a Query message until one fails.
+func (c *connection) simpleQuery(sql string) {
+	delete(c.statements, "")
+	delete(c.portals, "")
+	statements, err := engine.Parse(sql)
+	if err != nil {
+		c.sendError(err, sql)
+		return
+	}
+	if len(statements) == 0 {
+		c.send(&pgproto3.EmptyQueryResponse{})
+		return
+	}
+	end := c.session.Group(statements)
+	var tag string
+	for i := 0; i < len(statements) && err == nil; i++ {
+		if i > 0 {
+			c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+		}
+		tag, err = c.simpleStatement(statements[i])
+	}
+	if end != nil {
+		if err != nil {
+			c.session.Fail()
+		}
+		if _, endErr := c.simpleStatement(end); err == nil {
+			err = endErr
+		}
+	}
+	if err != nil {
+		c.sendError(err, sql)
+		return
+	}
+	c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+}
+
+func (c *connection) simpleStatement(parsed engine.Statement) (string, error) {
+	prepared, err := c.session.Prepare(parsed, nil)
+	if err != nil {
+		return "", err
+	}
+	if len(prepared.Parameters) > 0 {
+		return "", sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(prepared.Parameters))
+	}
+	r := &results{connection: c, columns: prepared.Columns, copy: prepared.Copy}
+	if prepared.Subscribes && r.copy == nil && c.session.Setting("application_name") == "psql" {
+		r.copy = &psqlFormat
+	}
+	r.describes = prepared.ReturnsRows && r.copy == nil
+	return c.execute(prepared, nil, r)
+}
