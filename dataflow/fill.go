@@ -32,7 +32,7 @@ func (r *run) fill(ctx context.Context, nodes []*node) error {
 		if err != nil {
 			return err
 		}
-		in.reset()
+		in.clearStep()
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (r *run) absorb() error {
 		if err := r.flush(in); err != nil {
 			return err
 		}
-		in.reset()
+		in.clearStep()
 	}
 	return nil
 }

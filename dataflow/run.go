@@ -184,7 +184,7 @@ func guarded(s *site, work func(*site) error) (err error) {
 // endStep clears the buffers of the operators that were active.
 func (r *run) endStep() {
 	for _, in := range r.active {
-		in.reset()
+		in.clearStep()
 		in.queued = false
 	}
 	clear(r.active)

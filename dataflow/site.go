@@ -32,7 +32,7 @@ func (in *instance) pendingRows() int {
 	return total
 }
 
-func (in *instance) reset() {
+func (in *instance) clearStep() {
 	for _, s := range in.sites {
 		s.pending = 0
 		for i := range s.outboxes {
