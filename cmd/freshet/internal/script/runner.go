@@ -1,0 +1,157 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// Runner runs scripts, each in a session of its own.
+type Runner struct {
+	Engine *engine.Engine
+	// Streaming lets a SUBSCRIBE without UP TO go on until the context ends,
+	// which is then no error. Otherwise it ends after its snapshot.
+	Streaming bool
+	// Format and Results are needed only for statements that return rows.
+	Format  output.Format
+	Results io.Writer
+	Notices io.Writer
+}
+
+// Run stops at the first error, which is a *Message.
+func (r Runner) Run(ctx context.Context, s *Script) error {
+	if err := r.checkSubscriptions(s); err != nil {
+		return err
+	}
+	session, err := r.Engine.NewSession(nil)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	var begin *statement
+	for _, next := range s.statements {
+		if session.TransactionStatus() == 'I' {
+			begin = next
+		}
+		c := &client{Runner: r, script: s, statement: next}
+		if err := c.execute(ctx, session); err != nil {
+			return s.message(errorSeverity, sqlerr.From(err), next)
+		}
+	}
+	if session.TransactionStatus() != 'I' && ctx.Err() == nil {
+		unfinished := sqlerr.New(sqlerr.ActiveSQLTransaction, "the script ended inside this transaction, which was rolled back")
+		return s.message(errorSeverity, unfinished.WithHint("End it with COMMIT."), begin)
+	}
+	return nil
+}
+
+// RunText runs SQL that is in no file.
+func (r Runner) RunText(ctx context.Context, sql string) error {
+	s, err := Parse("", sql, nil)
+	if err != nil {
+		return err
+	}
+	return r.Run(ctx, s)
+}
+
+// Query lends each row of a query to visit, as text, and drops notices.
+func Query(ctx context.Context, e *engine.Engine, sql string, visit func(row []string)) error {
+	return Runner{Engine: e, Format: output.Visit(visit), Notices: io.Discard}.RunText(ctx, sql)
+}
+
+// endlessSubscription returns a statement's SUBSCRIBE if it has one without UP TO.
+func endlessSubscription(parsed engine.Statement) *ast.Subscribe {
+	if copyTo, ok := parsed.(*ast.CopyTo); ok {
+		parsed = copyTo.Rows
+	}
+	if subscribe, ok := parsed.(*ast.Subscribe); ok && subscribe.UpTo == nil {
+		return subscribe
+	}
+	return nil
+}
+
+func (r Runner) checkSubscriptions(s *Script) error {
+	for i, next := range s.statements {
+		var err *sqlerr.Error
+		switch subscribe := endlessSubscription(next.parsed); {
+		case subscribe == nil:
+		case r.Streaming && i < len(s.statements)-1:
+			err = sqlerr.Unsupported("a statement after an endless SUBSCRIBE").WithHint("Make SUBSCRIBE the last statement, or use sinks to follow several relations.")
+		case !r.Streaming && subscribe.After != nil:
+			err = sqlerr.Unsupported("an endless SUBSCRIBE with AFTER in a static run").WithHint("Add UP TO, or pass --mode streaming.")
+		}
+		if err != nil {
+			return s.message(errorSeverity, err, next)
+		}
+	}
+	return nil
+}
+
+// client is the engine's client for one statement.
+type client struct {
+	Runner
+	script    *Script
+	statement *statement
+	printer   *output.Printer
+	endless   bool
+	// snapshotSent says that the client has itself cut a subscription short.
+	snapshotSent bool
+}
+
+func (c *client) execute(ctx context.Context, session *engine.Session) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	prepared, err := session.Prepare(c.statement.parsed, nil)
+	if err != nil {
+		return err
+	}
+	if prepared.ReturnsRows {
+		format := c.Format
+		if prepared.Copy != nil {
+			format = output.Copy(*prepared.Copy)
+		}
+		c.printer = output.NewPrinter(c.Results, format, prepared.Columns, session.Zone())
+	}
+	c.endless = endlessSubscription(c.statement.parsed) != nil
+	if c.endless && c.Streaming {
+		// This is the end of the script, for which sinks have been waiting.
+		c.Engine.StartConnectors()
+	}
+	_, err = session.Execute(ctx, prepared, nil, c)
+	switch {
+	case c.endless && c.Streaming && ctx.Err() != nil:
+		return nil
+	case err != nil && !c.snapshotSent:
+		return err
+	case c.printer != nil:
+		return c.printer.End()
+	}
+	return nil
+}
+
+func (c *client) Rows(b *batch.Batch) error { return c.printer.Rows(b) }
+
+var errSnapshotSent = errors.New("the snapshot has been sent")
+
+func (c *client) Flush() error {
+	if c.endless && !c.Streaming {
+		c.snapshotSent = true
+		return errSnapshotSent
+	}
+	return c.printer.Flush()
+}
+
+func (c *client) Notice(severity engine.Severity, notice *sqlerr.Error) {
+	fmt.Fprintln(c.Notices, c.script.message(severity, notice, c.statement))
+}
+
+func (c *client) CopyIn(int) (io.Reader, error) { return strings.NewReader(c.statement.data), nil }

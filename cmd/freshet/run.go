@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
+	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
+	"github.com/freshet-db/freshet/engine"
+)
+
+const (
+	recordsRejected exitStatus = 3
+	// drainTimeout is how long an interrupted streaming run gives its sinks to catch up.
+	drainTimeout = 5 * time.Second
+)
+
+type runFlags struct {
+	mode, data, format string
+	set                []string
+	check              bool
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run FILE.sql",
+		Short: "Run a script, with no server",
+		Long: "Run a script, or standard input if FILE.sql is -. Results go to standard output.\n\n" +
+			"The exit status is 1 on an error, and 3 if sources rejected records.",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("run takes one script: freshet run FILE.sql, or - for standard input")
+			}
+			return run(command.Context(), args[0], f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.mode, "mode", "static", "`mode` of sources that name none: static reads what is there and exits, streaming keeps going")
+	flags.StringVar(&f.data, "data", "", "data `directory` (default: nothing is kept)")
+	flags.StringVar(&f.format, "format", "table", "`format` of results: table, csv or json")
+	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
+	flags.BoolVar(&f.check, "check", false, "plan the script without moving data, which is not available yet")
+	return command
+}
+
+func (f runFlags) validate() error {
+	switch {
+	case f.check:
+		return errors.New("--check is not available yet; use EXPLAIN to see the plan of a query")
+	case f.mode != "static" && f.mode != "streaming":
+		return fmt.Errorf("--mode must be static or streaming, not %q", f.mode)
+	case output.Formats[f.format] == nil:
+		return fmt.Errorf("--format must be table, csv or json, not %q", f.format)
+	}
+	return nil
+}
+
+func (f runFlags) variables() (map[string]string, error) {
+	variables := map[string]string{}
+	for _, assignment := range f.set {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok || !script.IsVariableName(name) {
+			return nil, fmt.Errorf("--set needs name=value, with a name of letters, digits and _, not %q", assignment)
+		}
+		variables[name] = value
+	}
+	return variables, nil
+}
+
+func run(ctx context.Context, path string, f runFlags) error {
+	if err := f.validate(); err != nil {
+		return err
+	}
+	variables, err := f.variables()
+	if err != nil {
+		return err
+	}
+	s, err := readUnlessInterrupted(ctx, path, variables)
+	if err != nil {
+		return err
+	}
+	streaming := f.mode == "streaming"
+	e, err := engine.Open(engine.Options{DataDir: f.data, BaseDir: s.Dir, Deferred: true, StaticSources: !streaming, Logger: newLogger(slog.LevelWarn)})
+	if err != nil {
+		return err
+	}
+	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: os.Stdout, Notices: os.Stderr}
+	if err = runner.Run(ctx, s); err == nil {
+		err = finishRun(ctx, runner)
+	}
+	if err == nil {
+		err = reportRejections(e)
+	}
+	if closeErr := e.Close(); closeErr != nil {
+		report(err)
+		return closeErr
+	}
+	return err
+}
+
+// readUnlessInterrupted lets Ctrl-C end a run that is waiting for standard input.
+func readUnlessInterrupted(ctx context.Context, path string, variables map[string]string) (*script.Script, error) {
+	var s *script.Script
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		s, err = script.Read(path, variables)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return s, err
+	case <-ctx.Done():
+		return nil, errors.New("interrupted while reading the script")
+	}
+}
+
+// finishRun lets data flow: until all of it is in the sinks, or when streaming, until ctx ends.
+func finishRun(ctx context.Context, runner script.Runner) error {
+	e := runner.Engine
+	e.StartConnectors()
+	if runner.Streaming {
+		select {
+		case <-e.Done():
+			return engineFailure(e)
+		case <-ctx.Done():
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+		defer cancel()
+	}
+	err := runner.RunText(ctx, "SYNC")
+	if err != nil && runner.Streaming && ctx.Err() != nil {
+		return fmt.Errorf("sources and sinks had not caught up %s after the signal", drainTimeout)
+	}
+	return err
+}
+
+// reportRejections shows the first rejected records, since without --data nobody can look them up later.
+func reportRejections(e *engine.Engine) error {
+	const shown = 10
+	rejected := e.RejectedRecords()
+	if rejected == 0 {
+		return nil
+	}
+	fmt.Fprintf(os.Stderr, "freshet: rejected records: %d\n", rejected)
+	query := fmt.Sprintf("SELECT location, reason FROM freshet.source_errors ORDER BY source, length(location), location LIMIT %d", shown)
+	err := script.Query(context.Background(), e, query, func(row []string) { fmt.Fprintf(os.Stderr, "  %s: %s\n", row[0], row[1]) })
+	if err != nil {
+		return err
+	}
+	if rejected > shown {
+		fmt.Fprintln(os.Stderr, "To list them all, end the script with: SELECT * FROM freshet.source_errors;")
+	}
+	return recordsRejected
+}

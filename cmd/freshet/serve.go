@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/freshet-db/freshet/engine"
+)
+
+type serveFlags struct {
+	data, listen, http, memory, init string
+	workers                          int
+}
+
+func serveCommand() *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long:  "Run the server until SIGINT or SIGTERM.\n\nEvery flag also has a variable, such as FRESHET_DATA for --data. The flag wins.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := fillFromEnvironment(command.Flags()); err != nil {
+				return err
+			}
+			return serve(command.Context(), f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.data, "data", "./freshet-data", "data `directory`, created if need be")
+	flags.StringVar(&f.listen, "listen", defaultAddress, "loopback `address` for PostgreSQL clients; port 0 picks a free one")
+	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
+	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
+	flags.StringVar(&f.http, "http", "off", "`address` of the HTTP API, which is not available yet")
+	flags.StringVar(&f.memory, "memory", "", "`size` of the memory budget, which is not available yet")
+	return command
+}
+
+// fillFromEnvironment gives each flag that was not set the value of its FRESHET_* variable.
+func fillFromEnvironment(flags *pflag.FlagSet) (failures error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "FRESHET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Name != "help" {
+			if err := flags.Set(flag.Name, value); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))
+			}
+		}
+	})
+	return failures
+}
+
+func (f serveFlags) check() error {
+	switch {
+	case f.data == "":
+		return errors.New("--data needs a directory")
+	case f.http != "off":
+		return errors.New("--http: the HTTP API is not available yet; leave the flag out, or pass off")
+	case f.memory != "":
+		return errors.New("--memory: a memory budget is not available yet, and all state is held in memory; leave the flag out")
+	}
+	return nil
+}
+
+func serve(ctx context.Context, f serveFlags) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	address, err := resolveLoopback(f.listen)
+	if err != nil {
+		return err
+	}
+	logger := newLogger(slog.LevelInfo)
+	e, err := openInitialized(ctx, engine.Options{DataDir: f.data, Workers: f.workers, Logger: logger}, f.init)
+	if err != nil {
+		return err
+	}
+	listener, err := listen(address)
+	if err != nil {
+		return errors.Join(err, e.Close())
+	}
+	fmt.Fprintf(os.Stderr, "Freshet is ready on %s. Connect with: %s\n", listener.Addr(), psqlCommand(listener))
+	return serveUntilDone(ctx, e, listener, logger)
+}
