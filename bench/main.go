@@ -1,0 +1,103 @@
+// Command bench measures Freshet beside a baseline in the same run, checks the
+// answers, and prints each figure with its target. docs/performance.md has the
+// method. It exits with 1 only if a benchmark cannot run or an answer is wrong.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+)
+
+type benchmark struct {
+	name string
+	run  func(context.Context, *settings) error
+}
+
+var benchmarks = []benchmark{
+	{"copy", benchmarkCopy},
+	{"update", benchmarkUpdate},
+	{"groupby", benchmarkGroupBy},
+	{"join", benchmarkJoin},
+	{"save", benchmarkSave},
+}
+
+type settings struct {
+	binary string
+	runs   int
+	// shrink divides every size, to try the benchmarks out.
+	shrink int
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
+	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
+	only := flag.String("only", "", "run only these, of copy,update,groupby,join,save")
+	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
+	flag.Parse()
+	if err := run(&s, *only, *profile); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(s *settings, only, profile string) error {
+	if profile != "" {
+		file, err := os.Create(profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	fmt.Printf("%s/%s, %d cores, %s, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), s.runs)
+	for _, b := range benchmarks {
+		if only != "" && !slices.Contains(strings.Split(only, ","), b.name) {
+			continue
+		}
+		if err := b.run(context.Background(), s); err != nil {
+			return fmt.Errorf("%s: %w", b.name, err)
+		}
+	}
+	return nil
+}
+
+func heading(format string, args ...any) { fmt.Printf("\n"+format+"\n", args...) }
+
+func figure(label, format string, args ...any) {
+	fmt.Printf("  %-58s %s\n", label, fmt.Sprintf(format, args...))
+}
+
+// verdict prints a figure that has a target.
+func verdict(label, value, target string, met bool) {
+	result := "met"
+	if !met {
+		result = "MISSED"
+	}
+	figure(label, "%-16s target %s: %s", value, target, result)
+}
+
+func percentile(times []time.Duration, percent int) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)*percent/100]
+}
+
+func median(times []time.Duration) time.Duration { return percentile(times, 50) }
+
+func millionsPerSecond(rows int, elapsed time.Duration) float64 {
+	return float64(rows) / elapsed.Seconds() / 1e6
+}
+
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", d.Seconds()*1e3) }
+
+func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
