@@ -18,6 +18,7 @@ import (
 var commands = []func() *cobra.Command{
 	serveCommand,
 	runCommand,
+	demoCommand,
 	versionCommand,
 }
 

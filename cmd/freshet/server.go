@@ -52,8 +52,8 @@ func serveUntilDone(ctx context.Context, e *engine.Engine, listener net.Listener
 		err = engineFailure(e)
 	case err = <-served:
 	}
-	// The engine goes first, so that running statements end with the reason.
-	return errors.Join(err, e.Close(), server.Close())
+	// The server goes first, since the engine would wait for a client that has stopped reading.
+	return errors.Join(err, server.Close(), e.Close())
 }
 
 func engineFailure(e *engine.Engine) error {

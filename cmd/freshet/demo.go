@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-db/freshet/cmd/freshet/internal/demo"
+	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
+	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/examples"
+)
+
+const demoIntroduction = `Freshet is joining the files in %s with their thresholds.
+
+  Edit the thresholds:  %s
+  Connect:              %s
+  Then try:             SUBSCRIBE alerts;
+
+Alerts come (+) with new files, and go (-) with old ones or when you raise a threshold. Ctrl-C stops.
+
+`
+
+func demoCommand() *cobra.Command {
+	var dir string
+	var duration time.Duration
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a view of alerts follow files that change",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("for") && duration <= 0 {
+				return fmt.Errorf("--for must be a positive duration, such as 10s, not %s", duration)
+			}
+			if dir == "" {
+				return errors.New("--dir needs a directory")
+			}
+			return runDemo(command.Context(), demo.Directory(dir), duration)
+		},
+	}
+	command.Flags().StringVar(&dir, "dir", "./freshet-demo", "`directory` for the demo's files and data")
+	command.Flags().DurationVar(&duration, "for", 0, "stop after this `duration`, such as 10s (default: at Ctrl-C)")
+	return command
+}
+
+func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) error {
+	if err := dir.Prepare(); err != nil {
+		return err
+	}
+	logger := newLogger(slog.LevelWarn)
+	e, err := engine.Open(engine.Options{DataDir: filepath.Join(string(dir), "freshet-data"), BaseDir: string(dir), Logger: logger})
+	if err != nil {
+		return err
+	}
+	quiet := script.Runner{Engine: e, Format: output.Table, Results: io.Discard, Notices: io.Discard}
+	if err := quiet.RunText(ctx, examples.AlertsSQL); err != nil {
+		return errors.Join(err, e.Close())
+	}
+	listener, err := listenForDemo()
+	if err != nil {
+		return errors.Join(err, e.Close())
+	}
+	fmt.Printf(demoIntroduction, dir.Measurements(), dir.Thresholds(), psqlCommand(listener))
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if duration > 0 {
+		defer time.AfterFunc(duration, stop).Stop()
+	}
+	screen := demo.NewScreen(os.Stdout)
+	return untilOneEnds(ctx,
+		func(ctx context.Context) error { return serveUntilDone(ctx, e, listener, logger) },
+		func(ctx context.Context) error { return screen.FollowAlerts(ctx, e) },
+		func(ctx context.Context) error { return screen.FollowRejections(ctx, e) },
+		dir.Feed,
+	)
+}
+
+// listenForDemo takes the default port, or else any that is free.
+func listenForDemo() (*net.TCPListener, error) {
+	address, err := resolveLoopback(defaultAddress)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := listen(address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return listen(&net.TCPAddr{IP: address.IP})
+	}
+	return listener, err
+}
+
+// untilOneEnds runs tasks side by side, stops the rest when one returns, and waits for all.
+func untilOneEnds(ctx context.Context, tasks ...func(context.Context) error) (failures error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	ended := make(chan error)
+	for _, task := range tasks {
+		go func() { ended <- task(ctx) }()
+	}
+	for range tasks {
+		failures = errors.Join(failures, <-ended)
+		stop()
+	}
+	return failures
+}
