@@ -1,0 +1,87 @@
+package differential
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// aggregate is a production for aggregate calls.
+type aggregate struct {
+	function string
+	// takes lists the argument's types, or is empty for all. An empty result is the argument's type.
+	takes, result string
+	// chooses says that the result is one of the arguments.
+	chooses bool
+	// divides says that the result's digits depend on how the arguments are spelled.
+	divides bool
+	// guard wraps the argument of a float sum, to keep out overflow and
+	// cancellation, which depend on the order of the rows.
+	guard     string
+	tolerance float64
+}
+
+const (
+	orderedTypes = "int2 int4 int8 float4 float8 numeric text date timestamp timestamptz interval"
+	float4Guard  = "CASE WHEN abs(%[1]s) < 1e30 OR abs(%[1]s) >= 'Infinity' THEN abs(%[1]s) END"
+	float8Guard  = "CASE WHEN %[1]s BETWEEN -10 AND 1e30 OR abs(%[1]s) >= 'Infinity' THEN %[1]s END"
+)
+
+var aggregates = []aggregate{
+	{function: "count", result: "int8"},
+	{function: "min", takes: orderedTypes, chooses: true},
+	{function: "max", takes: orderedTypes, chooses: true},
+	{function: "max", takes: "varchar", result: "text", chooses: true},
+	{function: "sum", takes: "int2 int4", result: "int8"},
+	{function: "sum", takes: "int8 numeric", result: "numeric"},
+	{function: "sum", takes: "interval"},
+	{function: "sum", takes: "float4", guard: float4Guard, tolerance: 1e-3},
+	{function: "sum", takes: "float8", guard: float8Guard, tolerance: 1e-9},
+	{function: "avg", takes: "int2 int4 int8 numeric", result: "numeric", divides: true},
+	{function: "avg", takes: "interval", divides: true},
+	{function: "avg", takes: "float4 float8", result: "float8", guard: float8Guard, tolerance: 1e-9},
+}
+
+// aggregateCall draws a call over the given FROM and WHERE.
+func (g *generator) aggregateCall(s scope, rows string) expression {
+	call := produce(g, []production[expression]{
+		{1, func() *expression { return &expression{sql: "count(*)", typ: typeNamed("int8")} }},
+		{6, func() *expression { return g.applyAggregate(g.anyExpression(s), rows) }},
+	})
+	if g.chance(20) {
+		call.sql += g.removable(" FILTER (WHERE " + g.condition(s) + ")")
+	}
+	return *call
+}
+
+func (g *generator) applyAggregate(argument expression, rows string) *expression {
+	a := pick(g, filter(aggregates, func(a aggregate) bool {
+		return a.takes == "" || slices.Contains(strings.Fields(a.takes), argument.typ.name)
+	}))
+	call, distinct := &expression{typ: argument.typ, tolerance: a.tolerance}, ""
+	if a.result != "" {
+		call.typ = typeNamed(a.result)
+	}
+	if g.chance(20) {
+		distinct = "DISTINCT "
+	}
+	if distinct != "" || a.chooses {
+		argument = argument.chosenAmong(rows)
+	}
+	call.open = argument.open && call.typ.canonical != nil
+	switch {
+	case a.chooses:
+		call.candidates = argument.candidates
+	case a.guard != "":
+		argument.sql = fmt.Sprintf(a.guard, argument.sql)
+	case a.divides && call.open && call.typ.name == "interval":
+		return nil
+	case a.divides && call.open:
+		call.tolerance = 1e-12
+	}
+	if call.tolerance > 0 && g.depth > 0 {
+		return nil
+	}
+	call.sql = a.function + "(" + distinct + argument.sql + ")"
+	return call
+}

@@ -1,0 +1,99 @@
+package differential
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/internal/teststore"
+	"github.com/freshet-db/freshet/pgwire"
+	"github.com/freshet-db/freshet/planner"
+)
+
+// configuration is a way to run Freshet, which must not change its answers.
+type configuration struct {
+	name          string
+	workers       int
+	stepRows      int
+	evicts        bool
+	crashes       bool
+	disabledRules []string
+}
+
+var workerCounts = []int{1, 2, 3, 5}
+
+// configurations returns the ways in which a seed is run.
+func configurations(seed uint64) []configuration {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+	workers := func(offset int) int { return workerCounts[(int(seed/8%4+seed%4)+offset)%len(workerCounts)] }
+	rules := planner.RuleNames()
+	if g.chance(75) {
+		rules = filter(rules, func(string) bool { return g.chance(35) })
+	}
+	if seed%8 == bulkSeed {
+		// Without these a join compares every pair, and a bulk table has millions.
+		rules = filter(rules, func(rule string) bool { return rule != "extract_join_keys" && rule != "push_filters" })
+	}
+	return []configuration{
+		{name: "plain", workers: workers(0)},
+		{name: "evicting", workers: workers(1), evicts: true, stepRows: pick(g, []int{0, 1, 3})},
+		{name: "unoptimized", workers: workers(2), disabledRules: rules, stepRows: pick(g, []int{0, 2})},
+		{name: "crashing", workers: workers(3), crashes: true, evicts: g.chance(30), stepRows: pick(g, []int{0, 0, 4})},
+	}
+}
+
+// server is Freshet on a loopback port.
+type server struct {
+	configuration
+	// files holds the data directory, if the configuration crashes.
+	files  *vfs.MemFS
+	engine *engine.Engine
+	wire   *pgwire.Server
+	url    string
+}
+
+func (s *server) start() (err error) {
+	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules}}
+	if s.evicts {
+		options.Testing.EvictTo = teststore.New()
+	}
+	if s.crashes {
+		if s.files == nil {
+			s.files = vfs.NewCrashableMem()
+		}
+		options.DataDir, options.Testing.FS = "data", s.files
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	if s.engine, err = engine.Open(options); err != nil {
+		listener.Close()
+		return err
+	}
+	wire := pgwire.NewServer(s.engine, slog.New(slog.DiscardHandler))
+	go func() { _ = wire.Serve(listener) }() // A server that has ended fails its clients.
+	s.wire, s.url = wire, fmt.Sprintf("postgres://freshet@%s/freshet?sslmode=disable", listener.Addr())
+	return nil
+}
+
+func (s *server) stop() {
+	if s.engine != nil {
+		s.wire.Close()
+		s.engine.Close()
+		s.engine = nil
+	}
+}
+
+// crash starts again from what had been synced, with another number of workers.
+func (s *server) crash() error {
+	survived := s.files.CrashClone(vfs.CrashCloneCfg{})
+	s.stop()
+	s.files, s.workers = survived, workerCounts[(slices.Index(workerCounts, s.workers)+1)%len(workerCounts)]
+	return s.start()
+}
