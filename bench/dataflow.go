@@ -24,7 +24,8 @@ type bare struct {
 	epoch   int64
 }
 
-// newBare creates tables and materialized views, whose ids count from 1.
+// newBare creates tables and materialized views, whose ids count from 1. The
+// tables only feed the views, which store their rows as usual.
 func newBare(ctx context.Context, workers int, sql string) (*bare, error) {
 	b := &bare{Graph: dataflow.New(dataflow.Options{Workers: workers}), catalog: &catalog.Catalog{}}
 	statements, err := postgres.Parse(sql)
@@ -41,7 +42,7 @@ func newBare(ctx context.Context, workers int, sql string) (*bare, error) {
 		switch create := planned.Statement.(type) {
 		case *planner.CreateTable:
 			object = *create.Object
-			b.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
+			b.AddStream(id, types.ColumnTypes(object.Columns))
 		case *planner.CreateMaterializedView:
 			object = *create.Object
 			if err := b.AddView(ctx, id, create.Plan, object.Key, &dataflow.Env{}); err != nil {
@@ -172,8 +173,8 @@ func groupByHand(epochs [][]dataflow.Change) map[int64]*[2]int64 {
 
 func benchmarkJoin(ctx context.Context, s *settings) error {
 	const commits = 40
-	const sql = `CREATE TABLE accounts (id int PRIMARY KEY, branch int);
-		CREATE TABLE payments (id int PRIMARY KEY, account int, amount int);
+	const sql = `CREATE TABLE accounts (id int, branch int);
+		CREATE TABLE payments (id int, account int, amount int);
 		CREATE MATERIALIZED VIEW paid AS SELECT p.id, a.branch, p.amount FROM payments p JOIN accounts a ON a.id = p.account`
 	accounts, payments := 1_000_000/s.shrink/commits, 2_000_000/s.shrink/commits
 	random, branches := rand.New(rand.NewPCG(7, 8)), func(account int64) int64 { return account % 97 }

@@ -39,6 +39,16 @@ func (g *Graph) AddInput(id plan.ID, columns []types.Type, key []int, unique boo
 	g.topology.relations[id] = &relation{changes: input, rows: rows}
 }
 
+// AddStream adds an input whose changes feed the views over it without being
+// stored. Reading it, or filling a view from it, finds no rows.
+func (g *Graph) AddStream(id plan.ID, columns []types.Type) {
+	b := g.newBuilder(id, nil)
+	input := b.add(&node{kind: "input", types: columns, create: newForwarder}, 0)
+	rows := b.addRows(b.build(&plan.Values{Schema: columns}), nil, false)
+	g.attach(b)
+	g.topology.relations[id] = &relation{changes: input, rows: rows}
+}
+
 // AddView adds a relation that follows a plan, and fills it. Lookups go by key.
 // After an error the graph is as it was.
 func (g *Graph) AddView(ctx context.Context, id plan.ID, root plan.Node, key []int, env *Env) error {
