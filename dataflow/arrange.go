@@ -19,7 +19,7 @@ type arrange struct {
 	handle   *arrangement.Handle
 	out      *batch.Batch
 	key, row []byte
-	keys     []arrangement.Key
+	entries  []arrangement.Entry
 }
 
 // layout says how an arrange node stores its input.
@@ -72,9 +72,9 @@ func (a *arrange) flush() error {
 	if changes.Len() == 0 {
 		return nil
 	}
-	err := eachRun(changes, a.handle, arrangement.Now, &a.keys, func(run *arrangement.Run, key arrangement.Key, group []byte) error {
-		run.WasEmpty = len(group) == 0
-		group, err := a.handle.Merge(key, group, changes, int(run.First), int(run.End))
+	err := eachRun(changes, a.handle, arrangement.Now, &a.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
+		run.WasEmpty = len(e.Value) == 0
+		group, err := a.handle.Merge(e, changes, int(run.First), int(run.End))
 		run.IsEmpty = len(group) == 0
 		if err == nil && a.layout.unique && arrangement.Count(group) > 1 {
 			return a.duplicateKey(changes, run)

@@ -39,7 +39,8 @@ type builder struct {
 // add completes a node and gives it the next place in the order.
 func (b *builder) add(n *node, arrangements int) *node {
 	n.order, n.owner, n.private = nodeOrder.Add(1), b.owner, b.graph == nil
-	if n.layout == nil {
+	if n.layout == nil && len(n.reads) == 0 {
+		// Readers raise no errors of their own, and a shared one may outlive the view.
 		n.errors = b.errors
 	}
 	for range arrangements {
@@ -83,7 +84,7 @@ func (b *builder) buildNew(p plan.Node) *node {
 		}
 		b.borrowed = append(b.borrowed, index)
 		return b.add(&node{kind: "lookup", types: p.Schema, reads: []*node{index}, create: func(s *site) operator {
-			return &lookup{scan: newScan(s, p.Columns), keys: p.Keys, env: env}
+			return &lookup{rows: newRowReader(newPicker(s, p.Columns)), keys: p.Keys, env: env}
 		}}, 0)
 	case *plan.Map:
 		return b.addOperator("map", p, 0, func(s *site) operator {
@@ -123,6 +124,7 @@ func (b *builder) relation(id plan.ID) *relation {
 	if r == nil {
 		panic(fmt.Sprintf("relation %d is not in the graph", id))
 	}
+	b.borrowed = append(b.borrowed, r.changes)
 	for _, errors := range r.errors {
 		if !slices.Contains(b.upstreamErrors, errors) {
 			b.upstreamErrors = append(b.upstreamErrors, errors)
@@ -133,7 +135,7 @@ func (b *builder) relation(id plan.ID) *relation {
 
 func (b *builder) buildScan(p *plan.Scan) *node {
 	if rows := b.given[p.Relation]; rows != nil {
-		return b.addOperator("scan", p, 0, func(s *site) operator { return &given{scan: newScan(s, p.Columns), rows: rows} })
+		return b.addOperator("scan", p, 0, func(s *site) operator { return &given{to: newPicker(s, p.Columns), rows: rows} })
 	}
 	r := b.relation(p.Relation)
 	b.borrowed = append(b.borrowed, r.rows)

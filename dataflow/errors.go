@@ -69,15 +69,14 @@ func DescribeValues(columns []types.Vector, row int, zone *time.Location) string
 // firstError returns an error of the first of some error nodes that holds one.
 func firstError(errorNodes []*node, open func(*arrangement.Arrangement) *arrangement.Handle) error {
 	for _, n := range errorNodes {
-		h, key := open(n.state[0]), arrangement.KeyOf(nil)
-		groups, err := h.Fetch([]arrangement.Key{key}, arrangement.Now)
-		if err != nil {
+		h, entries := open(n.state[0]), []arrangement.Entry{{Key: arrangement.KeyOf(nil)}}
+		if err := h.Fetch(entries, arrangement.Now); err != nil {
 			return err
 		}
-		if len(groups[0]) == 0 {
+		if len(entries[0].Value) == 0 {
 			continue
 		}
-		packed, _, err := h.ItemAt(nil, key, groups[0], arrangement.Now, 0)
+		packed, _, err := h.ItemAt(nil, entries[0].Key, entries[0].Value, arrangement.Now, 0)
 		if err != nil {
 			return err
 		}

@@ -82,7 +82,7 @@ type matchCounter struct {
 	handle      *arrangement.Handle
 	out         *batch.Batch
 	row         []byte
-	keys        []arrangement.Key
+	entries     []arrangement.Entry
 	// compactAt is the outbox size at which repeats are added up, so that the
 	// buffers follow the rows and not the pairs.
 	compactAt int
@@ -106,10 +106,10 @@ func (m *matchCounter) push(port int, b *batch.Batch) error {
 
 func (m *matchCounter) flush() error {
 	changes := m.collect()
-	err := eachRun(changes, m.handle, arrangement.Now, &m.keys, func(run *arrangement.Run, key arrangement.Key, state []byte) error {
+	err := eachRun(changes, m.handle, arrangement.Now, &m.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
 		var counts [2]int64
-		for port := range len(state) / 8 {
-			counts[port] = int64(binary.LittleEndian.Uint64(state[8*port:]))
+		for port := range len(e.Value) / 8 {
+			counts[port] = int64(binary.LittleEndian.Uint64(e.Value[8*port:]))
 		}
 		before := m.kept(counts)
 		for i := run.First; i < run.End; i++ {
@@ -119,9 +119,9 @@ func (m *matchCounter) flush() error {
 		if m.row = m.row[:0]; counts != [2]int64{} {
 			m.row = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(m.row, uint64(counts[0])), uint64(counts[1]))
 		}
-		m.handle.Put(key, m.row)
+		m.handle.Put(e, m.row)
 		if diff := m.kept(counts) - before; diff != 0 {
-			m.out.AppendPacked(key.Bytes, diff)
+			m.out.AppendPacked(e.Bytes, diff)
 		}
 		return m.emitIfFull(m.out)
 	})

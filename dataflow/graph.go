@@ -93,7 +93,8 @@ func (g *Graph) Step(ctx context.Context, changes ...Change) error {
 	if err := g.live.step(ctx, g.topology, changes); err != nil {
 		for _, in := range g.live.active {
 			for _, a := range in.state {
-				a.Undo(g.clock.Step - 1)
+				a.UndoStep(&g.clock)
+				g.undoing[a] = true
 			}
 		}
 		return err
@@ -128,7 +129,7 @@ func (g *Graph) endStep(n *node) {
 // Rollback takes back every step of an open epoch in which nothing was added or dropped.
 func (g *Graph) Rollback() {
 	for a := range g.undoing {
-		a.Undo(g.clock.Published)
+		a.UndoEpoch(&g.clock)
 	}
 	g.watches.rollback()
 }

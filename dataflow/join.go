@@ -19,10 +19,10 @@ import (
 // A change costs one probe plus its output.
 type join struct {
 	*site
-	spec  *joinSpec
-	sides [2]joinSide
-	out   *batch.Batch
-	keys  []arrangement.Key
+	spec    *joinSpec
+	sides   [2]joinSide
+	out     *batch.Batch
+	entries []arrangement.Entry
 }
 
 type joinSpec struct {
@@ -120,7 +120,8 @@ func (j *join) probeWithAll(side, firstShard, endShard int, pairs bool) error {
 // probe emits what one side's changes do against the other side as of when.
 func (j *join) probe(side int, changes *arrangement.Changes, when arrangement.When, pairs bool) error {
 	mine, theirs := &j.sides[side], &j.sides[1-side]
-	err := eachRun(changes, theirs.handle, when, &j.keys, func(run *arrangement.Run, key arrangement.Key, group []byte) error {
+	err := eachRun(changes, theirs.handle, when, &j.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
+		key, group := e.Key, e.Value
 		matched := len(group) > 0 && j.spec.canMatch(key.Bytes)
 		if matched && mine.keepsMatched || !matched && mine.keepsUnmatched {
 			for i := run.First; i < run.End; i++ {

@@ -29,6 +29,8 @@ type node struct {
 	state []*arrangement.Arrangement
 	// layout is set for an arrange node.
 	layout *layout
+	// view is set for a reduce node whose groups are the rows of a view.
+	view *groupView
 	// errors is the arrange node that takes the errors of rows. Without one, a
 	// query fails at the first, and an index leaves the row out.
 	errors *node

@@ -7,7 +7,6 @@ import (
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/aggregate"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
-	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -18,71 +17,22 @@ import (
 // worker before the exchange, so a change costs O(1) and a hot key crosses once.
 // The values under min and max live in an ordered one, at O(log n) a change.
 type reduce struct {
-	*site
-	spec            *reduceSpec
-	totals, ordered *arrangement.Handle
-
+	groupRows
 	groups  grouper
 	partial *aggregate.Partial
+	// foreign has, for each other worker, the totals of its groups that were seen here.
+	foreign []arrangement.Changes
 	// extremes stands in for the ranked values in a run that only inserts.
 	extremes []extremes
 
-	state   aggregate.State
-	out     *batch.Batch
-	keys    []arrangement.Key
-	scratch []byte
-}
-
-type reduceSpec struct {
-	keys       []int
-	aggregates []plan.Aggregate
-	inputs     []aggregate.Input
-	// inputOf has the input of each key and then each aggregate, where it has one.
-	inputOf []int
-	// ranked lists the inputs whose values are kept in order. A group holds them
-	// all, one input after another, each item starting with its place here plus
-	// one. In the exchange, a change to the totals starts with zero.
-	ranked []int
-}
-
-const rankTagSize = 2
-
-func newReduceSpec(n *plan.Reduce) *reduceSpec {
-	spec := &reduceSpec{keys: n.Keys, aggregates: n.Aggregates}
-	use := func(column int, summed, ranked bool) {
-		input := slices.IndexFunc(spec.inputs, func(i aggregate.Input) bool { return i.Column == column })
-		if input < 0 {
-			input, spec.inputs = len(spec.inputs), append(spec.inputs, aggregate.Input{Column: column})
-		}
-		spec.inputs[input].Summed = spec.inputs[input].Summed || summed
-		if ranked && !slices.Contains(spec.ranked, input) {
-			spec.ranked = append(spec.ranked, input)
-		}
-		spec.inputOf = append(spec.inputOf, input)
-	}
-	for _, column := range n.Keys {
-		if n.Input.Types()[column].Kind.KeyIsExact() {
-			spec.inputOf = append(spec.inputOf, -1)
-		} else {
-			// The key does not say whether to show 1.0 or 1.00: show one that is present.
-			use(column, false, true)
-		}
-	}
-	for _, a := range n.Aggregates {
-		if a.Func == plan.CountRows {
-			spec.inputOf = append(spec.inputOf, -1)
-		} else {
-			use(a.Column, a.Func == plan.Sum || a.Func == plan.Avg, a.Func == plan.Min || a.Func == plan.Max)
-		}
-	}
-	return spec
+	// numbers has the group of each entry being fetched.
+	numbers []int32
+	// runs has, for each group, the run of changes to its ranked values.
+	runs []arrangement.Run
 }
 
 func newReduce(s *site, spec *reduceSpec) *reduce {
-	r := &reduce{site: s, spec: spec, totals: s.open(s.node, 0), partial: aggregate.NewPartial(spec.inputs), out: batch.New(s.types)}
-	if len(spec.ranked) > 0 {
-		r.ordered = s.open(s.node, 1)
-	}
+	r := &reduce{groupRows: newGroupRows(s, s.node, spec), partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers)}
 	if s.run.insertOnly {
 		r.extremes = make([]extremes, len(spec.ranked))
 	}
@@ -91,14 +41,15 @@ func newReduce(s *site, spec *reduceSpec) *reduce {
 
 func (r *reduce) push(_ int, b *batch.Batch) error {
 	groups := r.groups.assign(b, r.spec.keys)
-	r.partial.Add(b, groups, r.groups.count())
+	r.partial.Grow(r.groups.count())
+	r.partial.Add(b, groups)
 	for place, input := range r.spec.ranked {
 		v := &b.Columns[r.spec.inputs[input].Column]
 		for row, group := range groups {
 			if v.IsNull(row) {
 				continue
 			}
-			r.scratch = binary.BigEndian.AppendUint16(r.scratch[:0], uint16(place+1))
+			r.scratch = binary.BigEndian.AppendUint16(r.scratch[:0], uint16(place))
 			r.scratch = batch.PackValue(types.AppendKey(r.scratch, v, row), v, row)
 			if r.extremes != nil {
 				r.extremes[place].consider(int(group), r.scratch)
@@ -114,79 +65,99 @@ func (r *reduce) push(_ int, b *batch.Batch) error {
 func (r *reduce) seal() {
 	if r.run.filling && r.worker == 0 && len(r.spec.keys) == 0 {
 		// Without keys there is a group even if no row came.
-		none := batch.New(r.inputs[0].types)
-		r.partial.Add(none, r.groups.assign(none, nil), 1)
+		r.groups.number(nil)
+		r.partial.Grow(1)
+	}
+	if r.run.workers == 1 && len(r.extremes) == 0 {
+		return
 	}
 	for group := range r.groups.count() {
 		key := r.groups.key(group)
-		changes := r.outbox(key)
-		// The worker's number keeps equal changes from two workers apart.
-		item := append(changes.Begin(key), 0, 0, byte(r.worker))
-		changes.End(r.partial.Append(item, group), 1)
+		if owner := key.Worker(r.run.workers); owner != r.worker {
+			changes := &r.foreign[owner]
+			changes.End(r.partial.Append(changes.Begin(key), group), 1)
+		}
 		for place := range r.extremes {
-			r.extremes[place].send(changes, key, group, r.partial.Count(r.spec.ranked[place], group))
+			r.extremes[place].send(r.outbox(key), key, group, r.partial.Count(r.spec.ranked[place], group))
 		}
 	}
 }
 
-const totalsTagSize = rankTagSize + 1
+// gather adds what the other workers saw of this one's groups, and returns the
+// changes to their ranked values.
+func (r *reduce) gather() *arrangement.Changes {
+	for _, sender := range r.sites {
+		totals := &sender.operator.(*reduce).foreign[r.worker]
+		for i := range totals.Len() {
+			group := r.groups.number(totals.KeyAt(i))
+			r.partial.Grow(r.groups.count())
+			encoded, _ := totals.At(i)
+			r.partial.Merge(group, encoded)
+		}
+	}
+	ranked := r.collect()
+	if r.ordered != nil {
+		r.runs = append(r.runs[:0], make([]arrangement.Run, r.groups.count())...)
+		for i, run := range ranked.Runs {
+			r.runs[r.groups.number(ranked.Key(i).Bytes)] = run
+		}
+	}
+	return ranked
+}
 
 func (r *reduce) flush() error {
-	changes := r.collect()
-	var groups [][]byte
-	err := eachRun(changes, r.totals, arrangement.Now, &r.keys, func(run *arrangement.Run, key arrangement.Key, totals []byte) (err error) {
-		var group []byte
-		if r.ordered != nil {
-			if len(groups) == 0 {
-				if groups, err = r.ordered.Fetch(r.keys, arrangement.Now); err != nil {
-					return err
-				}
+	ranked := r.gather()
+	for next := 0; next < r.groups.count(); {
+		r.numbers = r.numbers[:0]
+		r.entries = slices.Grow(r.entries[:0], min(arrangement.FetchSize, r.groups.count()))
+		for ; next < r.groups.count() && len(r.numbers) < arrangement.FetchSize; next++ {
+			if key := r.groups.key(next); key.Worker(r.run.workers) == r.worker {
+				r.numbers, r.entries = append(r.numbers, int32(next)), r.entries[:len(r.entries)+1]
+				r.entries[len(r.entries)-1].Key = key
 			}
-			group, groups = groups[0], groups[1:]
 		}
-		return r.update(key, totals, group, changes, run)
-	})
-	if err != nil {
-		return err
+		if err := r.fetch(); err != nil {
+			return err
+		}
+		for i, number := range r.numbers {
+			if err := r.update(i, int(number), ranked); err != nil {
+				return err
+			}
+		}
+		if err := r.emitIfFull(r.out); err != nil {
+			return err
+		}
 	}
 	return r.emitAndReset(r.out)
 }
 
-// update applies a run to one group's totals and ranked values.
-func (r *reduce) update(key arrangement.Key, totals, group []byte, changes *arrangement.Changes, run *arrangement.Run) (err error) {
+// update applies a group's changes to the entry fetched for it.
+func (r *reduce) update(entry, number int, ranked *arrangement.Changes) (err error) {
+	totals, values := &r.entries[entry], r.rankedValues(entry)
 	always, first := len(r.spec.keys) == 0, r.out.Len()
-	r.state.Reset()
-	r.state.Add(totals)
-	if r.state.Rows != 0 || always && !r.run.filling {
-		if err := r.appendRow(key, group, -1); err != nil {
+	if r.state.Load(totals.Value); r.state.Rows != 0 || always && !r.run.filling {
+		if err := r.appendRow(totals.Key, values, -1); err != nil {
 			return err
 		}
 	}
-	next := int(run.First)
-	for ; next < int(run.End); next++ {
-		item, _ := changes.At(next)
-		if binary.BigEndian.Uint16(item) != 0 {
-			break
-		}
-		r.state.Add(item[totalsTagSize:])
-	}
-	if next < int(run.End) {
-		if group, err = r.ordered.Merge(key, group, changes, next, int(run.End)); err != nil {
+	r.state.Add(r.partial, number)
+	if r.ordered != nil && r.runs[number].End > 0 {
+		if values, err = r.ordered.Merge(&r.rankedEntries[entry], ranked, int(r.runs[number].First), int(r.runs[number].End)); err != nil {
 			return err
 		}
 	}
-	if r.scratch = r.state.Append(r.scratch[:0]); string(r.scratch) != string(totals) {
-		r.totals.Put(key, r.scratch)
+	if r.scratch = r.state.Append(r.scratch[:0]); string(r.scratch) != string(totals.Value) {
+		r.totals.Put(totals, r.scratch)
 	}
 	if r.state.Rows != 0 || always {
-		if err := r.appendRow(key, group, 1); err != nil {
+		if err := r.appendRow(totals.Key, values, 1); err != nil {
 			return err
 		}
 	}
 	if r.out.Len() == first+2 && sameRow(r.out, first, first+1) {
 		r.out.Truncate(first)
 	}
-	return r.emitIfFull(r.out)
+	return nil
 }
 
 func sameRow(b *batch.Batch, i, j int) bool {
@@ -207,66 +178,13 @@ func sameRow(b *batch.Batch, i, j int) bool {
 	return true
 }
 
-// appendRow outputs the row of the current state, or its error.
-func (r *reduce) appendRow(key arrangement.Key, group []byte, diff int64) error {
-	rest, keys := key.Bytes, len(r.spec.keys)
-	for column, input := range r.spec.inputOf {
-		out := &r.out.Columns[column]
-		var err error
-		switch {
-		case column < keys && input < 0:
-			rest = out.AppendFromKey(rest)
-		case column < keys:
-			length, _ := types.SplitKey(rest, out.Type.Kind)
-			rest, err = rest[length:], r.appendExtreme(out, key, group, input, false)
-		case input < 0:
-			out.AppendWord(r.state.Rows)
-		default:
-			switch function := r.spec.aggregates[column-keys].Func; function {
-			case plan.Count:
-				out.AppendWord(r.state.Count(input))
-			case plan.Min, plan.Max:
-				err = r.appendExtreme(out, key, group, input, function == plan.Max)
-			default:
-				if overflow := r.state.AppendSum(out, input, function == plan.Avg); overflow != nil {
-					r.out.Truncate(r.out.Len())
-					return r.fail(overflow, diff)
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	r.out.Diffs = append(r.out.Diffs, diff)
-	return nil
-}
-
-// appendExtreme appends the least or greatest value of a ranked input.
-func (r *reduce) appendExtreme(out *types.Vector, key arrangement.Key, group []byte, input int, greatest bool) (err error) {
-	count, rank := r.state.Count(input), int64(0)
-	if count == 0 {
-		out.AppendNull()
-		return nil
-	}
-	for _, earlier := range r.spec.ranked[:slices.Index(r.spec.ranked, input)] {
-		rank += r.state.Count(earlier)
-	}
-	if greatest {
-		rank += count - 1
-	}
-	if r.scratch, _, err = r.ordered.ItemAt(r.scratch[:0], key, group, arrangement.Now, rank); err != nil {
-		return err
-	}
-	length, _ := types.SplitKey(r.scratch[rankTagSize:], out.Type.Kind)
-	batch.UnpackValue(out, r.scratch[rankTagSize+length:])
-	return nil
-}
-
 func (r *reduce) reset() {
 	r.groups.reset()
 	r.partial.Reset()
 	r.out.Reset()
+	for i := range r.foreign {
+		r.foreign[i].Reset()
+	}
 }
 
 // extremes has the least and the greatest item of each group.

@@ -8,56 +8,88 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// scan gives some columns of a relation: its present rows in a fill, and then
-// its changes. With keys, it gives only the rows under them.
-type scan struct {
+// picker passes on some columns of each batch.
+type picker struct {
 	*site
 	columns []int
-	handle  *arrangement.Handle
-	stored  unpacker
 	out     *batch.Batch
 }
 
-func newScan(s *site, columns []int) *scan {
-	c := &scan{site: s, columns: columns, out: batch.New(s.types)}
-	if s.run.filling && len(s.reads) > 0 {
-		c.handle, c.stored = s.open(s.reads[0], 0), newUnpacker(s.reads[0].types, columns)
-	}
-	return c
+func newPicker(s *site, columns []int) *picker {
+	return &picker{site: s, columns: columns, out: batch.New(s.types)}
 }
 
-func (c *scan) push(_ int, b *batch.Batch) error {
-	for i, column := range c.columns {
-		c.out.Columns[i] = b.Columns[column]
-		c.out.Columns[i].Type = c.types[i]
+func (p *picker) push(_ int, b *batch.Batch) error {
+	for i, column := range p.columns {
+		p.out.Columns[i] = b.Columns[column]
+		p.out.Columns[i].Type = p.types[i]
 	}
-	c.out.Diffs = b.Diffs
-	return c.emit(c.out)
+	p.out.Diffs = b.Diffs
+	return p.emit(p.out)
 }
 
-func (c *scan) fill(firstShard, endShard int) error {
-	err := c.handle.Scan(firstShard, endShard, func(key, group []byte) error {
-		return c.addGroup(arrangement.KeyOf(key), group)
-	})
-	if err != nil {
-		return err
-	}
-	return c.emitStored()
+// rowReader turns the entries of the node that holds a relation into its rows.
+type rowReader interface {
+	// source is the handle whose entries add takes.
+	source() *arrangement.Handle
+	add(key arrangement.Key, value []byte) error
+	// finish passes on the rows that are still buffered.
+	finish() error
 }
 
-func (c *scan) addGroup(key arrangement.Key, group []byte) error {
-	return walkRows(c.handle, key, group, arrangement.Now, func(row []byte, count int64) error {
-		if c.stored.add(row, count); c.stored.rows.Full() {
-			return c.emitStored()
+func newRowReader(to *picker) rowReader {
+	holder := to.reads[0]
+	if holder.view != nil {
+		return newGroupReader(to, holder)
+	}
+	return &arrangedReader{to: to, handle: to.open(holder, 0), stored: newUnpacker(holder.types, to.columns)}
+}
+
+// arrangedReader reads an arrange node.
+type arrangedReader struct {
+	to     *picker
+	handle *arrangement.Handle
+	stored unpacker
+}
+
+func (r *arrangedReader) source() *arrangement.Handle { return r.handle }
+
+func (r *arrangedReader) add(key arrangement.Key, group []byte) error {
+	return walkRows(r.handle, key, group, arrangement.Now, func(row []byte, count int64) error {
+		if r.stored.add(row, count); r.stored.rows.Full() {
+			return r.finish()
 		}
 		return nil
 	})
 }
 
-func (c *scan) emitStored() error {
-	err := c.push(0, c.stored.rows)
-	c.stored.rows.Reset()
-	return err
+func (r *arrangedReader) finish() error {
+	defer r.stored.rows.Reset()
+	return r.to.push(0, r.stored.rows)
+}
+
+// scan gives some columns of a relation: its present rows in a fill, and then its changes.
+type scan struct {
+	*picker
+	rows rowReader
+}
+
+func newScan(s *site, columns []int) operator {
+	p := newPicker(s, columns)
+	if !s.run.filling {
+		return p
+	}
+	return &scan{picker: p, rows: newRowReader(p)}
+}
+
+func (c *scan) fill(firstShard, endShard int) error {
+	err := c.rows.source().Scan(firstShard, endShard, func(key, value []byte) error {
+		return c.rows.add(arrangement.KeyOf(key), value)
+	})
+	if err != nil {
+		return err
+	}
+	return c.rows.finish()
 }
 
 // walkRows visits every row of a group until visit fails.
@@ -75,7 +107,7 @@ func walkRows(h *arrangement.Handle, key arrangement.Key, group []byte, when arr
 
 // lookup gives the rows under some keys, at one probe for each.
 type lookup struct {
-	scan *scan
+	rows rowReader
 	keys [][]plan.Expr
 	env  *Env
 }
@@ -92,14 +124,14 @@ func (l *lookup) flush() error {
 		}
 	}
 	wanted.Sort()
-	var keys []arrangement.Key
-	err := eachRun(&wanted, l.scan.handle, arrangement.Now, &keys, func(_ *arrangement.Run, key arrangement.Key, group []byte) error {
-		return l.scan.addGroup(key, group)
+	var entries []arrangement.Entry
+	err := eachRun(&wanted, l.rows.source(), arrangement.Now, &entries, func(_ *arrangement.Run, e *arrangement.Entry) error {
+		return l.rows.add(e.Key, e.Value)
 	})
 	if err != nil {
 		return err
 	}
-	return l.scan.emitStored()
+	return l.rows.finish()
 }
 
 // encode returns nil for a key with a NULL in it.
@@ -148,8 +180,8 @@ func (v *values) flush() error {
 
 // given is a scan of rows that a query brought with it.
 type given struct {
-	scan *scan
+	to   *picker
 	rows *batch.Batch
 }
 
-func (g *given) flush() error { return g.scan.push(0, g.rows) }
+func (g *given) flush() error { return g.to.push(0, g.rows) }

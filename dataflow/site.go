@@ -16,7 +16,6 @@ type instance struct {
 	flushes bool
 	// queued stays set until the step ends.
 	queued bool
-	watch  *watch
 }
 
 type edge struct {
@@ -139,17 +138,16 @@ func (s *site) collect() *arrangement.Changes {
 	return changes
 }
 
-// eachRun fetches the value of each run's key and calls visit with it.
-func eachRun(changes *arrangement.Changes, h *arrangement.Handle, when arrangement.When, keys *[]arrangement.Key,
-	visit func(run *arrangement.Run, key arrangement.Key, value []byte) error) error {
+// eachRun fetches the entry of each run's key, reusing entries, and calls visit with it.
+func eachRun(changes *arrangement.Changes, h *arrangement.Handle, when arrangement.When, entries *[]arrangement.Entry,
+	visit func(*arrangement.Run, *arrangement.Entry) error) error {
 	for first := 0; first < len(changes.Runs); first += arrangement.FetchSize {
-		*keys = changes.Keys((*keys)[:0], first)
-		values, err := h.Fetch(*keys, when)
-		if err != nil {
+		*entries = changes.Entries(*entries, first)
+		if err := h.Fetch(*entries, when); err != nil {
 			return err
 		}
-		for i, key := range *keys {
-			if err := visit(&changes.Runs[first+i], key, values[i]); err != nil {
+		for i := range *entries {
+			if err := visit(&changes.Runs[first+i], &(*entries)[i]); err != nil {
 				return err
 			}
 		}

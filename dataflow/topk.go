@@ -19,11 +19,11 @@ type topK struct {
 	order  rowOrder
 	handle *arrangement.Handle
 	// result consolidates the output of one group.
-	result     arrangement.Changes
-	out        *batch.Batch
-	key        []byte
-	keys       []arrangement.Key
-	boundaries [2][]byte
+	result      arrangement.Changes
+	out         *batch.Batch
+	key, before []byte
+	entries     []arrangement.Entry
+	boundaries  [2][]byte
 }
 
 // rankedGroup is a group before and after a run of changes, by arrangement.When.
@@ -49,12 +49,13 @@ func (t *topK) flush() error {
 	if t.spec.Limit != plan.NoLimit {
 		end = t.spec.Offset + min(t.spec.Limit, end-t.spec.Offset)
 	}
-	err := eachRun(changes, t.handle, arrangement.Now, &t.keys, func(run *arrangement.Run, key arrangement.Key, before []byte) error {
-		now, err := t.handle.Merge(key, before, changes, int(run.First), int(run.End))
+	err := eachRun(changes, t.handle, arrangement.Now, &t.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
+		t.before = append(t.before[:0], e.Value...)
+		now, err := t.handle.Merge(e, changes, int(run.First), int(run.End))
 		if err != nil {
 			return err
 		}
-		group := rankedGroup{key: key, states: [2][]byte{arrangement.Now: now, arrangement.Before: before}, changes: changes, run: run}
+		group := rankedGroup{key: e.Key, states: [2][]byte{arrangement.Now: now, arrangement.Before: t.before}, changes: changes, run: run}
 		t.result.Reset()
 		if err := t.addPrefixChange(&group, end, 1); err != nil {
 			return err

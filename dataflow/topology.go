@@ -19,7 +19,7 @@ type topology struct {
 
 // relation is a table, a source or a view.
 type relation struct {
-	// changes emits the relation's changes, and rows is the arrangement of all its rows.
+	// changes emits the relation's changes, and rows holds all of its rows.
 	changes, rows *node
 	// errors lists the error nodes of the view and of those under it.
 	errors []*node
@@ -54,12 +54,17 @@ func (g *Graph) AddStream(id plan.ID, columns []types.Type) {
 func (g *Graph) AddView(ctx context.Context, id plan.ID, root plan.Node, key []int, env *Env) error {
 	b := g.newBuilder(id, env)
 	b.errors = &node{kind: errorsKind, types: errorTypes, layout: &layout{}, create: newArrange}
-	rows := b.addRows(b.build(root), key, false)
+	changes := b.build(root)
+	rows := b.holdAsGroups(root, key)
+	if rows == nil {
+		rows = b.addRows(changes, key, false)
+		changes = rows
+	}
 	b.add(b.errors, 1)
 	if err := g.fill(ctx, b); err != nil {
 		return err
 	}
-	g.topology.relations[id] = &relation{changes: rows, rows: rows, errors: append(b.upstreamErrors, b.errors)}
+	g.topology.relations[id] = &relation{changes: changes, rows: rows, errors: append(b.upstreamErrors, b.errors)}
 	return nil
 }
 
@@ -77,7 +82,7 @@ func (b *builder) addRows(input *node, key []int, unique bool) *node {
 // key is an error. After an error the graph is as it was.
 func (g *Graph) AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, env *Env) error {
 	b := g.newBuilder(id, env)
-	columns := b.relation(on).rows.types
+	columns := b.relation(on).changes.types
 	all := sequence(0, len(columns))
 	keyed, l := project(&plan.Scan{Schema: columns, Relation: on, Columns: all}, nil, all), &layout{columns: all}
 	for _, part := range key {

@@ -21,11 +21,30 @@ type Output struct {
 type watch struct {
 	id       plan.ID
 	relation *relation
+	tap      *node
 	// open has the changes of the open epoch, and held those of failing ones.
 	open, held arrangement.Changes
 	failing    bool
 	listed     bool
 }
+
+// tap keeps a step's changes, each under its packed row, until the step has succeeded.
+type tap struct {
+	watch *watch
+	step  arrangement.Changes
+	row   []byte
+}
+
+func (t *tap) push(_ int, b *batch.Batch) error {
+	for row, diff := range b.Diffs {
+		t.row = batch.PackRow(t.row[:0], b.Columns, row)
+		t.step.Add(arrangement.KeyOf(t.row), nil, diff)
+	}
+	return nil
+}
+
+func (*tap) flush() error { return nil }
+func (t *tap) reset()     { t.step.Reset() }
 
 type watches struct {
 	byID map[plan.ID]*watch
@@ -38,25 +57,27 @@ func (g *Graph) Watch(id plan.ID) {
 	if g.watches.byID[id] == nil {
 		r := g.topology.relations[id]
 		w := &watch{id: id, relation: r, failing: firstError(r.errors, g.openLatest) != nil}
-		g.watches.byID[id], g.live.instances[r.rows].watch = w, w
+		w.tap = &node{order: nodeOrder.Add(1), kind: "watch", owner: id, inputs: []*node{r.changes}, create: func(*site) operator { return &tap{watch: w} }}
+		g.watches.byID[id] = w
+		g.live.add(w.tap)
 	}
 }
 
 // Unwatch ends Watch, if there is one.
 func (g *Graph) Unwatch(id plan.ID) {
 	if w := g.watches.byID[id]; w != nil {
-		g.live.instances[w.relation.rows].watch = nil
+		g.live.remove(w.tap)
 		delete(g.watches.byID, id)
 	}
 }
 
 // record notes what a step did at an instance.
 func (ws *watches) record(in *instance) {
-	if w := in.watch; w != nil {
-		for _, s := range in.sites {
-			w.open.Append(s.received())
+	for _, s := range in.sites {
+		if t, ok := s.operator.(*tap); ok {
+			t.watch.open.Append(&t.step)
+			ws.touch(t.watch)
 		}
-		ws.touch(w)
 	}
 	if in.kind == errorsKind {
 		for _, w := range ws.byID {
@@ -114,12 +135,12 @@ func (w *watch) drain() []*batch.Batch {
 	for _, retractions := range [2]bool{true, false} {
 		var out *batch.Batch
 		for i := range w.open.Len() {
-			if row, diff := w.open.At(i); diff < 0 == retractions {
+			if _, diff := w.open.At(i); diff < 0 == retractions {
 				if out == nil || out.Full() {
-					out = batch.New(w.relation.rows.types)
+					out = batch.New(w.relation.changes.types)
 					batches = append(batches, out)
 				}
-				out.AppendPacked(row, diff)
+				out.AppendPacked(w.open.KeyAt(i), diff)
 			}
 		}
 		if out != nil && out.Len() > 1 && w.open.Len() <= readable {

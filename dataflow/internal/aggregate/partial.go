@@ -78,15 +78,22 @@ func (p *Partial) Reset() {
 	}
 }
 
-// Add adds each row of b to its group. The groups are below groupCount.
-func (p *Partial) Add(b *batch.Batch, groups []int32, groupCount int) {
-	p.rows = append(p.rows, make([]int64, groupCount-len(p.rows))...)
+// Grow makes room for so many groups.
+func (p *Partial) Grow(groups int) {
+	p.rows = append(p.rows, make([]int64, groups-len(p.rows))...)
+	for i := range p.terms {
+		lists := &p.terms[i]
+		lists.first = append(lists.first, make([]linkedTerm, groups-len(lists.first))...)
+	}
+}
+
+// Add adds each row of b to its group.
+func (p *Partial) Add(b *batch.Batch, groups []int32) {
 	for row, group := range groups {
 		p.rows[group] += b.Diffs[row]
 	}
 	for i, input := range p.inputs {
 		lists, v := &p.terms[i], &b.Columns[input.Column]
-		lists.first = append(lists.first, make([]linkedTerm, groupCount-len(lists.first))...)
 		if input.Summed && v.Type.Kind.IsInteger() && !v.MayHaveNulls() {
 			for row, group := range groups {
 				t := &lists.first[group]
@@ -208,7 +215,16 @@ func (l *termLists) addDecimal(group int32, d types.Decimal, diff int64) {
 	}
 }
 
-// Append appends the change to a group's state, in the form that State.Add takes.
+// Merge adds to a group what another partial's Append gave.
+func (p *Partial) Merge(group int32, encoded []byte) {
+	p.rows[group] += int64(binary.LittleEndian.Uint64(encoded))
+	for encoded = encoded[8:]; len(encoded) >= termSize; encoded = encoded[termSize:] {
+		t := decodeTerm(encoded)
+		p.terms[t.id>>32].find(group, t.label()).addTerm(t.count, t.low, t.high)
+	}
+}
+
+// Append appends the change to a group, for another worker.
 func (p *Partial) Append(dst []byte, group int) []byte {
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(p.rows[group]))
 	for i := range p.terms {

@@ -47,10 +47,21 @@ func (t *term) bigSum(z, spare *big.Int) *big.Int {
 }
 
 func (t *term) appendTo(dst []byte) []byte {
-	dst = binary.LittleEndian.AppendUint64(dst, t.id)
-	dst = binary.LittleEndian.AppendUint64(dst, uint64(t.count))
-	dst = binary.LittleEndian.AppendUint64(dst, t.low)
-	return binary.LittleEndian.AppendUint64(dst, t.high)
+	dst = slices.Grow(dst, termSize)[:len(dst)+termSize]
+	encoded := (*[termSize]byte)(dst[len(dst)-termSize:])
+	binary.LittleEndian.PutUint64(encoded[:], t.id)
+	binary.LittleEndian.PutUint64(encoded[8:], uint64(t.count))
+	binary.LittleEndian.PutUint64(encoded[16:], t.low)
+	binary.LittleEndian.PutUint64(encoded[24:], t.high)
+	return dst
+}
+
+func decodeTerm(data []byte) term {
+	encoded := (*[termSize]byte)(data)
+	return term{
+		id: binary.LittleEndian.Uint64(encoded[:]), count: int64(binary.LittleEndian.Uint64(encoded[8:])),
+		low: binary.LittleEndian.Uint64(encoded[16:]), high: binary.LittleEndian.Uint64(encoded[24:]),
+	}
 }
 
 // State is the aggregate state of one group. Encoded, it is an int64 of rows,
@@ -62,34 +73,42 @@ type State struct {
 	scratch [3]big.Int
 }
 
-// Reset makes s the state of no rows.
-func (s *State) Reset() { s.Rows, s.terms = 0, s.terms[:0] }
-
-// Add adds an encoded state to s.
-func (s *State) Add(encoded []byte) {
-	if len(encoded) == 0 {
+// Load makes s an encoded state.
+func (s *State) Load(encoded []byte) {
+	if s.Rows, s.terms = 0, s.terms[:0]; len(encoded) == 0 {
 		return
 	}
-	s.Rows += int64(binary.LittleEndian.Uint64(encoded))
-	at := 0
+	s.Rows = int64(binary.LittleEndian.Uint64(encoded))
 	for encoded = encoded[8:]; len(encoded) >= termSize; encoded = encoded[termSize:] {
-		id := binary.LittleEndian.Uint64(encoded)
-		for at > 0 && s.terms[at-1].id >= id {
-			at--
+		s.terms = append(s.terms, decodeTerm(encoded))
+	}
+}
+
+// Add adds the change to one of a partial's groups.
+func (s *State) Add(p *Partial, group int) {
+	s.Rows += p.rows[group]
+	for i := range p.terms {
+		lists := &p.terms[i]
+		for t := &lists.first[group]; t != nil; t = lists.after(t) {
+			if !t.isZero() {
+				s.addTerm(&t.term)
+			}
 		}
-		for at < len(s.terms) && s.terms[at].id < id {
-			at++
-		}
-		if at == len(s.terms) {
-			s.terms = append(s.terms, term{id: id})
-		} else if s.terms[at].id != id {
-			s.terms = slices.Insert(s.terms, at, term{id: id})
-		}
-		t := &s.terms[at]
-		t.addTerm(int64(binary.LittleEndian.Uint64(encoded[8:])), binary.LittleEndian.Uint64(encoded[16:]), binary.LittleEndian.Uint64(encoded[24:]))
-		if t.isZero() {
-			s.terms = slices.Delete(s.terms, at, at+1)
-		}
+	}
+}
+
+func (s *State) addTerm(added *term) {
+	at := 0
+	for at < len(s.terms) && s.terms[at].id < added.id {
+		at++
+	}
+	if at == len(s.terms) || s.terms[at].id != added.id {
+		s.terms = slices.Insert(s.terms, at, *added)
+		return
+	}
+	t := &s.terms[at]
+	if t.addTerm(added.count, added.low, added.high); t.isZero() {
+		s.terms = slices.Delete(s.terms, at, at+1)
 	}
 }
 

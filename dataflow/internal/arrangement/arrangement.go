@@ -34,9 +34,9 @@ type Clock struct {
 // Arrangement is a versioned map from keys to values, in partitions that each
 // have one writer.
 //
-// A write adds a record in front of the entry's older ones, and a read takes
-// the first record no newer than its version. Older records are the undo that
-// pinned readers need, and are released by Reclaim.
+// A write changes an entry's record in place, after copying its value to the
+// undo log. A read as of an older version follows the record's link into that
+// log, which Reclaim cuts behind the oldest reader.
 type Arrangement struct {
 	id uint64
 	// multiplier orders each arrangement's keys differently. Filling one table
@@ -71,7 +71,7 @@ func (a *Arrangement) Bytes() int {
 	for i := range a.partitions {
 		p := &a.partitions[i]
 		p.mutex.Lock()
-		total += p.records.liveBytes
+		total += p.records.liveBytes + p.undo.bytes()
 		p.mutex.Unlock()
 	}
 	return total
@@ -88,57 +88,67 @@ type partition struct {
 	_ [64]byte
 }
 
-// visible returns the record of a key at a version, or nil if memory has none.
-func (a *Arrangement) visible(p position, key []byte, version uint64) *record {
-	records := &a.partitionOf(p).records
-	_, newest := a.shards[p.shard()].find(records, p, key)
-	return records.asOf(newest, version)
+// locate sets the record of an entry whose position is set.
+func (a *Arrangement) locate(e *Entry) {
+	_, e.record = a.shards[e.position.shard()].find(&a.partitionOf(e.position).records, e.position, e.Bytes)
 }
 
-func (s *slab) asOf(r *record, version uint64) *record {
-	for r != nil && r.version > version {
-		if r.older == 0 {
-			return nil
-		}
-		r = s.at(r.older)
+// put sets the value of a located entry in the current step. An empty value deletes it.
+func (a *Arrangement) put(e *Entry, value []byte, clock *Clock) {
+	part := a.partitionOf(e.position)
+	part.mutex.Lock()
+	defer part.mutex.Unlock()
+	if e.record == nil {
+		e.record = a.insert(part, e.position, e.Bytes, value)
+		part.undo.written = append(part.undo.written, e.position)
+	} else {
+		part.undo.save(e.position, e.record, clock)
+		e.record = a.replace(part, e.position, e.record, value)
 	}
+	e.record.setVersion(clock.Step)
+	if len(value) == 0 {
+		part.undo.deleted = append(part.undo.deleted, deletion{clock.Step, e.position})
+	}
+}
+
+// insert adds a record, of version zero, for a key that has none.
+func (a *Arrangement) insert(part *partition, p position, key, value []byte) *record {
+	added := part.records.allocate(recordSize(len(key), len(value)))
+	r := part.records.at(added)
+	r.init(key, value)
+	a.shards[p.shard()].insert(makeSlot(p, added))
 	return r
 }
 
-// put sets a key's value in the current step. An empty value deletes it.
-func (a *Arrangement) put(p position, key, value []byte, clock *Clock) {
-	part, table := a.partitionOf(p), &a.shards[p.shard()]
-	part.mutex.Lock()
-	defer part.mutex.Unlock()
-	i, newest := table.find(&part.records, p, key)
-	written, header := part.records.write(key, value, clock.Step)
-	switch {
-	case newest == nil:
-		table.insert(makeSlot(p, written))
-		part.undo.add(clock.Step, p, 0, 0)
-	case newest.version == clock.Step:
-		header.older = newest.older
-		part.records.release(table.slots[i].ref())
-	case newest.version > clock.Published:
-		header.older = table.slots[i].ref()
-		part.undo.interim = append(part.undo.interim, p)
-	default:
-		header.older = table.slots[i].ref()
-		part.undo.add(clock.Step, p, header.older, int(newest.size))
+// replace gives a record another value, and returns it, moved if its size class changed.
+func (a *Arrangement) replace(part *partition, p position, r *record, value []byte) *record {
+	if len(value) != int(r.valueLen) {
+		class, _ := sizeClass(r.size())
+		if newClass, _ := sizeClass(r.sizeWith(len(value))); newClass != class {
+			return a.move(part, p, r, value)
+		}
+		r.valueLen = uint32(len(value))
 	}
-	if newest != nil {
-		table.slots[i] = makeSlot(p, written)
-	}
-	if len(value) == 0 {
-		part.undo.add(clock.Step, p, deletion, 0)
-	}
+	copy(r.value(), value)
+	return r
 }
 
-func (s *slab) write(key, value []byte, version uint64) (ref, *record) {
-	r, header := s.allocate(len(key) + len(value))
-	header.version, header.older = version, 0
-	header.keyLen, header.valueLen = uint32(len(key)), uint32(len(value))
-	body := header.body()
-	copy(body[copy(body, key):], value)
-	return r, header
+func (a *Arrangement) move(part *partition, p position, r *record, value []byte) *record {
+	table, key := &a.shards[p.shard()], r.key()
+	i, _ := table.find(&part.records, p, key)
+	added := part.records.allocate(recordSize(len(key), len(value)))
+	moved := part.records.at(added)
+	moved.init(key, value)
+	moved.stamp, moved.older, moved.interim = r.stamp, r.older, r.interim
+	part.records.release(table.slots[i].ref())
+	table.slots[i] = makeSlot(p, added)
+	return moved
+}
+
+// remove takes out a record and its slot.
+func (a *Arrangement) remove(part *partition, p position, r *record) {
+	table := &a.shards[p.shard()]
+	i, _ := table.find(&part.records, p, r.key())
+	part.records.release(table.slots[i].ref())
+	table.remove(i)
 }

@@ -129,15 +129,20 @@ func (c *Changes) At(i int) (item []byte, diff int64) {
 	return changeBody(change)[binary.LittleEndian.Uint32(change[8:]):], changeDiff(change)
 }
 
+// KeyAt returns the key of a change.
+func (c *Changes) KeyAt(i int) []byte { return changeKey(c.change(c.order[i])) }
+
 // Key returns the key of a run.
 func (c *Changes) Key(run int) Key {
-	return Key{Bytes: changeKey(c.change(c.order[c.Runs[run].First])), Hash: c.Runs[run].hash}
+	return Key{Bytes: c.KeyAt(int(c.Runs[run].First)), Hash: c.Runs[run].hash}
 }
 
-// Keys appends the keys of up to FetchSize runs, starting at first.
-func (c *Changes) Keys(dst []Key, first int) []Key {
-	for run := first; run < min(first+FetchSize, len(c.Runs)); run++ {
-		dst = append(dst, c.Key(run))
+// Entries returns entries, reusing dst, with the keys of up to FetchSize runs from first on.
+func (c *Changes) Entries(dst []Entry, first int) []Entry {
+	count := min(FetchSize, len(c.Runs)-first)
+	dst = slices.Grow(dst[:0], count)[:count]
+	for i := range dst {
+		dst[i].Key = c.Key(first + i)
 	}
 	return dst
 }

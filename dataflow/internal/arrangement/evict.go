@@ -44,11 +44,11 @@ func (a *Arrangement) evictShard(number int, horizon uint64) error {
 		if s == 0 {
 			continue
 		}
-		if newest := part.records.at(s.ref()); newest.version <= horizon {
+		if r := part.records.at(s.ref()); r.version() <= horizon {
 			cold = append(cold, s)
-			if newest.version != 0 {
-				keys = append(keys, a.storeKey(uint64(s.position()), newest.key()))
-				values = append(values, newest.value())
+			if r.version() != 0 {
+				keys = append(keys, a.storeKey(uint64(s.position()), r.key()))
+				values = append(values, r.value())
 			}
 		}
 	}
@@ -65,20 +65,17 @@ func (a *Arrangement) evictShard(number int, horizon uint64) error {
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
 	for _, s := range cold {
-		i, _ := table.find(&part.records, s.position(), part.records.at(s.ref()).key())
-		table.remove(i)
-		part.records.release(s.ref())
+		a.remove(part, s.position(), part.records.at(s.ref()))
 	}
 	return nil
 }
 
-// warm keeps a value read from the store, unless memory has the key already.
-func (a *Arrangement) warm(p position, key, value []byte) {
-	part, table := a.partitionOf(p), &a.shards[p.shard()]
+// warm keeps an entry's value from the store, unless memory has its key already.
+func (a *Arrangement) warm(e *Entry) {
+	part := a.partitionOf(e.position)
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	if _, newest := table.find(&part.records, p, key); newest == nil {
-		written, _ := part.records.write(key, value, 0)
-		table.insert(makeSlot(p, written))
+	if a.locate(e); e.record == nil {
+		e.record = a.insert(part, e.position, e.Bytes, e.Value)
 	}
 }

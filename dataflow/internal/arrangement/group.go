@@ -14,8 +14,8 @@ import (
 //
 // Above the leaves, an entry's item is the least of its subtree and its count
 // is the subtree's total, so a rank is found in logarithmic time.
-type entry struct {
-	item  []byte
+type item struct {
+	bytes []byte
 	count int64
 	page  uint64
 }
@@ -29,9 +29,9 @@ func readUvarint(data []byte) (uint64, []byte) {
 }
 
 // read decodes the first of entries into e and returns the rest.
-func (e *entry) read(entries []byte, height byte) []byte {
+func (e *item) read(entries []byte, height byte) []byte {
 	length, entries := readUvarint(entries)
-	e.item = entries[:length]
+	e.bytes = entries[:length]
 	count, entries := readUvarint(entries[length:])
 	e.count = int64(count)
 	if height > 0 {
@@ -40,8 +40,8 @@ func (e *entry) read(entries []byte, height byte) []byte {
 	return entries
 }
 
-func (e *entry) appendTo(dst []byte, height byte) []byte {
-	dst = append(binary.AppendUvarint(dst, uint64(len(e.item))), e.item...)
+func (e *item) appendTo(dst []byte, height byte) []byte {
+	dst = append(binary.AppendUvarint(dst, uint64(len(e.bytes))), e.bytes...)
 	dst = binary.AppendUvarint(dst, uint64(e.count))
 	if height > 0 {
 		dst = binary.AppendUvarint(dst, e.page)
@@ -67,7 +67,7 @@ func Count(group []byte) int64 {
 }
 
 func countEntries(entries []byte, height byte) int64 {
-	var e entry
+	var e item
 	var total int64
 	for len(entries) > 0 {
 		entries = e.read(entries, height)
@@ -79,7 +79,7 @@ func countEntries(entries []byte, height byte) int64 {
 // level is the scratch for the node being read or rebuilt at one height.
 type level struct {
 	reading
-	key     [1]Key
+	page    [1]Entry
 	rebuilt []byte
 	encoded []byte
 }
@@ -91,24 +91,26 @@ func (h *Handle) level(height byte) *level {
 	return h.levels[height]
 }
 
-// address sets l's key and position to those of a page of a group.
-func (l *level) address(a *Arrangement, group Key, page uint64) {
-	l.key[0].Bytes = append(binary.AppendUvarint(l.key[0].Bytes[:0], page), group.Bytes...)
+// address makes l's entry a page of a group, and returns it.
+func (l *level) address(a *Arrangement, group Key, page uint64) *Entry {
+	e := &l.page[0]
+	e.Bytes = append(binary.AppendUvarint(e.Bytes[:0], page), group.Bytes...)
 	within := (group.Hash + uint32((page+1)*0x9e3779b97f4a7c15>>32)) % shardSpan
-	l.positions = append(l.positions[:0], a.position(group.Hash&^(shardSpan-1)|within)|pageBit)
+	e.position = a.position(group.Hash&^(shardSpan-1)|within) | pageBit
+	return e
 }
 
-// readPage returns the entries of a page, valid until another page of that height is read.
+// readPage returns the entries of a page, valid until another page of that height is read or written.
 func (h *Handle) readPage(group Key, page uint64, height byte, when When) ([]byte, error) {
 	l := h.level(height)
-	l.address(h.bottom(), group, page)
-	if err := h.read(l.sized(), l.key[:], when); err != nil {
+	e := l.address(h.bottom(), group, page)
+	if err := h.read(&l.reading, l.page[:], when); err != nil {
 		return nil, err
 	}
-	if len(l.values[0]) == 0 || l.values[0][0] != height {
+	if len(e.Value) == 0 || e.Value[0] != height {
 		return nil, errMissingPage
 	}
-	return l.values[0][1:], nil
+	return e.Value[1:], nil
 }
 
 // Walk visits a group's items in order, starting at the given rank, until visit
@@ -122,7 +124,7 @@ func (h *Handle) Walk(key Key, group []byte, when When, rank int64, visit func(i
 }
 
 func (h *Handle) walk(key Key, entries []byte, height byte, when When, skip int64, visit func([]byte, int64) bool) (bool, error) {
-	var e entry
+	var e item
 	for len(entries) > 0 {
 		entries = e.read(entries, height)
 		if skip >= e.count {
@@ -130,7 +132,7 @@ func (h *Handle) walk(key Key, entries []byte, height byte, when When, skip int6
 			continue
 		}
 		if height == 0 {
-			if !visit(e.item, e.count-skip) {
+			if !visit(e.bytes, e.count-skip) {
 				return false, nil
 			}
 		} else {
@@ -149,15 +151,15 @@ func (h *Handle) walk(key Key, entries []byte, height byte, when When, skip int6
 
 // ItemAt appends to dst the item of a group at a rank, if there is one, and
 // returns the total count of the items before it.
-func (h *Handle) ItemAt(dst []byte, key Key, group []byte, when When, rank int64) (item []byte, before int64, err error) {
+func (h *Handle) ItemAt(dst []byte, key Key, group []byte, when When, rank int64) (found []byte, before int64, err error) {
 	height, _, entries := readRoot(group)
-	for e := (entry{}); len(entries) > 0; {
+	for e := (item{}); len(entries) > 0; {
 		entries = e.read(entries, height)
 		switch {
 		case rank >= before+e.count:
 			before += e.count
 		case height == 0:
-			return append(dst, e.item...), before, nil
+			return append(dst, e.bytes...), before, nil
 		default:
 			height--
 			if entries, err = h.readPage(key, e.page, height, when); err != nil {

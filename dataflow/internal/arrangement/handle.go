@@ -1,7 +1,6 @@
 package arrangement
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -48,17 +47,28 @@ type Handle struct {
 	Touched int64
 
 	fetched reading
+	leaf    []byte
 	// levels has the scratch of each depth of a tree.
 	levels []*level
 }
 
-// reading is the result of a read, and owns what had to be copied for it.
+// Entry is a key that has been fetched.
+type Entry struct {
+	Key
+	// Value is empty if the key is absent. It is valid until the next Fetch, or
+	// until the entry is written.
+	Value []byte
+
+	position position
+	// record is the key's in the handle's own arrangement, or nil.
+	record *record
+}
+
+// reading owns what had to be copied for a read.
 type reading struct {
-	positions []position
-	values    [][]byte
-	copies    []byte
-	// missing lists the indexes that only the store can answer.
-	missing []int
+	copies []byte
+	// missing lists the entries that only the store can answer for.
+	missing []*Entry
 	// sink keeps the loads of prefetch from being optimised away.
 	sink uint64
 }
@@ -85,106 +95,127 @@ func (h *Handle) bottom() *Arrangement {
 // Bytes returns the rough size of what h sees.
 func (h *Handle) Bytes() int { return h.bottom().Bytes() }
 
-// Fetch returns the value of each key, which is empty if the key is absent. The
-// values are valid until the next Fetch, or until their key is written.
-func (h *Handle) Fetch(keys []Key, when When) ([][]byte, error) {
-	r, bottom := &h.fetched, h.bottom()
-	r.positions = r.positions[:0]
-	for i := range keys {
-		r.positions = append(r.positions, bottom.position(keys[i].Hash))
+// Fetch sets the Value of entries whose keys are set and distinct.
+func (h *Handle) Fetch(entries []Entry, when When) error {
+	bottom := h.bottom()
+	for i := range entries {
+		entries[i].position = bottom.position(entries[i].Hash)
 	}
-	if h.base == nil && len(keys) > 1 {
-		h.own.prefetch(r)
-	}
-	err := h.read(r.sized(), keys, when)
-	return r.values, err
+	return h.read(&h.fetched, entries, when)
 }
 
-func (r *reading) sized() *reading {
-	r.values = slices.Grow(r.values[:0], len(r.positions))[:len(r.positions)]
-	r.copies, r.missing = r.copies[:0], r.missing[:0]
-	return r
-}
-
-// prefetch loads each key's slot, then its record. The loads of one loop do not
-// depend on each other, so their cache misses overlap.
-func (a *Arrangement) prefetch(r *reading) {
-	var sink uint64
-	for _, p := range r.positions {
+// locateAll loads each key's slot, then its record, and then compares keys. The
+// loads of one loop do not depend on each other, so their cache misses overlap.
+func (a *Arrangement) locateAll(entries []Entry) (sink uint64) {
+	for i := range entries {
+		p := entries[i].position
 		if table := &a.shards[p.shard()]; len(table.slots) > 0 {
 			sink += uint64(table.slots[table.home(p)])
 		}
 	}
-	for _, p := range r.positions {
-		table := &a.shards[p.shard()]
-		if len(table.slots) == 0 {
+	for i := range entries {
+		e := &entries[i]
+		p, table := e.position, &a.shards[e.position.shard()]
+		if e.record = nil; len(table.slots) == 0 {
 			continue
 		}
-		for i := table.home(p); table.slots[i] != 0; i = table.next(i) {
-			if table.slots[i].position() == p {
-				sink += a.partitionOf(p).records.at(table.slots[i].ref()).version
+		for j := table.home(p); table.slots[j] != 0; j = table.next(j) {
+			if table.slots[j].position() == p {
+				e.record = a.partitionOf(p).records.at(table.slots[j].ref())
 				break
 			}
 		}
 	}
-	r.sink = sink
+	for i := range entries {
+		if r := entries[i].record; r != nil {
+			sink += r.stamp
+		}
+	}
+	for i := range entries {
+		if e := &entries[i]; e.record != nil && !sameBytes(e.record.key(), e.Bytes) {
+			a.locate(e)
+		}
+	}
+	return sink
 }
 
-func (h *Handle) read(r *reading, keys []Key, when When) error {
-	h.Touched += int64(len(keys))
-	for i, p := range r.positions {
-		r.values[i] = nil
-		if h.own != nil {
-			if found := h.own.visible(p, keys[i].Bytes, h.clock.Step-uint64(when)); found != nil {
-				r.values[i] = found.value()
-				continue
-			}
+// sameBytes spares short keys the call that == makes.
+func sameBytes(a, b []byte) bool {
+	if len(a) != len(b) || len(a) > 8 {
+		return string(a) == string(b)
+	}
+	for i := range a {
+		if a[i] != b[i] {
+			return false
 		}
-		if h.base != nil {
-			if err := h.readBase(r, i, keys[i].Bytes); err != nil {
+	}
+	return true
+}
+
+func (h *Handle) read(r *reading, entries []Entry, when When) error {
+	h.Touched += int64(len(entries))
+	r.copies, r.missing = r.copies[:0], r.missing[:0]
+	if h.own != nil {
+		r.sink = h.own.locateAll(entries)
+	}
+	for i := range entries {
+		e, known := &entries[i], false
+		switch e.Value = nil; {
+		case h.own == nil || e.record == nil:
+		case when == Now || e.record.version() < h.clock.Step:
+			e.Value, known = e.record.value(), true
+		default:
+			e.Value, known = h.own.partitionOf(e.position).undo.beforeStep(e.record)
+		}
+		switch {
+		case known:
+		case h.base != nil:
+			if err := h.readBase(r, e); err != nil {
 				return err
 			}
-		} else if h.own.shards[p.shard()].evicted > 0 {
-			r.missing = append(r.missing, i)
+		case h.own.shards[e.position.shard()].evicted > 0:
+			r.missing = append(r.missing, e)
 		}
 	}
 	if len(r.missing) == 0 {
 		return nil
 	}
-	return h.readStore(r, keys)
+	return h.readStore(r)
 }
 
-func (h *Handle) readBase(r *reading, i int, key []byte) error {
-	p := r.positions[i]
-	part := h.base.partitionOf(p)
+func (h *Handle) readBase(r *reading, e *Entry) error {
+	part, table := h.base.partitionOf(e.position), &h.base.shards[e.position.shard()]
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
 	if err := h.checkPin(); err != nil {
 		return err
 	}
-	if found := h.base.visible(p, key, h.pin.Version); found != nil {
-		r.values[i] = r.keep(found.value())
-	} else if h.base.shards[p.shard()].evicted > 0 {
-		r.missing = append(r.missing, i)
+	if _, found := table.find(&part.records, e.position, e.Bytes); found != nil {
+		if value, known := part.undo.asOf(found, h.pin.Version); known {
+			e.Value = r.keep(value)
+			return nil
+		}
+	}
+	if table.evicted > 0 {
+		r.missing = append(r.missing, e)
 	}
 	return nil
 }
 
 // readStore needs no lock: the store takes only values that every pin sees, so
 // a key that memory lacked has the same value there for as long as the pin holds.
-func (h *Handle) readStore(r *reading, keys []Key) error {
+func (h *Handle) readStore(r *reading) error {
 	bottom := h.bottom()
-	storeKeys := make([][]byte, len(r.missing))
-	for j, i := range r.missing {
-		storeKeys[j] = bottom.storeKey(uint64(r.positions[i]), keys[i].Bytes)
+	keys := make([][]byte, len(r.missing))
+	for i, e := range r.missing {
+		keys[i] = bottom.storeKey(uint64(e.position), e.Bytes)
 	}
-	err := bottom.store.Get(storeKeys, func(j int, value []byte) { r.values[r.missing[j]] = r.keep(value) })
-	if err != nil {
+	if err := bottom.store.Get(keys, func(i int, value []byte) { r.missing[i].Value = r.keep(value) }); err != nil {
 		return err
 	}
-	for _, i := range r.missing {
-		if h.Warms && len(r.values[i]) > 0 {
-			bottom.warm(r.positions[i], keys[i].Bytes, r.values[i])
+	for _, e := range r.missing {
+		if h.Warms && len(e.Value) > 0 {
+			bottom.warm(e)
 		}
 	}
 	return h.checkPin()
@@ -197,8 +228,8 @@ func (h *Handle) checkPin() error {
 	return nil
 }
 
-// Put sets the value of a key, or deletes the key if value is empty.
-func (h *Handle) Put(key Key, value []byte) {
+// Put sets the value of an entry that h has fetched, or deletes it if value is empty.
+func (h *Handle) Put(e *Entry, value []byte) {
 	h.Touched++
-	h.own.put(h.own.position(key.Hash), key.Bytes, value, h.clock)
+	h.own.put(e, value, h.clock)
 }

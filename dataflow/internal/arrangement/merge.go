@@ -22,24 +22,42 @@ type merger struct {
 	nextPage uint64
 }
 
-// Merge applies the changes from first up to end, which all have the given key,
+// Merge applies the changes from first up to end, which all have the entry's key,
 // to the group that was fetched for it Now. It returns the new group, which is
 // valid until the next Merge.
-func (h *Handle) Merge(key Key, group []byte, changes *Changes, first, end int) ([]byte, error) {
-	height, nextPage, entries := readRoot(group)
-	m := merger{h: h, key: key, changes: changes, nextPage: nextPage}
-	entries, err := m.rebuild(entries, height, first, end)
-	if err != nil {
-		return nil, err
+func (h *Handle) Merge(e *Entry, changes *Changes, first, end int) (group []byte, err error) {
+	height, nextPage, entries := readRoot(e.Value)
+	m := merger{h: h, key: e.Key, changes: changes, nextPage: nextPage}
+	if height > 0 {
+		entries, err = m.rebuild(entries, height, first, end)
+	} else {
+		// Most groups are one leaf and stay so. It is built behind its height, ready to store.
+		h.leaf, err = m.rebuildLeaf(append(h.leaf[:0], 0), entries, first, end)
+		if entries = h.leaf[1:]; err == nil && len(entries) > 0 && len(entries) <= pageSize {
+			h.Put(e, h.leaf)
+			return h.leaf, nil
+		}
 	}
+	if err == nil {
+		group, err = m.balance(entries, height)
+	}
+	if err == nil {
+		h.Put(e, group)
+	}
+	return group, err
+}
+
+// balance returns the root for the top node's entries, adding or removing levels.
+func (m *merger) balance(entries []byte, height byte) ([]byte, error) {
+	h := m.h
 	for oversized(entries, height) {
 		parent := h.level(height + 1)
 		parent.rebuilt = m.writePages(parent.rebuilt[:0], entries, height, m.newPage())
 		entries, height = parent.rebuilt, height+1
 	}
-	for only := (entry{}); height > 0 && len(entries) > 0 && len(only.read(entries, height)) == 0; {
+	for only := (item{}); height > 0 && len(entries) > 0 && len(only.read(entries, height)) == 0; {
 		height--
-		child, err := h.readPage(key, only.page, height, Now)
+		child, err := h.readPage(m.key, only.page, height, Now)
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +75,6 @@ func (h *Handle) Merge(key Key, group []byte, changes *Changes, first, end int) 
 		}
 		l.encoded = append(l.encoded, entries...)
 	}
-	h.Put(key, l.encoded)
 	return l.encoded, nil
 }
 
@@ -74,13 +91,13 @@ func (m *merger) rebuild(entries []byte, height byte, first, end int) ([]byte, e
 }
 
 func (m *merger) rebuildLeaf(dst, entries []byte, first, end int) ([]byte, error) {
-	var existing, changed entry
+	var existing, changed item
 	for i := first; i < end; i++ {
-		changed.item, changed.count = m.changes.At(i)
+		changed.bytes, changed.count = m.changes.At(i)
 		unchanged, kept := entries, 0
 		for len(entries) > 0 {
 			rest := existing.read(entries, 0)
-			order := compareItems(existing.item, changed.item)
+			order := compareItems(existing.bytes, changed.bytes)
 			if order > 0 {
 				break
 			}
@@ -113,14 +130,14 @@ func compareItems(a, b []byte) int {
 }
 
 func (m *merger) rebuildBranch(dst, entries []byte, height byte, first, end int) ([]byte, error) {
-	var child, next entry
+	var child, next item
 	for rest := next.read(entries, height); first < end; {
 		child = next
 		encoded, stop := entries[:len(entries)-len(rest)], end
 		if entries = rest; len(entries) > 0 {
 			rest = next.read(entries, height)
 			for stop = first; stop < end; stop++ {
-				if item, _ := m.changes.At(stop); compareItems(item, next.item) >= 0 {
+				if changed, _ := m.changes.At(stop); compareItems(changed, next.bytes) >= 0 {
 					break
 				}
 			}
@@ -147,7 +164,7 @@ func oversized(entries []byte, height byte) bool {
 	if len(entries) <= pageSize {
 		return false
 	}
-	var e entry
+	var e item
 	entries = e.read(entries, height)
 	return len(entries) > 0 && len(e.read(entries, height)) > 0
 }
@@ -164,9 +181,9 @@ func (m *merger) writePages(parent, entries []byte, height byte, page uint64) []
 		target /= len(entries)/(pageSize*3/4) + 1
 	}
 	for {
-		var e entry
+		var e item
 		rest := e.read(entries, height)
-		summary := entry{item: e.item, count: e.count, page: page}
+		summary := item{bytes: e.bytes, count: e.count, page: page}
 		for taken := 1; len(rest) > 0 && (taken < 2 || len(entries)-len(rest) < target); taken++ {
 			rest = e.read(rest, height)
 			summary.count += e.count
@@ -187,11 +204,11 @@ func (m *merger) newPage() uint64 {
 
 func (m *merger) putPage(page uint64, height byte, entries []byte) {
 	h, l := m.h, m.h.level(height)
-	l.address(h.own, m.key, page)
+	e := l.address(h.own, m.key, page)
+	h.own.locate(e)
 	l.encoded = l.encoded[:0]
 	if len(entries) > 0 {
 		l.encoded = append(append(l.encoded, height), entries...)
 	}
-	h.Touched++
-	h.own.put(l.positions[0], l.key[0].Bytes, l.encoded, h.clock)
+	h.Put(e, l.encoded)
 }

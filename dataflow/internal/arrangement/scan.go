@@ -11,7 +11,7 @@ const scanChunk = 512
 // scanned is one chunk of a scan.
 type scanned struct {
 	reading
-	keys [][]byte
+	keys, values [][]byte
 	// hidden has the keys that an upper layer has answered for. It is nil when
 	// there is only one layer to read.
 	hidden map[string]bool
@@ -104,13 +104,14 @@ func (h *Handle) scanMemory(chunk *scanned, a *Arrangement, version uint64, firs
 		chunk.hidden = map[string]bool{}
 	}
 	// A first pass overlaps the cache misses on the records.
-	table.each(first, last, func(s slot) { chunk.sink += part.records.at(s.ref()).version })
+	table.each(first, last, func(s slot) { chunk.sink += part.records.at(s.ref()).stamp })
 	table.each(first, last, func(s slot) {
 		if s.position()&pageBit != 0 {
 			return
 		}
-		if found := part.records.asOf(part.records.at(s.ref()), version); found != nil {
-			chunk.add(found.key(), found.value())
+		r := part.records.at(s.ref())
+		if value, known := part.undo.asOf(r, version); known {
+			chunk.add(r.key(), value)
 		}
 	})
 	return table.evicted > 0, nil

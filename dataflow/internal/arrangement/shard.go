@@ -15,7 +15,7 @@ const (
 
 func (p position) shard() int { return int(p >> 24) }
 
-// slot is a position and the ref of the entry's newest record, or zero.
+// slot is a position and the ref of the entry's record, or zero.
 type slot uint64
 
 func makeSlot(p position, r ref) slot { return slot(p)<<32 | slot(r) }
@@ -38,7 +38,7 @@ func (s *shard) home(p position) int {
 
 func (s *shard) next(i int) int { return (i + 1) & (len(s.slots) - 1) }
 
-// find returns the index of a key's slot and its newest record, or a nil record.
+// find returns the index of a key's slot and its record, or a nil record.
 func (s *shard) find(records *slab, p position, key []byte) (int, *record) {
 	if len(s.slots) == 0 {
 		return 0, nil
@@ -49,8 +49,8 @@ func (s *shard) find(records *slab, p position, key []byte) (int, *record) {
 			return i, nil
 		}
 		if candidate.position() == p {
-			if newest := records.at(candidate.ref()); string(newest.key()) == string(key) {
-				return i, newest
+			if found := records.at(candidate.ref()); string(found.key()) == string(key) {
+				return i, found
 			}
 		}
 	}
@@ -91,23 +91,17 @@ func (s *shard) remove(hole int) {
 	s.count--
 }
 
-// rewrite replaces the newest record of each entry at p with what change
-// returns for it, and removes the entry if that is zero.
-func (s *shard) rewrite(p position, change func(newest ref) ref) {
+// first returns a record at p that matches, or nil.
+func (s *shard) first(records *slab, p position, matches func(*record) bool) *record {
 	if len(s.slots) == 0 {
-		return
+		return nil
 	}
-	for i := s.home(p); s.slots[i] != 0; {
-		if s.slots[i].position() == p {
-			kept := change(s.slots[i].ref())
-			if kept == 0 {
-				s.remove(i)
-				continue
-			}
-			s.slots[i] = makeSlot(p, kept)
+	for i := s.home(p); s.slots[i] != 0; i = s.next(i) {
+		if s.slots[i].position() == p && matches(records.at(s.slots[i].ref())) {
+			return records.at(s.slots[i].ref())
 		}
-		i = s.next(i)
 	}
+	return nil
 }
 
 // each visits the slots whose positions are from first to last.

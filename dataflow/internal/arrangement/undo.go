@@ -1,42 +1,70 @@
 package arrangement
 
-// undoLog lists what a partition's steps wrote, oldest first.
+// undoLog has what a partition's writes replaced.
 type undoLog struct {
-	// entries has one for an entry's first write in an epoch, and one for each deletion.
-	entries []undoEntry
-	steps   []undoStep
-	// interim lists what this step wrote over an earlier step of its own epoch.
-	// No reader can have pinned the record between, so it goes when the step ends.
-	interim []position
-	bytes   int
+	// older has a value for each entry's first write in an epoch. It serves
+	// pinned readers, and is cut by Reclaim.
+	older images
+	// interim has the values that this step replaced and that an earlier step of
+	// its epoch wrote. No reader can have pinned them, so they go when it ends.
+	interim images
+	// steps says where each step's part of older ends.
+	steps []stepEnd
+	// written lists the entries first written in the open epoch, of which the
+	// first ended belong to steps that have ended. rewritten lists those in interim.
+	written, rewritten []position
+	ended              int
+	// deleted lists the records that can go once no reader is older than they are.
+	deleted []deletion
 }
 
-type undoEntry struct {
+type stepEnd struct {
+	version uint64
+	end     imageRef
+}
+
+type deletion struct {
+	version  uint64
 	position position
-	// replaced is the record to release when no reader needs it, zero if the
-	// entry is new, or deletion.
-	replaced ref
 }
 
-// deletion marks an entry whose slot can go once no reader is older than it.
-const deletion = ^ref(0)
-
-const undoEntrySize = 8
-
-type undoStep struct {
-	version        uint64
-	entries, bytes int
+func (u *undoLog) bytes() int {
+	const deletionSize = 16
+	return len(u.older.data) - u.older.dead + deletionSize*len(u.deleted)
 }
 
-func (u *undoLog) add(version uint64, p position, replaced ref, size int) {
-	if len(u.steps) == 0 || u.steps[len(u.steps)-1].version != version {
-		u.steps = append(u.steps, undoStep{version: version})
+// save keeps a record's value, which the current step is about to replace.
+func (u *undoLog) save(p position, r *record, clock *Clock) {
+	switch version := r.version(); {
+	case version <= clock.Published:
+		r.older, r.interim = u.older.add(r), 0
+		u.written = append(u.written, p)
+	case version < clock.Step:
+		r.interim = u.interim.add(r)
+		u.rewritten = append(u.rewritten, p)
 	}
-	step := &u.steps[len(u.steps)-1]
-	step.entries++
-	step.bytes += size + undoEntrySize
-	u.bytes += size + undoEntrySize
-	u.entries = append(u.entries, undoEntry{p, replaced})
+}
+
+// asOf returns a record's value as of a published version or a later one than
+// its own. It is not known if the record did not exist then.
+func (u *undoLog) asOf(r *record, version uint64) (value []byte, known bool) {
+	written, older, value := r.version(), r.older, r.value()
+	for written > version {
+		if older == 0 {
+			return nil, false
+		}
+		written, older, value = u.older.at(older)
+	}
+	return value, true
+}
+
+// beforeStep returns the value that the current step replaced in a record.
+func (u *undoLog) beforeStep(r *record) (value []byte, known bool) {
+	if r.interim == 0 {
+		return u.asOf(r, r.version()-1)
+	}
+	_, _, value = u.interim.at(r.interim)
+	return value, true
 }
 
 // eachPartition calls change for each partition, holding its lock.
@@ -51,70 +79,77 @@ func (a *Arrangement) eachPartition(change func(*partition)) {
 
 // EndStep keeps the current step. After it, only the whole epoch can be undone.
 func (a *Arrangement) EndStep(clock *Clock) {
+	a.eachPartition(func(part *partition) { part.undo.endStep(clock.Step) })
+}
+
+func (u *undoLog) endStep(version uint64) {
+	if last := len(u.steps) - 1; last < 0 && len(u.older.data) > u.older.dead || last >= 0 && u.steps[last].end != u.older.end() {
+		u.steps = append(u.steps, stepEnd{version, u.older.end()})
+	}
+	u.interim.dropBefore(u.interim.end())
+	u.rewritten, u.ended = u.rewritten[:0], len(u.written)
+}
+
+// UndoStep takes back the current step, which has not ended.
+func (a *Arrangement) UndoStep(clock *Clock) {
 	a.eachPartition(func(part *partition) {
-		records := &part.records
-		for _, p := range part.undo.interim {
-			a.shards[p.shard()].rewrite(p, func(r ref) ref {
-				newest := records.at(r)
-				if between := newest.older; newest.version == clock.Step && between != 0 && records.at(between).version > clock.Published {
-					newest.older = records.at(between).older
-					records.release(between)
-				}
-				return r
-			})
-		}
-		part.undo.interim = part.undo.interim[:0]
+		u := &part.undo
+		a.restore(part, u.rewritten, clock.Step-1, true)
+		a.restore(part, u.written[u.ended:], clock.Step-1, true)
+		u.written = u.written[:u.ended]
+		u.endStep(clock.Step)
 	})
 }
 
-// Undo takes back what was written after a version, which is either the
-// published one or the one before a step that has not ended.
-func (a *Arrangement) Undo(version uint64) {
+// UndoEpoch takes back every step since the published version. They have all ended.
+func (a *Arrangement) UndoEpoch(clock *Clock) {
 	a.eachPartition(func(part *partition) {
-		records, undo := &part.records, &part.undo
-		restore := func(r ref) ref {
-			for r != 0 && records.at(r).version > version {
-				older := records.at(r).older
-				records.release(r)
-				r = older
-			}
-			return r
-		}
-		for _, p := range undo.interim {
-			a.shards[p.shard()].rewrite(p, restore)
-		}
-		undo.interim = undo.interim[:0]
-		for len(undo.steps) > 0 && undo.steps[len(undo.steps)-1].version > version {
-			step := undo.steps[len(undo.steps)-1]
-			kept := len(undo.entries) - step.entries
-			for _, entry := range undo.entries[kept:] {
-				a.shards[entry.position.shard()].rewrite(entry.position, restore)
-			}
-			undo.entries, undo.steps = undo.entries[:kept], undo.steps[:len(undo.steps)-1]
-			undo.bytes -= step.bytes
-		}
+		u := &part.undo
+		a.restore(part, u.written, clock.Published, false)
+		u.written, u.ended = u.written[:0], 0
 	})
+}
+
+// restore gives the records at some positions that are newer than a version their earlier values.
+func (a *Arrangement) restore(part *partition, positions []position, version uint64, withinStep bool) {
+	newer := func(r *record) bool { return r.version() > version }
+	for _, p := range positions {
+		table := &a.shards[p.shard()]
+		for r := table.first(&part.records, p, newer); r != nil; r = table.first(&part.records, p, newer) {
+			queue, image := &part.undo.older, r.older
+			if withinStep && r.interim != 0 {
+				queue, image = &part.undo.interim, r.interim
+			}
+			if image == 0 {
+				a.remove(part, p, r)
+				continue
+			}
+			written, older, value := queue.at(image)
+			r = a.replace(part, p, r, value)
+			r.setVersion(written)
+			r.older = older
+		}
+	}
 }
 
 // Reclaim releases the undo that no reader at or after horizon needs, and
-// returns the bytes of undo that remain.
+// returns the bytes of undo that remain. It is called between epochs.
 func (a *Arrangement) Reclaim(horizon uint64) (remaining int) {
 	a.eachPartition(func(part *partition) {
-		undo := &part.undo
-		steps, entries := 0, 0
-		for ; steps < len(undo.steps) && undo.steps[steps].version <= horizon; steps++ {
-			entries += undo.steps[steps].entries
-			undo.bytes -= undo.steps[steps].bytes
+		u, steps, deletions := &part.undo, 0, 0
+		for steps < len(u.steps) && u.steps[steps].version <= horizon {
+			steps++
 		}
-		for _, entry := range undo.entries[:entries] {
-			if entry.replaced == deletion {
-				a.removeDeleted(part, entry.position, horizon)
-			} else if entry.replaced != 0 {
-				part.records.release(entry.replaced)
-			}
+		if steps > 0 {
+			u.older.dropBefore(u.steps[steps-1].end)
 		}
-		undo.steps, undo.entries = dropFront(undo.steps, steps), dropFront(undo.entries, entries)
-		remaining += undo.bytes
+		for ; deletions < len(u.deleted) && u.deleted[deletions].version <= horizon; deletions++ {
+			a.removeDeleted(part, u.deleted[deletions].position, horizon)
+		}
+		u.steps, u.deleted = dropFront(u.steps, steps), dropFront(u.deleted, deletions)
+		u.written, u.rewritten, u.ended = dropFront(u.written, len(u.written)), dropFront(u.rewritten, 0), 0
+		u.interim.dropBefore(u.interim.end())
+		remaining += u.bytes()
 	})
 	return remaining
 }
@@ -125,13 +160,9 @@ func (a *Arrangement) removeDeleted(part *partition, p position, horizon uint64)
 		// The record hides the store's value until eviction deletes that too.
 		return
 	}
-	table.rewrite(p, func(r ref) ref {
-		if newest := part.records.at(r); newest.valueLen > 0 || newest.version > horizon {
-			return r
-		}
-		part.records.release(r)
-		return 0
-	})
+	if r := table.first(&part.records, p, func(r *record) bool { return r.valueLen == 0 && r.version() <= horizon }); r != nil {
+		a.remove(part, p, r)
+	}
 }
 
 // dropFront removes the first n of a queue, and reuses a modest buffer once it is empty.
