@@ -1,0 +1,104 @@
+package endtoend
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	perWriter = `SELECT writer, count(*) AS entries, sum(n) AS total, max(n) AS latest
+		FROM ledger JOIN writers USING (writer) GROUP BY writer`
+	writerCount = 4
+)
+
+// ledgerWriter adds entries 1, 2, 3, … to the ledger, each with its own counter in one transaction.
+type ledgerWriter struct {
+	id           int
+	acknowledged atomic.Int64
+}
+
+// write returns when the connection breaks.
+func (w *ledgerWriter) write(c connection) {
+	for {
+		n := w.acknowledged.Load() + 1
+		_, err := c.try(fmt.Sprintf("INSERT INTO ledger VALUES (%d, %d); UPDATE writers SET written = %[2]d WHERE writer = %[1]d", w.id, n))
+		var refusal *pgconn.PgError
+		switch {
+		case err == nil:
+			w.acknowledged.Store(n)
+		case !errors.As(err, &refusal):
+			return
+		case refusal.Code != "40001":
+			c.t.Errorf("writer %d: %v", w.id, err)
+			return
+		}
+	}
+}
+
+// recover checks that every acknowledged entry is there, and the one in flight either wholly or not at all.
+func (w *ledgerWriter) recover(c connection) {
+	c.t.Helper()
+	n, err := strconv.ParseInt(c.query(fmt.Sprintf("SELECT written FROM writers WHERE writer = %d", w.id)), 10, 64)
+	check(c.t, err)
+	if acknowledged := w.acknowledged.Swap(n); n != acknowledged && n != acknowledged+1 {
+		c.t.Fatalf("writer %d has %d entries, and %d were acknowledged", w.id, n, acknowledged)
+	}
+	c.expect(fmt.Sprintf("SELECT entries, total, latest FROM per_writer WHERE writer = %d", w.id), fmt.Sprintf("%d|%d|%[1]d", n, n*(n+1)/2))
+}
+
+func TestKillLosesNoAcknowledgedWrite(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := serve(t, dir)
+	c := s.connect(t)
+	c.query(`CREATE TABLE ledger (writer int, n int); CREATE TABLE writers (writer int PRIMARY KEY, written int);
+		CREATE MATERIALIZED VIEW per_writer AS ` + perWriter + `; CREATE SINK changes FROM per_writer INTO FILE 'changes.csv'`)
+	writers := make([]ledgerWriter, writerCount)
+	for id := range writers {
+		writers[id].id = id
+		c.query(fmt.Sprintf("INSERT INTO writers VALUES (%d, 0)", id))
+	}
+	for round := range 5 {
+		var running sync.WaitGroup
+		for id := range writers {
+			own := s.connect(t)
+			running.Go(func() { writers[id].write(own) })
+		}
+		for id := range writers {
+			goal := writers[id].acknowledged.Load() + 10
+			if !eventually(func() bool { return writers[id].acknowledged.Load() >= goal }) {
+				t.Errorf("writer %d is getting nowhere", id)
+			}
+		}
+		s.kill()
+		running.Wait()
+
+		s = serve(t, dir, "--workers", strconv.Itoa(1+round%3))
+		c = s.connect(t)
+		for id := range writers {
+			writers[id].recover(c)
+		}
+		recomputed := c.query(perWriter + " ORDER BY writer")
+		c.expect("SELECT * FROM per_writer ORDER BY writer", recomputed)
+		c.query("SYNC")
+		equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "changes.csv")), recomputed)
+	}
+}
+
+func TestDataDirectoryTakesOneProcess(t *testing.T) {
+	t.Parallel()
+	dir := directory(t, "drop.sql", "DROP TABLE accounts CASCADE")
+	c := serve(t, dir).connect(t)
+	c.query(accountsScript)
+	for _, args := range [][]string{{"serve", "--listen", "127.0.0.1:0"}, {"run", "drop.sql", "--data", "freshet-data"}} {
+		contains(t, freshet(t, dir, args...).exits(1).stderr.String(), "freshet-data is in use")
+	}
+	c.expect("SELECT * FROM total", "2|30")
+}

@@ -1,0 +1,192 @@
+package endtoend
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/freshet-db/freshet/examples"
+)
+
+// measurements returns a file with rows such as "boiler 81".
+func measurements(rows ...string) string {
+	file := "sensor,measured_at,value\n"
+	for _, row := range rows {
+		file += strings.Replace(row, " ", ",2025-03-01 08:00,", 1) + "\n"
+	}
+	return file
+}
+
+func thresholds(boiler, pump int) string {
+	return fmt.Sprintf("sensor,threshold\nboiler,%d\npump,%d\nturbine,95\n", boiler, pump)
+}
+
+// alertFeed reads what psql prints for SUBSCRIBE alerts.
+type alertFeed struct {
+	terminal
+	seen     int
+	lastTime string
+}
+
+var alertLine = regexp.MustCompile(`(\d{16})\t(-?\d+)\t(\w+)\t2025-03-01 08:00:00\+00\t(\d+)\t(\d+)\r\n`)
+
+// next expects these changes, such as "-1 boiler 81>80", at one new _time and
+// with retractions first. Any more show up in the call after it.
+func (f *alertFeed) next(want ...string) {
+	t := f.t
+	t.Helper()
+	var lines [][]string
+	if !eventually(func() bool {
+		lines = alertLine.FindAllStringSubmatch(f.stdout.String(), -1)[f.seen:]
+		return len(lines) >= len(want)
+	}) {
+		t.Fatalf("%q never came:\n%s", want, &f.stdout)
+	}
+	var got []string
+	for i, line := range lines {
+		if line[1] != lines[0][1] || line[1] <= f.lastTime || i > 0 && line[2][0] == '-' && lines[i-1][2][0] != '-' {
+			t.Fatalf("%q did not come at one new _time, retractions first:\n%s", want, &f.stdout)
+		}
+		got = append(got, fmt.Sprintf("%s %s %s>%s", line[2], line[3], line[4], line[5]))
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	equal(t, "changes", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	f.seen, f.lastTime = f.seen+len(lines), lines[0][1]
+}
+
+// saveInPlace empties the file and writes it in two parts, slowly enough to be caught halfway.
+func saveInPlace(t *testing.T, path, content string) {
+	file, err := os.Create(path)
+	check(t, err)
+	for _, part := range []string{content[:len(content)/2], content[len(content)/2:]} {
+		time.Sleep(50 * time.Millisecond)
+		_, err = file.WriteString(part)
+		check(t, err)
+	}
+	check(t, file.Close())
+}
+
+func saveByRenaming(t *testing.T, path, content string) {
+	write(t, path+".tmp", content)
+	check(t, os.Rename(path+".tmp", path))
+}
+
+// saveWithBackup is vim's way: for a moment there is no file.
+func saveWithBackup(t *testing.T, path, content string) {
+	check(t, os.Rename(path, path+"~"))
+	time.Sleep(50 * time.Millisecond)
+	write(t, path, content)
+	check(t, os.Remove(path+"~"))
+}
+
+func saveByRecreating(t *testing.T, path, content string) {
+	check(t, os.Remove(path))
+	write(t, path, content)
+}
+
+// sumOfDiffs adds up a CSV sink's changes, and returns sorted rows as connection.query would.
+func sumOfDiffs(t *testing.T, path string) string {
+	t.Helper()
+	counts := map[string]int{}
+	for _, line := range strings.Split(strings.TrimSpace(read(t, path)), "\n")[1:] {
+		fields := strings.Split(line, ",")
+		diff, err := strconv.Atoi(fields[1])
+		check(t, err)
+		row := strings.Join(fields[2:], "|")
+		if counts[row] += diff; counts[row] < 0 {
+			t.Fatalf("%s retracts a row that it does not have: %s", path, line)
+		}
+	}
+	var rows []string
+	for _, row := range slices.Sorted(maps.Keys(counts)) {
+		rows = append(rows, slices.Repeat([]string{row}, counts[row])...)
+	}
+	return strings.Join(rows, "\n")
+}
+
+func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
+	t.Parallel()
+	dir := directory(t, "alerts.sql", examples.AlertsSQL, "thresholds.csv", thresholds(80, 60),
+		"measurements/1.csv", measurements("boiler 79", "boiler 81", "pump 61", "turbine 96"))
+	limits, file := filepath.Join(dir, "thresholds.csv"), func(name string) string { return filepath.Join(dir, "measurements", name) }
+	s := serve(t, dir, "--init", "alerts.sql")
+	s.connect(t).query("CREATE SINK changes FROM alerts INTO FILE 'out/changes.csv'")
+
+	feed := alertFeed{terminal: s.terminal(t)}
+	feed.press("SUBSCRIBE alerts;\n")
+	feed.next("1 boiler 81>80", "1 pump 61>60", "1 turbine 96>95")
+	write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63"))
+	feed.next("1 boiler 83>80", "1 boiler 85>80", "1 pump 63>60")
+
+	// An alert shows its threshold, so one that still holds is restated. Other sensors' are untouched.
+	saveInPlace(t, limits, thresholds(84, 60))
+	feed.next("-1 boiler 81>80", "-1 boiler 83>80", "-1 boiler 85>80", "1 boiler 85>84")
+	saveByRenaming(t, limits, thresholds(84, 70))
+	feed.next("-1 pump 61>60", "-1 pump 63>60")
+	saveWithBackup(t, limits, thresholds(90, 70))
+	feed.next("-1 boiler 85>84")
+	saveByRecreating(t, limits, thresholds(90, 62))
+	feed.next("1 pump 63>62")
+
+	feed.press("\x03")
+	feed.stdout.await(t, `ERROR:  canceling statement due to user request\s+freshet=[#>] `)
+	feed.press("SELECT 'alerts: ' || count(*) FROM alerts;\n")
+	feed.stdout.await(t, `alerts: 2\r\n`)
+	if printed := len(alertLine.FindAllString(feed.stdout.String(), -1)); printed != feed.seen {
+		t.Fatalf("psql printed %d changes, want %d:\n%s", printed, feed.seen, &feed.stdout)
+	}
+
+	write(t, file("3.csv"), measurements("boiler 91", "boiler 91"))
+	s.kill()
+	check(t, os.Remove(file("1.csv")))
+	write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63", "pump 64"))
+	write(t, file("4.csv"), measurements("turbine 99"))
+	write(t, limits, thresholds(84, 62))
+
+	for range 2 {
+		s = serve(t, dir, "--init", "alerts.sql")
+		c := s.connect(t)
+		c.expect("SELECT sensor, value, threshold FROM alerts ORDER BY 1, 2",
+			"boiler|85|84", "boiler|91|84", "boiler|91|84", "pump|63|62", "pump|64|62", "turbine|99|95")
+		c.expect("SELECT count(*) FROM measurements", "8")
+		c.query("SYNC")
+		equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "out/changes.csv")), c.query("SELECT * FROM alerts ORDER BY 1, 3"))
+		s.signal(syscall.SIGTERM).exits(0)
+	}
+}
+
+func TestSubscriptionResumesAfterARestartOnlyWithRetain(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	s := serve(t, dir)
+	c := s.connect(t)
+	c.query(`CREATE TABLE t (n int); CREATE MATERIALIZED VIEW kept WITH (retain = '1 hour') AS SELECT n FROM t`)
+	// mark returns a time that is after every write so far and before any later one.
+	mark := func() int64 {
+		upTo := time.Now().Add(500 * time.Millisecond).UnixMicro()
+		c.query(fmt.Sprintf("SUBSCRIBE t UP TO %d", upTo))
+		return upTo
+	}
+	c.query("INSERT INTO t VALUES (1)")
+	from := mark()
+	c.query("UPDATE t SET n = 2")
+	bounds := fmt.Sprintf(" AFTER %d UP TO %d", from, mark())
+	c.query("INSERT INTO t VALUES (3)")
+	changes := c.query("SUBSCRIBE t" + bounds)
+	equal(t, "changes", regexp.MustCompile(`\d{16}\|`).ReplaceAllString(changes, ""), "-1|1\n1|2")
+
+	s.kill()
+	c = serve(t, dir).connect(t)
+	c.expect("SUBSCRIBE kept"+bounds, changes)
+	_, err := c.try("SUBSCRIBE t" + bounds)
+	contains(t, fmt.Sprint(err), `older than what "t" retains`, "55000")
+}
