@@ -19,6 +19,7 @@ var commands = []func() *cobra.Command{
 	serveCommand,
 	runCommand,
 	demoCommand,
+	sqllogictestCommand,
 	versionCommand,
 }
 
