@@ -52,13 +52,17 @@ func (r *result) outcome() string {
 }
 
 // client is a connection to either server.
-type client struct{ *pgconn.PgConn }
+type client struct {
+	*pgconn.PgConn
+	// prepared has the names of prepared queries, by their text.
+	prepared map[string]string
+}
 
 func connect(url string) (client, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	conn, err := pgconn.Connect(ctx, url)
-	return client{conn}, err
+	return client{conn, map[string]string{}}, err
 }
 
 // hangUp drops the connection, whatever it is doing.
@@ -82,11 +86,18 @@ func (c client) run(sql string) *result {
 	return r.fail(results.Close())
 }
 
-// runExtended sends one statement by the extended protocol.
-func (c client) runExtended(sql string) *result {
+// runPrepared sends a query by the extended protocol, and parses it only the first time.
+func (c client) runPrepared(sql string) *result {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return readResult(c.ExecParams(ctx, sql, nil, nil, nil, nil))
+	if c.prepared[sql] == "" {
+		name := fmt.Sprint("query", len(c.prepared))
+		if _, err := c.Prepare(ctx, name, sql, nil); err != nil {
+			return new(result).fail(err)
+		}
+		c.prepared[sql] = name
+	}
+	return readResult(c.ExecPrepared(ctx, c.prepared[sql], nil, nil, nil))
 }
 
 // runStep sends a step's statement, as the given text.

@@ -18,12 +18,14 @@ const (
 	failedWrites   = "failed writes"
 	largeEpochs    = "epochs of over 2,048 rows"
 	crashes        = "crashes"
+	tornAndKept    = "torn writes that were kept or changed nothing"
+	tornAndLost    = "torn writes that were lost"
 	sinkChecks     = "sinks compared"
 )
 
 // What a run of the default size or more must reach.
 var (
-	requiredEvents    = []string{whatIfChanges, comparedErrors, failedWrites, largeEpochs, crashes, sinkChecks}
+	requiredEvents    = []string{whatIfChanges, comparedErrors, failedWrites, largeEpochs, crashes, tornAndLost, sinkChecks}
 	requiredOperators = []string{
 		"input", "scan", "map", "union", "arrange", "inner join", "left join", "right join", "full join", "count matches", "reduce", "top-k",
 	}

@@ -87,7 +87,7 @@ func ask(c client, q *query) (*answer, error) {
 			c.run("SAVEPOINT reading")
 			defer c.run("ROLLBACK TO reading")
 		}
-		return c.run(sql)
+		return c.runPrepared(sql)
 	}
 	a := &answer{result: run(q.sql), candidates: map[string]map[string]bool{}}
 	if a.failed() && !q.failures.allows(a.code) {

@@ -2,9 +2,12 @@ package differential
 
 import (
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // sinksAtOnce bounds the views that get a sink, since each syncs a real file.
@@ -19,6 +22,8 @@ type replay struct {
 	sinkDir           string
 	sinks             int
 	coverage          *coverage
+	// committed has PostgreSQL's answers for the last epoch.
+	committed []*answer
 	// rowsOut has each operator's count when it was last seen.
 	rowsOut map[uint64]int64
 }
@@ -89,6 +94,11 @@ func (r *replay) play(rec record) *mismatch {
 		r.coverage.events[crashes]++
 		return r.open(r.crash)
 	}
+	if rec.torn && r.crashes && !r.writer.inTransaction() {
+		if survived, m := r.tearWrite(rec); survived || m != nil {
+			return m
+		}
+	}
 	got, want := r.writer.runStep(rec.step, rec.text()), rec.outcome
 	if rec.asks != nil {
 		return compareAnswers(rec.asks, got, want, rec.asks.ordered).of("query", "on its own")
@@ -107,6 +117,25 @@ func (r *replay) play(rec record) *mismatch {
 	return nil
 }
 
+// tearWrite crashes while a write is on its way to disk. All of it must survive, or none.
+func (r *replay) tearWrite(rec record) (survived bool, m *mismatch) {
+	random := rand.New(rand.NewPCG(uint64(len(rec.text())), 0))
+	r.tear.Store(&vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(3), RNG: random})
+	r.writer.runStep(rec.step, rec.text())
+	if m := r.open(r.crash); m != nil {
+		return false, m
+	}
+	lost := slices.ContainsFunc(rec.answers, func(a *answer) bool {
+		return a.view.table && !maps.Equal(bagOf(r.writer.run(a.view.sql).rows), bagOf(a.rows))
+	})
+	if !lost {
+		r.coverage.events[tornAndKept]++
+		return true, nil
+	}
+	r.coverage.events[tornAndLost]++
+	return false, r.checkCommitted(r.committed, true).of("the state before", "a torn write")
+}
+
 func (r *replay) follow(v *view) *mismatch {
 	f := &followed{}
 	r.followed[v.name] = f
@@ -123,161 +152,4 @@ func (r *replay) mustRun(sql string) *mismatch {
 		return mismatchf("error "+got.code, "%s gives %s", sql, got.outcome())
 	}
 	return nil
-}
-
-func (r *replay) checkViews(rec record, rollsBackNext bool) *mismatch {
-	if r.writer.inTransaction() {
-		return r.checkWhatIf(rec.answers, rollsBackNext)
-	}
-	if rec.drops != "" {
-		if m := r.forget(rec.answers); m != nil {
-			return m
-		}
-	}
-	changing := r.countOperators()
-	for _, want := range rec.answers {
-		got, m := r.compareView(want)
-		if m == nil && want.view.materialized {
-			m = r.checkFollowers(want.view, got, changing)
-		}
-		if m != nil {
-			return m
-		}
-	}
-	if rec.crash {
-		return r.checkSinks()
-	}
-	return nil
-}
-
-// compareView reads a view, and its query as a one-off.
-func (r *replay) compareView(want *answer) (*result, *mismatch) {
-	v := want.view
-	got := r.writer.run("SELECT * FROM " + v.name)
-	if m := compareAnswers(v.query, got, want, v.ordered); m != nil {
-		return nil, m.of("relation", v.name)
-	}
-	switch r.coverage.events[comparisons]++; {
-	case v.failures.byPlan && (got.failed() || want.failed()):
-		r.coverage.events[excusedErrors]++
-	case got.failed():
-		r.coverage.events[comparedErrors]++
-	}
-	if v.table || r.writer.aborted() {
-		return got, nil
-	}
-	return got, compareAnswers(v.query, r.writer.runExtended(v.sql), want, v.ordered).of("the one-off query of", v.name)
-}
-
-// checkWhatIf reads inside a transaction. An error would abort it, so a view
-// that must fail is read only when the transaction is about to roll back.
-func (r *replay) checkWhatIf(answers []*answer, rollsBackNext bool) *mismatch {
-	var failing *answer
-	for _, want := range answers {
-		v := want.view
-		if v.failures.byPlan && v.failures.possible() {
-			continue
-		}
-		if want.failed() {
-			failing = want
-			continue
-		}
-		got, m := r.compareView(want)
-		if m != nil {
-			return m.of("inside", "a transaction")
-		}
-		if f := r.followed[v.name]; f != nil && f.rows != nil && !maps.Equal(f.rows, bagOf(got.rows)) {
-			r.coverage.events[whatIfChanges]++
-			live := r.bystander.run("SELECT * FROM " + v.name)
-			if m := compareBags(bagOf(live.rows), f.rows, "the last commit"); m != nil {
-				return m.of("another client's read of", v.name)
-			}
-		}
-	}
-	if failing == nil || !rollsBackNext {
-		return nil
-	}
-	_, m := r.compareView(failing)
-	return m.of("inside", "a transaction")
-}
-
-// checkFollowers holds a view's subscription to what the view has just given.
-func (r *replay) checkFollowers(v *view, got *result, changing bool) (m *mismatch) {
-	f := r.followed[v.name]
-	if got.failed() {
-		if f.rows = nil; f.subscription == nil {
-			return nil
-		}
-		ended, m := f.subscription.expectEnd()
-		if f.subscription = nil; m == nil {
-			m = compareErrors(ended, got, v.failures)
-		}
-		return m.of("the subscription to", v.name)
-	}
-	rows := bagOf(got.rows)
-	if changing {
-		r.coverage.events[viewEpochs]++
-		if !maps.Equal(rows, f.rows) {
-			r.coverage.events[viewChanges]++
-		}
-	}
-	if f.rows = rows; f.subscription != nil {
-		m = f.subscription.expect(rows)
-	} else if f.subscription, m = subscribe(r.url, v.name); m == nil {
-		m = compareBags(f.subscription.sum, rows, "the view")
-	}
-	return m.of("the subscription to", v.name)
-}
-
-// forget lets go of the views that are not among those left.
-func (r *replay) forget(left []*answer) *mismatch {
-	for _, name := range slices.Sorted(maps.Keys(r.followed)) {
-		f := r.followed[name]
-		if slices.ContainsFunc(left, func(a *answer) bool { return a.view.name == name }) {
-			continue
-		}
-		if delete(r.followed, name); f.sinkPath != "" {
-			r.sinks--
-		}
-		if f.subscription != nil {
-			if _, m := f.subscription.expectEnd(); m != nil {
-				return m.of("the subscription to", name)
-			}
-		}
-	}
-	return nil
-}
-
-func (r *replay) checkSinks() *mismatch {
-	if r.sinks == 0 {
-		return nil
-	}
-	if m := r.mustRun("SYNC"); m != nil {
-		return m
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.followed)) {
-		if f := r.followed[name]; f.sinkPath != "" {
-			r.coverage.events[sinkChecks]++
-			if m := compareSink(f.sinkPath, f.rows); m != nil {
-				return m.of("the sink of", name)
-			}
-		}
-	}
-	return nil
-}
-
-// finish drops every view, which shows any diffs that a subscription has left over.
-func (r *replay) finish() *mismatch {
-	if r.writer.inTransaction() {
-		return nil
-	}
-	if m := r.checkSinks(); m != nil {
-		return m
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.followed)) {
-		if m := r.mustRun("DROP MATERIALIZED VIEW IF EXISTS " + name + " CASCADE"); m != nil {
-			return m
-		}
-	}
-	return r.forget(nil)
 }

@@ -36,6 +36,8 @@ type step struct {
 	freshetOnly bool
 	// crash marks a ROLLBACK that becomes a crash in configurations that have them.
 	crash bool
+	// torn marks a write that such a configuration crashes in the middle of.
+	torn bool
 	// unread leaves the views unread, so that a transaction's changes pile up.
 	unread bool
 }
@@ -109,7 +111,8 @@ func generate(seed uint64) []*step {
 	}
 	for range rounds {
 		steps = append(steps, *produce(g, []production[[]*step]{
-			{26, alone(g.write)},
+			{25, alone(g.write)},
+			{2, alone(g.tornWrite)},
 			{5, g.transaction},
 			{4, alone(g.createView)},
 			{2, alone(g.dropView)},
@@ -132,6 +135,12 @@ func alone(draw func() *step) func() *[]*step {
 }
 
 func crashPoint() *step { return &step{sql: "ROLLBACK", crash: true} }
+
+func (g *generator) tornWrite() *step {
+	s := g.write()
+	s.torn = true
+	return s
+}
 
 func (g *generator) load(t *table) (steps []*step) {
 	if t.serial || len(t.key) == 0 {

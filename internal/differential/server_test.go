@@ -1,13 +1,16 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/internal/teststore"
@@ -51,7 +54,10 @@ func configurations(seed uint64) []configuration {
 type server struct {
 	configuration
 	// files holds the data directory, if the configuration crashes.
-	files  *vfs.MemFS
+	files *vfs.MemFS
+	// tear makes the next sync the moment of a crash, and torn is what that leaves.
+	tear   atomic.Pointer[vfs.CrashCloneCfg]
+	torn   atomic.Pointer[vfs.MemFS]
 	engine *engine.Engine
 	wire   *pgwire.Server
 	url    string
@@ -66,7 +72,7 @@ func (s *server) start() (err error) {
 		if s.files == nil {
 			s.files = vfs.NewCrashableMem()
 		}
-		options.DataDir, options.Testing.FS = "data", s.files
+		options.DataDir, options.Testing.FS = "data", errorfs.Wrap(s.files, errorfs.InjectorFunc(s.beforeFileOperation))
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -90,10 +96,22 @@ func (s *server) stop() {
 	}
 }
 
-// crash starts again from what had been synced, with another number of workers.
+func (s *server) beforeFileOperation(op errorfs.Op) error {
+	if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
+		if tear := s.tear.Swap(nil); tear != nil {
+			s.torn.Store(s.files.CrashClone(*tear))
+		}
+	}
+	return nil
+}
+
+// crash starts again with another number of workers, from what was torn or else
+// from what has been synced.
 func (s *server) crash() error {
 	survived := s.files.CrashClone(vfs.CrashCloneCfg{})
+	s.tear.Store(nil)
 	s.stop()
-	s.files, s.workers = survived, workerCounts[(slices.Index(workerCounts, s.workers)+1)%len(workerCounts)]
+	s.files = cmp.Or(s.torn.Swap(nil), survived)
+	s.workers = workerCounts[(slices.Index(workerCounts, s.workers)+1)%len(workerCounts)]
 	return s.start()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -119,6 +120,9 @@ func script(steps []*step) string {
 		if s.crash {
 			text.WriteString(" -- a crashing configuration is killed and restarted here instead")
 		}
+		if s.torn {
+			text.WriteString(" -- a crashing configuration is killed during this, and runs it again if it was lost")
+		}
 		if text.WriteString("\n"); s.copies() {
 			text.WriteString(strings.Join(s.rows, "\n") + "\n\\.\n")
 		}
@@ -138,4 +142,22 @@ func report(seed uint64, config configuration, steps []*step, m *mismatch) strin
 		}
 	}
 	return text
+}
+
+func TestShrinkerKeepsOnlyWhatFails(t *testing.T) {
+	steps := generate(hotSeed)
+	load := steps[slices.IndexFunc(steps, (*step).copies)]
+	culprit := load.rows[len(load.rows)/3]
+	attempt := func(steps []*step) *mismatch {
+		i := slices.IndexFunc(steps, func(s *step) bool { return slices.Contains(s.rows, culprit) })
+		if i < 0 {
+			return &mismatch{kind: "another"}
+		}
+		return &mismatch{kind: "rows", step: i}
+	}
+	small := &shrinker{steps: steps, mismatch: attempt(steps), attempt: attempt, deadline: time.Now().Add(time.Hour)}
+	small.shrink()
+	if got, want := script(small.steps), load.sql+";\n"+culprit+"\n\\.\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
 }

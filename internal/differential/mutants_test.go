@@ -1,0 +1,82 @@
+package differential
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+const mutantsVariable = "FRESHET_TEST_MUTANTS"
+
+// mutant is a planted bug: one piece of a source file, replaced.
+type mutant struct{ name, file, from, to string }
+
+var mutants = []mutant{
+	{"join reads the new side twice", "dataflow/join.go",
+		"leftSide: arrangement.Before", "leftSide: arrangement.Now"},
+	{"outer join misses the loss of the last match", "dataflow/join.go",
+		"run.WasEmpty != run.IsEmpty &&", "run.WasEmpty && !run.IsEmpty &&"},
+	{"match counts forget copies", "dataflow/filtered_join.go",
+		"return counts[0]", "return min(counts[0], 1)"},
+	{"reduce drops the group without keys", "dataflow/reduce.go",
+		"if r.state.Rows != 0 || always {", "if r.state.Rows != 0 || always && r.run.filling {"},
+	{"max is the second greatest", "dataflow/reduce.go",
+		"rank += count - 1", "rank += max(count-2, 0)"},
+	{"top-k takes every copy of its last row", "dataflow/topk.go",
+		"sign*min(count, remaining)", "sign*count"},
+	{"overlay does not hide deleted keys", "dataflow/internal/arrangement/handle.go",
+		"h.clock.Step-uint64(when)); found != nil {", "h.clock.Step-uint64(when)); found != nil && (h.base == nil || len(found.value()) > 0) {"},
+	{"eviction does not write deletions", "dataflow/internal/arrangement/evict.go",
+		"if newest.version != 0 {", "if newest.version != 0 && len(newest.value()) > 0 {"},
+}
+
+// apply returns the path of the mutant's file, and its content with the bug.
+func (m mutant) apply(t *testing.T) (path, content string) {
+	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if count := strings.Count(string(source), m.from); count != 1 {
+		t.Fatalf("%s has %q %d times, not once: plant %q in the code as it is now", m.file, m.from, count, m.name)
+	}
+	return path, strings.Replace(string(source), m.from, m.to, 1)
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	if os.Getenv(mutantsVariable) != "1" {
+		t.Skipf("set %s=1 to build and run each planted bug", mutantsVariable)
+	}
+	finding := regexp.MustCompile(mismatchMarker + ` .*\n.*\n.*`)
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			path, content := m.apply(t)
+			dir := t.TempDir()
+			mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
+			replacements, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutated}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for name, data := range map[string][]byte{mutated: []byte(content), overlay: replacements} {
+				if err := os.WriteFile(name, data, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			run := exec.Command("go", "test", "-overlay", overlay, "-tags", "invariants", "-vet", "off", "-failfast", "-v", "-run", "TestViewsAgree", ".")
+			run.Env = append(os.Environ(), seedVariable+"=", seedsVariable+"=", shrinkVariable+"=0", "FRESHET_REQUIRE_SERVERS=1")
+			output, err := run.CombinedOutput()
+			found := finding.Find(output)
+			if err == nil || found == nil {
+				t.Fatalf("the default seeds showed no mismatch (%v):\n%s", err, output)
+			}
+			t.Logf("%s", found)
+		})
+	}
+}
