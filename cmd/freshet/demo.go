@@ -4,21 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/demo"
-	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
-	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
 	"github.com/freshet-db/freshet/engine"
-	"github.com/freshet-db/freshet/examples"
 )
 
 const demoIntroduction = `Freshet is joining the files in %s with their thresholds.
@@ -58,12 +53,11 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 		return err
 	}
 	logger := newLogger(slog.LevelWarn)
-	e, err := engine.Open(engine.Options{DataDir: filepath.Join(string(dir), "freshet-data"), BaseDir: string(dir), Logger: logger})
+	e, err := engine.Open(engine.Options{DataDir: dir.Data(), BaseDir: string(dir), Logger: logger})
 	if err != nil {
 		return err
 	}
-	quiet := script.Runner{Engine: e, Format: output.Table, Results: io.Discard, Notices: io.Discard}
-	if err := quiet.RunText(ctx, examples.AlertsSQL); err != nil {
+	if err := dir.Define(ctx, e); err != nil {
 		return errors.Join(err, e.Close())
 	}
 	listener, err := listenForDemo()

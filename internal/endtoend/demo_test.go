@@ -35,4 +35,7 @@ func TestDemoShowsAlertsAndKeepsEdits(t *testing.T) {
 	again.stdout.await(t, `\+ ALERT +boiler +201 > 200 `)
 	equal(t, "thresholds", read(t, limits), edited)
 	equal(t, "errors", first.stderr.String()+again.stderr.String(), "")
+
+	check(t, os.Rename(filepath.Join(dir, "other"), filepath.Join(dir, "moved")))
+	contains(t, freshet(t, dir, "demo", "--dir", "moved").exits(1).stderr.String(), "remove moved/freshet-data")
 }

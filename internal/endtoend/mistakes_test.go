@@ -48,8 +48,8 @@ func TestMistakesHarmNeitherServerNorData(t *testing.T) {
 	for _, mistake := range []struct{ name, sql, want string }{
 		{"syntax", "SELECT 'é' FROM accounts WHERE WHERE;",
 			"ERROR:  syntax error at or near \"WHERE\"\nLINE 1: SELECT 'é' FROM accounts WHERE WHERE;\n" + strings.Repeat(" ", 39) + "^\n"},
-		{"unknown column", "SELECT id,\n  balanse FROM accounts;",
-			"ERROR:  column \"balanse\" does not exist\nLINE 2:   balanse FROM accounts;\n          ^\n"},
+		{"unknown column", "SELECT id,\n  savings FROM accounts;",
+			"ERROR:  column \"savings\" does not exist\nLINE 2:   savings FROM accounts;\n          ^\n"},
 		{"bad value in COPY", "COPY accounts FROM STDIN;\n3\t30\n4\tforty\n\\.",
 			"ERROR:  invalid input syntax for type integer: \"forty\"\nCONTEXT:  COPY accounts, line 2, column balance"},
 		{"repeated key in COPY", "COPY accounts FROM STDIN;\n3\t30\n1\t5\n\\.", "Key (id)=(1) already exists"},

@@ -74,11 +74,12 @@ SELECT 2;`)
 	}
 
 	for script, want := range map[string]string{
-		"CREATE TABLE t (n int PRIMARY KEY);\nINSERT INTO t VALUES (1), (1)": "<stdin>:2: ERROR: duplicate key value violates unique constraint \"t_pkey\"\nDETAIL: Key (n)=(1)",
-		"CREATE TABLE t (n int);\nCOPY t FROM STDIN;\n1\nx\n\\.":             "CONTEXT: COPY t, line 2",
-		"CREATE TABLE t (n int);\nBEGIN;\nINSERT INTO t VALUES (1);":         "<stdin>:2: ERROR: the script ended inside this transaction",
-		"SELECT 1;\nSELEC 2":                     "<stdin>:2: ERROR: syntax error",
-		"CREATE TABLE t (); SUBSCRIBE t AFTER 1": "HINT: Add UP TO",
+		"CREATE TABLE t (n int PRIMARY KEY);\nINSERT INTO t VALUES (1), (1)":                "<stdin>:2: ERROR: duplicate key value violates unique constraint \"t_pkey\"\nDETAIL: Key (n)=(1)",
+		"CREATE TABLE t (n int);\nCOPY t FROM STDIN;\n1\nx\n\\.":                            "CONTEXT: COPY t, line 2",
+		"CREATE TABLE t (n int);\nBEGIN;\nINSERT INTO t VALUES (1);":                        "<stdin>:2: ERROR: the script ended inside this transaction",
+		"BEGIN; SUBSCRIBE (SELECT 1); COMMIT":                                               "HINT: Commit first",
+		"SELECT 1;\nSELEC 2":                                                                "<stdin>:2: ERROR: syntax error",
+		"CREATE TABLE t (); SUBSCRIBE t AFTER 1":                                            "HINT: Add UP TO",
 		"CREATE SOURCE s (n int) FROM FILES 'bad.sql' FORMAT JSON WITH (on_error = 'stop')": `source "s" has stopped`,
 	} {
 		run := runScript(t, dir, script).exits(1)

@@ -37,6 +37,9 @@ func (d Directory) Measurements() string { return filepath.Join(string(d), "meas
 // Thresholds returns the path of the file for the user to edit.
 func (d Directory) Thresholds() string { return filepath.Join(string(d), "thresholds.csv") }
 
+// Data returns the path of the server's data directory.
+func (d Directory) Data() string { return filepath.Join(string(d), "freshet-data") }
+
 // Prepare creates whatever is missing.
 func (d Directory) Prepare() error {
 	if err := os.MkdirAll(d.Measurements(), 0o755); err != nil {

@@ -122,14 +122,18 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 		c.printer = output.NewPrinter(c.Results, format, prepared.Columns, session.Zone())
 	}
 	c.endless = endlessSubscription(c.statement.parsed) != nil
-	if c.endless && c.Streaming {
+	switch {
+	case c.endless && c.Streaming:
 		// This is the end of the script, for which sinks have been waiting.
 		c.Engine.StartConnectors()
+	case c.endless && session.TransactionStatus() != 'I':
+		// Cutting it short would fail the transaction.
+		return sqlerr.Unsupported("an endless SUBSCRIBE inside a transaction in a static run").WithHint("Commit first, or use SELECT.")
 	}
 	_, err = session.Execute(ctx, prepared, nil, c)
 	switch {
 	case c.endless && c.Streaming && ctx.Err() != nil:
-		return nil
+		return c.printer.Flush()
 	case err != nil && !c.snapshotSent:
 		return err
 	case c.printer != nil:
