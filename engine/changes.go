@@ -37,9 +37,13 @@ func (c *changeSet) add(b *batch.Batch) error {
 	if b.Len() == 0 {
 		return nil
 	}
-	c.rows += b.Len()
+	return c.addRecord(b.Len(), b.AppendRecord)
+}
+
+func (c *changeSet) addRecord(rows int, encode func(dst []byte) []byte) error {
+	c.rows += rows
 	return c.stage.Add(func(dst []byte) []byte {
-		record := b.AppendRecord(dst)
+		record := encode(dst)
 		c.bytes += len(record) - len(dst)
 		return record
 	})

@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"sync"
+
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/engine/internal/copyin"
 	"github.com/freshet-db/freshet/planner"
-	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -25,25 +26,28 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	}
 	sets := []*changeSet{x.engine.newChangeSet(c.Table)}
 	defer func() { closeAll(sets) }()
-	decoder := copyin.Decoder{Format: c.Format, Table: c.Table.Name, Zone: x.env.Zone}
+	stream := copyin.Stream{Format: c.Format, Table: c.Table.Name, Zone: x.env.Zone}
 	for _, column := range c.Fields {
-		decoder.Fields = append(decoder.Fields, c.Table.Columns[column])
+		stream.Fields = append(stream.Fields, c.Table.Columns[column])
 	}
-	complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
-	err = decoder.Decode(data, func(b *batch.Batch) (failedRow int, err error) {
-		if c.Row != nil {
-			if b, failedRow, err = complete(b); err != nil {
-				return failedRow, err
+	var staging sync.Mutex
+	err = stream.Decode(x.ctx, data, x.engine.options.Workers, func() copyin.Consumer {
+		complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
+		var record []byte
+		return func(b *batch.Batch) (failedRow int, err error) {
+			if c.Row != nil {
+				if b, failedRow, err = complete(b); err != nil {
+					return failedRow, err
+				}
 			}
+			if row, violation := checkNotNull(c.Table, b, x.env.Zone); violation != nil {
+				return row, violation
+			}
+			record = b.AppendRecord(record[:0])
+			staging.Lock()
+			defer staging.Unlock()
+			return 0, sets[0].addRecord(b.Len(), func(dst []byte) []byte { return append(dst, record...) })
 		}
-		var violation *sqlerr.Error
-		if failedRow, violation = checkNotNull(c.Table, b, x.env.Zone); violation != nil {
-			return failedRow, violation
-		}
-		if err := x.ctx.Err(); err != nil {
-			return 0, err
-		}
-		return 0, sets[0].add(b)
 	})
 	if err != nil {
 		return "", err

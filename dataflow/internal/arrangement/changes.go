@@ -16,7 +16,9 @@ type Changes struct {
 	data []byte
 	// order has each change's hash, then its offset in units of changeAlign.
 	order []uint64
-	spare []uint64
+	// Sort moves data and order to these, and back.
+	spareData []byte
+	spare     []uint64
 	// Runs is set by Sort.
 	Runs []Run
 	// open is the offset of the change between Begin and End.

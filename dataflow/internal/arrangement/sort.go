@@ -10,7 +10,9 @@ import (
 // Sort orders the changes by hash, key and item, adds up equal ones, drops
 // those that come to zero, and sets Runs.
 func (c *Changes) Sort() {
-	c.sortByHash()
+	if c.sortByHash(); len(c.data) > cachedBytes {
+		c.moveIntoOrder()
+	}
 	c.Runs = c.Runs[:0]
 	kept := 0
 	for first := 0; first < len(c.order); {
@@ -28,6 +30,27 @@ func (c *Changes) Sort() {
 		first = end
 	}
 	c.order = c.order[:kept]
+}
+
+// cachedBytes is the size up to which changes can be read in any order at no cost.
+const cachedBytes = 192 << 10
+
+// moveIntoOrder rewrites data in sorted order. It takes each change's cache miss
+// here, many at a time, and spares every later pass from taking them one by one.
+func (c *Changes) moveIntoOrder() {
+	const overlapped = 32
+	moved := slices.Grow(c.spareData[:0], len(c.data))
+	var sizes [overlapped]int
+	for chunk := range slices.Chunk(c.order, overlapped) {
+		for i, order := range chunk {
+			sizes[i] = changeHeader + len(changeBody(c.change(order)))
+		}
+		for i, order := range chunk {
+			chunk[i] = order&^math.MaxUint32 | uint64(len(moved)/changeAlign)
+			moved = append(moved, c.change(order)[:(sizes[i]+changeAlign-1)&^(changeAlign-1)]...)
+		}
+	}
+	c.data, c.spareData = moved, c.data
 }
 
 // endOfTie returns where the top half of order first differs from that at first.

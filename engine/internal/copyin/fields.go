@@ -10,13 +10,13 @@ type field struct {
 
 // endOfRow returns the index of the first newline that is neither quoted nor
 // escaped, or len(data).
-func (d *Decoder) endOfRow(data []byte) int {
+func (s *Stream) endOfRow(data []byte) int {
 	quoted := false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
-		case !d.Format.CSV && c == '\\', d.Format.CSV && quoted && d.escapes(data, i):
+		case !s.Format.CSV && c == '\\', s.Format.CSV && quoted && s.escapes(data, i):
 			i++
-		case d.Format.CSV && c == d.Format.Quote:
+		case s.Format.CSV && c == s.Format.Quote:
 			quoted = !quoted
 		case c == '\n' && !quoted:
 			return i
@@ -26,20 +26,11 @@ func (d *Decoder) endOfRow(data []byte) int {
 }
 
 // escapes reports whether, inside quotes, data[i] escapes the byte after it.
-func (d *Decoder) escapes(data []byte, i int) bool {
-	return data[i] == d.Format.Escape && i+1 < len(data) && (data[i+1] == d.Format.Quote || data[i+1] == d.Format.Escape)
+func (s *Stream) escapes(data []byte, i int) bool {
+	return data[i] == s.Format.Escape && i+1 < len(data) && (data[i+1] == s.Format.Quote || data[i+1] == s.Format.Escape)
 }
 
-// plainField reads a field of a row that has no quote or escape.
-func (d *Decoder) plainField(row []byte) field {
-	end, delimiter := 0, d.Format.Delimiter
-	for end < len(row) && row[end] != delimiter {
-		end++
-	}
-	return field{value: row[:end], end: end, null: string(row[:end]) == d.Format.Null}
-}
-
-func (d *Decoder) csvField(row []byte) field {
+func (d *decoder) csvField(row []byte) field {
 	value, quoted, everQuoted, i := d.unescaped[:0], false, false, 0
 	for ; i < len(row) && (quoted || row[i] != d.Format.Delimiter); i++ {
 		switch {
@@ -58,7 +49,7 @@ func (d *Decoder) csvField(row []byte) field {
 
 var controls = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
 
-func (d *Decoder) textField(row []byte) field {
+func (d *decoder) textField(row []byte) field {
 	value, i := d.unescaped[:0], 0
 	for i < len(row) && row[i] != d.Format.Delimiter {
 		if row[i] != '\\' {

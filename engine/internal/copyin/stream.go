@@ -1,0 +1,154 @@
+package copyin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+const (
+	chunkSize = 256 << 10
+	// maxRowSize bounds the memory that one row, or one unclosed quote, can take.
+	maxRowSize = 256 << 20
+	endMarker  = `\.`
+)
+
+// Stream describes the data of one COPY.
+type Stream struct {
+	Format planner.CopyFormat
+	// Table is the name that errors give.
+	Table  string
+	Fields []types.Column
+	Zone   *time.Location
+}
+
+// Consumer is lent batches of rows, in no order, and names the row that it fails on.
+type Consumer func(*batch.Batch) (failedRow int, err error)
+
+// chunk is some whole rows.
+type chunk struct {
+	data []byte
+	// linesBefore counts rows, as PostgreSQL does, the header included.
+	linesBefore int
+	// plain says that nothing in data is quoted or escaped.
+	plain bool
+}
+
+// failure keeps the error of the earliest chunk that has one.
+type failure struct {
+	mutex       sync.Mutex
+	err         error
+	linesBefore int
+}
+
+func (f *failure) note(linesBefore int, err error) (failed bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if err != nil && (f.err == nil || linesBefore < f.linesBefore) {
+		f.err, f.linesBefore = err, linesBefore
+	}
+	return f.err != nil
+}
+
+// Decode reads data to its end and decodes it on so many goroutines, each with a
+// consumer of its own. It stops at an error, and returns the earliest.
+func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newConsumer func() Consumer) error {
+	var first failure
+	var done sync.WaitGroup
+	chunks, spare := make(chan chunk, workers), make(chan []byte, 2*workers+1)
+	for range workers {
+		d := &decoder{Stream: s, consume: newConsumer(), rows: batch.New(types.ColumnTypes(s.Fields))}
+		done.Go(func() {
+			for c := range chunks {
+				first.note(c.linesBefore, d.decodeGuarded(c))
+				select {
+				case spare <- c.data[:0]:
+				default:
+				}
+			}
+		})
+	}
+	func() {
+		defer done.Wait()
+		defer close(chunks)
+		first.note(s.cut(data, spare, func(c chunk) bool {
+			chunks <- c
+			return !first.note(c.linesBefore, ctx.Err())
+		}))
+	}()
+	return first.err
+}
+
+func (d *decoder) decodeGuarded(c chunk) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = sqlerr.Recovered(recovered)
+		}
+	}()
+	return d.decodeChunk(c)
+}
+
+// cut gives chunks of data to take until it returns false, and returns how many rows they had.
+func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool) (lines int, err error) {
+	buffer := make([]byte, 0, chunkSize)
+	for {
+		n, err := io.ReadFull(data, buffer[len(buffer):cap(buffer)])
+		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !atEnd {
+			return lines, err
+		}
+		buffer = buffer[:len(buffer)+n]
+		c, rows, marked := s.wholeRows(buffer, atEnd)
+		rest := buffer[len(c.data):]
+		if len(rest) >= maxRowSize {
+			return lines, s.at(lines+1, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", maxRowSize>>20).WithHint("Look for a quote that is never closed."))
+		}
+		select {
+		case buffer = <-spare:
+		default:
+			buffer = nil
+		}
+		if size := max(chunkSize, 2*len(rest)); cap(buffer) < size && !atEnd {
+			buffer = make([]byte, 0, size)
+		}
+		buffer = append(buffer, rest...)
+		c.linesBefore, lines = lines, lines+rows
+		if !take(c) || atEnd {
+			return lines, nil
+		}
+		if marked {
+			_, err := io.Copy(io.Discard, data)
+			return lines, err
+		}
+	}
+}
+
+// wholeRows returns the whole rows at the start of data, up to any end marker.
+func (s *Stream) wholeRows(data []byte, atEnd bool) (c chunk, rows int, marked bool) {
+	if !bytes.Contains(data, []byte(endMarker[:1])) && (!s.Format.CSV || bytes.IndexByte(data, s.Format.Quote) < 0) {
+		if !atEnd {
+			data = data[:bytes.LastIndexByte(data, '\n')+1]
+		}
+		return chunk{data: data, plain: true}, bytes.Count(data, []byte{'\n'}), false
+	}
+	taken := 0
+	for taken < len(data) {
+		end := taken + s.endOfRow(data[taken:])
+		if end == len(data) && !atEnd {
+			break
+		}
+		if marked = string(trimReturn(data[taken:end])) == endMarker; marked {
+			break
+		}
+		taken, rows = min(end+1, len(data)), rows+1
+	}
+	return chunk{data: data[:taken]}, rows, marked
+}
