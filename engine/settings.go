@@ -29,7 +29,7 @@ var settings = indexSettings([]setting{
 	{name: "client_encoding", initial: "UTF8", reported: true, assign: only("UTF8", "utf-8", "'utf-8'", "unicode", "sql_ascii")},
 	{name: "client_min_messages", initial: "notice", assign: oneOf("notice", "warning", "error")},
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, assign: only("ISO, MDY", "iso", "mdy", "iso,mdy")},
-	{name: "default_transaction_isolation", initial: "serializable", assign: only("serializable", "repeatable read", "read committed", "read uncommitted")},
+	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3")},
 	{name: "integer_datetimes", initial: "on", reported: true},
 	{name: "IntervalStyle", initial: "postgres", reported: true, assign: only("postgres")},
@@ -41,8 +41,11 @@ var settings = indexSettings([]setting{
 	{name: "standard_conforming_strings", initial: "on", reported: true, assign: only("on", "true")},
 	{name: "statement_timeout", initial: "0", assign: assignTimeout},
 	{name: "TimeZone", initial: "UTC", reported: true, assign: assignZone},
-	{name: "transaction_isolation", initial: "serializable"},
+	{name: "transaction_isolation", initial: "serializable", assign: anyIsolation},
 })
+
+// anyIsolation accepts the weaker levels too, as serializable keeps all their promises.
+var anyIsolation = only("serializable", "repeatable read", "read committed", "read uncommitted")
 
 func indexSettings(list []setting) map[string]setting {
 	byName := map[string]setting{}

@@ -38,6 +38,8 @@ type subscription struct {
 	reader   *logReader
 	// sent is the epoch up to which everything has been sent, and upTo the last to send.
 	sent, upTo int64
+	// attachedAt is an epoch at which the relation was no error.
+	attachedAt int64
 	rows       int64
 	// out has the leading columns of its own, and borrows the rest.
 	out, leading *batch.Batch
@@ -77,11 +79,14 @@ func (s *subscription) run() error {
 	}
 	defer s.detach()
 	defer snapshot.Release()
-	switch s.sent = snapshot.Epoch(); {
+	switch s.sent, s.attachedAt = snapshot.Epoch(), snapshot.Epoch(); {
 	case resumes && after < since:
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "time %d is older than what %q retains", after, s.Relation.Name).
 			WithDetail("Its changes are kept after time %d.", since).WithHint("Subscribe without AFTER to start from a fresh snapshot.")
 	case resumes:
+		if err := readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, false, nil); err != nil {
+			return err
+		}
 		s.sent = after
 	case s.upTo < s.sent:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "UP TO %d is in the past: the subscription would start at %d", s.upTo, s.sent).
@@ -213,8 +218,13 @@ func (s *subscription) sendEntries(entries []logEntry) error {
 			s.sent = max(s.sent, s.upTo)
 			return nil
 		}
-		if entry.err != nil {
+		if entry.err != nil && entry.epoch > s.attachedAt {
 			return entry.err
+		}
+		if entry.err != nil {
+			// The error has healed since, in an entry that makes up for this one.
+			s.sent = entry.epoch
+			continue
 		}
 		for _, b := range entry.batches {
 			if err := s.sendRows(entry.epoch, b); err != nil {

@@ -1,0 +1,96 @@
+package storage
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, disk FS) *Store {
+	s, err := Open(Options{Dir: "data", FS: disk, Logger: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+// stageOf has a record for each letter, large enough that two go to disk.
+func stageOf(t *testing.T, s *Store, letters string) *Stage {
+	stage := s.NewStage()
+	for _, letter := range []byte(letters) {
+		must(t, stage.Add(func(dst []byte) []byte { return append(dst, bytes.Repeat([]byte{letter}, stageBuffer/2)...) }))
+	}
+	return stage
+}
+
+func replayed(t *testing.T, s *Store) (log []string) {
+	must(t, s.Replay(func(relation uint32) bool { return relation != 9 }, func(epoch int64, relation uint32, record []byte) error {
+		log = append(log, fmt.Sprintf("%d:%d:%c", epoch, relation, record[0]))
+		return nil
+	}))
+	return log
+}
+
+func TestOnlyCommittedStagesSurviveACrash(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := open(t, disk)
+	stageOf(t, s, "xyz")
+	epoch, committed := s.Begin(10), stageOf(t, s, "abc")
+	epoch.Log(1, committed)
+	epoch.Log(9, stageOf(t, s, "u"))
+	epoch.Log(2, stageOf(t, s, "d"))
+	must(t, epoch.Commit())
+	committed.Close()
+
+	s = open(t, disk.CrashClone(vfs.CrashCloneCfg{}))
+	epoch = s.Begin(11)
+	epoch.Log(1, stageOf(t, s, "ef"))
+	must(t, epoch.Commit())
+	stageOf(t, s, "vw").Close()
+	if got, want := replayed(t, s), []string{"10:1:a", "10:1:b", "10:1:c", "10:2:d", "11:1:e", "11:1:f"}; !slices.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+	var staged []byte
+	must(t, s.scan([]byte{prefixStage}, func(_, record []byte) error {
+		staged = append(staged, record[0])
+		return nil
+	}))
+	if string(staged) != "abef" {
+		t.Fatalf("the staged records are %q", staged)
+	}
+}
+
+func TestDeletingAnObjectDeletesOnlyItsState(t *testing.T) {
+	s := open(t, vfs.NewMem())
+	epoch := s.Begin(1)
+	for _, id := range []uint32{254, 255, 256} {
+		epoch.PutObject(id, []byte("record"))
+		epoch.PutState(id, []byte{0xff}, []byte("value"))
+	}
+	epoch.UseObjectID(256)
+	epoch.DeleteObject(255)
+	must(t, epoch.Commit())
+	var left []string
+	must(t, s.Catalog(func(id uint32, _ []byte) error {
+		return s.ScanState(id, []byte{0xff}, func(_, value []byte) error {
+			left = append(left, fmt.Sprint(id, " ", string(value)))
+			return nil
+		})
+	}))
+	gone, err := s.State(255, []byte{0xff})
+	must(t, err)
+	last, object, err := s.Counters()
+	if must(t, err); !slices.Equal(left, []string{"254 value", "256 value"}) || gone != nil || last != 1 || object != 256 {
+		t.Fatalf("left %v and %q, at epoch %d and object %d", left, gone, last, object)
+	}
+}
