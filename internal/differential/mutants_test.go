@@ -32,6 +32,10 @@ var mutants = []mutant{
 		"h.clock.Step-uint64(when)); found != nil {", "h.clock.Step-uint64(when)); found != nil && (h.base == nil || len(found.value()) > 0) {"},
 	{"eviction does not write deletions", "dataflow/internal/arrangement/evict.go",
 		"if newest.version != 0 {", "if newest.version != 0 && len(newest.value()) > 0 {"},
+	{"subscription sends insertions first", "dataflow/watch.go",
+		"[2]bool{true, false}", "[2]bool{false, true}"},
+	{"sink forgets what it has delivered", "engine/deliver.go",
+		"d.written.Delivered, d.uncommitted = entry.epoch, true", "d.uncommitted = true"},
 }
 
 // apply returns the path of the mutant's file, and its content with the bug.
