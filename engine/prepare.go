@@ -12,9 +12,6 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// CopyFormat is how COPY writes rows.
-type CopyFormat = planner.CopyFormat
-
 // Prepared is a statement that a session can run any number of times. It is
 // planned again when the catalog or the zone has changed.
 type Prepared struct {
@@ -24,7 +21,7 @@ type Prepared struct {
 	ReturnsRows bool
 	Columns     []types.Column
 	// Copy is set when the rows are those of COPY TO STDOUT.
-	Copy *CopyFormat
+	Copy *types.CopyFormat
 	// Subscribes says that the rows go on until the statement is cancelled.
 	Subscribes bool
 

@@ -76,46 +76,8 @@ func (r *results) appendCopyData(dst []byte, b *batch.Batch, row int, zone *time
 			dst = append(dst, r.copy.Null...)
 			continue
 		}
-		if r.value = types.FormatText(r.value[:0], &b.Columns[i], row, zone); r.copy.CSV {
-			dst = r.appendCSVField(dst, r.value)
-		} else {
-			dst = r.appendTextField(dst, r.value)
-		}
+		r.value = types.FormatText(r.value[:0], &b.Columns[i], row, zone)
+		dst = r.copy.AppendField(dst, r.value, len(b.Columns))
 	}
 	return finishMessage(append(dst, '\n'))
-}
-
-var escapes = [256]byte{'\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', '\v': 'v', '\\': '\\'}
-
-func (r *results) appendTextField(dst, value []byte) []byte {
-	for _, c := range value {
-		switch {
-		case escapes[c] != 0:
-			dst = append(dst, '\\', escapes[c])
-		case c == r.copy.Delimiter:
-			dst = append(dst, '\\', c)
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return dst
-}
-
-func (r *results) appendCSVField(dst, value []byte) []byte {
-	format := r.copy
-	quoted := string(value) == format.Null || len(r.columns) == 1 && string(value) == `\.`
-	for _, c := range value {
-		quoted = quoted || c == format.Delimiter || c == format.Quote || c == '\n' || c == '\r'
-	}
-	if !quoted {
-		return append(dst, value...)
-	}
-	dst = append(dst, format.Quote)
-	for _, c := range value {
-		if c == format.Quote || c == format.Escape {
-			dst = append(dst, format.Escape)
-		}
-		dst = append(dst, c)
-	}
-	return append(dst, format.Quote)
 }

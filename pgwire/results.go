@@ -25,7 +25,7 @@ type results struct {
 	// binary is nil if every column is text.
 	binary []bool
 	// copy is set when rows go as COPY data.
-	copy *engine.CopyFormat
+	copy *types.CopyFormat
 	// describes says that the rows need a description first.
 	describes bool
 	// held takes the rows in place of the client, if it is set.

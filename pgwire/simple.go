@@ -5,11 +5,12 @@ import (
 
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // psqlFormat is how psql is sent a plain SUBSCRIBE. It prints a result only
 // when it ends, but COPY data as it arrives.
-var psqlFormat = engine.CopyFormat{Delimiter: '\t', Null: `\N`}
+var psqlFormat = types.CopyFormat{Delimiter: '\t', Null: `\N`}
 
 // simpleQuery runs the statements of a Query message until one fails.
 func (c *connection) simpleQuery(sql string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
@@ -29,11 +30,11 @@ func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
 	return result
 }
 
-func (p *planner) copyFormat(options []ast.Option) CopyFormat {
+func (p *planner) copyFormat(options []ast.Option) types.CopyFormat {
 	byName := p.optionsByName(options)
-	format := CopyFormat{Delimiter: '\t', Quote: '"', Null: `\N`}
+	format := types.CopyFormat{Delimiter: '\t', Quote: '"', Null: `\N`}
 	if byName["format"].Value == "csv" {
-		format = CopyFormat{CSV: true, Delimiter: ',', Quote: '"'}
+		format = types.CopyFormat{CSV: true, Delimiter: ',', Quote: '"'}
 	}
 	for _, option := range options {
 		if option.Bare && option.Name != "header" && option.Name != "freeze" {
@@ -62,7 +63,7 @@ func (p *planner) copyFormat(options []ast.Option) CopyFormat {
 	return format
 }
 
-func (p *planner) copyOption(format *CopyFormat, option ast.Option) {
+func (p *planner) copyOption(format *types.CopyFormat, option ast.Option) {
 	character := func(csvOnly bool) byte {
 		if csvOnly && !format.CSV {
 			p.Failf(option.Position(), sqlerr.FeatureNotSupported, "COPY %s available only in CSV mode", option.Name)

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 const goldenSchema = `
@@ -108,7 +109,7 @@ func describeStatement(w *world, statement Statement) string {
 	return strings.TrimPrefix(fmt.Sprintf("%T", statement), "*planner.")
 }
 
-func describeFormat(f CopyFormat) string {
+func describeFormat(f types.CopyFormat) string {
 	return fmt.Sprintf("csv=%t header=%t characters=%q null=%q", f.CSV, f.Header, []byte{f.Delimiter, f.Quote, f.Escape}, f.Null)
 }
 

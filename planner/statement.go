@@ -61,20 +61,10 @@ type Delete struct {
 	Rows  plan.Node
 }
 
-// CopyFormat is the checked options of COPY, with the defaults filled in.
-type CopyFormat struct {
-	CSV       bool
-	Header    bool
-	Delimiter byte
-	Quote     byte
-	Escape    byte
-	Null      string
-}
-
 // CopyFrom is COPY FROM STDIN.
 type CopyFrom struct {
 	Table  *catalog.Object
-	Format CopyFormat
+	Format types.CopyFormat
 	// Fields are the table's columns that a line of input gives.
 	Fields []int
 	// Row computes each of the table's columns from Fields, by position in
@@ -86,7 +76,7 @@ type CopyFrom struct {
 type CopyTo struct {
 	// Rows is a *Query or a *Subscribe.
 	Rows   Statement
-	Format CopyFormat
+	Format types.CopyFormat
 }
 
 // Live is a collection to follow: a table, source or materialized view, or else

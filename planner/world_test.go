@@ -56,12 +56,12 @@ func (w *world) define(t testing.TB, script string) {
 
 func split(t testing.TB, script string) (statements []string) {
 	t.Helper()
-	pieces, err := postgres.Split(script)
+	parsed, err := postgres.Parse(script)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, piece := range pieces {
-		statements = append(statements, piece.SQL)
+	for _, statement := range parsed {
+		statements = append(statements, statement.Text())
 	}
 	return statements
 }

@@ -13,7 +13,7 @@ CREATE SOURCE IF NOT EXISTS thresholds (
 ) FROM FILES 'thresholds.csv' WITH (on_error = 'hold');
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS alerts AS
-SELECT sensor, measured_at, value, threshold
+SELECT sensor, measured_at, value
 FROM measurements JOIN thresholds USING (sensor)
 WHERE value > threshold;
 

@@ -13,7 +13,7 @@ func TestDemoShowsAlertsAndKeepsEdits(t *testing.T) {
 	first := freshet(t, dir, "demo")
 	c := announced(t, &first.stdout).connect(t)
 	limits := filepath.Join(dir, first.stdout.await(t, `Edit the thresholds: +(\S+)\n`)[1])
-	first.stdout.await(t, `\+ ALERT +boiler +85\.0 > 80 `)
+	first.stdout.await(t, `\+ ALERT +boiler +85\.0 `)
 
 	// Whoever has the default port, this one cannot.
 	second := freshet(t, dir, "demo", "--dir", "other", "--for", "100ms").exits(0)
@@ -26,13 +26,13 @@ func TestDemoShowsAlertsAndKeepsEdits(t *testing.T) {
 	first.stdout.await(t, `! rejected +thresholds.csv:2: .*"hot"`)
 	edited := strings.Replace(original, "boiler,80", "boiler,200", 1)
 	saveByRenaming(t, limits, edited)
-	first.stdout.await(t, `- withdrawn +boiler +85\.0 > 80 `)
+	first.stdout.await(t, `- withdrawn +boiler +85\.0 `)
 	c.expect("SELECT count(*) FROM alerts WHERE sensor = 'boiler'", "0")
 	first.signal(os.Interrupt).exits(0)
 
 	write(t, filepath.Join(dir, "freshet-demo/measurements/mine.csv"), measurements("boiler 201"))
 	again := freshet(t, dir, "demo", "--for", "2s").exits(0)
-	again.stdout.await(t, `\+ ALERT +boiler +201 > 200 `)
+	again.stdout.await(t, `\+ ALERT +boiler +201 `)
 	equal(t, "thresholds", read(t, limits), edited)
 	equal(t, "errors", first.stderr.String()+again.stderr.String(), "")
 

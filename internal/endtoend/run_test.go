@@ -144,9 +144,9 @@ func TestStreamingRunGoesOnUntilASignal(t *testing.T) {
 func TestAlertsExamplePrintsItsSnapshotAndExits(t *testing.T) {
 	t.Parallel()
 	run := freshet(t, "../..", "run", "examples/alerts/alerts.sql", "--format", "csv").exits(0)
-	equal(t, "alerts", withoutTimes(run.stdout.String()), `_time,_diff,sensor,measured_at,value,threshold
-T,1,boiler,2025-03-01 08:05:00+00,83.9,80
-T,1,freezer,2025-03-01 08:05:00+00,-13.7,-15
-T,1,pump,2025-03-01 08:00:00+00,61.5,60
+	equal(t, "alerts", withoutTimes(run.stdout.String()), `_time,_diff,sensor,measured_at,value
+T,1,boiler,2025-03-01 08:05:00+00,83.9
+T,1,freezer,2025-03-01 08:05:00+00,-13.7
+T,1,pump,2025-03-01 08:00:00+00,61.5
 `)
 }

@@ -36,9 +36,9 @@ type alertFeed struct {
 	lastTime string
 }
 
-var alertLine = regexp.MustCompile(`(\d{16})\t(-?\d+)\t(\w+)\t2025-03-01 08:00:00\+00\t(\d+)\t(\d+)\r\n`)
+var alertLine = regexp.MustCompile(`(\d{16})\t(-?\d+)\t(\w+)\t2025-03-01 08:00:00\+00\t(\d+)\r\n`)
 
-// next expects these changes, such as "-1 boiler 81>80", at one new _time and
+// next expects these changes, such as "-1 boiler 81", at one new _time and
 // with retractions first. Any more show up in the call after it.
 func (f *alertFeed) next(want ...string) {
 	t := f.t
@@ -55,7 +55,7 @@ func (f *alertFeed) next(want ...string) {
 		if line[1] != lines[0][1] || line[1] <= f.lastTime || i > 0 && line[2][0] == '-' && lines[i-1][2][0] != '-' {
 			t.Fatalf("%q did not come at one new _time, retractions first:\n%s", want, &f.stdout)
 		}
-		got = append(got, fmt.Sprintf("%s %s %s>%s", line[2], line[3], line[4], line[5]))
+		got = append(got, fmt.Sprintf("%s %s %s", line[2], line[3], line[4]))
 	}
 	slices.Sort(got)
 	slices.Sort(want)
@@ -123,19 +123,19 @@ func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
 
 	feed := alertFeed{terminal: s.terminal(t)}
 	feed.press("SUBSCRIBE alerts;\n")
-	feed.next("1 boiler 81>80", "1 pump 61>60", "1 turbine 96>95")
+	feed.next("1 boiler 81", "1 pump 61", "1 turbine 96")
 	write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63"))
-	feed.next("1 boiler 83>80", "1 boiler 85>80", "1 pump 63>60")
+	feed.next("1 boiler 83", "1 boiler 85", "1 pump 63")
 
-	// An alert shows its threshold, so one that still holds is restated. Other sensors' are untouched.
+	// Exactly the alerts that no longer hold are withdrawn, however the file is saved.
 	saveInPlace(t, limits, thresholds(84, 60))
-	feed.next("-1 boiler 81>80", "-1 boiler 83>80", "-1 boiler 85>80", "1 boiler 85>84")
+	feed.next("-1 boiler 81", "-1 boiler 83")
 	saveByRenaming(t, limits, thresholds(84, 70))
-	feed.next("-1 pump 61>60", "-1 pump 63>60")
+	feed.next("-1 pump 61", "-1 pump 63")
 	saveWithBackup(t, limits, thresholds(90, 70))
-	feed.next("-1 boiler 85>84")
+	feed.next("-1 boiler 85")
 	saveByRecreating(t, limits, thresholds(90, 62))
-	feed.next("1 pump 63>62")
+	feed.next("1 pump 63")
 
 	feed.press("\x03")
 	feed.stdout.await(t, `ERROR:  canceling statement due to user request\s+freshet=[#>] `)
@@ -155,8 +155,8 @@ func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
 	for range 2 {
 		s = serve(t, dir, "--init", "alerts.sql")
 		c := s.connect(t)
-		c.expect("SELECT sensor, value, threshold FROM alerts ORDER BY 1, 2",
-			"boiler|85|84", "boiler|91|84", "boiler|91|84", "pump|63|62", "pump|64|62", "turbine|99|95")
+		c.expect("SELECT sensor, value FROM alerts ORDER BY 1, 2",
+			"boiler|85", "boiler|91", "boiler|91", "pump|63", "pump|64", "turbine|99")
 		c.expect("SELECT count(*) FROM measurements", "8")
 		c.query("SYNC")
 		equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "out/changes.csv")), c.query("SELECT * FROM alerts ORDER BY 1, 3"))

@@ -1,9 +1,7 @@
 package file
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -39,7 +37,7 @@ func (e *csvEncoder) signature() []byte { return e.appendHeader(nil) }
 func (e *csvEncoder) appendHeader(dst []byte) []byte {
 	dst = append(dst, "_time,_diff"...)
 	for _, column := range e.columns {
-		dst = appendCSVField(append(dst, ','), []byte(column.Name))
+		dst = e.appendField(append(dst, ','), []byte(column.Name))
 	}
 	return append(dst, '\n')
 }
@@ -51,24 +49,15 @@ func (e *csvEncoder) appendRow(dst []byte, epoch int64, b *batch.Batch, row int)
 		dst = append(dst, ',')
 		if v := &b.Columns[i]; !v.IsNull(row) {
 			e.text = types.FormatText(e.text[:0], v, row, e.zone)
-			dst = appendCSVField(dst, e.text)
+			dst = e.appendField(dst, e.text)
 		}
 	}
 	return append(dst, '\n')
 }
 
-func appendCSVField(dst, text []byte) []byte {
-	if len(text) > 0 && !bytes.ContainsAny(text, ",\"\r\n") {
-		return append(dst, text...)
-	}
-	dst = append(dst, '"')
-	for _, c := range text {
-		if c == '"' {
-			dst = append(dst, c)
-		}
-		dst = append(dst, c)
-	}
-	return append(dst, '"')
+func (e *csvEncoder) appendField(dst, text []byte) []byte {
+	const leadingColumns = 2
+	return types.CSVWithHeader.AppendField(dst, text, leadingColumns+len(e.columns))
 }
 
 // jsonEncoder writes values as PostgreSQL's to_json does.
@@ -82,7 +71,7 @@ type jsonEncoder struct {
 func newJSONEncoder(def sinks.Definition) encoder {
 	e := &jsonEncoder{zone: cmp.Or(def.Zone, time.UTC)}
 	for _, column := range def.Columns {
-		e.keys = append(e.keys, append(appendJSONString([]byte{','}, []byte(column.Name)), ':'))
+		e.keys = append(e.keys, append(types.AppendJSON([]byte{','}, types.Text, []byte(column.Name)), ':'))
 	}
 	return e
 }
@@ -101,56 +90,9 @@ func (e *jsonEncoder) appendRow(dst []byte, epoch int64, b *batch.Batch, row int
 }
 
 func (e *jsonEncoder) appendValue(dst []byte, v *types.Vector, row int) []byte {
-	kind := v.Type.Kind
-	switch {
-	case v.IsNull(row):
+	if v.IsNull(row) {
 		return append(dst, "null"...)
-	case kind == types.Bool:
-		return strconv.AppendBool(dst, v.Words[row] != 0)
 	}
 	e.text = types.FormatText(e.text[:0], v, row, e.zone)
-	switch {
-	case kind.IsInteger() || kind.IsFloat() || kind == types.Numeric:
-		// NaN and the infinities end in a letter, and JSON has no such numbers.
-		if e.text[len(e.text)-1] <= '9' {
-			return append(dst, e.text...)
-		}
-	case kind == types.Timestamp || kind == types.TimestampTZ:
-		e.text = isoTimestamp(e.text)
-	}
-	return appendJSONString(dst, e.text)
-}
-
-// isoTimestamp puts a T between date and time, and gives an offset its minutes.
-func isoTimestamp(text []byte) []byte {
-	space := bytes.IndexByte(text, ' ')
-	if space < 0 {
-		return text
-	}
-	text[space] = 'T'
-	text, beforeChrist := bytes.CutSuffix(text, []byte(" BC"))
-	if sign := text[len(text)-3]; sign == '+' || sign == '-' {
-		text = append(text, ":00"...)
-	}
-	if beforeChrist {
-		text = append(text, " BC"...)
-	}
-	return text
-}
-
-var shortEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', 0xff: 0}
-
-func appendJSONString(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	for _, c := range text {
-		switch {
-		case shortEscapes[c] != 0:
-			dst = append(dst, '\\', shortEscapes[c])
-		case c < ' ':
-			dst = fmt.Appendf(dst, `\u%04x`, c)
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
+	return types.AppendJSON(dst, v.Type.Kind, e.text)
 }

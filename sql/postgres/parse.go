@@ -42,31 +42,6 @@ func Parse(sql string) ([]ast.Statement, error) {
 	return statements, nil
 }
 
-// Piece is one statement of a script, without its semicolon.
-type Piece struct {
-	SQL string
-	// Offset is the number of bytes before SQL in the script.
-	Offset int
-}
-
-// Split cuts a script into its statements without parsing them. It leaves out
-// empty statements and the comments between statements.
-func Split(sql string) ([]Piece, error) {
-	if err := checkEncoding(sql); err != nil {
-		return nil, err
-	}
-	statements, err := scanStatements(sql)
-	if err != nil {
-		return nil, err
-	}
-	pieces := make([]Piece, len(statements))
-	for i, tokens := range statements {
-		start, end := tokens[0].Start, tokens[len(tokens)-1].End
-		pieces[i] = Piece{SQL: sql[start:end], Offset: int(start)}
-	}
-	return pieces, nil
-}
-
 // scanStatements returns the tokens of each statement that has any, without comments.
 func scanStatements(sql string) ([][]*pg.ScanToken, error) {
 	scanned, err := pg.Scan(sql)

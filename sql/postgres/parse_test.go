@@ -187,17 +187,14 @@ func TestErrorsPointAtBytesOfTheWholeText(t *testing.T) {
 
 func TestScriptsAreCutAtSemicolons(t *testing.T) {
 	const script = "-- a; b\nSELECT ';é' ;; /* /* ; */ */ SELECT $$;$$\n;\nTABLE \"a;\"\n"
-	want := []Piece{{"SELECT ';é'", 8}, {"SELECT $$;$$", 38}, {`TABLE "a;"`, 53}}
-	if got, err := Split(script); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("Split gave %v, %v", got, err)
-	}
+	want := []string{"SELECT ';é'", "SELECT $$;$$", `TABLE "a;"`}
 	for _, text := range []string{script, script + padding} {
 		statements, err := Parse(text)
 		if err != nil || len(statements) != len(want) {
 			t.Fatalf("Parse gave %v, %v", statements, err)
 		}
 		for i, statement := range statements {
-			if statement.Text() != want[i].SQL {
+			if statement.Text() != want[i] {
 				t.Errorf("statement %d is %q", i, statement.Text())
 			}
 		}

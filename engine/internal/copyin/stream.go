@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -23,7 +22,7 @@ const (
 
 // Stream describes the data of one COPY.
 type Stream struct {
-	Format planner.CopyFormat
+	Format types.CopyFormat
 	// Table is the name that errors give.
 	Table  string
 	Fields []types.Column

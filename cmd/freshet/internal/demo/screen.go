@@ -27,14 +27,14 @@ func NewScreen(out io.Writer) *Screen { return &Screen{out: out} }
 
 // FollowAlerts shows alerts as they come and go, until ctx ends.
 func (s *Screen) FollowAlerts(ctx context.Context, e *engine.Engine) error {
-	const query = "SELECT sensor, value, threshold, extract(epoch FROM measured_at)::bigint FROM alerts"
+	const query = "SELECT sensor, value, extract(epoch FROM measured_at)::bigint FROM alerts"
 	return s.follow(ctx, e, query, func(arrived bool, row []string) string {
 		change := "- withdrawn"
 		if arrived {
 			change = "+ ALERT"
 		}
-		measured := time.Unix(integer(row[3]), 0).Format(time.TimeOnly)
-		return fmt.Sprintf("%-11s  %-8s %6s > %-5s measured at %s", change, row[0], row[1], row[2], measured)
+		measured := time.Unix(integer(row[2]), 0).Format(time.TimeOnly)
+		return fmt.Sprintf("%-11s  %-8s %6s  measured at %s", change, row[0], row[1], measured)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -30,7 +29,7 @@ type Format func(w *bufio.Writer, columns []types.Column) Layout
 // Formats has the formats that users can name.
 var Formats = map[string]Format{
 	"table": Table,
-	"csv":   Copy(engine.CopyFormat{CSV: true, Header: true, Delimiter: ',', Quote: '"', Escape: '"'}),
+	"csv":   Copy(types.CSVWithHeader),
 	"json":  jsonLines,
 }
 
