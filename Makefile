@@ -1,0 +1,42 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+# The public test files for `make conformance`, and the data sets beside them.
+CORPUS ?= ../shared/corpus
+DATA ?= $(CORPUS)/../data
+GOLANGCI_LINT ?= golangci-lint
+
+# The invariants tag shrinks pages and scrambles freed memory.
+TEST = go test -tags invariants
+CONCURRENT = ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
+
+.PHONY: build demo test race mutants conformance lint bench clean
+
+build:
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
+
+demo: build
+	bin/freshet demo
+
+test:
+	$(TEST) ./...
+
+race:
+	$(TEST) -race $(CONCURRENT) ./internal/differential
+
+mutants:
+	FRESHET_TEST_MUTANTS=1 $(TEST) -count=1 -v -timeout 20m -run Planted ./internal/differential
+
+conformance:
+	@test -d "$(CORPUS)/sqllogictest" || { echo "$(CORPUS) has no sqllogictest directory: set CORPUS (see docs/testing.md)"; exit 1; }
+	FRESHET_TEST_CORPUS="$(abspath $(CORPUS))" FRESHET_TEST_DATA="$(abspath $(DATA))" \
+		go test -count=1 -v -timeout 20m -run '^TestConformance' ./sqllogictest/... ./internal/endtoend
+
+lint:
+	go vet ./...
+	go vet -tags invariants ./...
+	$(GOLANGCI_LINT) run ./...
+
+bench: build
+	go run ./bench -freshet bin/freshet $(BENCH)
+
+clean:
+	rm -rf bin

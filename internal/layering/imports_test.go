@@ -1,0 +1,63 @@
+package layering
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/freshet-db/freshet/"
+
+// leaves may be imported by anyone.
+var leaves = []string{"sql/types", "sql/sqlerr", "dataflow/batch"}
+
+// allowed has, for each folder of the product, what it may import besides itself and the leaves.
+var allowed = map[string][]string{
+	"sql":          {},
+	"planner":      {"sql", "dataflow/plan"},
+	"dataflow":     {"sql/functions"},
+	"storage":      {},
+	"sources":      {"internal"},
+	"sinks":        {"internal"},
+	"engine":       {"sql", "planner", "dataflow", "storage", "sources", "sinks"},
+	"pgwire":       {"engine"},
+	"sqllogictest": {"engine", "pgwire"},
+}
+
+// libraries has those that only one folder of the product may import.
+var libraries = map[string]string{"github.com/cockroachdb/pebble": "storage", "github.com/pganalyze/pg_query_go": "sql/postgres"}
+
+func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
+
+func TestPackagesImportOnlyWhatTheirFolderMay(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	seen := map[string]bool{}
+	for line := range strings.Lines(string(listing)) {
+		fields := strings.Fields(line)
+		importer := strings.TrimPrefix(fields[0], module)
+		folder, _, _ := strings.Cut(importer, "/")
+		may, restricted := allowed[folder]
+		if !restricted {
+			continue
+		}
+		seen[folder] = true
+		for _, imported := range fields[1:] {
+			for library, owner := range libraries {
+				if within(imported, library) && !within(importer, owner) {
+					t.Errorf("%s imports %s, which is for %s alone", importer, imported, owner)
+				}
+			}
+			imported, ours := strings.CutPrefix(imported, module)
+			if ours && !slices.ContainsFunc(slices.Concat(may, leaves, []string{folder}), func(f string) bool { return within(imported, f) }) {
+				t.Errorf("%s may not import %s", importer, imported)
+			}
+		}
+	}
+	if len(seen) != len(allowed) {
+		t.Errorf("only these folders were found: %v", seen)
+	}
+}

@@ -1,0 +1,88 @@
+package pgwire
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/freshet-db/freshet/internal/testserver"
+)
+
+type messages = []pgproto3.FrontendMessage
+
+// exchange sends messages and describes the answers, up to the first ReadyForQuery.
+func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
+	for _, message := range sent {
+		frontend.Send(message)
+	}
+	must(t, frontend.Flush())
+	var answers []string
+	for {
+		message, err := frontend.Receive()
+		must(t, err)
+		answer := strings.TrimPrefix(fmt.Sprintf("%T", message), "*pgproto3.")
+		switch message := message.(type) {
+		case *pgproto3.ReadyForQuery:
+			return strings.Join(append(answers, string(message.TxStatus)), ", ")
+		case *pgproto3.ErrorResponse:
+			answer = message.Code
+		case *pgproto3.RowDescription:
+			for _, field := range message.Fields {
+				answer += fmt.Sprintf(" %s:%d:%d:%d", field.Name, field.DataTypeOID, field.TypeModifier, field.Format)
+			}
+		case *pgproto3.DataRow:
+			answer = fmt.Sprintf("%q", message.Values)
+		case *pgproto3.CommandComplete:
+			answer = string(message.CommandTag)
+		case *pgproto3.ParameterDescription, *pgproto3.ParameterStatus:
+			answer = fmt.Sprint(message)
+		}
+		answers = append(answers, answer)
+	}
+}
+
+func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
+	url, _ := serve(t)
+	ours, theirs := connect(t, url).PgConn().Frontend(), connect(t, testserver.Postgres(t)).PgConn().Frontend()
+	query := func(sql string) messages { return messages{&pgproto3.Query{String: sql}} }
+	bind := func(statement, parameter string) *pgproto3.Bind {
+		return &pgproto3.Bind{PreparedStatement: statement, Parameters: [][]byte{[]byte(parameter)}, ResultFormatCodes: []int16{1, 0}}
+	}
+	execute, sync := &pgproto3.Execute{}, &pgproto3.Sync{}
+	for _, sent := range []messages{
+		query(" ; "),
+		query("CREATE TABLE t (n int PRIMARY KEY, s varchar(3))"),
+		query("INSERT INTO t VALUES (1, 'a'), (2, NULL); INSERT INTO t VALUES (3, 'c'); SELECT * FROM t WHERE n > 5"),
+		query("INSERT INTO t VALUES (4, 'd'); INSERT INTO t VALUES (1, 'e'); SELECT 1"),
+		query("SELECT count(*) FROM t"),
+		query("SELECT $1"),
+		query("SET application_name = 'test'"),
+		{&pgproto3.Parse{Name: "s", Query: "SELECT * FROM t WHERE n >= $1 ORDER BY n"}, &pgproto3.Describe{ObjectType: 'S', Name: "s"}, sync},
+		{bind("s", "1"), &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{MaxRows: 2}, &pgproto3.Execute{MaxRows: 1}, execute, sync},
+		{execute, sync},
+		{bind("s", "x"), execute, &pgproto3.Parse{Query: "SELECT 1"}, sync},
+		{bind("other", "1"), execute, sync},
+		{&pgproto3.Bind{PreparedStatement: "s"}, sync},
+		{&pgproto3.Parse{Name: "s", Query: "SELECT 1"}, sync},
+		{&pgproto3.Parse{Query: "SELECT 1; SELECT 2"}, sync},
+		{&pgproto3.Parse{}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, execute, sync},
+		{&pgproto3.Parse{Query: "DELETE FROM t WHERE n = $1"}, bind("", "3"), &pgproto3.Describe{ObjectType: 'P'}, execute, sync},
+		{&pgproto3.Query{String: "COPY t FROM STDIN"}, &pgproto3.CopyData{Data: []byte("8\ta\n")}, &pgproto3.CopyFail{Message: "no"}},
+		{&pgproto3.Parse{Query: "COPY t FROM STDIN"}, &pgproto3.Bind{}, execute, sync, &pgproto3.CopyData{Data: []byte("9\ta\n")}, &pgproto3.CopyDone{}, sync},
+		query("BEGIN"),
+		query("UPDATE t SET s = 'new'; SELECT 1 / (n - 1) FROM t WHERE n = 1"),
+		query("SELECT 1"),
+		query("COMMIT"),
+		query("SELECT * FROM t ORDER BY n"),
+		query("DEALLOCATE s"),
+		{&pgproto3.Close{ObjectType: 'S', Name: "s"}, bind("s", "1"), sync},
+	} {
+		got, want := exchange(t, ours, sent), exchange(t, theirs, sent)
+		// PostgreSQL describes rows before it runs a query, and Freshet once it has one.
+		if want = strings.Replace(want, "RowDescription ?column?:23:-1:0, 22012", "22012", 1); got != want {
+			t.Errorf("%+v:\n got %s\nwant %s", sent[0], got, want)
+		}
+	}
+}
