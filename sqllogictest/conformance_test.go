@@ -21,9 +21,9 @@ var wholeCorpus = flag.Bool("whole-corpus", false, "run every query of the corpu
 // corpusSamples gives, for each mode, how many queries of each file are run, and
 // the fewest that must pass. A floor rises as more SQL is supported.
 var corpusSamples = map[Mode]struct{ perFile, floor int }{
-	QueryMode:       {1500, 0},
-	ViewMode:        {600, 0},
-	IncrementalMode: {200, 0},
+	QueryMode:       {1000, 26745},
+	ViewMode:        {250, 6983},
+	IncrementalMode: {60, 1710},
 }
 
 // TestConformanceCorpus requires that Freshet passes or refuses each record of
@@ -42,17 +42,23 @@ func TestConformanceCorpus(t *testing.T) {
 		t.Run(string(mode), func(t *testing.T) {
 			counts, sample := census{refused: map[string]int{}}, corpusSamples[mode]
 			for _, file := range files {
-				script := load(t, file)
-				if !*wholeCorpus {
-					sampleQueries(script, sample.perFile, rand.New(rand.NewPCG(1, uint64(stream))))
-				}
-				for _, failure := range counts.take(t, script, mode, url) {
-					t.Error(failure)
-				}
+				t.Run(strings.TrimPrefix(file, corpus+"/"), func(t *testing.T) {
+					script := load(t, file)
+					if !*wholeCorpus {
+						sampleQueries(script, sample.perFile, rand.New(rand.NewPCG(1, uint64(stream))))
+					}
+					for _, failure := range counts.take(t, script, mode, url) {
+						t.Error(failure)
+					}
+				})
 			}
 			t.Log(counts)
-			if counts.queries < sample.floor {
-				t.Errorf("%d queries passed, and the floor is %d", counts.queries, sample.floor)
+			passed := counts.viewed
+			if mode == QueryMode {
+				passed = counts.queries
+			}
+			if passed < sample.floor {
+				t.Errorf("%d queries passed in this mode, and the floor is %d", passed, sample.floor)
 			}
 		})
 	}

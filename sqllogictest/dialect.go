@@ -46,7 +46,7 @@ var plainViews = []struct {
 	{regexp.MustCompile(`(?is)^(\s*CREATE\s+MATERIALIZED\s[^;]*?)WITH\s*\(\s*retain\s*=\s*'[^']*'\s*\)`), "$1"},
 	{regexp.MustCompile(`(?is)^\s*CREATE\s+MATERIALIZED\s+VIEW\s+IF\s+NOT\s+EXISTS\s(.*?)[\s;]*$`),
 		"DO $$view$$ BEGIN CREATE VIEW $1\n; EXCEPTION WHEN duplicate_table THEN NULL; END $$view$$"},
-	{regexp.MustCompile(`(?i)((?:^|;)\s*(?:CREATE|DROP))\s+MATERIALIZED\s+VIEW\b`), "$1 VIEW"},
+	{regexp.MustCompile(`(?i)((?:^|;)\s*(?:CREATE(?:\s+OR\s+REPLACE)?|DROP))\s+MATERIALIZED\s+VIEW\b`), "$1 VIEW"},
 	{regexp.MustCompile(`(?i)(^|;)\s*REFRESH\s+MATERIALIZED\s+VIEW\s+([^;\s]+)`), "$1 SELECT FROM $2 LIMIT 0"},
 }
 
