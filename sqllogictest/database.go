@@ -134,7 +134,7 @@ func (db *database) ask(ctx context.Context, sql string) (answer, error) {
 		sql = withPlainViews(sql)
 	}
 	got, err := newAnswer(db.exec(ctx, sql))
-	if db.dialect == postgres && got.err != nil && got.err.Code == string(sqlerr.WrongObjectType) && db.indexesStandIn(sql) {
+	if db.dialect == postgres && got.failed() && got.err.Code == string(sqlerr.WrongObjectType) && db.indexesStandIn(sql) {
 		got = answer{result: &pgconn.Result{}}
 	}
 	if err == nil && db.inventory.unlisted != "" && !db.inTransaction() {

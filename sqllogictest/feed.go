@@ -204,7 +204,7 @@ func (t *fedTable) insert(rows ...row) string {
 func isRejection(err error) bool {
 	const integrityClass = "23"
 	got, _ := newAnswer(nil, err)
-	return got.err != nil && strings.HasPrefix(got.err.Code, integrityClass)
+	return got.failed() && strings.HasPrefix(got.err.Code, integrityClass)
 }
 
 func quoteValue(value []byte) string {

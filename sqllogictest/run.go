@@ -111,6 +111,8 @@ type answer struct {
 	viewed bool
 }
 
+func (a answer) failed() bool { return a.err != nil }
+
 // newAnswer separates the server's errors, which are answers, from the others.
 func newAnswer(result *pgconn.Result, err error) (answer, error) {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.SeverityUnlocalized != "FATAL" {
@@ -132,9 +134,9 @@ func (r *runner) run(ctx context.Context, outcome *Outcome) (err error) {
 	}
 	outcome.Status, outcome.Err, outcome.Viewed = Passed, got.err, got.viewed
 	switch {
-	case got.err != nil && (!record.Fails || !strings.Contains(got.err.Message, record.Message)):
+	case got.failed() && (!record.Fails || !strings.Contains(got.err.Message, record.Message)):
 		outcome.fail(describeExpected(record), got.err.Error())
-	case got.err != nil:
+	case got.failed():
 	case record.Fails:
 		outcome.fail(describeExpected(record), "success")
 	case record.Kind == Query:

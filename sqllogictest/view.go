@@ -31,13 +31,13 @@ func (r *runner) askThroughView(ctx context.Context, record *Record) (answer, er
 		return got, err
 	case !got.viewed:
 		return db.ask(ctx, record.SQL)
-	case got.err != nil || record.Sort != NoSort || len(got.result.Rows) < 2 || width != len(record.Types):
+	case got.failed() || record.Sort != NoSort || len(got.result.Rows) < 2 || width != len(record.Types):
 		return got, nil
 	}
 	// A view need not keep the order of its query, which may sort by what it does
 	// not select. So the query gives the order, if it has just the view's rows.
 	ordered, err := db.ask(ctx, record.SQL)
-	if err == nil && ordered.err == nil &&
+	if err == nil && !ordered.failed() &&
 		slices.Equal(formatResult(got.result, record.Types, RowSort), formatResult(ordered.result, record.Types, RowSort)) {
 		got.result = ordered.result
 	}
@@ -66,7 +66,7 @@ func (r *runner) readView(ctx context.Context, record *Record, width int) (got a
 	if err := feed.refill(ctx); err != nil {
 		return got, fmt.Errorf("cannot feed the query's tables: %w", err)
 	}
-	if created.err != nil {
+	if created.failed() {
 		created.viewed = created.err.Code != string(sqlerr.FeatureNotSupported)
 		return created, nil
 	}
