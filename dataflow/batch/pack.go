@@ -23,9 +23,19 @@ const (
 // PackRow appends a row of the given vectors in packed form.
 func PackRow(dst []byte, columns []types.Vector, row int) []byte {
 	for i := range columns {
-		dst = PackValue(dst, &columns[i], row)
+		if v := &columns[i]; !v.Type.Kind.IsBytes() && !v.IsNull(row) {
+			dst = packWord(dst, v.Words[row])
+		} else {
+			dst = PackValue(dst, v, row)
+		}
 	}
 	return dst
+}
+
+func packWord(dst []byte, word int64) []byte {
+	zigzag := uint64(word<<1 ^ word>>63)
+	tag := (bits.Len64(zigzag) + 15) >> 3
+	return binary.LittleEndian.AppendUint64(append(dst, byte(tag)), zigzag)[:len(dst)+tag]
 }
 
 // PackValue appends one value in packed form.
@@ -34,11 +44,7 @@ func PackValue(dst []byte, v *types.Vector, row int) []byte {
 		return append(dst, tagNull)
 	}
 	if !v.Type.Kind.IsBytes() {
-		word := v.Words[row]
-		zigzag := uint64(word<<1 ^ word>>63)
-		length := (bits.Len64(zigzag) + 7) >> 3
-		end := len(dst) + 1 + length
-		return binary.LittleEndian.AppendUint64(append(dst, byte(1+length)), zigzag)[:end]
+		return packWord(dst, v.Words[row])
 	}
 	value := v.Bytes(row)
 	if len(value) < tagLong-1 {
@@ -73,8 +79,12 @@ func UnpackValue(v *types.Vector, packed []byte) []byte {
 		return packed[tag:]
 	}
 	var zigzag uint64
-	for i := tag - 1; i > 0; i-- {
-		zigzag = zigzag<<8 | uint64(packed[i])
+	if cap(packed) > 8 {
+		zigzag = binary.LittleEndian.Uint64(packed[1:9]) & (1<<(8*uint(tag-1)) - 1)
+	} else {
+		for i := tag - 1; i > 0; i-- {
+			zigzag = zigzag<<8 | uint64(packed[i])
+		}
 	}
 	v.AppendWord(int64(zigzag>>1) ^ -int64(zigzag&1))
 	return packed[tag:]

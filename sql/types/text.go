@@ -17,6 +17,12 @@ import (
 // an assignment does, and adds a row. On an error it adds nothing. The zone is
 // that of a timestamptz that names none; nil means UTC.
 func (v *Vector) AppendText(text []byte, zone *time.Location) error {
+	if v.Type.Kind.IsInteger() {
+		if value, ok := parseDigits(text); ok && value <= v.Type.Kind.MaxInteger() {
+			v.AppendWord(value)
+			return nil
+		}
+	}
 	v.AppendWord(0)
 	row := len(v.Words) - 1
 	err := v.SetText(row, text, zone)
@@ -24,6 +30,18 @@ func (v *Vector) AppendText(text []byte, zone *time.Location) error {
 		v.Words = v.Words[:row]
 	}
 	return err
+}
+
+// parseDigits reads the commonest integers: too few digits to overflow, and nothing else.
+func parseDigits(text []byte) (value int64, ok bool) {
+	const safeDigits = 18
+	for _, c := range text {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		value = value*10 + int64(c)
+	}
+	return value, len(text) > 0 && len(text) <= safeDigits
 }
 
 // SetText is AppendText for a row that exists.

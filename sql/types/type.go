@@ -39,23 +39,22 @@ var kinds = [kindCount]struct {
 	name, shortName string
 	oid             uint32
 	size            int16
-	bytes           bool
 }{
-	Unknown:     {"unknown", "unknown", 705, -2, true},
-	Bool:        {"boolean", "bool", 16, 1, false},
-	Int2:        {"smallint", "int2", 21, 2, false},
-	Int4:        {"integer", "int4", 23, 4, false},
-	Int8:        {"bigint", "int8", 20, 8, false},
-	Float4:      {"real", "float4", 700, 4, false},
-	Float8:      {"double precision", "float8", 701, 8, false},
-	Numeric:     {"numeric", "numeric", 1700, -1, true},
-	Text:        {"text", "text", 25, -1, true},
-	Varchar:     {"character varying", "varchar", 1043, -1, true},
-	Bytea:       {"bytea", "bytea", 17, -1, true},
-	Date:        {"date", "date", 1082, 4, false},
-	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 8, false},
-	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8, false},
-	Interval:    {"interval", "interval", 1186, 16, true},
+	Unknown:     {"unknown", "unknown", 705, -2},
+	Bool:        {"boolean", "bool", 16, 1},
+	Int2:        {"smallint", "int2", 21, 2},
+	Int4:        {"integer", "int4", 23, 4},
+	Int8:        {"bigint", "int8", 20, 8},
+	Float4:      {"real", "float4", 700, 4},
+	Float8:      {"double precision", "float8", 701, 8},
+	Numeric:     {"numeric", "numeric", 1700, -1},
+	Text:        {"text", "text", 25, -1},
+	Varchar:     {"character varying", "varchar", 1043, -1},
+	Bytea:       {"bytea", "bytea", 17, -1},
+	Date:        {"date", "date", 1082, 4},
+	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 8},
+	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8},
+	Interval:    {"interval", "interval", 1186, 16},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -71,7 +70,10 @@ func (k Kind) OID() uint32 { return kinds[k].oid }
 func (k Kind) Size() int16 { return kinds[k].size }
 
 // IsBytes reports whether a vector holds the kind's values in its Data.
-func (k Kind) IsBytes() bool { return kinds[k].bytes }
+func (k Kind) IsBytes() bool {
+	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval
+	return bytesKinds>>(k&63)&1 != 0
+}
 
 // IsInteger reports whether k is smallint, integer or bigint.
 func (k Kind) IsInteger() bool { return k >= Int2 && k <= Int8 }

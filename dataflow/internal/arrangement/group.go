@@ -30,6 +30,10 @@ func readUvarint(data []byte) (uint64, []byte) {
 
 // read decodes the first of entries into e and returns the rest.
 func (e *item) read(entries []byte, height byte) []byte {
+	if size := plainSize(entries); height == 0 && size > 0 {
+		e.bytes, e.count = entries[1:size-1], int64(entries[size-1])
+		return entries[size:]
+	}
 	length, entries := readUvarint(entries)
 	e.bytes = entries[:length]
 	count, entries := readUvarint(entries[length:])
@@ -38,6 +42,15 @@ func (e *item) read(entries []byte, height byte) []byte {
 		e.page, entries = readUvarint(entries)
 	}
 	return entries
+}
+
+// plainSize returns the size of a leaf's first entry if its length and its count
+// take a byte each, as nearly all do, and else zero.
+func plainSize(entries []byte) int {
+	if length := int(entries[0]); length < 0x80 && entries[length+1] < 0x80 {
+		return length + 2
+	}
+	return 0
 }
 
 func (e *item) appendTo(dst []byte, height byte) []byte {

@@ -3,6 +3,7 @@ package arrangement
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -96,6 +97,10 @@ func (m *merger) rebuildLeaf(dst, entries []byte, first, end int) ([]byte, error
 		changed.bytes, changed.count = m.changes.At(i)
 		unchanged, kept := entries, 0
 		for len(entries) > 0 {
+			entries = skipLesser(entries, changed.bytes)
+			if kept = len(unchanged) - len(entries); len(entries) == 0 {
+				break
+			}
 			rest := existing.read(entries, 0)
 			order := compareItems(existing.bytes, changed.bytes)
 			if order > 0 {
@@ -108,7 +113,9 @@ func (m *merger) rebuildLeaf(dst, entries []byte, first, end int) ([]byte, error
 			}
 			kept = len(unchanged) - len(entries)
 		}
-		dst = append(dst, unchanged[:kept]...)
+		if kept > 0 {
+			dst = append(dst, unchanged[:kept]...)
+		}
 		if changed.count < 0 {
 			return dst, errAbsentRow
 		}
@@ -117,6 +124,25 @@ func (m *merger) rebuildLeaf(dst, entries []byte, first, end int) ([]byte, error
 		}
 	}
 	return append(dst, entries...), nil
+}
+
+// skipLesser passes over leading entries of a leaf whose first eight bytes show
+// that they are less than target. It stops at any entry that is not plain.
+func skipLesser(entries, target []byte) []byte {
+	if cap(target) < 8 {
+		return entries
+	}
+	// Neither item is a prefix of the other, so they differ before the shorter ends.
+	mask := ^(uint64(math.MaxUint64) >> (8 * min(len(target), 8)))
+	limit := binary.BigEndian.Uint64(target[:8]) & mask
+	for len(entries) > 8 && binary.BigEndian.Uint64(entries[1:])&mask < limit {
+		size := plainSize(entries)
+		if size == 0 {
+			break
+		}
+		entries = entries[size:]
+	}
+	return entries
 }
 
 // compareItems is bytes.Compare, without the call for short or early differences.
@@ -185,6 +211,10 @@ func (m *merger) writePages(parent, entries []byte, height byte, page uint64) []
 		rest := e.read(entries, height)
 		summary := item{bytes: e.bytes, count: e.count, page: page}
 		for taken := 1; len(rest) > 0 && (taken < 2 || len(entries)-len(rest) < target); taken++ {
+			if size := plainSize(rest); height == 0 && size > 0 {
+				summary.count, rest = summary.count+int64(rest[size-1]), rest[size:]
+				continue
+			}
 			rest = e.read(rest, height)
 			summary.count += e.count
 		}
