@@ -4,6 +4,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // groupView describes a view that has one row for each group of a reduce. Its
@@ -49,6 +50,7 @@ func (b *builder) holdAsGroups(root plan.Node, key []int) *node {
 type groupReader struct {
 	groupRows
 	to         *picker
+	ranked     [1]arrangement.Entry
 	projection *eval.Projection
 }
 
@@ -67,22 +69,38 @@ func (r *groupReader) add(key arrangement.Key, totals []byte) error {
 	if len(totals) == 0 {
 		return nil
 	}
+	state := r.arena.Load(totals)
+	r.states, r.out.Diffs = append(r.states, state), append(r.out.Diffs, 1)
+	rest := key.Bytes
+	for column, input := range r.spec.inputOf[:len(r.spec.keys)] {
+		if out := &r.out.Columns[column]; input < 0 {
+			rest = out.AppendFromKey(rest)
+		} else {
+			length, _ := types.SplitKey(rest, out.Type.Kind)
+			rest = rest[length:]
+		}
+	}
 	if r.ordered != nil {
-		r.rankedEntries = append(r.rankedEntries[:0], arrangement.Entry{Key: key})
-		if err := r.ordered.Fetch(r.rankedEntries, arrangement.Now); err != nil {
+		r.ranked[0].Key = key
+		if err := r.ordered.Fetch(r.ranked[:], arrangement.Now); err != nil {
+			return err
+		}
+		if err := r.addExtremes(key, state, r.ranked[0].Value); err != nil {
 			return err
 		}
 	}
-	r.state.Load(totals)
-	if err := r.appendRow(key, r.rankedValues(0), 1); err != nil || !r.out.Full() {
-		return err
+	if !r.out.Full() {
+		return nil
 	}
 	return r.finish()
 }
 
 func (r *groupReader) finish() error {
-	defer r.out.Reset()
-	rows := r.out
+	defer r.clearRows()
+	if err := r.complete(); err != nil {
+		return err
+	}
+	rows := r.withoutZeros()
 	if r.projection != nil {
 		rows, _ = r.projection.Apply(rows)
 	}

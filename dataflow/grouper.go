@@ -1,8 +1,6 @@
 package dataflow
 
 import (
-	"encoding/binary"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -10,104 +8,164 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
-// grouper numbers the distinct keys that one worker sees in one step.
+// grouper numbers the distinct keys that one worker sees in one step. It hashes
+// a column at a time, and encodes a key only once for its group.
 type grouper struct {
 	// slots hold a group's number plus one.
-	slots  []int32
-	shift  uint
-	groups []groupKey
-	data   []byte
-	// numbers has the group of each row of the last batch.
+	slots []int32
+	shift uint
+	// values has a row for each group, and digests that row's hash.
+	values  []types.Vector
+	digests []uint64
+	// encoded has the keys of the first groups, in data.
+	encoded []encodedKey
+	data    []byte
+
+	// numbers and hashes have the group and the digest of each row of the last batch.
 	numbers []int32
+	hashes  []uint64
+	scratch [2][]byte
 }
 
-type groupKey struct {
-	// digest is a short key itself, padded with zeros, or the hash of a long one.
-	// No key is a prefix of another, so short ones need no other comparison.
-	digest uint64
-	// The key is data[start:start+length].
-	start, length uint32
+type encodedKey struct {
+	start        int
+	length, hash uint32
 }
 
-const shortKey = 8
-
-func (g *grouper) count() int { return len(g.groups) }
-
-func (g *grouper) keyBytes(number int) []byte {
-	group := &g.groups[number]
-	return g.data[group.start : group.start+group.length]
+func newGrouper(keyTypes []types.Type) grouper {
+	return grouper{values: batch.New(keyTypes).Columns}
 }
 
-func (g *grouper) key(number int) arrangement.Key { return arrangement.KeyOf(g.keyBytes(number)) }
+func (g *grouper) count() int { return len(g.digests) }
 
-// assign returns the number of each row's key.
-func (g *grouper) assign(b *batch.Batch, columns []int) []int32 {
-	g.numbers = slices.Grow(g.numbers[:0], b.Len())[:b.Len()]
-	if len(columns) == 0 {
-		g.number(nil)
-		clear(g.numbers)
-		return g.numbers
+// encodeKeys makes key work for every group so far.
+func (g *grouper) encodeKeys() {
+	first, data := len(g.encoded), g.data
+	g.encoded = slices.Grow(g.encoded, g.count()-first)[:g.count()]
+	for number := first; number < len(g.encoded); number++ {
+		start := len(data)
+		for i := range g.values {
+			data = types.AppendKey(data, &g.values[i], number)
+		}
+		g.encoded[number] = encodedKey{start, uint32(len(data) - start), arrangement.KeyOf(data[start:]).Hash}
 	}
-	for row := range g.numbers {
-		start := len(g.data)
-		g.data = b.AppendKey(g.data, columns, row)
-		g.numbers[row] = g.numberTail(start)
-	}
-	return g.numbers
+	g.data = data
 }
 
-// number returns the number of a key.
-func (g *grouper) number(key []byte) int32 {
-	g.data = append(g.data, key...)
-	return g.numberTail(len(g.data) - len(key))
+func (g *grouper) key(number int) arrangement.Key {
+	key := &g.encoded[number]
+	return arrangement.Key{Bytes: g.data[key.start : key.start+int(key.length)], Hash: key.hash}
 }
 
-// numberTail returns the number of the key at the end of data, which stays there if it is new.
-func (g *grouper) numberTail(start int) int32 {
-	if 3*len(g.groups) >= len(g.slots) || cap(g.data)-start < shortKey {
-		g.grow()
+// assign returns the number of the key in some columns of each of so many rows.
+func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int32 {
+	g.numbers, g.hashes = slices.Grow(g.numbers[:0], rows)[:rows], append(g.hashes[:0], make([]uint64, rows)...)
+	for _, column := range columns {
+		g.mix(&vectors[column])
 	}
-	key := g.data[start:]
-	var digest uint64
-	if len(key) <= shortKey {
-		digest = binary.LittleEndian.Uint64(key[:shortKey]) & (1<<(8*len(key)) - 1)
-	} else {
-		digest = xxh3.Hash(key)
-	}
-	for i := g.home(digest); ; i = (i + 1) & (len(g.slots) - 1) {
-		number := g.slots[i] - 1
-		if number < 0 {
-			if len(g.data) > math.MaxUint32 {
-				panic("the group keys of one step exceed 4 GiB")
+	g.reserve(rows)
+	// The digest of one word is a permutation of it, so it needs no other comparison.
+	digestDecides := len(columns) == 0 ||
+		len(columns) == 1 && isPlainWord(&vectors[columns[0]]) && !g.values[0].MayHaveNulls()
+	slots, digests, numbers, mask := g.slots, g.digests, g.numbers, len(g.slots)-1
+	for row, hash := range g.hashes {
+		i := int(hash >> (g.shift & 63))
+		for slots[i] != 0 && (digests[slots[i]-1] != hash || !digestDecides && !g.equal(int(slots[i]-1), vectors, columns, row)) {
+			i = (i + 1) & mask
+		}
+		if slots[i] == 0 {
+			digests = append(digests, hash)
+			slots[i] = int32(len(digests))
+			if digestDecides && len(columns) > 0 {
+				g.values[0].AppendWord(vectors[columns[0]].Words[row])
+			} else {
+				g.addValues(vectors, columns, row)
 			}
-			g.groups = append(g.groups, groupKey{digest, uint32(start), uint32(len(key))})
-			g.slots[i] = int32(len(g.groups))
-			return g.slots[i] - 1
 		}
-		group := &g.groups[number]
-		if group.digest == digest && int(group.length) == len(key) && (len(key) <= shortKey || string(g.keyBytes(int(number))) == string(key)) {
-			g.data = g.data[:start]
-			return number
-		}
+		numbers[row] = slots[i] - 1
+	}
+	g.digests = digests
+	return numbers
+}
+
+func isPlainWord(v *types.Vector) bool {
+	return !v.Type.Kind.IsBytes() && v.Type.Kind.KeyIsExact() && !v.MayHaveNulls()
+}
+
+func (g *grouper) addValues(vectors []types.Vector, columns []int, row int) {
+	for i, column := range columns {
+		g.values[i].AppendFrom(&vectors[column], row)
 	}
 }
 
-func (g *grouper) home(digest uint64) int {
-	high, low := bits.Mul64(digest, 0x9e3779b97f4a7c15)
-	return int((high ^ low) * 0xbf58476d1ce4e5b9 >> (g.shift & 63))
+func mixWord(hash, word uint64) uint64 {
+	return (bits.RotateLeft64(hash, 29) ^ word) * 0x9e3779b97f4a7c15
 }
 
-// grow makes room for another group, and for reading a short key as a word.
-func (g *grouper) grow() {
-	if g.data = slices.Grow(g.data, shortKey); 3*len(g.groups) < len(g.slots) {
+// mix adds a column to the hash of each row.
+func (g *grouper) mix(v *types.Vector) {
+	const nullWord = 0x6a09e667f3bcc909
+	hashes := g.hashes
+	if isPlainWord(v) {
+		for row, word := range v.Words[:len(hashes)] {
+			hashes[row] = mixWord(hashes[row], uint64(word))
+		}
 		return
 	}
-	g.slots = make([]int32, max(8, 4*len(g.slots)))
-	g.shift = uint(64 - bits.TrailingZeros(uint(len(g.slots))))
-	for number, group := range g.groups {
-		i := g.home(group.digest)
+	for row := range hashes {
+		var word uint64
+		switch kind := v.Type.Kind; {
+		case v.IsNull(row):
+			word = nullWord
+		case !kind.KeyIsExact():
+			word = xxh3.Hash(g.normalized(0, v, row))
+		case kind.IsBytes():
+			word = xxh3.Hash(v.Bytes(row))
+		default:
+			word = uint64(v.Words[row])
+		}
+		hashes[row] = mixWord(hashes[row], word)
+	}
+}
+
+func (g *grouper) normalized(buffer int, v *types.Vector, row int) []byte {
+	g.scratch[buffer] = types.AppendKey(g.scratch[buffer][:0], v, row)
+	return g.scratch[buffer]
+}
+
+func (g *grouper) equal(number int, vectors []types.Vector, columns []int, row int) bool {
+	for i, column := range columns {
+		kept, v := &g.values[i], &vectors[column]
+		if !sameValue(kept, number, v, row) && (v.Type.Kind.KeyIsExact() || string(g.normalized(0, kept, number)) != string(g.normalized(1, v, row))) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameValue reports whether two values of one kind are identical.
+func sameValue(a *types.Vector, i int, b *types.Vector, j int) bool {
+	switch {
+	case a.IsNull(i) || b.IsNull(j):
+		return a.IsNull(i) == b.IsNull(j)
+	case a.Type.Kind.IsBytes():
+		return string(a.Bytes(i)) == string(b.Bytes(j))
+	}
+	return a.Words[i] == b.Words[j]
+}
+
+// reserve makes room for so many more groups.
+func (g *grouper) reserve(groups int) {
+	needed := 3 * (g.count() + groups)
+	if needed <= len(g.slots) {
+		return
+	}
+	g.slots, g.shift = make([]int32, 1<<bits.Len(uint(needed))), uint(64-bits.Len(uint(needed)))
+	for number, digest := range g.digests {
+		i := int(digest >> g.shift)
 		for g.slots[i] != 0 {
 			i = (i + 1) & (len(g.slots) - 1)
 		}
@@ -118,11 +176,14 @@ func (g *grouper) grow() {
 // reset forgets the keys. It drops a table that would cost more to clear than it did to use.
 func (g *grouper) reset() {
 	const alwaysKept = 512
-	if len(g.slots) > max(alwaysKept, 128*g.count()) {
-		*g = grouper{}
+	if len(g.slots) > max(alwaysKept, 128*max(g.count(), len(g.numbers))) {
+		*g = newGrouper((&batch.Batch{Columns: g.values}).Types())
 	}
 	if g.count() > 0 {
 		clear(g.slots)
 	}
-	g.data, g.groups = g.data[:0], g.groups[:0]
+	for i := range g.values {
+		g.values[i].Reset()
+	}
+	g.digests, g.encoded, g.data, g.numbers = g.digests[:0], g.encoded[:0], g.data[:0], g.numbers[:0]
 }

@@ -25,25 +25,38 @@ type reduce struct {
 	// extremes stands in for the ranked values in a run that only inserts.
 	extremes []extremes
 
-	// numbers has the group of each entry being fetched.
-	numbers []int32
-	// runs has, for each group, the run of changes to its ranked values.
-	runs []arrangement.Run
+	// entries and rankedEntries have a chunk of groups in the two arrangements,
+	// and numbers their numbers. rowGroups has the group of each output row.
+	entries, rankedEntries []arrangement.Entry
+	numbers, rowGroups     []int32
+	// arrived has the keys of another worker's totals.
+	arrived *batch.Batch
 }
 
 func newReduce(s *site, spec *reduceSpec) *reduce {
-	r := &reduce{groupRows: newGroupRows(s, s.node, spec), partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers)}
+	keyTypes := s.types[:len(spec.keys)]
+	r := &reduce{
+		groupRows: newGroupRows(s, s.node, spec), groups: newGrouper(keyTypes), arrived: batch.New(keyTypes),
+		partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers),
+	}
 	if s.run.insertOnly {
 		r.extremes = make([]extremes, len(spec.ranked))
 	}
 	return r
 }
 
-func (r *reduce) push(_ int, b *batch.Batch) error {
-	groups := r.groups.assign(b, r.spec.keys)
+// assign returns the group of each row, with room in the partial.
+func (r *reduce) assign(vectors []types.Vector, columns []int, rows int) []int32 {
+	groups := r.groups.assign(vectors, columns, rows)
 	r.partial.Grow(r.groups.count())
+	return groups
+}
+
+func (r *reduce) push(_ int, b *batch.Batch) error {
+	groups := r.assign(b.Columns, r.spec.keys, b.Len())
 	r.partial.Add(b, groups)
 	for place, input := range r.spec.ranked {
+		r.groups.encodeKeys()
 		v := &b.Columns[r.spec.inputs[input].Column]
 		for row, group := range groups {
 			if v.IsNull(row) {
@@ -65,17 +78,17 @@ func (r *reduce) push(_ int, b *batch.Batch) error {
 func (r *reduce) seal() {
 	if r.run.filling && r.worker == 0 && len(r.spec.keys) == 0 {
 		// Without keys there is a group even if no row came.
-		r.groups.number(nil)
-		r.partial.Grow(1)
+		r.assign(nil, nil, 1)
 	}
-	if r.run.workers == 1 && len(r.extremes) == 0 {
+	if r.groups.encodeKeys(); r.run.workers == 1 && len(r.extremes) == 0 {
 		return
 	}
 	for group := range r.groups.count() {
 		key := r.groups.key(group)
 		if owner := key.Worker(r.run.workers); owner != r.worker {
 			changes := &r.foreign[owner]
-			changes.End(r.partial.Append(changes.Begin(key), group), 1)
+			r.scratch = batch.PackRow(r.scratch[:0], r.groups.values, group)
+			changes.End(r.partial.Append(changes.Begin(arrangement.Key{Bytes: r.scratch}), group), 1)
 		}
 		for place := range r.extremes {
 			r.extremes[place].send(r.outbox(key), key, group, r.partial.Count(r.spec.ranked[place], group))
@@ -83,105 +96,148 @@ func (r *reduce) seal() {
 	}
 }
 
-// gather adds what the other workers saw of this one's groups, and returns the
-// changes to their ranked values.
-func (r *reduce) gather() *arrangement.Changes {
+// gather adds what the other workers saw of this one's groups.
+func (r *reduce) gather() {
 	for _, sender := range r.sites {
 		totals := &sender.operator.(*reduce).foreign[r.worker]
-		for i := range totals.Len() {
-			group := r.groups.number(totals.KeyAt(i))
-			r.partial.Grow(r.groups.count())
-			encoded, _ := totals.At(i)
-			r.partial.Merge(group, encoded)
+		for first := 0; first < totals.Len(); first += r.arrived.Len() {
+			r.arrived.Reset()
+			for i := first; i < totals.Len() && !r.arrived.Full(); i++ {
+				r.arrived.AppendPacked(totals.KeyAt(i), 1)
+			}
+			for i, group := range r.assign(r.arrived.Columns, r.spec.leading, r.arrived.Len()) {
+				encoded, _ := totals.At(first + i)
+				r.partial.Merge(group, encoded)
+			}
 		}
 	}
-	ranked := r.collect()
-	if r.ordered != nil {
-		r.runs = append(r.runs[:0], make([]arrangement.Run, r.groups.count())...)
-		for i, run := range ranked.Runs {
-			r.runs[r.groups.number(ranked.Key(i).Bytes)] = run
-		}
-	}
-	return ranked
+	r.groups.encodeKeys()
 }
 
 func (r *reduce) flush() error {
-	ranked := r.gather()
-	for next := 0; next < r.groups.count(); {
-		r.numbers = r.numbers[:0]
-		r.entries = slices.Grow(r.entries[:0], min(arrangement.FetchSize, r.groups.count()))
-		for ; next < r.groups.count() && len(r.numbers) < arrangement.FetchSize; next++ {
-			if key := r.groups.key(next); key.Worker(r.run.workers) == r.worker {
-				r.numbers, r.entries = append(r.numbers, int32(next)), r.entries[:len(r.entries)+1]
-				r.entries[len(r.entries)-1].Key = key
+	r.gather()
+	ranked, groups, workers := r.collect(), r.groups.count(), r.run.workers
+	size := min(arrangement.FetchSize, groups)
+	r.entries, r.numbers = slices.Grow(r.entries[:0], size)[:size], slices.Grow(r.numbers[:0], size)[:size]
+	for next := 0; next < groups; {
+		taken := 0
+		for ; next < groups && taken < size; next++ {
+			if key := r.groups.key(next); key.Worker(workers) == r.worker {
+				r.numbers[taken], r.entries[taken].Key = int32(next), key
+				taken++
 			}
 		}
-		if err := r.fetch(); err != nil {
+		if err := r.update(r.entries[:taken], ranked); err != nil {
 			return err
 		}
-		for i, number := range r.numbers {
-			if err := r.update(i, int(number), ranked); err != nil {
-				return err
-			}
-		}
-		if err := r.emitIfFull(r.out); err != nil {
+		if err := r.emitRows(); err != nil {
 			return err
 		}
-	}
-	return r.emitAndReset(r.out)
-}
-
-// update applies a group's changes to the entry fetched for it.
-func (r *reduce) update(entry, number int, ranked *arrangement.Changes) (err error) {
-	totals, values := &r.entries[entry], r.rankedValues(entry)
-	always, first := len(r.spec.keys) == 0, r.out.Len()
-	if r.state.Load(totals.Value); r.state.Rows != 0 || always && !r.run.filling {
-		if err := r.appendRow(totals.Key, values, -1); err != nil {
-			return err
-		}
-	}
-	r.state.Add(r.partial, number)
-	if r.ordered != nil && r.runs[number].End > 0 {
-		if values, err = r.ordered.Merge(&r.rankedEntries[entry], ranked, int(r.runs[number].First), int(r.runs[number].End)); err != nil {
-			return err
-		}
-	}
-	if r.scratch = r.state.Append(r.scratch[:0]); string(r.scratch) != string(totals.Value) {
-		r.totals.Put(totals, r.scratch)
-	}
-	if r.state.Rows != 0 || always {
-		if err := r.appendRow(totals.Key, values, 1); err != nil {
-			return err
-		}
-	}
-	if r.out.Len() == first+2 && sameRow(r.out, first, first+1) {
-		r.out.Truncate(first)
 	}
 	return nil
 }
 
-func sameRow(b *batch.Batch, i, j int) bool {
-	for column := len(b.Columns) - 1; column >= 0; column-- {
-		switch v := &b.Columns[column]; {
-		case v.IsNull(i) || v.IsNull(j):
-			if v.IsNull(i) != v.IsNull(j) {
-				return false
+// update applies the changes of a chunk of groups, and begins their old and new rows.
+func (r *reduce) update(entries []arrangement.Entry, ranked *arrangement.Changes) error {
+	if err := r.totals.Fetch(entries, arrangement.Now); err != nil {
+		return err
+	}
+	always, rows := len(r.spec.keys) == 0, 0
+	most := 2 * len(entries)
+	states, diffs, groups := slices.Grow(r.states, most)[:most], slices.Grow(r.out.Diffs, most)[:most], slices.Grow(r.rowGroups, most)[:most]
+	for i, number := range r.numbers[:len(entries)] {
+		e := &entries[i]
+		before, now, changed := r.arena.Advance(e.Value, r.partial, int(number))
+		e.Value, e.Unchanged = now.Stored(), !changed
+		if before.Rows() != 0 || always && !r.run.filling {
+			states[rows], diffs[rows], groups[rows] = before, -1, number
+			rows++
+		}
+		if now.Rows() != 0 || always {
+			states[rows], diffs[rows], groups[rows] = now, 1, number
+			rows++
+		}
+	}
+	r.states, r.out.Diffs, r.rowGroups = states[:rows], diffs[:rows], groups[:rows]
+	r.totals.PutAll(entries)
+	if r.ordered == nil {
+		return nil
+	}
+	return r.updateRanked(entries, ranked)
+}
+
+// updateRanked applies the changes to a chunk's ranked values, and gives each
+// group's rows their extremes: the old one before, and the new one after.
+func (r *reduce) updateRanked(entries []arrangement.Entry, ranked *arrangement.Changes) (err error) {
+	r.rankedEntries = append(r.rankedEntries[:0], entries...)
+	if err := r.ordered.Fetch(r.rankedEntries, arrangement.Now); err != nil {
+		return err
+	}
+	row := 0
+	addExtremes := func(entry int, values []byte, diff int64) error {
+		if row == len(r.rowGroups) || r.rowGroups[row] != r.numbers[entry] || r.out.Diffs[row] != diff {
+			return nil
+		}
+		row++
+		return r.addExtremes(entries[entry].Key, r.states[row-1], values)
+	}
+	for i := range r.rankedEntries {
+		e := &r.rankedEntries[i]
+		values := e.Value
+		if err := addExtremes(i, values, -1); err != nil {
+			return err
+		}
+		if run := ranked.Find(e.Key); run != nil {
+			if values, err = r.ordered.Merge(e, ranked, int(run.First), int(run.End)); err != nil {
+				return err
 			}
-		case v.Type.Kind.IsBytes():
-			if string(v.Bytes(i)) != string(v.Bytes(j)) {
-				return false
-			}
-		case v.Words[i] != v.Words[j]:
+		}
+		if err := addExtremes(i, values, 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emitRows emits the rows that were begun, but not those of a group whose row stays the same.
+func (r *reduce) emitRows() error {
+	defer r.clearChunk()
+	keys, diffs := len(r.spec.keys), r.out.Diffs
+	for column, input := range r.spec.inputOf[:keys] {
+		if input < 0 {
+			r.out.Columns[column].Gather(&r.groups.values[column], r.rowGroups)
+		}
+	}
+	if err := r.complete(); err != nil {
+		return err
+	}
+	for row := 1; row < len(diffs); row++ {
+		if r.rowGroups[row-1] == r.rowGroups[row] && diffs[row-1]+diffs[row] == 0 && sameRow(r.out.Columns, row-1, row) {
+			diffs[row-1], diffs[row] = 0, 0
+		}
+	}
+	return r.emit(r.withoutZeros())
+}
+
+// sameRow starts with the last column, since keys come first and are the same.
+func sameRow(columns []types.Vector, i, j int) bool {
+	for column := len(columns) - 1; column >= 0; column-- {
+		if v := &columns[column]; !sameValue(v, i, v, j) {
 			return false
 		}
 	}
 	return true
 }
 
+func (r *reduce) clearChunk() {
+	r.clearRows()
+	r.rowGroups = r.rowGroups[:0]
+}
+
 func (r *reduce) reset() {
 	r.groups.reset()
 	r.partial.Reset()
-	r.out.Reset()
+	r.clearChunk()
 	for i := range r.foreign {
 		r.foreign[i].Reset()
 	}

@@ -12,11 +12,14 @@ import (
 
 // reduceSpec says what a reduce keeps for each group.
 type reduceSpec struct {
-	keys       []int
-	aggregates []plan.Aggregate
-	inputs     []aggregate.Input
+	// keys are the key columns of the input, and leading those of the output.
+	keys, leading []int
+	aggregates    []plan.Aggregate
+	inputs        []aggregate.Input
 	// inputOf has the input of each key and then each aggregate, where it has one.
 	inputOf []int
+	// extremeColumns lists the output columns that are a least or greatest value.
+	extremeColumns []int
 	// ranked lists the inputs whose values are kept in order. A group holds them
 	// all, one input after another, each item starting with its place here.
 	ranked []int
@@ -25,7 +28,7 @@ type reduceSpec struct {
 const rankTagSize = 2
 
 func newReduceSpec(n *plan.Reduce) *reduceSpec {
-	spec := &reduceSpec{keys: n.Keys, aggregates: n.Aggregates}
+	spec := &reduceSpec{keys: n.Keys, leading: sequence(0, len(n.Keys)), aggregates: n.Aggregates}
 	use := func(column int, summed, ranked bool) {
 		input := slices.IndexFunc(spec.inputs, func(i aggregate.Input) bool { return i.Column == column })
 		if input < 0 {
@@ -34,6 +37,9 @@ func newReduceSpec(n *plan.Reduce) *reduceSpec {
 		spec.inputs[input].Summed = spec.inputs[input].Summed || summed
 		if ranked && !slices.Contains(spec.ranked, input) {
 			spec.ranked = append(spec.ranked, input)
+		}
+		if ranked {
+			spec.extremeColumns = append(spec.extremeColumns, len(spec.inputOf))
 		}
 		spec.inputOf = append(spec.inputOf, input)
 	}
@@ -55,88 +61,115 @@ func newReduceSpec(n *plan.Reduce) *reduceSpec {
 	return spec
 }
 
-// groupRows turns the state of a reduce's groups into its output rows.
+// groupRows turns the states of a reduce's groups into its output, a chunk of
+// rows at a time. Whoever embeds it fills in the key columns that are exact.
 type groupRows struct {
 	*site
 	spec            *reduceSpec
 	totals, ordered *arrangement.Handle
-	// entries and rankedEntries have the same keys, in the two arrangements.
-	entries, rankedEntries []arrangement.Entry
-	state                  aggregate.State
-	out                    *batch.Batch
-	scratch                []byte
+	scratch         []byte
+
+	// out has only diffs and extremes until complete computes the other
+	// aggregates, from the state that states has for each row.
+	out    *batch.Batch
+	states []aggregate.State
+	arena  aggregate.Arena
+	summer aggregate.Summer
+	// overflows has the error of each row that has one.
+	overflows map[int]error
+	kept      *batch.Batch
+	keptRows  []int32
 }
 
 func newGroupRows(s *site, reduce *node, spec *reduceSpec) groupRows {
-	r := groupRows{site: s, spec: spec, totals: s.open(reduce, 0), out: batch.New(reduce.types)}
+	r := groupRows{site: s, spec: spec, totals: s.open(reduce, 0), out: batch.New(reduce.types), kept: batch.New(reduce.types)}
 	if len(spec.ranked) > 0 {
 		r.ordered = s.open(reduce, 1)
 	}
 	return r
 }
 
-// fetch reads the state of the groups whose keys are in entries.
-func (r *groupRows) fetch() error {
-	if r.ordered != nil {
-		r.rankedEntries = append(r.rankedEntries[:0], r.entries...)
-		if err := r.ordered.Fetch(r.rankedEntries, arrangement.Now); err != nil {
+// addExtremes appends the extremes of a state, from its group of ranked values.
+func (r *groupRows) addExtremes(key arrangement.Key, state aggregate.State, values []byte) error {
+	keys := len(r.spec.keys)
+	for _, column := range r.spec.extremeColumns {
+		greatest := column >= keys && r.spec.aggregates[column-keys].Func == plan.Max
+		if err := r.appendExtreme(&r.out.Columns[column], key, state, values, r.spec.inputOf[column], greatest); err != nil {
 			return err
 		}
 	}
-	return r.totals.Fetch(r.entries, arrangement.Now)
-}
-
-func (r *groupRows) rankedValues(entry int) []byte {
-	if r.ordered == nil {
-		return nil
-	}
-	return r.rankedEntries[entry].Value
-}
-
-// appendRow outputs the row of the current state, or its error.
-func (r *groupRows) appendRow(key arrangement.Key, group []byte, diff int64) error {
-	rest, keys := key.Bytes, len(r.spec.keys)
-	for column, input := range r.spec.inputOf {
-		out := &r.out.Columns[column]
-		var err error
-		switch {
-		case column < keys && input < 0:
-			rest = out.AppendFromKey(rest)
-		case column < keys:
-			length, _ := types.SplitKey(rest, out.Type.Kind)
-			rest, err = rest[length:], r.appendExtreme(out, key, group, input, false)
-		case input < 0:
-			out.AppendWord(r.state.Rows)
-		default:
-			switch function := r.spec.aggregates[column-keys].Func; function {
-			case plan.Count:
-				out.AppendWord(r.state.Count(input))
-			case plan.Min, plan.Max:
-				err = r.appendExtreme(out, key, group, input, function == plan.Max)
-			default:
-				if overflow := r.state.AppendSum(out, input, function == plan.Avg); overflow != nil {
-					r.out.Truncate(r.out.Len())
-					return r.fail(overflow, diff)
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	r.out.Diffs = append(r.out.Diffs, diff)
 	return nil
 }
 
+// complete finishes the rows. One whose sum overflows becomes an error, and gets a diff of zero.
+func (r *groupRows) complete() error {
+	for i, a := range r.spec.aggregates {
+		column := len(r.spec.keys) + i
+		out, input := &r.out.Columns[column], r.spec.inputOf[column]
+		switch a.Func {
+		case plan.CountRows:
+			out.Resize(len(r.states))
+			for row, state := range r.states {
+				out.Words[row] = state.Rows()
+			}
+		case plan.Count:
+			for _, state := range r.states {
+				out.AppendWord(state.Count(input))
+			}
+		case plan.Sum, plan.Avg:
+			r.summer.AppendAll(out, r.states, input, a.Func == plan.Avg, r.noteOverflow)
+		}
+	}
+	for row, overflow := range r.overflows {
+		if err := r.fail(overflow, r.out.Diffs[row]); err != nil {
+			return err
+		}
+		r.out.Diffs[row] = 0
+	}
+	return nil
+}
+
+func (r *groupRows) noteOverflow(row int, err error) {
+	if r.overflows == nil {
+		r.overflows = map[int]error{}
+	}
+	if r.overflows[row] == nil {
+		r.overflows[row] = err
+	}
+}
+
+// withoutZeros returns the rows whose diff is not zero.
+func (r *groupRows) withoutZeros() *batch.Batch {
+	if !slices.Contains(r.out.Diffs, 0) {
+		return r.out
+	}
+	r.keptRows, r.kept.Diffs = r.keptRows[:0], r.kept.Diffs[:0]
+	for row, diff := range r.out.Diffs {
+		if diff != 0 {
+			r.keptRows, r.kept.Diffs = append(r.keptRows, int32(row)), append(r.kept.Diffs, diff)
+		}
+	}
+	for i := range r.kept.Columns {
+		r.kept.Columns[i].Gather(&r.out.Columns[i], r.keptRows)
+	}
+	return r.kept
+}
+
+func (r *groupRows) clearRows() {
+	r.out.Reset()
+	r.arena.Reset()
+	r.states, r.overflows = r.states[:0], nil
+}
+
 // appendExtreme appends the least or greatest value of a ranked input.
-func (r *groupRows) appendExtreme(out *types.Vector, key arrangement.Key, group []byte, input int, greatest bool) (err error) {
-	count, rank := r.state.Count(input), int64(0)
+func (r *groupRows) appendExtreme(out *types.Vector, key arrangement.Key, state aggregate.State, group []byte, input int, greatest bool) (err error) {
+	count, rank := state.Count(input), int64(0)
 	if count == 0 {
 		out.AppendNull()
 		return nil
 	}
 	for _, earlier := range r.spec.ranked[:slices.Index(r.spec.ranked, input)] {
-		rank += r.state.Count(earlier)
+		rank += state.Count(earlier)
 	}
 	if greatest {
 		rank += count - 1

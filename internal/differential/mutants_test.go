@@ -23,7 +23,7 @@ var mutants = []mutant{
 	{"match counts forget copies", "dataflow/filtered_join.go",
 		"return counts[0]", "return min(counts[0], 1)"},
 	{"reduce drops the group without keys", "dataflow/reduce.go",
-		"if r.state.Rows != 0 || always {", "if r.state.Rows != 0 || always && r.run.filling {"},
+		"now.Rows() != 0 || always {", "now.Rows() != 0 || always && r.run.filling {"},
 	{"max is the second greatest", "dataflow/reduce_rows.go",
 		"rank += count - 1", "rank += max(count-2, 0)"},
 	{"top-k takes every copy of its last row", "dataflow/topk.go",

@@ -34,11 +34,16 @@ func AppendKey(dst []byte, v *Vector, row int) []byte {
 	if v.IsNull(row) {
 		return append(dst, keyNull)
 	}
+	if kind := v.Type.Kind; !kind.IsBytes() && !kind.IsFloat() {
+		return AppendWordKey(dst, v.Words[row])
+	}
+	return appendOtherKey(dst, v, row)
+}
+
+func appendOtherKey(dst []byte, v *Vector, row int) []byte {
 	switch kind := v.Type.Kind; {
 	case kind.IsFloat():
 		return appendFloatKey(dst, math.Float64frombits(uint64(v.Words[row])))
-	case !kind.IsBytes():
-		return AppendWordKey(dst, v.Words[row])
 	case kind == Numeric:
 		return appendDecimalKey(dst, DecodeDecimal(v.Bytes(row)))
 	case kind == Interval:
@@ -96,27 +101,26 @@ func SplitKey(key []byte, kind Kind) (length int, null bool) {
 // AppendFromKey adds the first value of key as a row and returns the rest of
 // key. The vector's kind must be one whose KeyIsExact.
 func (v *Vector) AppendFromKey(key []byte) []byte {
-	length, null := SplitKey(key, v.Type.Kind)
-	switch {
-	case null:
+	if key[0] == keyNull {
 		v.AppendNull()
-	case v.Type.Kind.IsBytes():
-		data, escaped := v.Data, key[1:length-2]
-		for zero := bytes.IndexByte(escaped, 0); zero >= 0; zero = bytes.IndexByte(escaped, 0) {
-			data, escaped = append(data, escaped[:zero+1]...), escaped[zero+2:]
-		}
-		v.AppendTail(append(data, escaped...))
-	default:
-		var word int64
-		if key[0] < keyZero {
-			word = -1
-		}
+		return key[1:]
+	}
+	if !v.Type.Kind.IsBytes() {
+		length, word := wordKeyLength(key[0]), int64(key[0]/keyZero)-1
 		for _, b := range key[1:length] {
 			word = word<<8 | int64(b)
 		}
 		v.AppendWord(word)
+		return key[length:]
 	}
-	return key[length:]
+	for data, rest := v.Data, key[1:]; ; {
+		zero := bytes.IndexByte(rest, 0)
+		if rest[zero+1] == 1 {
+			v.AppendTail(append(data, rest[:zero]...))
+			return rest[zero+2:]
+		}
+		data, rest = append(data, rest[:zero+1]...), rest[zero+2:]
+	}
 }
 
 // AppendWordKey appends the key of an integer: a byte for its sign and length,

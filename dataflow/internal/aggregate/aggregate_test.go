@@ -12,21 +12,24 @@ import (
 )
 
 // apply adds each batch in a step of its own, passing through both encodings.
-func apply(batches ...*batch.Batch) *State {
-	var encoded []byte
-	state, inputs := &State{}, []Input{{Column: 0, Summed: true}}
+func apply(batches ...*batch.Batch) State {
+	var arena Arena
+	state, inputs := arena.Load(nil), []Input{{Column: 0, Summed: true}}
 	for _, b := range batches {
 		local, owner := NewPartial(inputs), NewPartial(inputs)
 		local.Grow(1)
 		local.Add(b, make([]int32, b.Len()))
 		owner.Grow(1)
 		owner.Merge(0, local.Append(nil, 0))
-		state.Load(encoded)
-		state.Add(owner, 0)
-		encoded = state.Append(nil)
+		_, state, _ = arena.Advance(state.Stored(), owner, 0)
+		state = arena.Load(state.Stored())
 	}
-	state.Load(encoded)
 	return state
+}
+
+func sum(out *types.Vector, state State, mean bool) (err error) {
+	new(Summer).AppendAll(out, []State{state}, 0, mean, func(_ int, overflow error) { err = overflow })
+	return err
 }
 
 func TestFloatSumsAreRoundedOnce(t *testing.T) {
@@ -45,7 +48,7 @@ func TestFloatSumsAreRoundedOnce(t *testing.T) {
 		}
 		out := types.Vector{Type: float[0]}
 		want, _ := exact.Float64()
-		if err := apply(inserted, retracted).AppendSum(&out, 0, false); err != nil || out.Floats()[0] != want {
+		if err := sum(&out, apply(inserted, retracted), false); err != nil || out.Floats()[0] != want {
 			t.Fatalf("got %v, want %v: %v", out.Floats(), want, err)
 		}
 	}
@@ -83,7 +86,7 @@ func TestSumsAfterRetraction(t *testing.T) {
 			batches = append(batches, b)
 		}
 		out, got := types.Vector{Type: types.Of(c.result)}, ""
-		if err := apply(batches...).AppendSum(&out, 0, c.mean); err != nil {
+		if err := sum(&out, apply(batches...), c.mean); err != nil {
 			got = err.Error()
 		} else {
 			got = string(types.FormatText(nil, &out, 0, time.UTC))

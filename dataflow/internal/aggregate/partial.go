@@ -89,16 +89,18 @@ func (p *Partial) Grow(groups int) {
 
 // Add adds each row of b to its group.
 func (p *Partial) Add(b *batch.Batch, groups []int32) {
-	for row, group := range groups {
-		p.rows[group] += b.Diffs[row]
+	rows := p.rows
+	for row, diff := range b.Diffs[:len(groups)] {
+		rows[groups[row]] += diff
 	}
 	for i, input := range p.inputs {
 		lists, v := &p.terms[i], &b.Columns[input.Column]
 		if input.Summed && v.Type.Kind.IsInteger() && !v.MayHaveNulls() {
+			first, words, diffs := lists.first, v.Words[:len(groups)], b.Diffs[:len(groups)]
 			for row, group := range groups {
-				t := &lists.first[group]
+				t := &first[group]
 				t.id = lists.input
-				t.add(v.Words[row], b.Diffs[row])
+				t.add(words[row], diffs[row])
 			}
 			continue
 		}
@@ -217,10 +219,10 @@ func (l *termLists) addDecimal(group int32, d types.Decimal, diff int64) {
 
 // Merge adds to a group what another partial's Append gave.
 func (p *Partial) Merge(group int32, encoded []byte) {
-	p.rows[group] += int64(binary.LittleEndian.Uint64(encoded))
-	for encoded = encoded[8:]; len(encoded) >= termSize; encoded = encoded[termSize:] {
-		t := decodeTerm(encoded)
-		p.terms[t.id>>32].find(group, t.label()).addTerm(t.count, t.low, t.high)
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(encoded[8*i:]) }
+	p.rows[group] += int64(word(0))
+	for i := 1; i < len(encoded)/8; i += termWords {
+		p.terms[word(i)>>32].find(group, uint32(word(i))).addTerm(int64(word(i+1)), word(i+2), word(i+3))
 	}
 }
 
@@ -230,8 +232,11 @@ func (p *Partial) Append(dst []byte, group int) []byte {
 	for i := range p.terms {
 		lists := &p.terms[i]
 		for t := &lists.first[group]; t != nil; t = lists.after(t) {
-			if !t.isZero() {
-				dst = t.appendTo(dst)
+			if t.isZero() {
+				continue
+			}
+			for _, word := range [termWords]uint64{t.id, uint64(t.count), t.low, t.high} {
+				dst = binary.LittleEndian.AppendUint64(dst, word)
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package aggregate
 import (
 	"math"
 	"math/big"
+	"slices"
+	"unsafe"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -14,10 +16,46 @@ var (
 	errIntervalRange = sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
 )
 
-// AppendSum appends the sum of an input, or its mean, to out, which has the
-// type of PostgreSQL's result. After an error it has appended nothing.
-func (s *State) AppendSum(out *types.Vector, input int, mean bool) error {
-	terms := s.termsOf(input)
+// Summer computes sums and means. It has scratch space for one goroutine.
+type Summer struct{ scratch [3]big.Int }
+
+// AppendAll appends the sum of an input, or its mean, for each of states to out,
+// which has the type of PostgreSQL's result. One that overflows is
+// unspecified, and is reported to fail.
+func (s *Summer) AppendAll(out *types.Vector, states []State, input int, mean bool, fail func(state int, err error)) {
+	if out.Type.Kind == types.Int8 {
+		appendBigints(out, states, input, fail)
+		return
+	}
+	for i, state := range states {
+		if err := s.append(out, state.termsOf(input), mean); err != nil {
+			out.AppendNull()
+			fail(i, err)
+		}
+	}
+}
+
+func appendBigints(out *types.Vector, states []State, input int, fail func(state int, err error)) {
+	first, id := len(out.Words), uint64(input)<<32
+	out.Words = slices.Grow(out.Words, len(states))[:first+len(states)]
+	sums := out.Words[first:]
+	for i, state := range states {
+		at := 1
+		for at < len(state) && state[at] != id {
+			at += termWords
+		}
+		if at >= len(state) {
+			out.SetNull(first + i)
+			continue
+		}
+		var fits bool
+		if sums[i], fits = (*term)(unsafe.Pointer(&state[at])).small(); !fits {
+			fail(i, errBigintRange)
+		}
+	}
+}
+
+func (s *Summer) append(out *types.Vector, terms []term, mean bool) error {
 	count := countOf(terms)
 	if count == 0 {
 		out.AppendNull()
@@ -28,13 +66,6 @@ func (s *State) AppendSum(out *types.Vector, input int, mean bool) error {
 		divisor = count
 	}
 	switch out.Type.Kind {
-	case types.Int8:
-		sum, fits := terms[0].small()
-		if !fits {
-			return errBigintRange
-		}
-		out.AppendWord(sum)
-		return nil
 	case types.Numeric:
 		return s.appendDecimal(out, terms, divisor)
 	case types.Interval:
@@ -62,7 +93,7 @@ func splitSpecial(terms []term) ([]term, types.Form) {
 
 // appendDecimal gives the sum the largest scale among the values present. An
 // integer's term reads as a numeric of scale zero.
-func (s *State) appendDecimal(out *types.Vector, terms []term, divisor int64) error {
+func (s *Summer) appendDecimal(out *types.Vector, terms []term, divisor int64) error {
 	terms, form := splitSpecial(terms)
 	sum := types.Decimal{Form: form}
 	for i := 0; i < len(terms) && form == types.Finite; i++ {
@@ -105,7 +136,7 @@ func appendSpan(out *types.Vector, terms []term, divisor int64) error {
 	return nil
 }
 
-func (s *State) appendFloat(out *types.Vector, terms []term, divisor int64) error {
+func (s *Summer) appendFloat(out *types.Vector, terms []term, divisor int64) error {
 	terms, form := splitSpecial(terms)
 	var sum float64
 	switch {
@@ -131,7 +162,7 @@ func (s *State) appendFloat(out *types.Vector, terms []term, divisor int64) erro
 }
 
 // roundSum adds the terms exactly and rounds once, to the nearest value of kind.
-func (s *State) roundSum(terms []term, kind types.Kind) float64 {
+func (s *Summer) roundSum(terms []term, kind types.Kind) float64 {
 	total, part, spare := s.scratch[0].SetInt64(0), &s.scratch[1], &s.scratch[2]
 	lowest := terms[0].label()
 	for i := range terms {

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/big"
 	"math/bits"
-	"slices"
+	"unsafe"
 )
 
 // term counts and sums the integers that share a label. What a label means
@@ -18,7 +18,7 @@ type term struct {
 	low, high uint64
 }
 
-const termSize = 32
+const termWords = 4
 
 func (t *term) label() uint32 { return uint32(t.id) }
 
@@ -46,99 +46,122 @@ func (t *term) bigSum(z, spare *big.Int) *big.Int {
 	return z.Add(z.Lsh(z.SetInt64(int64(t.high)), 64), spare.SetUint64(t.low))
 }
 
-func (t *term) appendTo(dst []byte) []byte {
-	dst = slices.Grow(dst, termSize)[:len(dst)+termSize]
-	encoded := (*[termSize]byte)(dst[len(dst)-termSize:])
-	binary.LittleEndian.PutUint64(encoded[:], t.id)
-	binary.LittleEndian.PutUint64(encoded[8:], uint64(t.count))
-	binary.LittleEndian.PutUint64(encoded[16:], t.low)
-	binary.LittleEndian.PutUint64(encoded[24:], t.high)
-	return dst
-}
+// State is the aggregate state of one group: its number of rows, and then the
+// words of its terms, which ascend by id. Stored, it is the memory of
+// those words, or nothing if it has no rows.
+type State []uint64
 
-func decodeTerm(data []byte) term {
-	encoded := (*[termSize]byte)(data)
-	return term{
-		id: binary.LittleEndian.Uint64(encoded[:]), count: int64(binary.LittleEndian.Uint64(encoded[8:])),
-		low: binary.LittleEndian.Uint64(encoded[16:]), high: binary.LittleEndian.Uint64(encoded[24:]),
+// Rows returns how many rows the group has.
+func (s State) Rows() int64 { return int64(s[0]) }
+
+func (s State) terms() []term {
+	if len(s) <= termWords {
+		return nil
 	}
+	return unsafe.Slice((*term)(unsafe.Pointer(&s[1])), len(s)/termWords)
 }
 
-// State is the aggregate state of one group. Encoded, it is an int64 of rows,
-// then its terms; the state of no rows is empty.
-type State struct {
-	Rows int64
-	// terms ascend by id.
-	terms   []term
-	scratch [3]big.Int
-}
+func (s State) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), 8*len(s)) }
 
-// Load makes s an encoded state.
-func (s *State) Load(encoded []byte) {
-	if s.Rows, s.terms = 0, s.terms[:0]; len(encoded) == 0 {
-		return
+// Stored returns s as it is stored, without copying.
+func (s State) Stored() []byte {
+	if s[0] == 0 {
+		return nil
 	}
-	s.Rows = int64(binary.LittleEndian.Uint64(encoded))
-	for encoded = encoded[8:]; len(encoded) >= termSize; encoded = encoded[termSize:] {
-		s.terms = append(s.terms, decodeTerm(encoded))
-	}
+	return s.bytes()
 }
 
-// Add adds the change to one of a partial's groups.
-func (s *State) Add(p *Partial, group int) {
-	s.Rows += p.rows[group]
+// Arena holds states until it is reset.
+type Arena struct{ words []uint64 }
+
+// Reset ends the life of a's states.
+func (a *Arena) Reset() { a.words = a.words[:0] }
+
+func (a *Arena) allocate(words int) State {
+	if cap(a.words)-len(a.words) < words {
+		a.words = make([]uint64, 0, 2*(cap(a.words)+words))
+	}
+	start := len(a.words)
+	a.words = a.words[:start+words]
+	return a.words[start : start+words : start+words]
+}
+
+// Load returns a copy of a stored state.
+func (a *Arena) Load(stored []byte) State {
+	s := a.allocate(max(len(stored)/8, 1))
+	s[0] = 0
+	copy(s.bytes(), stored)
+	return s
+}
+
+// Advance returns a copy of a stored state, that state plus the change to one of
+// a partial's groups, and whether the two differ.
+func (a *Arena) Advance(stored []byte, p *Partial, group int) (before, now State, changed bool) {
+	words := max(len(stored)/8, 1)
+	both := a.allocate(2 * words)
+	before, now = both[:words:words], both[words:]
+	before[0], now[0] = 0, 0
+	for i := 0; len(stored) >= 8; i, stored = i+1, stored[8:] {
+		word := binary.NativeEndian.Uint64(stored)
+		before[i], now[i] = word, word
+	}
+	now[0] += uint64(p.rows[group])
+	changed = now[0] != before[0]
 	for i := range p.terms {
 		lists := &p.terms[i]
 		for t := &lists.first[group]; t != nil; t = lists.after(t) {
-			if !t.isZero() {
-				s.addTerm(&t.term)
+			if t.isZero() {
+				continue
 			}
+			changed = true
+			// Where each input has one term, this is its place.
+			if at := 1 + i*termWords; at < len(now) && now[at] == t.id {
+				if kept := (*term)(unsafe.Pointer(&now[at])); kept.count+t.count != 0 {
+					kept.addTerm(t.count, t.low, t.high)
+					continue
+				}
+			}
+			now = a.addTerm(now, &t.term)
 		}
 	}
+	return before, now, changed
 }
 
-func (s *State) addTerm(added *term) {
-	at := 0
-	for at < len(s.terms) && s.terms[at].id < added.id {
+func (a *Arena) addTerm(s State, added *term) State {
+	terms, at := s.terms(), 0
+	for at < len(terms) && terms[at].id < added.id {
 		at++
 	}
-	if at == len(s.terms) || s.terms[at].id != added.id {
-		s.terms = slices.Insert(s.terms, at, *added)
-		return
+	if at == len(terms) || terms[at].id != added.id {
+		grown := a.allocate(len(s) + termWords)
+		copy(grown, s[:1+at*termWords])
+		copy(grown.terms()[at+1:], terms[at:])
+		grown.terms()[at] = *added
+		return grown
 	}
-	t := &s.terms[at]
+	t := &terms[at]
 	if t.addTerm(added.count, added.low, added.high); t.isZero() {
-		s.terms = slices.Delete(s.terms, at, at+1)
+		copy(terms[at:], terms[at+1:])
+		return s[:len(s)-termWords]
 	}
-}
-
-// Append appends s in encoded form.
-func (s *State) Append(dst []byte) []byte {
-	if s.Rows == 0 {
-		return dst
-	}
-	dst = binary.LittleEndian.AppendUint64(dst, uint64(s.Rows))
-	for i := range s.terms {
-		dst = s.terms[i].appendTo(dst)
-	}
-	return dst
+	return s
 }
 
 // termsOf returns the terms of one input.
-func (s *State) termsOf(input int) []term {
-	first := 0
-	for first < len(s.terms) && s.terms[first].id>>32 < uint64(input) {
-		first++
+func (s State) termsOf(input int) []term {
+	terms := s.terms()
+	for len(terms) > 0 && terms[0].id>>32 < uint64(input) {
+		terms = terms[1:]
 	}
-	end := first
-	for end < len(s.terms) && s.terms[end].id>>32 == uint64(input) {
+	end := 0
+	for end < len(terms) && terms[end].id>>32 == uint64(input) {
 		end++
 	}
-	return s.terms[first:end]
+	return terms[:end]
 }
 
 // Count returns how many values of an input are not NULL.
-func (s *State) Count(input int) int64 { return countOf(s.termsOf(input)) }
+func (s State) Count(input int) int64 { return countOf(s.termsOf(input)) }
 
 func countOf(terms []term) int64 {
 	var total int64

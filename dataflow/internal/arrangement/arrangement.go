@@ -93,17 +93,19 @@ func (a *Arrangement) locate(e *Entry) {
 	_, e.record = a.shards[e.position.shard()].find(&a.partitionOf(e.position).records, e.position, e.Bytes)
 }
 
-// put sets the value of a located entry in the current step. An empty value deletes it.
-func (a *Arrangement) put(e *Entry, value []byte, clock *Clock) {
-	part := a.partitionOf(e.position)
-	part.mutex.Lock()
-	defer part.mutex.Unlock()
+// put sets the value of a located entry in the current step, with its partition
+// locked. An empty value deletes it.
+func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock) {
 	if e.record == nil {
 		e.record = a.insert(part, e.position, e.Bytes, value)
 		part.undo.written = append(part.undo.written, e.position)
 	} else {
-		part.undo.save(e.position, e.record, clock)
-		e.record = a.replace(part, e.position, e.record, value)
+		old := e.record.value()
+		if part.undo.save(e.position, e.record, old, clock); len(old) == len(value) {
+			copy(old, value)
+		} else {
+			e.record = a.replace(part, e.position, e.record, value)
+		}
 	}
 	e.record.setVersion(clock.Step)
 	if len(value) == 0 {
@@ -122,13 +124,11 @@ func (a *Arrangement) insert(part *partition, p position, key, value []byte) *re
 
 // replace gives a record another value, and returns it, moved if its size class changed.
 func (a *Arrangement) replace(part *partition, p position, r *record, value []byte) *record {
-	if len(value) != int(r.valueLen) {
-		class, _ := sizeClass(r.size())
-		if newClass, _ := sizeClass(r.sizeWith(len(value))); newClass != class {
-			return a.move(part, p, r, value)
-		}
-		r.valueLen = uint32(len(value))
+	class, _ := sizeClass(r.size())
+	if newClass, _ := sizeClass(r.sizeWith(len(value))); newClass != class {
+		return a.move(part, p, r, value)
 	}
+	r.valueLen = uint32(len(value))
 	copy(r.value(), value)
 	return r
 }

@@ -242,7 +242,7 @@ func TestImageRefsWrapAround(t *testing.T) {
 	q := images{base: ^imageRef(0) - 2}
 	for _, value := range []string{"one", "two", "six"} {
 		r.init([]byte("k"), []byte(value))
-		ref := q.add(r)
+		ref := q.add(r, r.value())
 		if _, _, got := q.at(ref); ref == 0 || string(got) != value {
 			t.Fatalf("ref %d holds %q, want %q", ref, got, value)
 		}

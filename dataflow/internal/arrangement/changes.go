@@ -1,6 +1,7 @@
 package arrangement
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -137,6 +138,17 @@ func (c *Changes) KeyAt(i int) []byte { return changeKey(c.change(c.order[i])) }
 // Key returns the key of a run.
 func (c *Changes) Key(run int) Key {
 	return Key{Bytes: c.KeyAt(int(c.Runs[run].First)), Hash: c.Runs[run].hash}
+}
+
+// Find returns the run of a key, or nil.
+func (c *Changes) Find(key Key) *Run {
+	i, _ := slices.BinarySearchFunc(c.Runs, key.Hash, func(run Run, hash uint32) int { return cmp.Compare(run.hash, hash) })
+	for ; i < len(c.Runs) && c.Runs[i].hash == key.Hash; i++ {
+		if string(c.Key(i).Bytes) == string(key.Bytes) {
+			return &c.Runs[i]
+		}
+	}
+	return nil
 }
 
 // Entries returns entries, reusing dst, with the keys of up to FetchSize runs from first on.

@@ -58,6 +58,8 @@ type Entry struct {
 	// Value is empty if the key is absent. It is valid until the next Fetch, or
 	// until the entry is written.
 	Value []byte
+	// Unchanged is for PutAll.
+	Unchanged bool
 
 	position position
 	// record is the key's in the handle's own arrangement, or nil.
@@ -231,5 +233,25 @@ func (h *Handle) checkPin() error {
 // Put sets the value of an entry that h has fetched, or deletes it if value is empty.
 func (h *Handle) Put(e *Entry, value []byte) {
 	h.Touched++
-	h.own.put(e, value, h.clock)
+	part := h.own.partitionOf(e.position)
+	part.mutex.Lock()
+	defer part.mutex.Unlock()
+	h.own.put(part, e, value, h.clock)
+}
+
+// PutAll is Put for entries of one worker, each with the Value it is to have,
+// under one hold of the lock. It passes over those that are Unchanged.
+func (h *Handle) PutAll(entries []Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	part := h.own.partitionOf(entries[0].position)
+	part.mutex.Lock()
+	defer part.mutex.Unlock()
+	for i := range entries {
+		if e := &entries[i]; !e.Unchanged {
+			h.Touched++
+			h.own.put(part, e, e.Value, h.clock)
+		}
+	}
 }

@@ -26,11 +26,11 @@ type images struct {
 
 func (q *images) end() imageRef { return q.base + imageRef(len(q.data)/imageAlign) }
 
-func (q *images) add(r *record) imageRef {
+func (q *images) add(r *record, value []byte) imageRef {
 	if q.end() == 0 {
 		q.data = append(q.data, make([]byte, imageAlign)...)
 	}
-	added, start, value := q.end(), len(q.data), r.value()
+	added, start := q.end(), len(q.data)
 	size := (imageHeader + len(value) + imageAlign - 1) &^ (imageAlign - 1)
 	if cap(q.data)-start < size {
 		if (start+size)/imageAlign >= math.MaxUint32 {
@@ -39,7 +39,8 @@ func (q *images) add(r *record) imageRef {
 		q.data = slices.Grow(q.data, max(size, start))
 	}
 	q.data = q.data[:start+size]
-	image := q.data[start:]
+	image := q.data[start : start+size : start+size]
+	_ = image[imageHeader-1]
 	binary.LittleEndian.PutUint64(image, r.version())
 	binary.LittleEndian.PutUint64(image[8:], uint64(r.older)|uint64(len(value))<<32)
 	copy(image[imageHeader:], value)

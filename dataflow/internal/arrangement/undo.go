@@ -34,13 +34,13 @@ func (u *undoLog) bytes() int {
 }
 
 // save keeps a record's value, which the current step is about to replace.
-func (u *undoLog) save(p position, r *record, clock *Clock) {
+func (u *undoLog) save(p position, r *record, value []byte, clock *Clock) {
 	switch version := r.version(); {
 	case version <= clock.Published:
-		r.older, r.interim = u.older.add(r), 0
+		r.older, r.interim = u.older.add(r, value), 0
 		u.written = append(u.written, p)
 	case version < clock.Step:
-		r.interim = u.interim.add(r)
+		r.interim = u.interim.add(r, value)
 		u.rewritten = append(u.rewritten, p)
 	}
 }
