@@ -55,7 +55,7 @@ type Decoder struct {
 func NewDecoder(spec *Spec, input io.ReaderAt, size int64, from Position, final bool) *Decoder {
 	return &Decoder{
 		spec: spec, zone: cmp.Or(spec.Zone, time.UTC), final: final, settled: from,
-		reader: reader{spec: spec, input: input, size: size, at: from},
+		reader: reader{spec: spec, input: input, size: size, at: from.clone()},
 		fields: make([]int, len(spec.Columns)),
 		keys:   keyMatcher{columns: spec.Columns},
 	}
@@ -79,7 +79,7 @@ func (d *Decoder) Next(p *Piece) (bool, error) {
 			return false, err
 		}
 		if at := d.reader.at; !p.Tail && (at.Begun || at.Abandoned) {
-			d.settled = at
+			d.settled = at.clone()
 		}
 		if !more {
 			d.done, d.reader.final = p.Tail || !d.final, d.final

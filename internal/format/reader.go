@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -29,6 +30,13 @@ type Position struct {
 	DateOrder string `json:"date_order,omitempty"`
 	Table     table  `json:"table,omitzero"`
 	Array     place  `json:"array,omitempty"`
+	Sums      tally  `json:"sums,omitempty"`
+}
+
+// clone returns a position that a reader's progress from p does not change.
+func (p Position) clone() Position {
+	p.Sums = slices.Clone(p.Sums)
+	return p
 }
 
 type cellKind uint8
@@ -223,6 +231,9 @@ func (r *reader) cut() (found bool, n int) {
 	}
 	if record.problem == "" && r.spec.Format != Bytes && !isPlainASCII(record.raw) {
 		r.checkText(before)
+	}
+	if record.problem == "" && r.spec.Format == CSV {
+		r.checkTotals()
 	}
 	return !record.isSpace(), n
 }

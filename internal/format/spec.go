@@ -61,11 +61,12 @@ type Options struct {
 	skipRows                  int64
 	encoding                  string
 	dateOrder                 string
+	totals                    string
 	wholeFile                 bool
 }
 
 var optionNames = map[string][]string{
-	CSV:   {"delimiter", "header", "quote", "null", "skip_rows", "encoding", "date_format", "decimal"},
+	CSV:   {"delimiter", "header", "quote", "null", "skip_rows", "encoding", "date_format", "decimal", "totals"},
 	JSON:  {"encoding", "date_format", "decimal"},
 	Text:  {"encoding", "split"},
 	Bytes: {},
@@ -88,6 +89,7 @@ func ReadOptions(r *options.Reader) Options {
 		skipRows:    r.Count("skip_rows", 0),
 		noQuote:     r.Has("quote") && r.Values["quote"] == "",
 		wholeFile:   r.Choice("split", "line", "line", "file") == "file",
+		totals:      r.Choice("totals", rejectTotals, rejectTotals, skipTotals, keepTotals),
 		delimiter:   readCharacter(r, "delimiter"),
 	}
 	if !o.noQuote {
