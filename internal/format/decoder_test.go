@@ -194,6 +194,8 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 	{"keys alike", JSON, "ab int4", "", `{"AB":1,"a b":2}`, "", "both fit one column"},
 	{"half a pair", JSON, "a text", "", `{"a":"\ud83d"}`, "", "half a surrogate"},
 	{"element", JSON, "a int4", "", "[{\"a\":1},\n7,{\"a\":2}]", "1 / 2", "2:the record is not a JSON object"},
+	{"Python's numbers", JSON, "a float8, b numeric", "", `[{"a":NaN,"b":-Infinity},{"a":Infinity,"b":NaN,"c":[NaN]}]`, "NaN|-Infinity / Infinity|NaN", ""},
+	{"NaN is no integer", JSON, "a int4", "", `[{"a":NaN},{"a":2}]`, "2", `1:column "a": invalid input`},
 	{"open array", JSON, "a int4", "", `[{"a":1},`, "1", "never closed"},
 	{"broken array", JSON, "a int4", "", `[{"a":1} {"a":2}]`, "1", "the rest of the array"},
 	{"nesting", JSON, "a int4", "", `{"b":` + strings.Repeat("[", MaxNesting) + "\n{\"a\":1}", "1", "nested deeper"},

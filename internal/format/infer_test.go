@@ -31,6 +31,12 @@ func TestInferredKinds(t *testing.T) {
 	}
 }
 
+func TestPythonsNumbersAreInferredAsFloats(t *testing.T) {
+	if got, err := infer(t, JSON, "", `[{"a":1,"b":-Infinity},{"a":NaN,"b":2.5}]`); got != "a float8, b float8" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestInferredHeaders(t *testing.T) {
 	for _, c := range []struct{ with, input, want string }{
 		{"", ",A b,a-b\n1,x,y\n", "column_1 int8, a_b text, a_b_2 text"},

@@ -151,6 +151,13 @@ func (s *scanner) value(i, depth int) (int, cellKind) {
 		return s.word(i, "false"), jsonBool
 	case c == 'n':
 		return s.word(i, "null"), jsonNull
+	// These three are not JSON, but Python's json module writes them.
+	case c == 'N':
+		return s.word(i, "NaN"), jsonNumber
+	case c == 'I':
+		return s.word(i, "Infinity"), jsonNumber
+	case c == '-' && s.is(i+1, 'I'):
+		return s.word(i, "-Infinity"), jsonNumber
 	case c != '{' && c != '[':
 		return s.number(i), jsonNumber
 	case depth >= MaxNesting:
