@@ -17,13 +17,13 @@ import (
 // any, is run in it first.
 func openInitialized(ctx context.Context, options engine.Options, path string) (*engine.Engine, error) {
 	if path == "" {
-		return engine.Open(options)
+		return openWhole(options)
 	}
 	s, err := script.Read(path, nil)
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.Open(options)
+	e, err := openWhole(options)
 	if err != nil {
 		return nil, err
 	}
@@ -39,23 +39,39 @@ func openInitialized(ctx context.Context, options engine.Options, path string) (
 		return nil, err
 	}
 	options.Logger.Info("ran --init", "file", path)
-	return engine.Open(options)
+	return openWhole(options)
 }
 
 // initialize runs a script in an empty database, opened anew since the script's
-// paths start at its own directory. If the script fails, the database is
-// emptied again: otherwise the next start would skip the rest of it.
+// paths start at its own directory.
 func initialize(ctx context.Context, options engine.Options, s *script.Script) error {
 	options.BaseDir = s.Dir
 	e, err := engine.Open(options)
 	if err != nil {
 		return err
 	}
-	runner := script.Runner{Engine: e, Format: output.Table, Results: os.Stdout, Notices: os.Stderr}
-	if err = runner.Run(ctx, s); err != nil {
-		err = errors.Join(err, dropEverything(e))
+	return errors.Join(runWhole(ctx, e, initMark(options.DataDir), s), e.Close())
+}
+
+// runWhole leaves all of a script's work, or none of it, or else the mark:
+// otherwise the next start would skip the rest of the script.
+func runWhole(ctx context.Context, e *engine.Engine, mark initMark, s *script.Script) error {
+	if drops, err := dropStatements(e); err != nil {
+		return err
+	} else if len(drops) > 0 {
+		return errors.New("another process wrote to the data directory while --init was starting: start again")
 	}
-	return errors.Join(err, e.Close())
+	if err := mark.set(); err != nil {
+		return err
+	}
+	runner := script.Runner{Engine: e, Format: output.Table, Results: os.Stdout, Notices: os.Stderr}
+	failure := runner.Run(ctx, s)
+	if failure != nil {
+		if err := dropEverything(e); err != nil {
+			return errors.Join(failure, err)
+		}
+	}
+	return errors.Join(failure, mark.clear())
 }
 
 func dropEverything(e *engine.Engine) error {

@@ -53,6 +53,33 @@ CREATE MATERIALIZED VIEW kept AS SELECT * FROM plain; CREATE INDEX ON kept (n);
 	}
 }
 
+func TestKilledInitIsNeverTakenForWhole(t *testing.T) {
+	t.Parallel()
+	const endless = `CREATE TABLE early (n int); INSERT INTO early VALUES (1); SELECT 'halfway';
+SUBSCRIBE early UP TO 9000000000000000;`
+	dir := directory(t, "endless.sql", endless, "init.sql", accountsScript)
+	p := freshet(t, dir, "serve", "--listen", "127.0.0.1:0", "--init", "endless.sql")
+	p.stdout.await(t, "halfway")
+	p.kill()
+	for _, init := range []string{"init.sql", ""} {
+		refused := freshet(t, dir, "serve", "--listen", "127.0.0.1:0", "--init", init).exits(1)
+		contains(t, refused.stderr.String(), "--init was cut short", "freshet-data/INIT.unfinished")
+	}
+	mark := filepath.Join(dir, "freshet-data/INIT.unfinished")
+	check(t, os.Remove(mark))
+	s := serve(t, dir, "--init", "init.sql")
+	s.connect(t).expect("SELECT * FROM early", "1")
+	s.connect(t).query("DROP TABLE early")
+	s.kill()
+
+	// A script that was killed before it created anything runs whole, and only once.
+	write(t, mark, "")
+	s = serve(t, dir, "--init", "init.sql")
+	s.connect(t).query("CREATE TABLE mine (n int); INSERT INTO mine VALUES (7)")
+	s.kill()
+	serve(t, dir, "--init", "init.sql").connect(t).expect("SELECT * FROM total, mine", "2|30|7")
+}
+
 func TestEnvironmentStandsInForFlags(t *testing.T) {
 	t.Parallel()
 	dir := directory(t, "init.sql", accountsScript)
