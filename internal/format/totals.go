@@ -35,6 +35,8 @@ type fieldSum struct {
 	// Terms counts the numbers other than zero, and Magnitude sums their absolute values.
 	Terms     int64  `json:"terms,omitempty"`
 	Magnitude amount `json:"magnitude,omitzero"`
+	// Unfit says, for each mark, that some number rules it out.
+	Unfit [2]bool `json:"unfit,omitzero"`
 	// Gaps says that the field has been empty.
 	Gaps bool `json:"gaps,omitempty"`
 }
@@ -72,7 +74,9 @@ func (t tally) add(cells []cell) {
 		} else if value, ok := parseAmount(text); ok && value[0] != 0 && value[1] != 0 {
 			sum.Terms++
 			for mark, v := range value {
-				if !math.IsNaN(v) {
+				if math.IsNaN(v) {
+					sum.Unfit[mark] = true
+				} else {
 					sum.Section[mark] += v
 					sum.Magnitude[mark] += math.Abs(v)
 				}
@@ -119,7 +123,7 @@ func (s *fieldSum) equals(value amount) bool {
 	const precision = 1e-13
 	for mark, v := range value {
 		off := min(math.Abs(v-s.Section[mark]), math.Abs(v-s.Section[mark]-s.Earlier[mark]))
-		if slack := precision * s.Magnitude[mark] * math.Sqrt(float64(s.Terms)); off <= slack {
+		if slack := precision * s.Magnitude[mark] * math.Sqrt(float64(s.Terms)); off <= slack && !s.Unfit[mark] {
 			return true
 		}
 	}

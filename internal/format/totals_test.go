@@ -23,6 +23,7 @@ func TestRowsOfTotals(t *testing.T) {
 		{"a longer name", "", top + "Total SA,,0.3\n", "a b Total SA", ""},
 		{"one sum of two", "", "name,m,n\na,1,1\nb,2,2\nTotal,4,3\n", "a b Total", ""},
 		{"off by one in billions", "", "name,n\na,5000000000\nb,5000000000\nTotal,10000000001\n", "a b Total", ""},
+		{"the sum of the whole numbers only", "", "name,n\na,1.5\nb,2\nc,3\nTotal,5\n", "a b c Total", ""},
 		{"the first row", "", "name,note,n\nTotal,,0\n", "Total", ""},
 		{"zeros", "", "name,n\na,0\nb,0\nTotal,0\n", "a b Total", ""},
 		{"one number repeated", "", "name,note,n\na,,5\nTotal,,5\n", "a Total", ""},
