@@ -88,6 +88,13 @@ SELECT 2;`)
 	}
 }
 
+func TestStoppedSourceSaysOnceHowToResume(t *testing.T) {
+	t.Parallel()
+	run := runScript(t, directory(t, "n.csv", "n\nx\n"), "CREATE SOURCE s (n int) FROM FILES 'n.csv' WITH (on_error = 'stop'); TABLE s").exits(1)
+	contains(t, run.stderr.String(),
+		"HINT: With on_error = 'quarantine', a source reads on past bad records. Fix the cause, then run ALTER SOURCE s RESUME.\n")
+}
+
 func TestStaticRunFinishesItsSinksAndLeavesNothingElse(t *testing.T) {
 	t.Parallel()
 	dir := directory(t, "in/a.csv", "n\n1\n2\n", "in/b.csv", "n\n3\n", "sum.sql",

@@ -125,7 +125,7 @@ func (s *source) checkPolicy(rejections []rejection) error {
 		return nil
 	}
 	return sqlerr.New(sqlerr.DataException, "%s: %s", rejections[0].Location, rejections[0].Reason).
-		WithHint("Fix the file and resume the source, or use on_error = 'quarantine'.")
+		WithHint("With on_error = 'quarantine', a source reads on past bad records.")
 }
 
 func (s *source) commitIsDue() bool {
