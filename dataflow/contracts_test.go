@@ -193,6 +193,22 @@ func TestOutputsAreConsolidatedAndHeldWhileAViewFails(t *testing.T) {
 	}
 }
 
+func TestWhatAFailingViewHoldsFollowsItsSize(t *testing.T) {
+	f := newFixture(t, Options{Workers: 1})
+	f.AddInput(orders, bigints(2), nil, false)
+	f.view(other, &plan.Map{Schema: bigints(1), Input: scanOf(orders, 2), Outputs: []plan.Expr{call(t, "/", columnAt(0), columnAt(1))}})
+	f.commit(changeOf(orders, rows{{0, 1}: 1, {1, 0}: 1}))
+	f.Watch(other)
+	for i := range int64(1000) {
+		f.must(f.Step(t.Context(), changeOf(orders, rows{{i, 1}: -1, {i + 1, 1}: 1})))
+		f.Outputs()
+		f.publish()
+	}
+	if held := f.watches.byID[other].held.Len(); held == 0 || held > 8 {
+		t.Fatalf("%d changes are held for one changed row", held)
+	}
+}
+
 func TestAPanickingFunctionFailsOnlyItsRow(t *testing.T) {
 	fragile := &functions.Function{Kernel: func(c *functions.Call) {
 		for _, row := range c.Rows {

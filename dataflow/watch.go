@@ -24,8 +24,10 @@ type watch struct {
 	tap      *node
 	// open has the changes of the open epoch, and held those of failing ones.
 	open, held arrangement.Changes
-	failing    bool
-	listed     bool
+	// compacted is the size of held when it was last added up.
+	compacted int
+	failing   bool
+	listed    bool
 }
 
 // tap keeps a step's changes, each under its packed row, until the step has succeeded.
@@ -112,10 +114,10 @@ func (g *Graph) Outputs() []Output {
 		}
 		output := Output{Relation: w.id, Err: firstError(w.relation.errors, g.openLatest)}
 		if output.Err != nil {
-			w.held.Append(&w.open)
+			w.hold()
 		} else {
 			w.open.Append(&w.held)
-			w.held = arrangement.Changes{}
+			w.held, w.compacted = arrangement.Changes{}, 0
 			output.Batches = w.drain()
 		}
 		if len(output.Batches) > 0 || output.Err != nil || w.failing {
@@ -124,6 +126,15 @@ func (g *Graph) Outputs() []Output {
 		w.failing = output.Err != nil
 	}
 	return outputs
+}
+
+// hold keeps the open changes for when the relation heals. Adding them up each
+// time they double bounds them by its size then and now.
+func (w *watch) hold() {
+	if w.held.Append(&w.open); w.held.Bytes() > 2*w.compacted {
+		w.held.Compact()
+		w.compacted = w.held.Bytes()
+	}
 }
 
 // drain unpacks the open changes. People read small epochs, so those are also

@@ -158,6 +158,12 @@ func (r *logReader) read(after int64) (entries []logEntry, grown <-chan struct{}
 	return nil, nil, l.closed
 }
 
+// atEnd reports whether nothing has come after an epoch.
+func (r *logReader) atEnd(after int64) bool {
+	entries, _, err := r.read(after)
+	return len(entries) == 0 && err == nil
+}
+
 // advance lets go of the entries up to an epoch.
 func (r *logReader) advance(after int64) {
 	l := r.log

@@ -59,38 +59,47 @@ func closeAll(sets []*changeSet) {
 func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets ...*changeSet) error {
 	rows, bytes := 0, 0
 	for _, set := range sets {
-		if ep.catalog.ByID(set.relation.ID) == nil {
-			return droppedError(set.relation)
-		}
 		rows, bytes = rows+set.rows, bytes+set.bytes
 	}
 	chunked := rows >= e.options.Testing.StepRows || bytes >= stepBytes
 	if chunked && ep.used {
 		return errNeedsNewEpoch
 	}
-	if err := guard(func() error { return e.step(ctx, sets) }); err != nil {
-		e.sequencer.stepper.clear()
+	if err := e.step(ctx, ep, zone, sets); err != nil {
 		if chunked {
 			e.graph.Rollback()
 		}
-		return explainDuplicate(err, ep.catalog, zone)
+		return err
 	}
+	e.log(ep, sets)
+	return nil
+}
+
+// log adds change sets that have been stepped to the epoch's write.
+func (e *Engine) log(ep *epoch, sets []*changeSet) {
 	for _, set := range sets {
 		if set.rows > 0 {
 			ep.writer().Log(uint32(set.relation.ID), set.stage)
 			e.sequencer.changedAt[set.relation.ID] = ep.time
 		}
 	}
-	return nil
 }
 
-func (e *Engine) step(ctx context.Context, sets []*changeSet) error {
-	for _, set := range sets {
-		if err := set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) }); err != nil {
-			return err
+// step steps change sets. After an error, the chunks before the one that failed are still in.
+func (e *Engine) step(ctx context.Context, ep *epoch, zone *time.Location, sets []*changeSet) error {
+	defer e.sequencer.stepper.clear()
+	err := guard(func() error {
+		for _, set := range sets {
+			if ep.catalog.ByID(set.relation.ID) == nil {
+				return droppedError(set.relation)
+			}
+			if err := set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) }); err != nil {
+				return err
+			}
 		}
-	}
-	return e.finishSteps(ctx)
+		return e.takeStep(ctx)
+	})
+	return explainDuplicate(err, ep.catalog, zone)
 }
 
 // stepRecord adds a record to the next step, and takes the step once it is full.
@@ -109,11 +118,6 @@ func (e *Engine) takeStep(ctx context.Context) error {
 		return nil
 	}
 	return e.graph.Step(ctx, s.changes...)
-}
-
-func (e *Engine) finishSteps(ctx context.Context) error {
-	defer e.sequencer.stepper.clear()
-	return e.takeStep(ctx)
 }
 
 // stepper decodes records into the changes of one step.

@@ -46,7 +46,7 @@ func TestConcurrentIncrementsLoseNoUpdate(t *testing.T) {
 func holdSequencer(t *testing.T, e *Engine) (release func(waiting int)) {
 	held, released := make(chan struct{}), make(chan struct{})
 	go func() {
-		_ = e.submit(func(*epoch) error {
+		_ = e.submit(t.Context(), func(*epoch) error {
 			close(held)
 			<-released
 			return nil
@@ -149,7 +149,7 @@ func TestAPanicFailsOnlyItsStatement(t *testing.T) {
 	c.onRows = func() { panic("in a statement") }
 	c.expectError("SELECT * FROM t", sqlerr.InternalError, "in a statement")
 	c.onRows = nil
-	requireError(t, e.submit(func(*epoch) error { panic("in the sequencer") }), sqlerr.InternalError, "in the sequencer")
+	requireError(t, e.submit(t.Context(), func(*epoch) error { panic("in the sequencer") }), sqlerr.InternalError, "in the sequencer")
 	c.expect("INSERT INTO t VALUES (2); SELECT * FROM t", "1 2")
 }
 
@@ -179,4 +179,31 @@ func TestPreparedStatementsFollowTheCatalog(t *testing.T) {
 	c.run("DROP TABLE t; CREATE TABLE t (id text, n int)")
 	_, err = c.Execute(t.Context(), prepared, nil, c)
 	requireError(t, err, sqlerr.FeatureNotSupported, "must not change result type")
+}
+
+func TestWaitingForTheSequencerCanBeGivenUp(t *testing.T) {
+	e := openEngine(t, Options{})
+	c := connect(t, e)
+	c.run("CREATE TABLE t (n int)")
+	s := subscribe(t, e, "SUBSCRIBE t WITH (progress)")
+	release := holdSequencer(t, e)
+	c.expectError("SET statement_timeout = 20; INSERT INTO t VALUES (1)", sqlerr.QueryCanceled, "statement timeout")
+	for len(s.rows) > 0 {
+		<-s.rows
+	}
+	s.expect("t||")
+	release(0)
+	c.expect("RESET ALL; INSERT INTO t VALUES (2); TABLE t", "2")
+}
+
+func TestAStatementThatExplodesFailsInsteadOfTheServer(t *testing.T) {
+	c := connect(t, openEngine(t, Options{Workers: 2, Testing: Testing{MemoryLimit: collected() + 100<<20}}))
+	c.input = series(20_000)
+	c.run("CREATE TABLE t (id int, n int); CREATE TABLE u (n int); COPY t FROM STDIN")
+	const pairs = "SELECT a.id AS x, b.id AS y FROM t a, t b"
+	c.run("CREATE MATERIALIZED VIEW armed AS SELECT a.id AS x, b.id AS y FROM (t a JOIN u ON a.n > u.n), t b")
+	for _, sql := range []string{pairs + " ORDER BY 1", "CREATE MATERIALIZED VIEW v AS " + pairs, "SUBSCRIBE (" + pairs + ")", "INSERT INTO u VALUES (0)"} {
+		c.expectError(sql, sqlerr.OutOfMemory, "out of memory")
+	}
+	c.expect("INSERT INTO u VALUES (9); SELECT n, x FROM u LEFT JOIN armed ON true", "9|")
 }

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -139,7 +141,9 @@ func (c *connector) explain(state string, err error, advice string) error {
 		cause.Code = sqlerr.ObjectNotInPrerequisiteState
 	}
 	cause.Message = fmt.Sprintf("%s %q %s: %s", c.object.Kind, c.object.Name, state, cause.Message)
-	cause.Hint = strings.TrimSpace(cause.Hint + " " + advice)
+	if !errors.As(err, new(*dataflow.ViewError)) {
+		cause.Hint = strings.TrimSpace(cause.Hint + " " + advice)
+	}
 	return &cause
 }
 
@@ -162,7 +166,7 @@ func (c *connector) status(paused bool, whenRunning, whenIdle string) (string, e
 // whatever else prepare does in the same epoch. Once that is published, it
 // calls keep under the mutex.
 func (c *connector) saveProgress(prepare func(*epoch) (progress any, keep func(), err error)) error {
-	return c.engine.submit(func(ep *epoch) error {
+	return c.engine.submit(c.engine.ctx, func(ep *epoch) error {
 		if ep.catalog.ByID(c.object.ID) == nil {
 			return droppedError(c.object)
 		}

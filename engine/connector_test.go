@@ -34,7 +34,7 @@ func TestAPausedSourceStaysPausedAcrossARestart(t *testing.T) {
 	c.run("ALTER SOURCE s PAUSE")
 	writeFile(t, file, "n\n2\n")
 	c = c.restart(options)
-	c.expect("SELECT n, status FROM s, freshet.sources", "1|paused")
+	c.expect("SELECT n, status, lag > '0' FROM s, freshet.sources", "1|paused|t")
 	c.expectError("SYNC SOURCE s", sqlerr.ObjectNotInPrerequisiteState, `source "s" is paused`)
 	c.expect("ALTER SOURCE s RESUME; SYNC; SELECT n, status, rows_read FROM s, freshet.sources", "2|running|2")
 }
@@ -135,7 +135,7 @@ func TestASinkSendsEachChangeOnce(t *testing.T) {
 	c = c.restart(options)
 	c.expectError("SYNC", sqlerr.DivisionByZero, `sink "k" is stalled`)
 	expectDiffs(t, out, want)
-	c.expect("DELETE FROM t WHERE n = 0; SYNC; SELECT status, rows_written FROM freshet.sinks", "running|6")
+	c.expect("DELETE FROM t WHERE n = 0; SYNC; SELECT status, rows_written, lag FROM freshet.sinks", "running|6|00:00:00")
 	expectDiffs(t, out, want+" -1,12 1,3")
 }
 
@@ -146,5 +146,6 @@ func TestASinkWithoutASnapshotSkipsWhatWasThere(t *testing.T) {
 	c.run("SYNC")
 	expectDiffs(t, filepath.Join(options.BaseDir, "out.csv"), "_time,_diff,n 1,2")
 	c.expectError("CREATE SINK loop FROM s INTO FILE 'in/b.csv'", sqlerr.InvalidObjectDefinition, "its own source")
+	c.expectError("CREATE SINK own FROM s INTO FILE '"+options.DataDir+"/FORMAT'", sqlerr.InvalidObjectDefinition, "inside the data directory")
 	c.expectError("DROP SOURCE s", sqlerr.DependentObjectsStillExist, "depend on it")
 }

@@ -20,12 +20,13 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			return "", err
 		}
 	}
-	data, err := x.client.CopyIn(len(c.Fields))
+	data, err := x.client.CopyIn(x.ctx, len(c.Fields))
 	if err != nil {
 		return "", err
 	}
-	sets := []*changeSet{x.engine.newChangeSet(c.Table)}
-	defer func() { closeAll(sets) }()
+	set := x.engine.newChangeSet(c.Table)
+	result := computed{sets: []*changeSet{set}}
+	defer func() { closeAll(result.sets) }()
 	stream := copyin.Stream{Format: c.Format, Table: c.Table.Name, Zone: x.env.Zone}
 	for _, column := range c.Fields {
 		stream.Fields = append(stream.Fields, c.Table.Columns[column])
@@ -46,15 +47,16 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			record = b.AppendRecord(record[:0])
 			staging.Lock()
 			defer staging.Unlock()
-			return 0, sets[0].addRecord(b.Len(), func(dst []byte) []byte { return append(dst, record...) })
+			return 0, set.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, record...) })
 		}
 	})
 	if err != nil {
 		return "", err
 	}
-	tag := countTag("COPY", int64(sets[0].rows))
+	result.rows = int64(set.rows)
+	tag := countTag("COPY", result.rows)
 	if x.transaction != nil {
-		return tag, x.addToTransaction(&sets)
+		return tag, x.addToTransaction(write{table: c.Table}, &result)
 	}
-	return tag, x.engine.submit(func(ep *epoch) error { return x.engine.apply(x.ctx, ep, x.env.Zone, sets...) })
+	return tag, x.engine.submit(x.ctx, func(ep *epoch) error { return x.engine.apply(x.ctx, ep, x.env.Zone, set) })
 }

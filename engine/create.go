@@ -86,7 +86,7 @@ func (x *execution) create(d *definition) (err error) {
 	if err != nil {
 		return err
 	}
-	err = e.submit(func(ep *epoch) error {
+	err = e.submit(x.ctx, func(ep *epoch) error {
 		if ep.catalog != x.catalog {
 			return errStalePlan
 		}
@@ -133,7 +133,7 @@ func (e *Engine) addToGraph(ctx context.Context, d *definition, at int64) error 
 			return err
 		}
 		if statement.Retain > 0 {
-			e.changeLogOf(object.ID, max(at, d.record.CreatedAt)).setRetain(statement.Retain)
+			e.changeLogOf(object.ID, at).setRetain(statement.Retain)
 		}
 	case *planner.CreateSink:
 		followed := object.ID

@@ -99,7 +99,7 @@ func (d *delivery) begin(ctx context.Context) error {
 		}
 	}
 	var snapshot *dataflow.Snapshot
-	err := e.submit(func(ep *epoch) error {
+	err := e.submit(ctx, func(ep *epoch) error {
 		if ep.catalog.ByID(d.object.ID) == nil {
 			return droppedError(d.object)
 		}

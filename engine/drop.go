@@ -45,7 +45,7 @@ func (x *execution) runDrop(command *ast.Drop) (string, error) {
 		return "", err
 	}
 	var connectors []*connector
-	err = e.submit(func(ep *epoch) (err error) {
+	err = e.submit(x.ctx, func(ep *epoch) (err error) {
 		if ep.catalog != x.catalog {
 			return errStalePlan
 		}

@@ -48,6 +48,8 @@ type Testing struct {
 	UndoLimit int
 	// ChangeLogLimit is the bytes of changes past which the slowest follower fails.
 	ChangeLogLimit int
+	// MemoryLimit is the bytes of heap past which long statements fail.
+	MemoryLimit uint64
 	// DisabledRules names planner rules to leave out.
 	DisabledRules []string
 	// Now replaces the clock, in microseconds since 1970.
@@ -95,6 +97,7 @@ func Open(options Options) (*Engine, error) {
 	}
 	options.Testing.StepRows = cmp.Or(options.Testing.StepRows, defaultStepRows)
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
+	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, defaultMemoryLimit())
 	var err error
 	if options.BaseDir, err = filepath.Abs(options.BaseDir); err != nil {
 		return nil, err
@@ -164,7 +167,7 @@ type OperatorStats = dataflow.OperatorStats
 
 // Operators describes every live operator, upstream ones first.
 func (e *Engine) Operators() (stats []OperatorStats, err error) {
-	err = e.submit(func(*epoch) error {
+	err = e.submit(e.ctx, func(*epoch) error {
 		stats = e.graph.Operators()
 		return nil
 	})

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/planner"
@@ -19,6 +21,7 @@ type execution struct {
 	*Session
 	*Prepared
 	ctx    context.Context
+	cancel context.CancelCauseFunc
 	env    *dataflow.Env
 	client Client
 }
@@ -35,18 +38,21 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		return "", err
 	}
 	defer e.users.Done()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(e.ctx, cancel)()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(e.ctx, func() { cancel(e.Err()) })()
 	if s.timeout > 0 {
-		ctx, cancel = context.WithTimeout(ctx, s.timeout)
-		defer cancel()
+		timeout := time.AfterFunc(s.timeout, func() { cancel(context.DeadlineExceeded) })
+		defer timeout.Stop()
 	}
 	now := e.now()
 	if s.transaction != nil {
 		now = s.transaction.began
 	}
-	x := &execution{Session: s, Prepared: p, ctx: ctx, client: client}
+	x := &execution{Session: s, Prepared: p, ctx: ctx, cancel: cancel, client: client}
+	if !p.Subscribes {
+		defer x.guardMemory()()
+	}
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros}, Parameters: parameters}
 	for err = errStalePlan; errors.Is(err, errStalePlan); {
 		err = guard(func() (err error) {
@@ -58,14 +64,17 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		return tag, nil
 	}
 	s.Fail()
-	if errors.Is(err, context.Canceled) && e.Err() != nil {
-		err = e.Err()
+	if cause := cmp.Or(e.Err(), context.Cause(ctx)); cause != nil && errors.Is(err, context.Canceled) {
+		err = cause
 	}
 	return "", explainViewError(err, e.catalog.Load())
 }
 
 func (x *execution) run() (string, error) {
 	if err := x.checkNotFailed(x.Statement); err != nil {
+		return "", err
+	}
+	if err := x.joinGroup(); err != nil {
 		return "", err
 	}
 	if err := x.refresh(x.Prepared); err != nil {
@@ -113,7 +122,7 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		_, err := find(x.currentCatalog(), catalog.MaterializedView, command.Name)
 		return "REFRESH MATERIALIZED VIEW", err
 	}
-	return "", sqlerr.Unsupported("this statement")
+	return "", sqlerr.Unsupported("DEALLOCATE outside a connection")
 }
 
 func (x *execution) notify(severity Severity, notice *sqlerr.Error) {

@@ -80,7 +80,9 @@ func (c *client) Notice(_ Severity, notice *sqlerr.Error) {
 	c.notices = append(c.notices, notice.Message)
 }
 
-func (c *client) CopyIn(int) (io.Reader, error) { return strings.NewReader(c.input), nil }
+func (c *client) CopyIn(context.Context, int) (io.Reader, error) {
+	return strings.NewReader(c.input), nil
+}
 
 // try runs statements one by one, and returns the rows of the last.
 func (c *client) try(ctx context.Context, sql string) (string, error) {

@@ -24,6 +24,8 @@ type Prepared struct {
 	Copy *types.CopyFormat
 	// Subscribes says that the rows go on until the statement is cancelled.
 	Subscribes bool
+	// Writes says that the statement is INSERT, UPDATE or DELETE.
+	Writes bool
 
 	// planned is nil for an ast.Command.
 	planned planner.Statement
@@ -111,11 +113,11 @@ func (s *Session) plan(p *Prepared) error {
 	case *planner.Explain:
 		p.ReturnsRows, p.Columns = true, textColumns("QUERY PLAN")
 	case *planner.Insert:
-		root = statement.Rows
+		p.Writes, root = true, statement.Rows
 	case *planner.Update:
-		root = statement.Rows
+		p.Writes, root = true, statement.Rows
 	case *planner.Delete:
-		root = statement.Rows
+		p.Writes, root = true, statement.Rows
 	case *planner.CreateMaterializedView:
 		root = statement.Plan
 	case *planner.CreateSink:

@@ -51,6 +51,9 @@ func (x *execution) runQuery(q *planner.Query) (string, error) {
 		return "", err
 	}
 	defer release()
+	if x.transaction != nil {
+		x.transaction.observe(x.reads.inputs)
+	}
 	keep := int64(plan.NoLimit)
 	if w.remaining < math.MaxInt64-w.skip {
 		keep = w.skip + w.remaining

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -11,9 +13,10 @@ import (
 )
 
 // recover rebuilds the state from the catalog records and the log. Tables and
-// sources are loaded in bulk, and views then filled once from them, at the
-// earliest epoch whose later changes a sink or a retaining view still needs.
-// Epochs after that are replayed one by one, which regenerates the change logs.
+// sources are loaded in bulk, and each view is filled once from them, as late as
+// possible: at the end, unless a sink or a retain option needs its changes after
+// some epoch. From there on epochs are replayed one by one, which regenerates
+// the change logs.
 func (e *Engine) recover() error {
 	last, lastObject, err := e.store.Counters()
 	if err != nil {
@@ -25,16 +28,17 @@ func (e *Engine) recover() error {
 		return err
 	}
 	e.addSystemInputs()
-	var derived []*definition
+	r, needed := replay{engine: e, catalog: cat}, e.neededSince(definitions, last)
 	for _, d := range definitions {
 		e.register(d)
 		if d.object.Kind != catalog.Table && d.object.Kind != catalog.Source {
-			derived = append(derived, d)
+			r.unfilled = append(r.unfilled, fill{d, needed[d.object.ID]})
 		} else if err := e.addToGraph(e.ctx, d, 0); err != nil {
 			return err
 		}
 	}
-	r := replay{engine: e, catalog: cat, derived: derived, fillAt: min(last, e.earliestNeeded(definitions))}
+	slices.SortStableFunc(r.unfilled, func(a, b fill) int { return cmp.Compare(a.at, b.at) })
+	defer e.sequencer.stepper.clear()
 	wanted := func(relation uint32) bool { return cat.ByID(catalog.ID(relation)) != nil }
 	if err := e.store.Replay(wanted, r.add); err != nil {
 		return err
@@ -45,64 +49,77 @@ func (e *Engine) recover() error {
 	return e.publish(last, cat, nil)
 }
 
-func (e *Engine) earliestNeeded(definitions []*definition) int64 {
-	earliest := int64(math.MaxInt64)
+// neededSince returns, for each object, the epoch after which something needs its changes.
+func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.ID]int64 {
+	needed := map[catalog.ID]int64{}
 	for _, d := range definitions {
+		needed[d.object.ID] = last
+	}
+	for _, d := range slices.Backward(definitions) {
+		since := needed[d.object.ID]
 		if d.sink != nil && d.sink.progress.Delivered != 0 {
-			earliest = min(earliest, d.sink.progress.Delivered)
+			since = min(since, d.sink.progress.Delivered)
 		}
 		if view, ok := d.statement.(*planner.CreateMaterializedView); ok && view.Retain > 0 {
-			earliest = min(earliest, max(d.record.CreatedAt, e.now()-view.Retain.Microseconds()))
+			since = min(since, e.now()-view.Retain.Microseconds())
+		}
+		needed[d.object.ID] = max(since, d.record.CreatedAt)
+		for _, id := range d.object.DependsOn {
+			needed[id] = min(needed[id], needed[d.object.ID])
 		}
 	}
-	return earliest
+	return needed
+}
+
+// fill is an object to add to the graph once its inputs are as of an epoch.
+type fill struct {
+	*definition
+	at int64
 }
 
 type replay struct {
-	engine  *Engine
-	catalog *catalog.Catalog
-	// derived are the objects to fill once the inputs are as of fillAt.
-	derived []*definition
-	fillAt  int64
-	filled  bool
+	engine   *Engine
+	catalog  *catalog.Catalog
+	unfilled []fill
 	// open is the epoch whose records are being stepped.
 	open int64
 }
 
 func (r *replay) add(epoch int64, relation uint32, record []byte) error {
 	e := r.engine
-	if epoch > r.fillAt && epoch != r.open {
+	followed := len(e.sequencer.logs) > 0
+	if epoch != r.open && (followed || len(r.unfilled) > 0 && r.unfilled[0].at < epoch) {
 		if err := r.advance(epoch); err != nil {
 			return err
 		}
 	}
+	r.open = epoch
 	if err := e.stepRecord(e.ctx, r.catalog.ByID(catalog.ID(relation)), record); err != nil {
 		return fmt.Errorf("epoch %d: %w", epoch, err)
 	}
-	if !r.filled && e.sequencer.stepper.rows == 0 {
-		// Nobody reads yet. Publishing each step lets its undo go.
-		return e.publish(0, r.catalog, nil)
+	if len(e.sequencer.logs) == 0 && e.sequencer.stepper.rows == 0 {
+		// Nobody follows yet. Publishing each step lets its undo go.
+		return e.publish(epoch, r.catalog, nil)
 	}
 	return nil
 }
 
-// advance publishes what has been stepped, and opens the next epoch.
+// advance publishes what has been stepped, and fills what is due before the next epoch.
 func (r *replay) advance(next int64) error {
 	e := r.engine
-	if err := e.finishSteps(e.ctx); err != nil {
+	if err := e.takeStep(e.ctx); err != nil {
 		return err
 	}
-	if !r.filled {
-		for _, d := range r.derived {
-			if err := e.addToGraph(e.ctx, d, r.fillAt); err != nil {
-				return fmt.Errorf("%s %q: %w", d.object.Kind, d.object.Name, err)
-			}
-		}
-		r.filled, r.open = true, r.fillAt
+	if err := e.publish(r.open, r.catalog, e.graph.Outputs()); err != nil {
+		return err
 	}
-	at := r.open
-	r.open = next
-	return e.publish(at, r.catalog, e.graph.Outputs())
+	for ; len(r.unfilled) > 0 && r.unfilled[0].at < next; r.unfilled = r.unfilled[1:] {
+		due := r.unfilled[0]
+		if err := e.addToGraph(e.ctx, due.definition, due.at); err != nil {
+			return fmt.Errorf("%s %q: %w", due.object.Kind, due.object.Name, err)
+		}
+	}
+	return nil
 }
 
 func (e *Engine) loadCatalog() (cat *catalog.Catalog, definitions []*definition, err error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -37,7 +39,7 @@ func TestAcknowledgedWritesSurviveALossOfPower(t *testing.T) {
 // cutOff is a client whose COPY data ends in an error.
 type cutOff struct{ *client }
 
-func (c cutOff) CopyIn(int) (io.Reader, error) {
+func (c cutOff) CopyIn(context.Context, int) (io.Reader, error) {
 	return io.MultiReader(strings.NewReader(c.input), iotest.ErrReader(errors.New("cut off"))), nil
 }
 
@@ -103,5 +105,26 @@ func TestADirectoryThatIsNotOursIsLeftAlone(t *testing.T) {
 	openEngine(t, options)
 	if _, err := Open(options); err == nil || !strings.Contains(err.Error(), "is in use") {
 		t.Errorf("a second engine gave %v", err)
+	}
+}
+
+func TestRecoveryDoesNotReplayViewsThroughHistoryThatNobodyNeeds(t *testing.T) {
+	options := Options{DataDir: t.TempDir(), BaseDir: t.TempDir()}
+	c := connect(t, openEngine(t, options))
+	c.input = series(100)
+	c.run(`CREATE TABLE idle (n int); CREATE SINK s FROM idle INTO FILE 'idle.csv'; SYNC;
+		CREATE TABLE t (id int, n int); CREATE MATERIALIZED VIEW early AS SELECT id FROM t;
+		COPY t FROM STDIN; DELETE FROM t WHERE id > 1;
+		CREATE MATERIALIZED VIEW late WITH (retain = '1 hour') AS SELECT a.id, b.n FROM t a, t b`)
+	c = c.restart(options)
+	c.expect("SELECT count(*) FROM early, late", "8")
+	operators, err := c.engine.Operators()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, stats := range operators {
+		if owner := c.currentCatalog().ByID(catalog.ID(stats.Owner)); owner.Kind == catalog.MaterializedView && stats.RowsOut > 0 {
+			t.Errorf("the %s of %s was sent through %d changes", stats.Kind, owner.Name, stats.RowsOut)
+		}
 	}
 }

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,15 +78,16 @@ func (ep *epoch) then(action func()) {
 	ep.used, ep.afterwards = true, append(ep.afterwards, action)
 }
 
-// submit has the sequencer call apply, and returns once its epoch is durable and visible.
-func (e *Engine) submit(apply func(*epoch) error) error {
+// submit has the sequencer call apply, and returns once its epoch is durable and
+// visible. Ending ctx withdraws a request that is still waiting.
+func (e *Engine) submit(ctx context.Context, apply func(*epoch) error) error {
 	s, own := &e.sequencer, &request{apply: apply}
 	s.mutex.Lock()
 	s.waiting = append(s.waiting, own)
 	if s.busy {
 		own.wake = make(chan bool, 1)
 		s.mutex.Unlock()
-		if lead := <-own.wake; !lead {
+		if lead := s.await(ctx, own); !lead {
 			return own.err
 		}
 		s.mutex.Lock()
@@ -106,6 +109,23 @@ func (e *Engine) submit(apply func(*epoch) error) error {
 		s.waiting[0].wake <- true
 	}
 	return own.err
+}
+
+func (s *sequencer) await(ctx context.Context, r *request) (lead bool) {
+	select {
+	case lead = <-r.wake:
+		return lead
+	case <-ctx.Done():
+	}
+	s.mutex.Lock()
+	i := slices.Index(s.waiting, r)
+	if i >= 0 && len(r.wake) == 0 {
+		s.waiting, r.err = slices.Delete(s.waiting, i, i+1), ctx.Err()
+		s.mutex.Unlock()
+		return false
+	}
+	s.mutex.Unlock()
+	return <-r.wake
 }
 
 // runEpoch applies requests in order and publishes them. It returns how many it
@@ -174,16 +194,23 @@ func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Outp
 }
 
 // tick publishes an empty epoch if the latest is older than age, so that
-// followers can report progress.
-func (e *Engine) tick(age time.Duration) error {
+// followers can report progress. It gives up on a sequencer that stays busy for as long.
+func (e *Engine) tick(ctx context.Context, age time.Duration) error {
 	stale := func() bool { return e.now()-e.epoch.Load() >= age.Microseconds() }
 	if !stale() {
 		return nil
 	}
-	return e.submit(func(ep *epoch) error {
-		ep.used = ep.used || stale()
+	ctx, cancel := context.WithTimeout(ctx, age)
+	defer cancel()
+	err := e.submit(ctx, func(ep *epoch) error {
+		// Sealed, it waits for no slow request that came after it.
+		ep.used, ep.sealed = ep.used || stale(), true
 		return nil
 	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	}
+	return err
 }
 
 // now returns microseconds since 1970.

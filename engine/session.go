@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"io"
 	"time"
 
@@ -19,6 +20,7 @@ type Session struct {
 	zone        *time.Location
 	timeout     time.Duration
 	transaction *transaction
+	grouping    bool
 }
 
 // Client is whoever runs a statement.
@@ -30,7 +32,8 @@ type Client interface {
 	// Notice takes a message that does not end the statement.
 	Notice(severity Severity, notice *sqlerr.Error)
 	// CopyIn asks for the data of COPY FROM STDIN, with so many fields in a row.
-	CopyIn(fields int) (io.Reader, error)
+	// Reading it fails once ctx has ended.
+	CopyIn(ctx context.Context, fields int) (io.Reader, error)
 }
 
 // Severity is the level of a notice, as the protocol spells it.

@@ -31,9 +31,11 @@ var settings = indexSettings([]setting{
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, assign: only("ISO, MDY", "iso", "mdy", "iso,mdy")},
 	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3")},
+	{name: "idle_in_transaction_session_timeout", initial: "0", assign: only("0")},
 	{name: "integer_datetimes", initial: "on", reported: true},
 	{name: "IntervalStyle", initial: "postgres", reported: true, assign: only("postgres")},
 	{name: "lc_collate", initial: "C"},
+	{name: "lock_timeout", initial: "0", assign: only("0")},
 	{name: "search_path", initial: "public", assign: only("public", `"$user", public`, "$user, public")},
 	{name: "server_encoding", initial: "UTF8", reported: true},
 	{name: "server_version", initial: "15.0", reported: true},
@@ -83,12 +85,10 @@ func assignZone(s *Session, value string) (string, error) {
 	return zone.String(), nil
 }
 
+// assignTimeout takes a number without a unit as milliseconds.
 func assignTimeout(s *Session, value string) (string, error) {
-	if milliseconds, err := strconv.ParseUint(value, 10, 31); err == nil {
-		if s.timeout = time.Duration(milliseconds) * time.Millisecond; milliseconds == 0 {
-			return "0", nil
-		}
-		return value + "ms", nil
+	if number, err := strconv.ParseFloat(value, 64); err == nil && number != 0 {
+		value += "ms"
 	}
 	timeout, err := parseDuration(value)
 	if err != nil {
@@ -165,6 +165,9 @@ func (s *Session) restoreSettings(values map[string]string) {
 
 func (s *Session) runSet(command *ast.Set) (string, error) {
 	tag, value := "SET", command.Value
+	if strings.HasSuffix(command.Name, "transaction_read_only") || strings.HasSuffix(command.Name, "transaction_deferrable") {
+		return "", sqlerr.Unsupported("setting %s", command.Name).WithHint("Start the transaction with BEGIN READ ONLY.")
+	}
 	if command.Reset {
 		tag = "RESET"
 	}

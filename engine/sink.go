@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"math"
-	"strconv"
+	"path/filepath"
 	"time"
 
 	"github.com/freshet-db/freshet/planner"
@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // sink runs one sink's connector: see deliver.go.
@@ -50,6 +51,9 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) er
 	if err != nil {
 		return err
 	}
+	if e.inDataDirectory(statement.Address) {
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s is inside the data directory", statement.Address).WithHint("Write to another directory.")
+	}
 	def, state, err := kind.Resolve(x.ctx, sinks.Definition{
 		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
 		Key: statement.Key, Columns: d.object.Columns, Options: cloneOptions(statement.Options), Zone: d.object.Zone,
@@ -76,6 +80,17 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) er
 	return nil
 }
 
+func (e *Engine) inDataDirectory(path string) bool {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(e.options.BaseDir, path)
+	}
+	dir, err := filepath.Abs(e.options.DataDir)
+	if err == nil {
+		path, err = filepath.Rel(dir, path)
+	}
+	return e.options.DataDir != "" && err == nil && filepath.IsLocal(path)
+}
+
 // defineSink completes a definition from what its connector resolved.
 func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 	s := &sink{def: def, snapshot: true}
@@ -88,9 +103,11 @@ func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 		}
 	}
 	if value, ok := def.Options["snapshot"]; ok {
-		if s.snapshot, err = strconv.ParseBool(value); err != nil {
+		parsed, err := types.ParseValue(types.Of(types.Bool), value, nil)
+		if err != nil {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "option snapshot must be true or false, not %q", value)
 		}
+		s.snapshot = parsed.Word != 0
 	}
 	s.init(e, d.object, s.run, func() bool { return s.progress.Paused })
 	d.sink = s

@@ -24,6 +24,8 @@ type source struct {
 	// start of the process: begun is the last to begin, done the last to be
 	// committed, and troubled the last to have stalled.
 	begun, done, troubled int64
+	// seenAt is when the look that is done began.
+	seenAt int64
 	// finished says that the connector has returned, having nothing more to read.
 	finished bool
 }

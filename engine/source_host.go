@@ -31,6 +31,7 @@ func (h *sourceHost) Wake() <-chan struct{} { return h.source.wake }
 func (h *sourceHost) Looking() func() {
 	s := h.source
 	var look int64
+	began := s.engine.now()
 	s.update(func() {
 		s.begun++
 		look = s.begun
@@ -46,7 +47,7 @@ func (h *sourceHost) Looking() func() {
 				return
 			}
 		}
-		s.update(func() { s.done = max(s.done, look) })
+		s.update(func() { s.done, s.seenAt = max(s.done, look), max(s.seenAt, began) })
 	}
 }
 

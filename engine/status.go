@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -33,10 +34,11 @@ func column(name string, kind types.Kind) types.Column {
 
 var statusTables = []statusTable{
 	{sourcesID, "sources", append(textColumns("name", "kind", "status", "position"),
-		column("rows_read", types.Int8), column("rows_rejected", types.Int8), column("last_commit_at", types.TimestampTZ), column("error", types.Text),
+		column("rows_read", types.Int8), column("rows_rejected", types.Int8), column("lag", types.Interval),
+		column("last_commit_at", types.TimestampTZ), column("error", types.Text),
 	), (*Engine).fillSources},
 	{sinksID, "sinks", append(textColumns("name", "kind", "status"),
-		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("error", types.Text),
+		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("lag", types.Interval), column("error", types.Text),
 	), (*Engine).fillSinks},
 }
 
@@ -75,9 +77,10 @@ func (e *Engine) fillSources(rows *batch.Batch) {
 			idle = "finished"
 		}
 		status, err := s.status(p.Paused, running, idle)
+		lag := e.lag(s.ended() || status == "running" && s.done > 0 && s.done == s.begun, cmp.Or(s.seenAt, p.LastCommitAt))
 		s.mutex.Unlock()
 		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status), text(p.Position),
-			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, timestamp(p.LastCommitAt), errorText(err))
+			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, lag, timestamp(p.LastCommitAt), errorText(err))
 	}
 }
 
@@ -88,9 +91,19 @@ func (e *Engine) fillSinks(rows *batch.Batch) {
 		status, err := s.status(p.Paused, "running", "waiting")
 		delivered := max(p.Delivered, s.caughtUp)
 		s.mutex.Unlock()
+		lag := e.lag(delivered != 0 && s.reader.atEnd(delivered), delivered)
 		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status),
-			types.Value{Word: delivered, Null: delivered == 0}, types.Value{Word: p.RowsWritten}, errorText(err))
+			types.Value{Word: delivered, Null: delivered == 0}, types.Value{Word: p.RowsWritten}, lag, errorText(err))
 	}
+}
+
+// lag is zero for a connector that has caught up, and else the time since it last had, if ever.
+func (e *Engine) lag(caughtUp bool, since int64) types.Value {
+	var span types.Span
+	if !caughtUp {
+		span.Micros = max(e.now()-since, 0)
+	}
+	return types.Value{Bytes: string(types.AppendSpan(nil, span)), Null: !caughtUp && since == 0}
 }
 
 func text(value string) types.Value { return types.Value{Bytes: value} }

@@ -63,6 +63,9 @@ func (s *subscription) run() error {
 	if err != nil {
 		return err
 	}
+	if s.After != nil && !resumes {
+		return sqlerr.New(sqlerr.NullValueNotAllowed, "AFTER must not be null").WithHint("Leave AFTER out to start with a snapshot.")
+	}
 	upTo, ends, err := s.integer(s.UpTo)
 	if err != nil {
 		return err
@@ -103,8 +106,10 @@ func (s *subscription) run() error {
 // attach takes a snapshot and a reader of the change log at one epoch.
 func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Snapshot, since int64, err error) {
 	e := s.engine
-	err = e.submit(func(ep *epoch) error {
-		if !s.reads.validIn(ep.catalog) {
+	defer s.guardMemory()()
+	err = e.submit(s.ctx, func(ep *epoch) error {
+		named := slices.Concat(s.reads.named, s.DependsOn)
+		if !(readSet{named: named}).validIn(ep.catalog) {
 			return s.stalePlanError(ep.catalog)
 		}
 		if err := ep.requireUnused(); err != nil {
@@ -118,7 +123,7 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 			if err := e.graph.AddView(s.ctx, plan.ID(s.relation), s.Plan, nil, s.env); err != nil {
 				return err
 			}
-			e.sequencer.unnamed[s.relation] = s.reads.named
+			e.sequencer.unnamed[s.relation] = named
 		}
 		if !resumes {
 			after = ep.time
@@ -146,7 +151,7 @@ func (s *subscription) detach() {
 	}
 	e := s.engine
 	// This fails only when the engine has stopped, and the view is gone with it.
-	_ = e.submit(func(ep *epoch) error {
+	_ = e.submit(e.ctx, func(ep *epoch) error {
 		if err := ep.requireUnused(); err != nil {
 			return err
 		}
@@ -204,7 +209,7 @@ func (s *subscription) follow() error {
 			return s.ctx.Err()
 		case <-grown:
 		case <-heartbeat:
-			if err := s.engine.tick(progressInterval / 2); err != nil {
+			if err := s.engine.tick(s.ctx, progressInterval/2); err != nil {
 				return err
 			}
 			beat = true

@@ -19,7 +19,10 @@ func TestASubscriptionSendsItsSnapshotThenChanges(t *testing.T) {
 	if a, b := table.expect("-1|b|2", "1|a|2"), query.expect("-1|a|2", "-1|b|2", "1|a|4"); a != b {
 		t.Fatalf("one change came at %s and at %s", a, b)
 	}
-	c.run("DROP TABLE t")
+	c.run("CREATE VIEW plain AS TABLE t")
+	view := subscribe(t, e, "SUBSCRIBE plain")
+	c.run("DROP VIEW plain; DROP TABLE t")
+	requireError(t, receive(t, view.ended), sqlerr.UndefinedTable, `view "plain" was dropped`)
 	requireError(t, receive(t, table.ended), sqlerr.UndefinedTable, `table "t" was dropped`)
 	requireError(t, receive(t, query.ended), sqlerr.UndefinedTable, `table "t" was dropped`)
 	if operators, _ := e.Operators(); len(operators) != 2 {
@@ -67,6 +70,7 @@ func TestAfterResumesWithoutGapOrRepeat(t *testing.T) {
 	}
 	s.expect("1|4")
 	c.expect("SUBSCRIBE v AFTER "+first+" UP TO "+second, second+"|1|6")
+	c.expectError("SUBSCRIBE v AFTER NULL", sqlerr.NullValueNotAllowed, "must not be null")
 	c.expectError("SUBSCRIBE v AFTER 1", sqlerr.ObjectNotInPrerequisiteState, "older than what")
 	c.expectError("SUBSCRIBE v UP TO "+first, sqlerr.InvalidParameterValue, "in the past")
 	c.run(fmt.Sprint("SUBSCRIBE v UP TO ", e.now()+300_000))

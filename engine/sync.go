@@ -8,6 +8,7 @@ import (
 )
 
 // runSync has sources look upstream, all at once, and then waits for the sinks.
+// It passes over those that are dropped meanwhile.
 func (x *execution) runSync(command *ast.Sync) error {
 	e := x.engine
 	sources := e.allSources()
@@ -23,7 +24,7 @@ func (x *execution) runSync(command *ast.Sync) error {
 		looks[i] = s.requestLook()
 	}
 	for i, s := range sources {
-		if err := s.awaitLook(x.ctx, looks[i]); err != nil {
+		if err := s.awaitLook(x.ctx, looks[i]); err != nil && (command.Name != nil || e.source(s.object.ID) != nil) {
 			return err
 		}
 	}
@@ -32,7 +33,7 @@ func (x *execution) runSync(command *ast.Sync) error {
 	}
 	target := e.epoch.Load()
 	for _, s := range e.allSinks() {
-		if err := s.awaitDelivery(x.ctx, target); err != nil {
+		if err := s.awaitDelivery(x.ctx, target); err != nil && e.sink(s.object.ID) != nil {
 			return err
 		}
 	}

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"context"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -12,15 +12,18 @@ import (
 )
 
 // transaction reads one snapshot plus its own writes, in tables and in views,
-// and commits them in one epoch if no relation that it read has changed.
+// and commits them in one epoch: see commit.go.
 type transaction struct {
 	began            int64
 	readOnly, failed bool
+	// implicit says that no BEGIN began it, and that it ends with its group.
+	implicit bool
 	// snapshot and fork are nil until the first statement that needs them.
 	snapshot *dataflow.Snapshot
 	fork     *dataflow.Fork
-	read     []*catalog.Object
-	writes   []*changeSet
+	// observed has the tables and sources that the client has seen something of.
+	observed []*catalog.Object
+	writes   []*pendingWrite
 	// settings are those to go back to on rollback.
 	settings map[string]string
 }
@@ -44,15 +47,41 @@ func (s *Session) Fail() {
 	}
 }
 
-// Group begins a transaction around the statements of one message, if there are
-// several and all can run in one. It returns the statement that ends it, to be
-// run after them or after the first error; or else nil.
-func (s *Session) Group(statements []Statement) Statement {
-	if s.transaction != nil || len(statements) < 2 || slices.ContainsFunc(statements, func(statement Statement) bool { return !transactional(statement) }) {
+// Group says whether more statements follow the next one in its group: a message
+// with several, or a pipeline up to its Sync. A group's writes commit together,
+// at EndGroup, or else before a statement that cannot run in a transaction.
+func (s *Session) Group(more bool) { s.grouping = more }
+
+// EndGroup commits a group's writes, or rolls them back if it has failed.
+func (s *Session) EndGroup(ctx context.Context) error {
+	if s.grouping = false; s.transaction == nil || !s.transaction.implicit {
 		return nil
 	}
-	s.begin(false)
-	return &ast.Transaction{Action: ast.Commit}
+	prepared, err := s.Prepare(endOfGroup, nil)
+	if err == nil {
+		_, err = s.Execute(ctx, prepared, nil, nil)
+	}
+	return err
+}
+
+var endOfGroup = &ast.Transaction{Action: ast.Commit}
+
+// joinGroup begins or commits the group's transaction, as the statement needs.
+func (x *execution) joinGroup() error {
+	switch x.Statement.(type) {
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.CopyFrom:
+		if x.grouping && x.transaction == nil {
+			x.begin(false)
+			x.transaction.implicit = true
+		}
+	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Set, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction:
+	default:
+		if t := x.transaction; t != nil && t.implicit && (x.Copy == nil || x.Subscribes) {
+			_, err := x.finish(true)
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Session) begin(readOnly bool) {
@@ -62,12 +91,17 @@ func (s *Session) begin(readOnly bool) {
 func (s *Session) endTransaction() {
 	if t := s.transaction; t != nil {
 		s.transaction = nil
-		closeAll(t.writes)
+		for _, w := range t.writes {
+			closeAll(w.sets)
+		}
 		if t.snapshot != nil {
 			t.snapshot.Release()
 		}
 	}
 }
+
+// ErrTransactionFailed is the error of whatever does not end a failed transaction.
+var ErrTransactionFailed = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 
 func (s *Session) checkNotFailed(statement Statement) error {
 	if s.transaction == nil || !s.transaction.failed {
@@ -76,7 +110,7 @@ func (s *Session) checkNotFailed(statement Statement) error {
 	if command, ok := statement.(*ast.Transaction); ok && command.Action != ast.Begin {
 		return nil
 	}
-	return sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+	return ErrTransactionFailed
 }
 
 func (s *Session) checkWritable(verb string) error {
@@ -94,47 +128,38 @@ func (s *Session) checkNoTransaction(what string) error {
 }
 
 func (x *execution) runTransaction(command *ast.Transaction) (string, error) {
-	t, tag := x.transaction, string(command.Action)
-	switch {
-	case command.Action == ast.Begin && t != nil:
+	t := x.transaction
+	switch explicit := t != nil && !t.implicit; {
+	case command.Action == ast.Begin && explicit:
 		x.notify(Warning, sqlerr.New(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
-		return tag, nil
+	case command.Action == ast.Begin && t != nil:
+		t.implicit, t.readOnly = false, command.ReadOnly
 	case command.Action == ast.Begin:
 		x.begin(command.ReadOnly)
-		return tag, nil
-	case t == nil:
-		x.notify(Warning, sqlerr.New(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
-		return tag, nil
-	}
-	defer x.endTransaction()
-	var err error
-	if command.Action == ast.Commit && !t.failed {
-		if err = x.commitTransaction(); err == nil {
-			return tag, nil
+	default:
+		if !explicit && command != endOfGroup {
+			x.notify(Warning, sqlerr.New(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
+		}
+		if t != nil {
+			return x.finish(command.Action == ast.Commit)
 		}
 	}
-	x.restoreSettings(t.settings)
+	return string(command.Action), nil
+}
+
+// finish ends the transaction, and returns the tag that says how.
+func (x *execution) finish(commit bool) (tag string, err error) {
+	defer x.endTransaction()
+	if t := x.transaction; commit && !t.failed {
+		if err = x.commit(t); err == nil {
+			return string(ast.Commit), nil
+		}
+	}
+	x.restoreSettings(x.transaction.settings)
 	return string(ast.Rollback), err
 }
 
-var errConflict = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update").
-	WithDetail("A table or source that this transaction read has changed since it began.").
-	WithHint("The transaction might succeed if retried.")
-
-func (x *execution) commitTransaction() error {
-	t, e := x.transaction, x.engine
-	if len(t.writes) == 0 {
-		return nil
-	}
-	return e.submit(func(ep *epoch) error {
-		if e.changedSince(t.snapshot.Epoch(), t.read) {
-			return errConflict
-		}
-		return e.apply(x.ctx, ep, x.env.Zone, t.writes...)
-	})
-}
-
-// openTransaction returns the state that the transaction reads, and notes what the statement reads in it.
+// openTransaction returns the state that the transaction reads.
 func (x *execution) openTransaction() (dataflow.Reader, int64, error) {
 	t := x.transaction
 	if t.snapshot == nil {
@@ -148,37 +173,25 @@ func (x *execution) openTransaction() (dataflow.Reader, int64, error) {
 		if s := x.engine.source(input.ID); s != nil && s.loadedAt() > t.snapshot.Epoch() {
 			return nil, 0, errConflict.WithDetail("Source %q was still loading when this transaction began.", input.Name)
 		}
-		if !slices.Contains(t.read, input) {
-			t.read = append(t.read, input)
-		}
 	}
 	return t.fork, t.snapshot.Epoch(), nil
 }
 
-// addToTransaction steps change sets over the transaction's fork, and takes them.
-func (x *execution) addToTransaction(sets *[]*changeSet) error {
+// addToTransaction steps what a write computed over the transaction's fork, and takes its change sets.
+func (x *execution) addToTransaction(w write, result *computed) error {
 	var decoded stepper
-	for _, set := range *sets {
+	for _, set := range result.sets {
 		if err := set.stage.Records(func(record []byte) error { return decoded.add(set.relation, record) }); err != nil {
 			return err
 		}
 	}
-	if decoded.rows == 0 {
-		return nil
-	}
 	t := x.transaction
-	if err := t.fork.Step(x.ctx, decoded.changes...); err != nil {
-		return explainDuplicate(err, catalogOf(t.snapshot), x.env.Zone)
+	if decoded.rows > 0 {
+		if err := t.fork.Step(x.ctx, decoded.changes...); err != nil {
+			return explainDuplicate(err, catalogOf(t.snapshot), x.env.Zone)
+		}
 	}
-	t.writes, *sets = append(t.writes, *sets...), nil
+	t.writes = append(t.writes, &pendingWrite{write: w, computed: *result, reads: x.reads, env: x.env})
+	result.sets = nil
 	return nil
-}
-
-// transactional reports whether a statement can run inside a transaction, and is no part of ending one.
-func transactional(statement Statement) bool {
-	switch statement.(type) {
-	case *ast.Read, *ast.Insert, *ast.Update, *ast.Delete, *ast.CopyFrom, *ast.Set, *ast.Show:
-		return true
-	}
-	return false
 }

@@ -84,11 +84,11 @@ func (x *execution) runWrite(verb string, w write) (string, error) {
 		return "", err
 	}
 	if x.transaction != nil {
-		err = x.addToTransaction(&result.sets)
+		err = x.addToTransaction(w, &result)
 		return countTag(verb, result.rows), err
 	}
 	e := x.engine
-	err = e.submit(func(ep *epoch) error {
+	err = e.submit(x.ctx, func(ep *epoch) error {
 		if !x.reads.validIn(ep.catalog) || ep.catalog.ByID(w.table.ID) == nil {
 			return errStalePlan
 		}

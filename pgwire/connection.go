@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -37,7 +38,9 @@ type connection struct {
 	socket  net.Conn
 	reader  *bufio.Reader
 	backend *pgproto3.Backend
-	out     []byte
+	// peeked is a message that has been received and not yet handled.
+	peeked pgproto3.FrontendMessage
+	out    []byte
 	// broken is the error after which nothing more can be exchanged.
 	broken error
 
@@ -94,9 +97,14 @@ func (c *connection) serve() {
 
 // receive returns the next message, which is valid until the one after.
 func (c *connection) receive() (pgproto3.FrontendMessage, error) {
-	message, err := c.backend.Receive()
-	if err == nil {
+	if message := c.peeked; message != nil {
+		c.peeked = nil
 		return message, nil
+	}
+	message, err := c.backend.Receive()
+	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		// After a deadline, the rest of a message can still be received.
+		return message, err
 	}
 	var network net.Error
 	var tooLarge *pgproto3.ExceededMaxBodyLenErr
@@ -165,8 +173,13 @@ func (c *connection) flush() error {
 	return c.broken
 }
 
-// ready reports the settings that have changed, and asks for the next query.
+// ready ends the group of statements, reports the settings that have changed, and asks for the next query.
 func (c *connection) ready() {
+	if c.broken == nil {
+		if err := c.endGroup(); err != nil {
+			c.sendError(err, "")
+		}
+	}
 	if c.broken != nil {
 		return
 	}

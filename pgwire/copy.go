@@ -1,7 +1,10 @@
 package pgwire
 
 import (
+	"context"
+	"errors"
 	"io"
+	"os"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -12,8 +15,19 @@ import (
 )
 
 // CopyIn implements engine.Client.
-func (r *results) CopyIn(fields int) (io.Reader, error) {
+func (r *results) CopyIn(ctx context.Context, fields int) (io.Reader, error) {
 	r.stopWatching()
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(interrupted)
+		_ = r.socket.SetReadDeadline(time.Now())
+	})
+	r.stopCopy = func() {
+		if !stop() {
+			<-interrupted
+			_ = r.socket.SetReadDeadline(time.Time{})
+		}
+	}
 	r.send(&pgproto3.CopyInResponse{ColumnFormatCodes: make([]uint16, fields)})
 	return &copyReader{results: r}, r.flush()
 }
@@ -31,6 +45,9 @@ func (r *copyReader) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		message, err := r.receive()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = context.Canceled
+		}
 		if err != nil {
 			return 0, err
 		}

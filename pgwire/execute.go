@@ -22,14 +22,13 @@ func (c *connection) execute(prepared *engine.Prepared, parameters []types.Value
 	if name, ok := engine.Deallocates(prepared.Statement); ok {
 		return c.deallocate(name)
 	}
-	ctx, cancel := context.WithCancel(c.server.ctx)
+	ctx, cancel := c.cancellable()
 	defer cancel()
-	c.mutex.Lock()
-	c.cancel = cancel
-	c.mutex.Unlock()
 	r.ctx, r.stopWatching = ctx, c.watchForHangUp(cancel)
 	tag, err := c.session.Execute(ctx, prepared, parameters, r)
-	r.stopWatching()
+	if r.stopWatching(); r.stopCopy != nil {
+		r.stopCopy()
+	}
 	if err != nil {
 		return "", err
 	}
@@ -37,6 +36,21 @@ func (c *connection) execute(prepared *engine.Prepared, parameters []types.Value
 		c.send(&pgproto3.CopyDone{})
 	}
 	return tag, nil
+}
+
+// cancellable returns a context that a cancel request ends.
+func (c *connection) cancellable() (ctx context.Context, cancel context.CancelFunc) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	ctx, c.cancel = context.WithCancel(c.server.ctx)
+	return ctx, c.cancel
+}
+
+// endGroup commits the writes of the statements since the last ReadyForQuery.
+func (c *connection) endGroup() error {
+	ctx, cancel := c.cancellable()
+	defer cancel()
+	return c.session.EndGroup(ctx)
 }
 
 func (c *connection) cancelStatement() {

@@ -225,6 +225,8 @@ func (c *connection) executePortal(p *portal, limit int64) (err error) {
 	case p.prepared == nil:
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
+	case p.ran && c.session.TransactionStatus() == 'E':
+		return engine.ErrTransactionFailed
 	case p.ran && !p.returnsRows():
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the portal has already been run")
 	case limit > 0 && p.prepared.Subscribes && p.returnsRows():
@@ -234,7 +236,14 @@ func (c *connection) executePortal(p *portal, limit int64) (err error) {
 		if limit > 0 && p.returnsRows() {
 			r.held = &p.rest
 		}
-		p.ran = true
+		if p.ran = true; p.prepared.Writes {
+			// Only what comes next tells whether the write stands alone. The client awaits no answer before it.
+			if c.peeked, err = c.receive(); err != nil {
+				return err
+			}
+			_, alone := c.peeked.(*pgproto3.Sync)
+			c.session.Group(!alone)
+		}
 		if p.tag, err = c.execute(p.prepared, p.parameters, r); err != nil {
 			p.rest = nil
 			return err

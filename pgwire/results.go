@@ -34,7 +34,9 @@ type results struct {
 
 	ctx          context.Context
 	stopWatching func()
-	row, value   []byte
+	// stopCopy is set while a cancellation would interrupt the reading of COPY data.
+	stopCopy   func()
+	row, value []byte
 }
 
 func rowDescription(columns []types.Column, binary []bool) *pgproto3.RowDescription {

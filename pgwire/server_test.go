@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/internal/testserver"
@@ -176,5 +177,19 @@ func TestCopyReadsAndWritesAsPostgreSQLDoes(t *testing.T) {
 		if results[0] != results[1] {
 			t.Errorf("%s %.60q:\n got %.200q\nwant %.200q", c.options, c.data, results[0], results[1])
 		}
+	}
+}
+
+func TestATimeoutEndsACopyWhoseClientHasStalled(t *testing.T) {
+	url, _ := serve(t)
+	conn := connect(t, url)
+	_, err := conn.Exec(t.Context(), "CREATE TABLE t (n int); SET statement_timeout = 100")
+	must(t, err)
+	frontend := conn.PgConn().Frontend()
+	if got := exchange(t, frontend, messages{&pgproto3.Query{String: "COPY t FROM STDIN"}, &pgproto3.CopyData{Data: []byte("1\n")}}); got != "CopyInResponse, 57014, I" {
+		t.Fatalf("got %s", got)
+	}
+	if got := exchange(t, frontend, messages{&pgproto3.CopyDone{}, &pgproto3.Query{String: "RESET ALL; TABLE t"}}); !strings.HasSuffix(got, "SELECT 0, I") {
+		t.Fatalf("got %s", got)
 	}
 }

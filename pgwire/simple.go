@@ -25,21 +25,16 @@ func (c *connection) simpleQuery(sql string) {
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return
 	}
-	end := c.session.Group(statements)
 	var tag string
 	for i := 0; i < len(statements) && err == nil; i++ {
 		if i > 0 {
 			c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
 		}
+		c.session.Group(i < len(statements)-1)
 		tag, err = c.simpleStatement(statements[i])
 	}
-	if end != nil {
-		if err != nil {
-			c.session.Fail()
-		}
-		if _, endErr := c.simpleStatement(end); err == nil {
-			err = endErr
-		}
+	if err == nil {
+		err = c.endGroup()
 	}
 	if err != nil {
 		c.sendError(err, sql)

@@ -47,7 +47,7 @@ func newDatabase(t *testing.T) *database {
 	for _, object := range db.catalog.Objects() {
 		db.graph.AddInput(plan.ID(object.ID), types.ColumnTypes(object.Columns), object.Key, object.Key != nil)
 	}
-	for _, sql := range split(t, answerRows) {
+	for _, sql := range split(answerRows) {
 		insert := db.mustPlan(t, sql, Options{}).(*Insert)
 		change := dataflow.Change{Input: plan.ID(insert.Table.ID)}
 		err := db.graph.Query(t.Context(), dataflow.Query{Plan: insert.Rows, Env: db.env}, func(b *batch.Batch) error {

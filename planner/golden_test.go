@@ -36,7 +36,7 @@ func TestGolden(t *testing.T) {
 				return explainChecked(t, w, d)
 			case "describe":
 				var out strings.Builder
-				for _, sql := range split(t, d.Input) {
+				for _, sql := range split(d.Input) {
 					out.WriteString(describe(w, sql) + "\n")
 				}
 				return out.String()

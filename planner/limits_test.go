@@ -76,7 +76,7 @@ func FuzzPlan(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	for _, sql := range split(f, string(script)) {
+	for _, sql := range split(string(script)) {
 		f.Add("EXPLAIN " + sql)
 		f.Add(sql)
 	}

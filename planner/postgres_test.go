@@ -43,7 +43,7 @@ func compareDescriptions(t *testing.T, oracle *pgconn.PgConn) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, sql := range split(t, string(script)) {
+	for _, sql := range split(string(script)) {
 		if got, want := ourDescription(w, sql), theirDescription(t, oracle, sql); got != want {
 			t.Errorf("%s\n got: %s\nwant: %s", sql, got, want)
 		}

@@ -94,6 +94,8 @@ type Subscribe struct {
 	Snapshot, Progress bool
 	// After and UpTo are bigint, read no column, and may be nil.
 	After, UpTo plan.Expr
+	// DependsOn lists the objects that the statement names.
+	DependsOn []catalog.ID
 }
 
 // Create is what the CREATE statements share. The planner has not checked that

@@ -31,6 +31,7 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 	// The bounds are computed once, so unlike the query they may have parameters.
 	after, upTo := p.RowCount(s.After, "AFTER"), p.RowCount(s.UpTo, "UP TO")
 	result := &Subscribe{Live: p.live(s.From, "a subscription"), Snapshot: after == nil, After: p.scalar(after), UpTo: p.scalar(upTo)}
+	result.DependsOn = p.Named()
 	p.optionsByName(s.Options)
 	for _, option := range s.Options {
 		switch option.Name {

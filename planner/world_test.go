@@ -49,19 +49,17 @@ func (c *Create) created() *catalog.Object { return c.Object }
 // define plans each CREATE of a script and keeps its object.
 func (w *world) define(t testing.TB, script string) {
 	t.Helper()
-	for _, sql := range split(t, script) {
+	for _, sql := range split(script) {
 		w.add(w.mustPlan(t, sql, Options{}).(interface{ created() *catalog.Object }).created())
 	}
 }
 
-func split(t testing.TB, script string) (statements []string) {
-	t.Helper()
-	parsed, err := postgres.Parse(script)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, statement := range parsed {
-		statements = append(statements, statement.Text())
+// split cuts a script, which need not parse, at the semicolons that end lines.
+func split(script string) (statements []string) {
+	for piece := range strings.SplitSeq(script+"\n", ";\n") {
+		if piece = strings.TrimSpace(piece); piece != "" {
+			statements = append(statements, piece)
+		}
 	}
 	return statements
 }

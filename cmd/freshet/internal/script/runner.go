@@ -158,4 +158,6 @@ func (c *client) Notice(severity engine.Severity, notice *sqlerr.Error) {
 	fmt.Fprintln(c.Notices, c.script.message(severity, notice, c.statement))
 }
 
-func (c *client) CopyIn(int) (io.Reader, error) { return strings.NewReader(c.statement.data), nil }
+func (c *client) CopyIn(context.Context, int) (io.Reader, error) {
+	return strings.NewReader(c.statement.data), nil
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+func TestATransactionConflictsOnlyOverWhatItsClientSaw(t *testing.T) {
+	for _, c := range []struct {
+		name, mine, theirs string
+		failure            sqlerr.Code
+		want               string
+	}{
+		{"other keys", "UPDATE t SET n = n + 1 WHERE id = 1", "UPDATE t SET n = 0 WHERE id = 2", "", "1|11 2|0"},
+		{"one key", "UPDATE t SET n = n + 1 WHERE id = 1; UPDATE t SET n = n * 2", "UPDATE t SET n = 0 WHERE id = 1", "", "1|2 2|40"},
+		{"a count that changes", "UPDATE t SET n = 0 WHERE id = 1; DELETE FROM t WHERE n = 30", "INSERT INTO t VALUES (3, 30)", sqlerr.SerializationFailure, "1|10 2|20 3|30"},
+		{"a read", "TABLE total; INSERT INTO u VALUES (1)", "DELETE FROM t WHERE id = 2", sqlerr.SerializationFailure, "1|10"},
+		{"a read of its own write", "INSERT INTO t SELECT 3, count(*) FROM u; TABLE t", "INSERT INTO u VALUES (1)", sqlerr.SerializationFailure, "1|10 2|20"},
+		{"a read of something else", "INSERT INTO t VALUES (3, 0); TABLE u", "DELETE FROM t", "", "3|0"},
+		{"a key that is taken", "UPDATE t SET n = 0 WHERE id = 1; INSERT INTO t VALUES (3, 0)", "INSERT INTO t VALUES (3, 30)", sqlerr.UniqueViolation, "1|10 2|20 3|30"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			options := Options{DataDir: t.TempDir(), Workers: 2}
+			e := openEngine(t, options)
+			mine, theirs := connect(t, e), connect(t, e)
+			theirs.run(`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (n int);
+				CREATE MATERIALIZED VIEW total AS SELECT sum(n) FROM t; INSERT INTO t VALUES (1, 10), (2, 20)`)
+			mine.run("BEGIN; " + c.mine)
+			if theirs.run(c.theirs); c.failure == "" {
+				mine.run("COMMIT")
+			} else {
+				mine.expectError("COMMIT", c.failure, "")
+			}
+			mine.expect("TABLE t", c.want)
+			mine.expect("TABLE total", mine.run("SELECT sum(n) FROM t"))
+			mine.restart(options).expect("TABLE t", c.want)
+		})
+	}
+}
+
+func TestAGroupCommitsBeforeADefinition(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run("CREATE TABLE t (id int PRIMARY KEY)")
+	c.Group(true)
+	c.expectError("INSERT INTO t VALUES (1); CREATE TABLE u (); INSERT INTO t VALUES (2); EXPLAIN TABLE t; INSERT INTO t VALUES (1)", sqlerr.UniqueViolation, "")
+	if err := c.EndGroup(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	c.expect("TABLE t", "1")
+}
