@@ -66,10 +66,10 @@ func changeOf(input plan.ID, changes rows) Change {
 	return change
 }
 
-func generate(count int64, make func(i int64) row) rows {
+func generate(count int64, rowAt func(i int64) row) rows {
 	generated := rows{}
 	for i := range count {
-		generated[make(i)]++
+		generated[rowAt(i)]++
 	}
 	return generated
 }

@@ -128,3 +128,17 @@ func TestRecoveryDoesNotReplayViewsThroughHistoryThatNobodyNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestADirectoryOfTheFirstFormatOpensWhole(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/format1")); err != nil {
+		t.Fatal(err)
+	}
+	c := connect(t, openEngine(t, Options{DataDir: dir}))
+	c.expect("SELECT * FROM kinds WHERE lower(t) = 'é'",
+		`1|t|-2|9007199254740993|1.5|-0|123456789012345678901234567890.10|1.50|é|abc|\x00ff|2024-02-29|2024-02-29 01:02:03|infinity|1 mon 2 days 00:00:03`)
+	c.expect("INSERT INTO kinds (id) VALUES (4); SELECT id, n, money FROM kinds WHERE id > 1", "2|NaN|1.50 4||1.50")
+	c.expect("SYNC; TABLE joined", "5|15|2024-02-28 15:00:00+00")
+	c.expect("SHOW TABLES", "kinds")
+	c.expect("SHOW INDEXES", "kinds_lower_idx")
+}

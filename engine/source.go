@@ -144,14 +144,15 @@ func (s *source) awaitLook(ctx context.Context, look int64) error {
 func (s *source) awaitReadable(ctx context.Context) (warning, err error) {
 	s.start()
 	err = s.await(ctx, func() (bool, error) {
-		obstacle := s.obstacle(s.progress.Paused)
-		if obstacle != nil && s.progress.LoadedAt == 0 {
+		switch obstacle := s.obstacle(s.progress.Paused); {
+		case obstacle == nil:
+			return s.done > 0 || s.ended(), nil
+		case s.progress.LoadedAt == 0:
 			return false, obstacle
-		}
-		if !s.progress.Paused {
+		case !s.progress.Paused:
 			warning = obstacle
 		}
-		return s.done > 0 || obstacle != nil || s.ended(), nil
+		return true, nil
 	})
 	return warning, err
 }

@@ -49,7 +49,7 @@ func (x *execution) runSubscribe(statement *planner.Subscribe) (string, error) {
 	if t := x.transaction; t != nil && len(t.writes) > 0 {
 		return "", sqlerr.Unsupported("SUBSCRIBE in a transaction that has written").WithHint("Commit first.")
 	}
-	columnTypes := types.ColumnTypes(x.Prepared.Columns)
+	columnTypes := types.ColumnTypes(x.Columns)
 	s := &subscription{execution: x, Subscribe: statement, out: batch.New(columnTypes), leading: batch.New(columnTypes[:len(columnTypes)-len(statement.Columns)])}
 	err := s.run()
 	if x.Copy != nil {

@@ -103,7 +103,7 @@ func TestCancelEndsASubscriptionAndNotItsSession(t *testing.T) {
 	}
 	must(t, conn.PgConn().CancelRequest(t.Context()))
 	rows.Close()
-	requireCode(t, rows.Err(), "57014")
+	_ = requireCode(t, rows.Err(), "57014")
 	must(t, conn.QueryRow(t.Context(), "TABLE t").Scan(&n))
 }
 

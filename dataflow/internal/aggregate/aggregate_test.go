@@ -85,7 +85,8 @@ func TestSumsAfterRetraction(t *testing.T) {
 			}
 			batches = append(batches, b)
 		}
-		out, got := types.Vector{Type: types.Of(c.result)}, ""
+		var got string
+		out := types.Vector{Type: types.Of(c.result)}
 		if err := sum(&out, apply(batches...), c.mean); err != nil {
 			got = err.Error()
 		} else {
