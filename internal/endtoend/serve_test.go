@@ -17,7 +17,9 @@ func TestSignalStopsServerWhateverClientsAreDoing(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		s := serve(t, t.TempDir())
-		s.connect(t).query(accountsScript + "BEGIN; DELETE FROM accounts")
+		writer := s.connect(t)
+		writer.query(accountsScript)
+		writer.query("BEGIN; DELETE FROM accounts")
 		subscriber, copier, stalled := s.connect(t), s.connect(t), s.connect(t)
 		subscriber.send(&pgproto3.Query{String: "SUBSCRIBE total"})
 		awaitMessage[*pgproto3.DataRow](subscriber)
