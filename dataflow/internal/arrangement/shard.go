@@ -60,7 +60,7 @@ func (s *shard) find(records *slab, p position, key []byte) (int, *record) {
 func (s *shard) insert(added slot) {
 	if 10*int(s.count) >= 7*len(s.slots) {
 		old := s.slots
-		s.slots = make([]slot, max(4, 2*len(old)))
+		s.slots = fresh[slot](max(4, 2*len(old)))
 		for _, moved := range old {
 			if moved != 0 {
 				s.place(moved)

@@ -77,7 +77,7 @@ func (s *slab) carve(size int) ref {
 func (s *slab) addChunk(size int) int {
 	if last := len(s.vacant) - 1; last >= 0 {
 		number := s.vacant[last]
-		s.vacant, s.chunks[number] = s.vacant[:last], make([]byte, size)
+		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size)
 		return number
 	}
 	if len(s.chunks) == 0 {
@@ -86,8 +86,19 @@ func (s *slab) addChunk(size int) int {
 	if len(s.chunks) == maxChunks {
 		panic("an arrangement exceeds 32 GiB on one worker")
 	}
-	s.chunks = append(s.chunks, make([]byte, size))
+	s.chunks = append(s.chunks, fresh[byte](size))
 	return len(s.chunks) - 1
+}
+
+// fresh returns zeroed memory, having written to each of its pages. A page that
+// is first read and then written costs two faults, which are dear in a virtual machine.
+func fresh[T byte | slot](length int) []T {
+	const pageSize = 4096
+	memory := make([]T, length)
+	for i := 0; i < length; i += pageSize / int(unsafe.Sizeof(memory[0])) {
+		memory[i] = 0
+	}
+	return memory
 }
 
 func (s *slab) release(r ref) {
