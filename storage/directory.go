@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -30,7 +31,7 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 	if err := makeDirectory(files, dir); err != nil {
 		return nil, fmt.Errorf("cannot create the data directory: %w", err)
 	}
-	lock, err := files.Lock(files.PathJoin(dir, lockFile))
+	lock, err := awaitLock(files, files.PathJoin(dir, lockFile))
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("cannot write to the data directory: %w", err)
 	}
@@ -45,6 +46,18 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
+}
+
+// awaitLock tries for a while, since a server that has just been killed holds
+// its lock until the system has freed its memory.
+func awaitLock(files vfs.FS, path string) (io.Closer, error) {
+	const patience, pause = 3 * time.Second, 20 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+		lock, err := files.Lock(path)
+		if err == nil || errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {
+			return lock, err
+		}
+	}
 }
 
 func checkFormat(files vfs.FS, dir string) (exists bool, err error) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -68,6 +69,14 @@ func TestOnlyCommittedStagesSurviveACrash(t *testing.T) {
 	if string(staged) != "abef" {
 		t.Fatalf("the staged records are %q", staged)
 	}
+}
+
+func TestOpenWaitsForALockThatIsAboutToBeReleased(t *testing.T) {
+	disk := vfs.NewMem()
+	dying, err := claimDirectory(disk, "data")
+	must(t, err)
+	time.AfterFunc(50*time.Millisecond, func() { _ = dying.Close() })
+	open(t, disk)
 }
 
 func TestDeletingAnObjectDeletesOnlyItsState(t *testing.T) {
