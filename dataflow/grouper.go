@@ -62,7 +62,8 @@ func (g *grouper) key(number int) arrangement.Key {
 
 // assign returns the number of the key in some columns of each of so many rows.
 func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int32 {
-	g.numbers, g.hashes = slices.Grow(g.numbers[:0], rows)[:rows], append(g.hashes[:0], make([]uint64, rows)...)
+	g.numbers, g.hashes = slices.Grow(g.numbers[:0], rows)[:rows], slices.Grow(g.hashes[:0], rows)[:rows]
+	clear(g.hashes)
 	for _, column := range columns {
 		g.mix(&vectors[column])
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/types"
@@ -80,11 +81,17 @@ func (p *Partial) Reset() {
 
 // Grow makes room for so many groups.
 func (p *Partial) Grow(groups int) {
-	p.rows = append(p.rows, make([]int64, groups-len(p.rows))...)
+	p.rows = extend(p.rows, groups)
 	for i := range p.terms {
-		lists := &p.terms[i]
-		lists.first = append(lists.first, make([]linkedTerm, groups-len(lists.first))...)
+		p.terms[i].first = extend(p.terms[i].first, groups)
 	}
+}
+
+// extend lengthens a slice with zeros.
+func extend[T any](s []T, length int) []T {
+	extended := slices.Grow(s, length-len(s))[:length]
+	clear(extended[len(s):])
+	return extended
 }
 
 // Add adds each row of b to its group.
