@@ -102,3 +102,22 @@ func TestDataDirectoryTakesOneProcess(t *testing.T) {
 	}
 	c.expect("SELECT * FROM total", "2|30")
 }
+
+func TestAWriteThatCannotReachTheDiskStopsTheServer(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	limited := start(t, command(dir, "sh", "-c", `ulimit -f 400 && exec "$0" serve --listen 127.0.0.1:0`, binary))
+	c := announced(t, &limited.stderr).connect(t)
+	c.query("CREATE TABLE t (s text)")
+	acknowledged := 0
+	for ; acknowledged < 100; acknowledged++ {
+		if _, err := c.try("INSERT INTO t VALUES (repeat('x', 50000))"); err != nil {
+			break
+		}
+	}
+	limited.exits(1).stderr.await(t, "stopping, because storage failed")
+	if acknowledged == 0 {
+		t.Fatal("no write fitted")
+	}
+	serve(t, dir).connect(t).expect("SELECT count(*) FROM t", fmt.Sprint(acknowledged))
+}
