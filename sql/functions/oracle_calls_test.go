@@ -9,6 +9,9 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
+// notInPostgres is compared with to_timestamp instead.
+const notInPostgres = "try_to_timestamp"
+
 func isOperator(name string) bool { return !isLetter(name[0]) }
 
 // spell writes a call, with the name quoted to get past SQL's special syntax.
@@ -49,7 +52,7 @@ func argumentLists(f *Function) [][]types.Kind {
 func compareFunctions(o *oracle) {
 	for _, name := range slices.Sorted(maps.Keys(overloads)) {
 		for _, f := range overloads[name] {
-			if f.Volatility >= PerStatement {
+			if f.Volatility >= PerStatement || name == notInPostgres {
 				continue
 			}
 			for _, args := range argumentLists(f) {
@@ -143,6 +146,9 @@ func nullsOf(args []types.Kind) []string {
 // compareResolution tries each name with every kind in up to two places of each overload.
 func compareResolution(o *oracle) {
 	for _, name := range append(slices.Sorted(maps.Keys(overloads)), "date", "float8") {
+		if name == notInPostgres {
+			continue
+		}
 		lists := map[string][]types.Kind{}
 		var arities [][]types.Kind
 		if !isOperator(name) {

@@ -3,6 +3,7 @@ package functions
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -29,6 +30,10 @@ var knownDifferences = map[string]func(difference) bool{
 		ambiguous := d.of(`"substring"`, `"regexp_replace"`) && d.on(`<.*?>.*`, `(a|ab)(c|bcd)?`, `(a*)*`, `(a+)+b`, `(a|b)*`)
 		return d.got.code == sqlerr.FeatureNotSupported && (unreadable || ambiguous)
 	},
+	"refused templates": func(d difference) bool {
+		return d.got.code == sqlerr.FeatureNotSupported && (d.on("DDSP", "B999", "9RN") ||
+			d.of(`"to_char"($1::interval`) && strings.Contains("IJ", d.row[1][:1]))
+	},
 	"refused dates": func(d difference) bool {
 		return d.of("text ") && d.got.code != "" && d.on("now", "today", "J2451187")
 	},
@@ -46,6 +51,7 @@ var knownDifferences = map[string]func(difference) bool{
 	},
 	"other words for the same error": func(d difference) bool {
 		return d.got.code != "" && d.got.code == d.want.code && (d.of(`"decode"`) && d.on("base64") ||
+			d.of(`"to_date"`, `"to_timestamp"`) && !utf8.ValidString(d.want.message) ||
 			d.of(`"log"`) && d.on("0", "0.00") || d.of(`"make_`) && d.on("-44", "294277"))
 	},
 	"overloads for types that Freshet lacks": func(d difference) bool {

@@ -20,6 +20,8 @@ func TestAgainstPostgres(t *testing.T) {
 	for name, compare := range map[string]func(*oracle){
 		"functions":  compareFunctions,
 		"patterns":   comparePatterns,
+		"dates":      compareDateTemplates,
+		"numbers":    compareNumberTemplates,
 		"casts":      compareCasts,
 		"resolution": compareResolution,
 		"forms":      compareForms,

@@ -26,6 +26,7 @@ var overloads = register(
 	intervalFunctions(),
 	extractFunctions(),
 	truncateFunctions(),
+	templateFunctions(),
 	sessionFunctions(),
 )
 
