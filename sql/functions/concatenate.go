@@ -7,10 +7,7 @@ func concatenations() []*Function {
 	joinedAsText := func(c *Call, row int) ([]byte, error) {
 		return appendAsText(appendAsText(c.scratch(), c, c.Args[0], row), c, c.Args[1], row), nil
 	}
-	variadic := func(f *Function) *Function {
-		f.Variadic, f.SeesNulls = true, true
-		return f.infallible().with(ZoneDependent)
-	}
+	variadic := func(f *Function) *Function { return f.variadic().seeingNulls().infallible().with(ZoneDependent) }
 	return []*Function{
 		contextual2("||", text, text, text, joined).infallible(),
 		contextual2("||", bytea, bytea, bytea, joined).infallible(),

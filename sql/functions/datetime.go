@@ -2,6 +2,7 @@ package functions
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -9,10 +10,13 @@ import (
 )
 
 func datetimeFunctions() []*Function {
+	fields := kinds(types.Int4, types.Int4, types.Int4, types.Int4, types.Int4, types.Float8)
 	family := []*Function{
 		total1("isfinite", date, boolean, types.IsFinite),
 		partial3("make_date", integer, integer, integer, date, makeDate),
-		rowwise("make_timestamp", kinds(types.Int4, types.Int4, types.Int4, types.Int4, types.Int4, types.Float8), timestamp, makeTimestamp),
+		rowwise("make_timestamp", fields, timestamp, makeTimestamp),
+		rowwise("make_timestamptz", fields, timestamptz, makeZonedTimestamp).with(ZoneDependent),
+		rowwise("make_timestamptz", append(fields, types.Text), timestamptz, makeZonedTimestamp),
 		partial1("to_timestamp", float8, timestamptz, fromUnixSeconds),
 	}
 	for i, t := range timestamps {
@@ -102,6 +106,35 @@ func makeTimestamp(c *Call, row int) (int64, error) {
 		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02.6g", hour, minute, seconds)
 	}
 	return joinLocal(day, clock, time.UTC)
+}
+
+func makeZonedTimestamp(c *Call, row int) (int64, error) {
+	const zoneArgument = 6
+	local, err := makeTimestamp(c, row)
+	zone := c.Env.Zone
+	if err == nil && len(c.Args) > zoneArgument {
+		zone, err = cached(c, c.Args[zoneArgument].Bytes(row), zoneOrOffset)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return changeZone(local, types.FromLocal, zone)
+}
+
+// zoneOrOffset reads +02 as east of UTC, as in a timestamp and unlike in AT TIME ZONE.
+func zoneOrOffset(name string) (*time.Location, error) {
+	switch {
+	case name == "" || strings.Trim(name, "+-0123456789:") != "":
+		return types.LookupZone(name)
+	case isDigit(name[0]):
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid input syntax for type numeric time zone: "%s"`, name).
+			WithHint(`Numeric time zones must have "-" or "+" as first character.`)
+	}
+	midnight, err := types.ParseValue(types.Of(types.TimestampTZ), "2000-01-01 00:00"+name, nil)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `numeric time zone "%s" out of range`, name)
+	}
+	return time.FixedZone("", int(-midnight.Word/types.MicrosPerSecond)), nil
 }
 
 func fromUnixSeconds(seconds float64) (int64, error) {

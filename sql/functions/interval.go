@@ -1,12 +1,16 @@
 package functions
 
-import "github.com/freshet-db/freshet/sql/types"
+import (
+	"math"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
 
 const daysPerMonth = 30
 
 func intervalFunctions() []*Function {
 	multiple := partial2("*", interval, float8, interval, types.Span.Mul)
-	return []*Function{
+	family := []*Function{
 		partial2("+", interval, interval, interval, types.Span.Add),
 		partial2("-", interval, interval, interval, types.Span.Sub),
 		partial1("-", interval, interval, types.Span{}.Sub),
@@ -27,6 +31,30 @@ func intervalFunctions() []*Function {
 			return types.NewSpan(days/daysPerMonth, days%daysPerMonth, micros)
 		}),
 	}
+	fields := kinds(types.Int4, types.Int4, types.Int4, types.Int4, types.Int4, types.Int4, types.Float8)
+	for n := range len(fields) + 1 {
+		family = append(family, rowwise("make_interval", fields[:n], interval, makeInterval))
+	}
+	return family
+}
+
+// makeInterval takes the first few of years, months, weeks, days, hours, minutes and seconds.
+func makeInterval(c *Call, row int) (types.Span, error) {
+	var counts [6]int64
+	var seconds float64
+	for i, arg := range c.Args {
+		if i < len(counts) {
+			counts[i] = arg.Words[row]
+		} else {
+			seconds = arg.Floats()[row]
+		}
+	}
+	micros, secondsFit := types.FloatToInt64(math.RoundToEven(seconds * 1e6))
+	micros, sumFits := types.AddInt64(micros, counts[4]*types.MicrosPerHour+counts[5]*types.MicrosPerMinute)
+	if !secondsFit || !sumFits {
+		return types.Span{}, types.ErrIntervalRange
+	}
+	return types.NewSpan(counts[0]*12+counts[1], counts[2]*7+counts[3], micros)
 }
 
 // carry moves whole multiples of ratio from small to large, and makes their signs agree.

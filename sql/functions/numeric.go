@@ -1,6 +1,10 @@
 package functions
 
-import "github.com/freshet-db/freshet/sql/types"
+import (
+	"strings"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
 
 func numericFunctions() []*Function {
 	// These fail only when storing the result finds it too large.
@@ -34,6 +38,9 @@ func numericFunctions() []*Function {
 		total1("trunc", numeric, numeric, func(d types.Decimal) types.Decimal { return d.Truncate(0) }),
 		toScale("round", types.Decimal.Round),
 		toScale("trunc", types.Decimal.Truncate),
+		partial1("scale", numeric, integer, scaleOf),
+		partial1("min_scale", numeric, integer, func(d types.Decimal) (int64, error) { return scaleOf(trimScale(d)) }),
+		total1("trim_scale", numeric, numeric, trimScale),
 		partial1("sqrt", numeric, numeric, numericRoot),
 		partial1("exp", numeric, numeric, numericExp),
 		partial1("ln", numeric, numeric, numericLn),
@@ -49,6 +56,18 @@ func numericSign(d types.Decimal) types.Decimal {
 		return d
 	}
 	return whole(int64(d.Sign()))
+}
+
+func scaleOf(d types.Decimal) (int64, error) {
+	if d.Form != types.Finite {
+		return 0, errNull
+	}
+	return int64(d.Scale), nil
+}
+
+func trimScale(d types.Decimal) types.Decimal {
+	_, fraction, _ := strings.Cut(d.String(), ".")
+	return d.Truncate(int32(len(strings.TrimRight(fraction, "0"))))
 }
 
 // roundToward rounds to an integer, up for the direction 1 and down for -1.

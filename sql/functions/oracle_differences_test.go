@@ -27,13 +27,17 @@ func (d difference) on(values ...string) bool {
 var knownDifferences = map[string]func(difference) bool{
 	"refused patterns": func(d difference) bool {
 		unreadable := d.on(`(a)\1`, `a(?=b)`, `\ma`, `***=a`)
-		ambiguous := d.of(`"substring"`, `"regexp_replace"`) && d.on(`<.*?>.*`, `(a|ab)(c|bcd)?`, `(a*)*`, `(a+)+b`, `(a|b)*`)
+		ambiguous := d.of(`"substring"`, `"regexp_`) && d.on(`<.*?>.*`, `(a|ab)(c|bcd)?`, `(a*)*`, `(a+)+b`, `(a|b)*`)
 		return d.got.code == sqlerr.FeatureNotSupported && (unreadable || ambiguous)
 	},
 	"refused templates": func(d difference) bool {
 		return d.got.code == sqlerr.FeatureNotSupported && (d.on("DDSP", "B999", "9RN") ||
 			d.of(`"to_char"($1::interval`) && strings.Contains("IJ", d.row[1][:1]))
 	},
+	"refused encodings": func(d difference) bool {
+		return d.of(`"convert_`) && d.got.code == sqlerr.FeatureNotSupported && d.on("LATIN1")
+	},
+	"refused runs of marks": func(d difference) bool { return d.got.code == sqlerr.FeatureNotSupported && d.on(manyMarks) },
 	"refused dates": func(d difference) bool {
 		return d.of("text ") && d.got.code != "" && d.on("now", "today", "J2451187")
 	},
@@ -41,10 +45,12 @@ var knownDifferences = map[string]func(difference) bool{
 		return d.got.code == sqlerr.DatetimeFieldOverflow && d.want.code == "" &&
 			(d.of("$1::timestamp - $2::timestamp", "$1::timestamptz - $2::timestamptz") && d.on("294276-12-30 12:00") ||
 				d.of(`"age"`) && d.on("infinity") ||
+				d.of(`"make_interval"`) && d.on("2147483647", "-2147483648", "1.7e308", "9223372036854775808") ||
 				strings.HasSuffix(d.expression, "interval(1)") && d.on("2562047788:00:54.775807"))
 	},
 	"answers where PostgreSQL 15 overflows": func(d difference) bool {
-		return d.of(`"right"`) && d.on("-2147483648") || d.of(`"date_part"`) && d.on("5874897-12-31")
+		return d.of(`"right"`) && d.on("-2147483648") || d.of(`"date_part"`) && d.on("5874897-12-31") ||
+			d.of(`"width_bucket"`) && d.on("1.7e308") && d.got.code == ""
 	},
 	"the zone of an infinity without one": func(d difference) bool {
 		return d.of(`"extract"`, `"date_part"`) && d.on("infinity", "-infinity") && strings.HasPrefix(d.got.message, `unit "timezone`)
@@ -55,10 +61,11 @@ var knownDifferences = map[string]func(difference) bool{
 			d.of(`"log"`) && d.on("0", "0.00") || d.of(`"make_`) && d.on("-44", "294277"))
 	},
 	"overloads for types that Freshet lacks": func(d difference) bool {
-		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`)
+		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`) ||
+			d.of("the kind of bit_count", "the kind of get_bit") && d.want.code == sqlerr.AmbiguousFunction
 	},
 	"missing overloads": func(d difference) bool {
-		return d.of("the kind of regexp_replace", "the kind of substring") && d.got.code == sqlerr.UndefinedFunction && d.want.value == "text"
+		return d.of("the kind of substring") && d.got.code == sqlerr.UndefinedFunction && d.want.value == "text"
 	},
 	"keywords as functions": func(d difference) bool {
 		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`)

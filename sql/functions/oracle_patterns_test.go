@@ -28,4 +28,12 @@ func comparePatterns(o *oracle) {
 	}
 	o.compareByName("regexp_replace", three, cross(subjects, regexps, list(`[\2\1]`)))
 	o.compareByName("regexp_replace", append(three, types.Text), cross(subjects, regexps, list(`<\&\\\x>`), list("g|gin|q")))
+
+	subjects, regexps = list("|abc|aab ab|é日é aé"), list(`a|b*|^a|é|(a)(b)?|\ya|$|.|<.*?>.*|(a*)*`)
+	starts, counts, groups := list("1|2|4|5"), list("1|2"), list("0|1|2")
+	s, n := types.Text, types.Int4
+	o.compareByName("regexp_count", kinds(s, s, n), cross(subjects, regexps, starts))
+	o.compareByName("regexp_substr", kinds(s, s, n, n, s, n), cross(subjects, regexps, starts, counts, list("i"), groups))
+	o.compareByName("regexp_instr", kinds(s, s, n, n, n, s, n), cross(subjects, regexps, starts[:2], counts, groups[:2], list(""), groups))
+	o.compareByName("regexp_replace", kinds(s, s, s, n, n, s), cross(subjects, regexps, list(`<\&>`), starts, groups, list("g")))
 }

@@ -48,7 +48,7 @@ func compareDateTemplates(o *oracle) {
 func compareNumberTemplates(o *oracle) {
 	templates := list(`9|999|0999|9099|999.99|990.00|.99|999.|FM999.99|FM990.90|FM999.009|FM0.999|FM999.|9,999,999.99|FM9G999G990D00|L9999|$9,999.9 "é9"|` +
 		`S999|999S|9S99.9|999.9S|FMS999.99|FM999.99S|S0999|MI999|999MI|FM999.9MI|PL999|FMPL999|999SG|SG999.9|999PR|FM999.99PR|FM999PR|999th|FM999TH|9.9th|` +
-		`99V99|99V00|S9V9|RN|FMrn|9.99EEEE|9eeee|9.99999999999999999999|9.9.9|S9S|9PR9|9EEEE9|FM9EEEE|9V9.9|S9MI|B999|9RN|%`)
+		`99V99|99V00|S9V9|RN|FMrn|9.99EEEE|9eeee|9.99999999999999999999|9.9.9|S9S|9PR9|9EEEE9|FM9EEEE|9V9.9|S9MI|B999|9RN|%|FM99PRPL|9SG99`)
 	values := list("0|1|-1|12|-485|1234|3999|1234567")
 	fractions := append(list("0.5|-0.1|-0.001|0.05|2.5|12.345|99.995|-120.5|1e20|1e-20|NaN|Infinity|-Infinity"), values...)
 	for kind, numbers := range map[types.Kind][]string{
@@ -58,4 +58,14 @@ func compareNumberTemplates(o *oracle) {
 	}
 	inputs := list(`|12| 12|-12|12-|+1.5|1.5-|<485>|1,234.567|$1,234.5|1,234,567.89|.5|12.|12th|é12|abc|123456|- 1`)
 	o.compareByName("to_number", kinds(types.Text, types.Text), cross(inputs, templates))
+}
+
+func compareFormats(o *oracle) {
+	formats := list(`%|%%|é%s%s%s|%I.%I|%L, %L|%5s.|%-5L.|%--3I.|%*s.|%-*s.|%2$s %1$s %s|%1$*2$s.|%*2$s|%3$s|%0$s|%*0$s|%*1s|%1$|%1|%-|%*|%d|%é|%05s|` +
+		`%-1$s|%1$2$s|%5-s|%99999999999s|%1$%`)
+	values := []string{null, "", "4", "-4", "é", `o'x\"`, "select"}
+	o.compareByName("format", kinds(types.Text, types.Text, types.Text), cross(formats, values, values[:4]))
+
+	keywords := o.ask("string_agg(word, '|') FROM pg_get_keywords()", [][]string{nil}, 0, 0)[0].value
+	o.compareByName("quote_ident", kinds(types.Text), cross(list(keywords+"|_a1|1a|a$|Ab")))
 }

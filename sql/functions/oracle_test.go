@@ -22,6 +22,8 @@ func TestAgainstPostgres(t *testing.T) {
 		"patterns":   comparePatterns,
 		"dates":      compareDateTemplates,
 		"numbers":    compareNumberTemplates,
+		"formats":    compareFormats,
+		"degrees":    compareDegrees,
 		"casts":      compareCasts,
 		"resolution": compareResolution,
 		"forms":      compareForms,

@@ -1,14 +1,12 @@
 package functions
 
 import (
-	"bytes"
 	"regexp"
 	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 func regexpFunctions() []*Function {
@@ -29,12 +27,6 @@ func regexpFunctions() []*Function {
 			return similarToRegexp(c, source, []byte(`\`))
 		}),
 		contextual2("substring", text, text, text, regexpSubstring),
-		contextual3("regexp_replace", text, text, text, text, func(c *Call, s, source, replacement []byte) ([]byte, error) {
-			return regexpReplace(c, s, source, replacement, nil)
-		}),
-		rowwise("regexp_replace", kinds(types.Text, types.Text, types.Text, types.Text), text, func(c *Call, row int) ([]byte, error) {
-			return regexpReplace(c, c.Args[0].Bytes(row), c.Args[1].Bytes(row), c.Args[2].Bytes(row), c.Args[3].Bytes(row))
-		}),
 	}
 }
 
@@ -128,49 +120,7 @@ func regexpSubstring(c *Call, s, source []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	group := min(p.first.NumSubexp(), 1)
-	switch {
-	case p.extentErr != nil:
-		return nil, p.extentErr
-	case group > 0 && p.groupsErr != nil:
-		return nil, p.groupsErr
-	}
-	if bounds := p.find(s, 0); bounds != nil && bounds[2*group] >= 0 {
-		return s[bounds[2*group]:bounds[2*group+1]], nil
-	}
-	return nil, errNull
-}
-
-func regexpReplace(c *Call, s, source, replacement, flags []byte) ([]byte, error) {
-	key := append(append(append(c.scratch(), flags...), 0), source...)
-	p, err := cached(c, key, func(key string) (*pattern, error) {
-		flags, source, _ := strings.Cut(key, "\x00")
-		return compilePattern(source, strings.ReplaceAll(flags, "g", ""))
-	})
-	if err != nil {
-		return nil, err
-	}
-	if p.extentErr != nil {
-		return nil, p.extentErr
-	}
-	result, copied := c.scratch(), 0
-	for from := 0; from <= len(s); {
-		bounds := p.find(s, from)
-		if bounds == nil {
-			break
-		}
-		if result, err = p.expand(append(result, s[copied:bounds[0]]...), replacement, s, bounds); err != nil {
-			return nil, err
-		}
-		copied, from = bounds[1], bounds[1]
-		if bytes.IndexByte(flags, 'g') < 0 {
-			break
-		}
-		if bounds[0] == bounds[1] {
-			from += max(types.CharacterOffset(s[from:], 1), 1)
-		}
-	}
-	return append(result, s[copied:]...), nil
+	return matchedText(c, search{pattern: p, subject: s, start: 1, nth: 1, group: 1})
 }
 
 // expand appends a replacement, in which \1 to \9 are groups and \& is the match.

@@ -6,29 +6,39 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
+// chapter is a part of the reference in docs/functions.md.
+type chapter struct {
+	title     string
+	functions []*Function
+}
+
+var chapters = []chapter{
+	{"Any type", slices.Concat(comparisonOperators(), extremeFunctions(), nullCounters())},
+	{"Numbers", slices.Concat(
+		integerOperators(),
+		integerFunctions(),
+		floatOperators(),
+		floatFunctions(),
+		degreeFunctions(),
+		numericFunctions(),
+		divisorFunctions(),
+		bucketFunctions())},
+	{"Strings", slices.Concat(stringFunctions(), substringFunctions(), concatenations(), formatFunctions())},
+	{"Bytes and encodings", slices.Concat(encodingFunctions(), byteFunctions(), unicodeFunctions())},
+	{"Patterns", slices.Concat(likeOperators(), regexpFunctions(), searchFunctions())},
+	{"Dates and times", slices.Concat(
+		datetimeOperators(),
+		datetimeFunctions(),
+		intervalFunctions(),
+		extractFunctions(),
+		truncateFunctions(),
+		overlapFunctions())},
+	{"Formatting", templateFunctions()},
+	{"Session", sessionFunctions()},
+}
+
 // overloads holds every function and operator, by name or symbol.
-var overloads = register(
-	comparisonOperators(),
-	extremeFunctions(),
-	integerOperators(),
-	integerFunctions(),
-	floatOperators(),
-	floatFunctions(),
-	numericFunctions(),
-	stringFunctions(),
-	substringFunctions(),
-	concatenations(),
-	encodingFunctions(),
-	likeOperators(),
-	regexpFunctions(),
-	datetimeOperators(),
-	datetimeFunctions(),
-	intervalFunctions(),
-	extractFunctions(),
-	truncateFunctions(),
-	templateFunctions(),
-	sessionFunctions(),
-)
+var overloads = register(chapters)
 
 // aliases maps further names to those in the families' tables.
 var aliases = map[string]string{
@@ -40,14 +50,17 @@ var aliases = map[string]string{
 	"session_user":          "current_user",
 	"character_length":      "char_length",
 	"^":                     "power",
+	"^@":                    "starts_with",
 	"@":                     "abs",
 	"||/":                   "cbrt",
 }
 
-func register(families ...[]*Function) map[string][]*Function {
+func register(chapters []chapter) map[string][]*Function {
 	byName := map[string][]*Function{}
-	for _, f := range slices.Concat(families...) {
-		byName[f.Name] = append(byName[f.Name], f)
+	for _, c := range chapters {
+		for _, f := range c.functions {
+			byName[f.Name] = append(byName[f.Name], f)
+		}
 	}
 	for alias, name := range aliases {
 		for _, f := range byName[name] {
@@ -80,6 +93,16 @@ func (f *Function) named(name string) *Function {
 
 func (f *Function) infallible() *Function {
 	f.Infallible = true
+	return f
+}
+
+func (f *Function) variadic() *Function {
+	f.Variadic = true
+	return f
+}
+
+func (f *Function) seeingNulls() *Function {
+	f.SeesNulls = true
 	return f
 }
 

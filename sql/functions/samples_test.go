@@ -36,7 +36,12 @@ var (
 
 	unitSamples = list("microseconds|milliseconds|second|MINUTE|hours|day|week|month|quarter|year|decade|century|millennium|" +
 		"dow|isodow|doy|isoyear|julian|epoch|timezone|timezone_hour|timezone_minute|fortnight")
-	zoneSamples = list("UTC|asia/kolkata|America/New_York|Australia/Lord_Howe|PST|cet|UTC+3|-05:30|+2|Mars/Olympus")
+	zoneSamples  = list("UTC|asia/kolkata|America/New_York|Australia/Lord_Howe|PST|cet|UTC+3|-05:30|+2|Mars/Olympus")
+	positions    = list("1|1|1|2|2|3|0|-1|2147483647")
+	flagSamples  = list("|i|n|g|z")
+	formSamples  = list("NFC|nfd|NFKC|NFKD|NF")
+	manyMarks    = "q" + strings.Repeat("\u0301", 40)
+	denormalized = list("|a|é|e\u0301|\ufb01\u212b|한글|q\u0307\u0323|" + manyMarks)
 	// smallCounts keep results short, but for one that is refused.
 	smallCounts = list("0|1|-1|2|5|12|-2147483648")
 
@@ -55,8 +60,21 @@ var (
 		"rpad":           {1: append(list("2147483647"), smallCounts...)},
 		"encode":         {1: list("hex|BASE64|escape|rot13")},
 		"decode":         {0: list(`|00ff|0 0|00 fF|abc|YWJj|YQ==|YW Jj|YQ|é|a\\b\001|\9`), 1: list("hex|base64|escape|rot13")},
-		"regexp_replace": {3: list("|g|gi|z")},
-		"make_date":      {0: list("2020|2021|0|-44|5874898"), 1: list("0|2|12|13"), 2: list("0|1|29|31")},
+		"regexp_replace": {3: positions, 4: positions, 5: flagSamples},
+		"regexp_like":    {2: flagSamples},
+		"regexp_count":   {2: positions, 3: flagSamples},
+		"regexp_substr":  {2: positions, 3: positions, 4: flagSamples, 5: positions},
+		"regexp_instr":   {2: positions, 3: positions, 4: list("0|1|0|1|2"), 5: flagSamples, 6: positions},
+		"format":         {0: list("|%s é %L|%2$I %1$5s")},
+		"factorial":      {0: list("0|1|-1|20|21|1000|32178")},
+		"convert_to":     {1: list("UTF8|utf-8|LATIN1")},
+		"convert_from":   {1: list("UTF8|utf-8|LATIN1")},
+		"normalize":      {0: denormalized, 1: formSamples},
+		"is_normalized":  {0: denormalized, 1: formSamples},
+		"width_bucket":   {3: list("0|1|5|7|1000|2147483647")},
+		"make_timestamptz": {0: list("2021|1900|-44"), 1: list("3|11"), 2: list("7|14"), 3: list("1|2|24"), 4: list("0|30"),
+			5: list("0|12.3456785|NaN"), 6: append(list("2|+16"), zoneSamples...)},
+		"make_date": {0: list("2020|2021|0|-44|5874898"), 1: list("0|2|12|13"), 2: list("0|1|29|31")},
 		"make_timestamp": {0: list("2020|-44|294277"), 1: list("2|12"), 2: list("1|30"), 3: list("0|23|24|-1"), 4: list("0|59|60"),
 			5: list("0|12.3456785|60|-1|NaN")},
 	}
@@ -70,11 +88,26 @@ func rowsFor(name string, args []types.Kind, limit int) [][]string {
 		if special := argumentSamples[name][i]; special != nil && kind != types.Interval {
 			columns[i] = special
 		}
+		if name == "regexp_replace" && i == 3 && kind == types.Text {
+			columns[i] = flagSamples
+		}
 		columns[i] = append([]string{null}, columns[i]...)
 	}
-	rows := cross(columns...)
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	return rows[:min(len(rows), limit)]
+	random := rand.New(rand.NewPCG(1, 2))
+	if len(args) <= 3 {
+		rows := cross(columns...)
+		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		return rows[:min(len(rows), limit)]
+	}
+	// With many arguments, NULL is made rarer so that most rows reach the kernel.
+	rows := make([][]string, limit/2)
+	for i := range rows {
+		for _, column := range columns {
+			first := int(bit(i%4 != 0))
+			rows[i] = append(rows[i], column[first+random.IntN(len(column)-first)])
+		}
+	}
+	return rows
 }
 
 func cross[T any](columns ...[]T) [][]T {

@@ -114,4 +114,11 @@ const blanks = " \t\n\v\f\r"
 
 func isBlank(c byte) bool { return strings.IndexByte(blanks, c) >= 0 }
 
-func skipCharacters(s []byte, n int64) []byte { return s[types.CharacterOffset(s, n):] }
+// skipCharacters counts each remaining byte of a character that was cut as one.
+func skipCharacters(s []byte, n int) []byte {
+	for range n {
+		_, size := utf8.DecodeRune(s)
+		s = s[size:]
+	}
+	return s
+}

@@ -67,7 +67,7 @@ var signsOfPattern = map[string]string{"MI": "-", "PL": "+", "SG": "+-"}
 func (r *numberReader) readItem(item numberItem) {
 	switch item.keyword {
 	case "":
-		r.rest = skipCharacters(r.rest, int64(utf8.RuneCountInString(item.spelled)))
+		r.rest = skipCharacters(r.rest, utf8.RuneCountInString(item.spelled))
 	case "9", "0", ".", "D":
 		r.readPlace(isDigit(item.keyword[0]))
 		r.advance()

@@ -179,6 +179,14 @@ func (w *digitWriter) writeIf(wanted bool, c byte) {
 
 func (w *digitWriter) writeSign() { w.out = append(w.out, "+-"[bit(w.negative)]) }
 
+// writeBracket keeps its blank under FM if the template has another sign as well.
+func (w *digitWriter) writeBracket(bracket byte) {
+	if !w.negative {
+		bracket = ' '
+	}
+	w.writeIf(w.negative || w.has(hasPlus|hasMinus), bracket)
+}
+
 func (w *digitWriter) signFollows() bool {
 	return w.has(hasAnchor) && (w.anchor < 0 || w.anchor == w.before+w.shift)
 }
@@ -191,10 +199,13 @@ func (w *digitWriter) writePlace(forced bool) bool {
 	loneZero := !w.has(hasZeros) && w.next == 0 && w.digits[0] == '0' && w.decimals > 0
 	noFraction := w.lastKept >= 0 && w.digits[w.lastKept] == '.'
 	if !w.signed && (w.place >= w.padding || zeroFilled) && (!loneZero || noFraction) && !w.signFollows() {
-		if w.signed = true; w.has(hasAnchor) {
+		switch w.signed = true; {
+		case w.has(hasAnchor):
 			w.writeSign()
-		} else {
-			w.writeIf(w.negative, "-<"[bit(w.has(hasBrackets))])
+		case w.has(hasBrackets):
+			w.writeBracket('<')
+		default:
+			w.writeIf(w.negative, '-')
 		}
 	}
 	w.inNumber = false
@@ -215,7 +226,7 @@ func (w *digitWriter) writePlace(forced bool) bool {
 	}
 	if w.place == w.last && w.lastKept != w.next {
 		if w.signed && w.has(hasBrackets) {
-			w.writeIf(w.negative, '>')
+			w.writeBracket('>')
 		} else if w.signFollows() {
 			w.writeSign()
 		}
