@@ -29,16 +29,17 @@ type layout struct {
 	key []int
 	// spread keys each row by a hash of the whole of it, for lack of a key.
 	spread bool
-	// unique makes a second row under one key an error of the step.
+	// unique makes a second row under one key without NULL an error of the step.
 	unique bool
 	// columns and keyColumns name the stored and key columns in the relation, for
 	// arrangements that views can share. They are nil for others.
 	columns, keyColumns []int
 }
 
-// DuplicateKeyError fails a step that would give two rows one primary key.
+// DuplicateKeyError fails a step that would give two rows one unique key.
 type DuplicateKeyError struct {
-	Input plan.ID
+	// Owner is the input or the index whose key it is.
+	Owner plan.ID
 	// Rows has the rows that share the key, as far as the step changed them.
 	Rows *batch.Batch
 }
@@ -76,7 +77,7 @@ func (a *arrange) flush() error {
 		run.WasEmpty = len(e.Value) == 0
 		group, err := a.handle.Merge(e, changes, int(run.First), int(run.End))
 		run.IsEmpty = len(group) == 0
-		if err == nil && a.layout.unique && arrangement.Count(group) > 1 {
+		if err == nil && a.layout.unique && arrangement.Count(group) > 1 && !a.hasNull(e.Bytes) {
 			return a.duplicateKey(changes, run)
 		}
 		return err
@@ -102,6 +103,17 @@ func (a *arrange) flush() error {
 
 func (a *arrange) reset() { a.out.Reset() }
 
+func (a *arrange) hasNull(key []byte) bool {
+	for _, column := range a.layout.key {
+		length, null := types.SplitKey(key, a.inputs[0].types[column].Kind)
+		if null {
+			return true
+		}
+		key = key[length:]
+	}
+	return false
+}
+
 func (a *arrange) duplicateKey(changes *arrangement.Changes, run *arrangement.Run) error {
 	rows := batch.New(a.types)
 	for i := run.First; i < run.End && !rows.Full(); i++ {
@@ -109,7 +121,7 @@ func (a *arrange) duplicateKey(changes *arrangement.Changes, run *arrangement.Ru
 			rows.AppendPacked(row, diff)
 		}
 	}
-	return &DuplicateKeyError{Input: a.owner, Rows: rows}
+	return &DuplicateKeyError{Owner: a.owner, Rows: rows}
 }
 
 // unpacker turns the packed rows of an arrangement into vectors, for only the

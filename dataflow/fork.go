@@ -32,6 +32,7 @@ func (f *Fork) Step(ctx context.Context, changes ...Change) error {
 	var inputs []*node
 	for _, change := range changes {
 		inputs = append(inputs, f.snapshot.topology.relations[change.Input].rows)
+		inputs = append(inputs, f.snapshot.topology.constraints[change.Input]...)
 	}
 	f.steps = append(f.steps, changes)
 	err := f.catchUp(ctx, inputs)

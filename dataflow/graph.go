@@ -55,7 +55,8 @@ func New(options Options) *Graph {
 	g := &Graph{
 		options: options,
 		topology: &topology{
-			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{}, shared: map[plan.ID][]sharedArrangement{},
+			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
+			shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
 		},
 		owned: map[plan.ID][]*node{}, held: map[*node]bool{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},

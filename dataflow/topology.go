@@ -15,6 +15,8 @@ type topology struct {
 	indexes   map[plan.ID]*node
 	// shared has each relation's arrangements that joins can use.
 	shared map[plan.ID][]sharedArrangement
+	// constraints has each input's unique indexes.
+	constraints map[plan.ID][]*node
 }
 
 // relation is a table, a source or a view.
@@ -26,7 +28,7 @@ type relation struct {
 }
 
 func (t *topology) clone() *topology {
-	return &topology{relations: maps.Clone(t.relations), indexes: maps.Clone(t.indexes), shared: maps.Clone(t.shared)}
+	return &topology{relations: maps.Clone(t.relations), indexes: maps.Clone(t.indexes), shared: maps.Clone(t.shared), constraints: maps.Clone(t.constraints)}
 }
 
 // AddInput adds an empty relation that Step feeds. Lookups go by key, which
@@ -79,12 +81,13 @@ func (b *builder) addRows(input *node, key []int, unique bool) *node {
 }
 
 // AddIndex arranges a relation's whole rows by key, leaving out any row whose
-// key is an error. After an error the graph is as it was.
-func (g *Graph) AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, env *Env) error {
+// key is an error. With unique, it is also a constraint on an input. After an
+// error the graph is as it was.
+func (g *Graph) AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, unique bool, env *Env) error {
 	b := g.newBuilder(id, env)
 	columns := b.relation(on).changes.types
 	all := sequence(0, len(columns))
-	keyed, l := project(&plan.Scan{Schema: columns, Relation: on, Columns: all}, nil, all), &layout{columns: all}
+	keyed, l := project(&plan.Scan{Schema: columns, Relation: on, Columns: all}, nil, all), &layout{columns: all, unique: unique}
 	for _, part := range key {
 		if column, plain := part.(*plan.Column); plain {
 			l.key, l.keyColumns = append(l.key, column.Index), append(l.keyColumns, column.Index)
@@ -94,13 +97,16 @@ func (g *Graph) AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, e
 		}
 	}
 	index := b.addArrange(b.build(keyed), columns, l)
-	if len(l.keyColumns) == len(key) {
+	// A view that shared a constraint would keep it in force after it was dropped.
+	if len(l.keyColumns) == len(key) && !unique {
 		b.shared = append(b.shared, sharedArrangement{relation: on, node: index})
 	}
 	if err := g.fill(ctx, b); err != nil {
 		return err
 	}
-	g.topology.indexes[id] = index
+	if g.topology.indexes[id] = index; unique {
+		g.topology.constraints[on] = append(slices.Clip(g.topology.constraints[on]), index)
+	}
 	return nil
 }
 
@@ -144,6 +150,10 @@ func (g *Graph) Drop(id plan.ID) {
 	g.topology = g.topology.clone()
 	delete(g.topology.relations, id)
 	delete(g.topology.indexes, id)
+	delete(g.topology.constraints, id)
+	for input, indexes := range g.topology.constraints {
+		g.topology.constraints[input] = slices.DeleteFunc(slices.Clone(indexes), func(index *node) bool { return index.owner == id })
+	}
 	nodes := g.owned[id]
 	delete(g.owned, id)
 	for _, n := range nodes {

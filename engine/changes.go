@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -171,20 +172,26 @@ func droppedError(object *catalog.Object) error {
 	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", object.Kind, object.Name)
 }
 
-// explainDuplicate gives a violated primary key PostgreSQL's message.
+// explainDuplicate gives a violated primary key or unique index PostgreSQL's message.
 func explainDuplicate(err error, cat *catalog.Catalog, zone *time.Location) error {
 	var duplicate *dataflow.DuplicateKeyError
 	if !errors.As(err, &duplicate) {
 		return err
 	}
-	table := cat.ByID(catalog.ID(duplicate.Input))
+	owner := cat.ByID(catalog.ID(duplicate.Owner))
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", cmp.Or(owner.KeyName, owner.Name)).
+		WithDetail("Key %s already exists.", describeKey(cat, owner, duplicate.Rows, zone))
+}
+
+// describeKey names the key of a relation or unique index, with its values in the first of rows.
+func describeKey(cat *catalog.Catalog, owner *catalog.Object, rows *batch.Batch, zone *time.Location) string {
+	relation := cmp.Or(cat.ByID(owner.On), owner)
 	var names []string
 	var key []types.Vector
-	for _, column := range table.Key {
-		names, key = append(names, table.Columns[column].Name), append(key, duplicate.Rows.Columns[column])
+	for _, column := range owner.Key {
+		names, key = append(names, relation.Columns[column].Name), append(key, rows.Columns[column])
 	}
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", table.KeyName).
-		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), dataflow.DescribeValues(key, 0, zone))
+	return "(" + strings.Join(names, ", ") + ")=(" + dataflow.DescribeValues(key, 0, zone) + ")"
 }
 
 // checkNotNull returns the first row of b that has NULL in a NOT NULL column, and its error.

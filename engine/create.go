@@ -94,7 +94,11 @@ func (x *execution) create(d *definition) (err error) {
 			return err
 		}
 		d.object.ID, d.record.CreatedAt = e.newObjectID(ep), ep.time
-		if err := e.addToGraph(x.ctx, d, ep.time); err != nil {
+		err := e.addToGraph(x.ctx, d, ep.time)
+		if duplicate, ok := errors.AsType[*dataflow.DuplicateKeyError](err); ok {
+			return sqlerr.New(sqlerr.UniqueViolation, "could not create unique index %q", d.object.Name).
+				WithDetail("Key %s is duplicated.", describeKey(ep.catalog, d.object, duplicate.Rows, x.env.Zone))
+		} else if err != nil {
 			return err
 		}
 		ep.catalog, ep.sealed = ep.catalog.With(d.object), true
@@ -127,7 +131,7 @@ func (e *Engine) addToGraph(ctx context.Context, d *definition, at int64) error 
 	case *planner.CreateTable, *planner.CreateSource:
 		e.graph.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
 	case *planner.CreateIndex:
-		return e.graph.AddIndex(ctx, id, plan.ID(object.On), statement.Key, env)
+		return e.graph.AddIndex(ctx, id, plan.ID(object.On), statement.Key, statement.Unique, env)
 	case *planner.CreateMaterializedView:
 		if err := e.graph.AddView(ctx, id, statement.Plan, object.Key, env); err != nil {
 			return err

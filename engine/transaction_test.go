@@ -18,6 +18,7 @@ func TestATransactionConflictsOnlyOverWhatItsClientSaw(t *testing.T) {
 		{"a read", "TABLE total; INSERT INTO u VALUES (1)", "DELETE FROM t WHERE id = 2", sqlerr.SerializationFailure, "1|10"},
 		{"a read of its own write", "INSERT INTO t SELECT 3, count(*) FROM u; TABLE t", "INSERT INTO u VALUES (1)", sqlerr.SerializationFailure, "1|10 2|20"},
 		{"a read of something else", "INSERT INTO t VALUES (3, 0); TABLE u", "DELETE FROM t", "", "3|0"},
+		{"a new unique index", "INSERT INTO t VALUES (3, 10)", "CREATE UNIQUE INDEX ON t (n)", sqlerr.UniqueViolation, "1|10 2|20"},
 		{"a key that is taken", "UPDATE t SET n = 0 WHERE id = 1; INSERT INTO t VALUES (3, 0)", "INSERT INTO t VALUES (3, 30)", sqlerr.UniqueViolation, "1|10 2|20 3|30"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

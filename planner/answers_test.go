@@ -60,7 +60,7 @@ func newDatabase(t *testing.T) *database {
 	}
 	index := db.mustPlan(t, answerIndex, Options{}).(*CreateIndex)
 	db.add(index.Object)
-	if err := db.graph.AddIndex(t.Context(), plan.ID(index.Object.ID), plan.ID(index.Object.On), index.Key, db.env); err != nil {
+	if err := db.graph.AddIndex(t.Context(), plan.ID(index.Object.ID), plan.ID(index.Object.On), index.Key, false, db.env); err != nil {
 		t.Fatal(err)
 	}
 	return db

@@ -3,6 +3,7 @@ package planner
 import (
 	"strconv"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -37,7 +38,25 @@ func (p *planner) createIndex(s *ast.CreateIndex) Statement {
 	for ordinal := range layout {
 		layout[ordinal] = logical.ColumnID(ordinal)
 	}
-	return &CreateIndex{Create: create, Key: p.lowerer.Exprs(definition.Key, layout)}
+	index := &CreateIndex{Create: create, Key: p.lowerer.Exprs(definition.Key, layout), Unique: s.Unique}
+	if s.Unique {
+		create.Object.Key = p.uniqueColumns(on, index.Key)
+	}
+	return index
+}
+
+func (p *planner) uniqueColumns(on *catalog.Object, key []plan.Expr) (columns []int) {
+	if on.Kind != catalog.Table {
+		p.Fail(0, sqlerr.Unsupported("a unique index on a %s", on.Kind).WithHint("Only writes to a table can be refused. Leave out UNIQUE."))
+	}
+	for _, part := range key {
+		if column, ok := part.(*plan.Column); ok {
+			columns = append(columns, column.Index)
+		} else {
+			p.Fail(0, sqlerr.Unsupported("a unique index on an expression"))
+		}
+	}
+	return columns
 }
 
 func (p *planner) freeName(stem, suffix string) string {

@@ -126,6 +126,8 @@ type CreateIndex struct {
 	Create
 	// Key reads the columns of the relation.
 	Key []plan.Expr
+	// Unique is set only for columns of a table, which the object's Key then lists.
+	Unique bool
 }
 
 // Connection is how a source or sink reaches the outside. Names are in lower

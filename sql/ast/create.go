@@ -46,8 +46,9 @@ type CreateView struct {
 // CreateIndex is CREATE INDEX. Its name may be empty.
 type CreateIndex struct {
 	Create
-	On  Name
-	Key []Expr
+	On     Name
+	Key    []Expr
+	Unique bool
 }
 
 // Connection is how a source or sink reaches the outside. Kind and Format are

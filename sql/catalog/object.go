@@ -47,7 +47,7 @@ type Object struct {
 	Columns []types.Column
 	// Key lists columns that are unique and by which the relation can be looked
 	// up: the PRIMARY KEY of a table or source, or a key derived for a
-	// materialized view.
+	// materialized view. For a unique index, it lists columns of its relation.
 	Key []int
 	// KeyName is the name of the PRIMARY KEY constraint.
 	KeyName string

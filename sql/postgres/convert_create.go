@@ -110,7 +110,6 @@ func (c *converter) createMaterializedView(s *pg.CreateTableAsStmt, source ast.S
 }
 
 func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.Unique, nowhere, "CREATE UNIQUE INDEX")
 	c.refuseIf(s.NullsNotDistinct, nowhere, "NULLS NOT DISTINCT")
 	c.refuseIf(s.Concurrent, nowhere, "CREATE INDEX CONCURRENTLY")
 	c.refuseIf(s.AccessMethod != "btree" && s.AccessMethod != "hash", nowhere, "an index USING "+s.AccessMethod)
@@ -129,5 +128,5 @@ func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statemen
 		return &ast.ColumnRef{Name: element.Name}
 	})
 	create := ast.Create{Source: source, Name: ast.Name{Name: s.Idxname}, IfNotExists: s.IfNotExists}
-	return &ast.CreateIndex{Create: create, On: c.name(s.Relation), Key: key}
+	return &ast.CreateIndex{Unique: s.Unique, Create: create, On: c.name(s.Relation), Key: key}
 }

@@ -130,7 +130,7 @@ var refusals = map[string]string{
 	"CREATE OR REPLACE VIEW v AS SELECT 1":                   "OR REPLACE",
 	"CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1":      "OR REPLACE",
 	"CREATE MATERIALIZED VIEW v AS SELECT 1 WITH NO DATA":    "WITH NO DATA",
-	"CREATE UNIQUE INDEX ON t (a)":                           "UNIQUE",
+	"CREATE UNIQUE INDEX ON t (a) NULLS NOT DISTINCT":        "NULLS NOT DISTINCT",
 	"CREATE INDEX ON t USING gin (a)":                        "gin",
 	"CREATE INDEX ON t (a) WHERE a > 0":                      "partial",
 	"CREATE SOURCE s (a int UNIQUE) FROM FILES 'x'":          "UNIQUE",
