@@ -92,6 +92,10 @@ func (b *builder) buildNew(p plan.Node) *node {
 		})
 	case *plan.Union:
 		return b.addOperator("union", p, 0, newForwarder)
+	case *plan.Repeat:
+		return b.addOperator("repeat", p, 0, func(s *site) operator {
+			return &repeater{site: s, countColumn: p.CountColumn, out: batch.New(s.types)}
+		})
 	case *plan.Join:
 		return b.buildJoin(p)
 	case *countMatches:

@@ -147,6 +147,14 @@ type Union struct {
 	Parts []Node
 }
 
+// Repeat gives each row of its input as many times as the row's CountColumn
+// says. That is a bigint, and neither NULL nor negative.
+type Repeat struct {
+	Schema
+	Input       Node
+	CountColumn int
+}
+
 // Inputs implements Node.
 func (*Values) Inputs() []Node { return nil }
 
@@ -170,6 +178,9 @@ func (n *TopK) Inputs() []Node { return []Node{n.Input} }
 
 // Inputs implements Node.
 func (n *Union) Inputs() []Node { return n.Parts }
+
+// Inputs implements Node.
+func (n *Repeat) Inputs() []Node { return []Node{n.Input} }
 
 // Walk visits each node of a plan once, inputs first.
 func Walk(root Node, visit func(Node)) {
