@@ -138,6 +138,9 @@ type generator struct {
 	*rand.Rand
 	names int
 	ctes  []string
+	// outer has the tables of the enclosing queries, and nesting counts those queries.
+	outer   []string
+	nesting int
 }
 
 func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
@@ -148,7 +151,7 @@ func (g *generator) name() string {
 }
 
 // fill picks a template and replaces each C by a column, K by a constant, V by a
-// value and P by a predicate. Keywords are therefore in lower case.
+// value, P by a predicate and Q by a correlated query. Keywords are therefore in lower case.
 func (g *generator) fill(tables []string, templates ...string) string {
 	var text strings.Builder
 	for _, r := range g.pick(templates...) {
@@ -157,10 +160,20 @@ func (g *generator) fill(tables []string, templates ...string) string {
 			text.WriteString(g.pick(tables...) + "." + g.pick("a", "b", "c"))
 		case 'K':
 			text.WriteString(g.pick("0", "1", "1", "2", "3", "(1 + 1)"))
+		case 'Q':
+			text.WriteString(g.correlated(tables))
 		case 'V':
+			if g.wantsSubquery() {
+				text.WriteString(g.fill(tables, "(select max(b) from Q s)", "(select count(*) from Q s)", "(select c from Q s order by 1 limit 1)"))
+				break
+			}
 			text.WriteString(g.fill(tables, "C", "C", "C", "C", "C", "C", "(K + 0)", "(C + K)", "(6 / C)", "coalesce(C, K)",
 				"nullif(C, K)", "case when P then C end", "greatest(C, C)"))
 		case 'P':
+			if g.wantsSubquery() {
+				text.WriteString(g.fill(tables, "exists Q", "not exists Q", "V in (select a from Q s)", "V not in (select b from Q s)", "C < all (select c from Q s)"))
+				break
+			}
 			text.WriteString(g.fill(tables, "C = C", "C = K", "C = K", "V = V", "V <= V", "C <> 0", "C <> 0", "C is null",
 				"C is not null", "C in (K, K)", "C not in (K, C)", "C between K and 3", "(P or P)", "(P or P)", "(P) is not true",
 				"(P and P)", "C is not distinct from C", "K >= K"))
@@ -171,10 +184,18 @@ func (g *generator) fill(tables []string, templates ...string) string {
 	return text.String()
 }
 
+func (g *generator) wantsSubquery() bool { return g.nesting < 2 && g.IntN(12<<(2*g.nesting)) == 0 }
+
+func (g *generator) correlated(tables []string) string {
+	defer func(outer []string) { g.outer, g.nesting = outer, g.nesting-1 }(g.outer)
+	g.outer, g.nesting = slices.Concat(g.outer, tables), g.nesting+1
+	return "(" + g.query(g.IntN(2)) + ")"
+}
+
 func (g *generator) query(depth int) string {
 	switch choice := g.IntN(10); {
 	case depth > 0 && choice == 0:
-		return "(" + g.query(depth-1) + g.pick(") union (", ") union all (") + g.query(depth-1) + ")"
+		return "(" + g.query(depth-1) + g.pick(") union (", ") union all (", ") except all (", ") intersect (") + g.query(depth-1) + ")"
 	case depth > 0 && choice == 1:
 		name, body := g.name(), g.query(depth-1)
 		defer func(outer []string) { g.ctes = outer }(g.ctes)
@@ -186,11 +207,15 @@ func (g *generator) query(depth int) string {
 
 func (g *generator) block(depth int) string {
 	from, tables := g.from(depth, 1+g.IntN(3))
-	from = " from " + from + g.fill(tables, "", "", " where P", " where P", " where P and P")
+	visible := slices.Concat(tables, tables, g.outer)
+	from = " from " + from + g.fill(visible, "", "", " where P", " where P", " where P and P")
 	if g.IntN(4) > 0 {
-		return g.fill(tables, "select V a, V b, C c", "select C a, C b, C c", "select distinct C a, V b, C c") + from +
+		return g.fill(visible, "select V a, V b, C c", "select C a, C b, C c", "select distinct C a, V b, C c") + from +
 			g.pick("", "", "", "", " order by 1, 2 desc, 3 limit 3")
 	}
+	// An aggregate that read only outer columns would belong to the outer query.
+	defer func(outer []string) { g.outer = outer }(g.outer)
+	g.outer = nil
 	key := g.fill(tables, "C", "V")
 	aggregates := g.fill(tables, "count(*) b, max(V) c", "count(distinct C) b, sum(C)::int c", "min(C) filter (where P) b, count(distinct V) c")
 	if g.IntN(4) == 0 {
@@ -209,9 +234,14 @@ func (g *generator) from(depth, count int) (text string, tables []string) {
 	}
 	split := 1 + g.IntN(count-1)
 	left, leftTables := g.from(depth, split)
+	if g.wantsSubquery() {
+		alias := g.name()
+		tables = append(slices.Clip(leftTables), alias)
+		return "(" + left + g.pick(" join", " left join") + " lateral " + g.correlated(leftTables) + " " + alias + g.fill(tables, " on true)", " on P)"), tables
+	}
 	right, rightTables := g.from(depth, count-split)
 	tables = slices.Concat(leftTables, rightTables)
 	equality := g.fill(leftTables, "C", "C", "V") + " = " + g.fill(rightTables, "C", "C", "V")
-	on := g.fill(tables, equality, equality, equality+" and P", "P and "+equality, "P", "true")
+	on := g.fill(slices.Concat(tables, g.outer), equality, equality, equality+" and P", "P and "+equality, "P", "true")
 	return "(" + left + g.pick(" join ", " join ", " left join ", " right join ", " full join ") + right + " on " + on + ")", tables
 }

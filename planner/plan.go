@@ -97,7 +97,10 @@ func (p *planner) physical(r *bind.Relation, extra ...logical.ColumnID) plan.Nod
 		return nil
 	}
 	p.Plan.Root, p.Plan.Output = r.Node, append(r.IDs(), extra...)
-	rules.Apply(p.Plan, p.options.DisabledRules)
+	if err := rules.Apply(p.Plan, p.options.DisabledRules); err != nil {
+		p.Fail(0, err)
+		return nil
+	}
 	root := p.lowerer.Plan()
 	if p.lowerer.Layouts != nil {
 		p.printer = explain.New(root, p.Plan, p.lowerer.Layouts, p.options.Zone)

@@ -21,9 +21,9 @@ var wholeCorpus = flag.Bool("whole-corpus", false, "run every query of the corpu
 // corpusSamples gives, for each mode, how many queries of each file are run, and
 // the fewest that must pass. A floor rises as more SQL is supported.
 var corpusSamples = map[Mode]struct{ perFile, floor int }{
-	QueryMode:       {1000, 26745},
-	ViewMode:        {250, 6983},
-	IncrementalMode: {60, 1710},
+	QueryMode:       {1000, 29189},
+	ViewMode:        {250, 7588},
+	IncrementalMode: {60, 1874},
 }
 
 // TestConformanceCorpus requires that Freshet passes or refuses each record of

@@ -110,6 +110,27 @@ type InList struct {
 	Negated bool
 }
 
+// ScalarSubquery is a query that stands for its one value.
+type ScalarSubquery struct {
+	At
+	Query *Query
+}
+
+// Exists is EXISTS (Query).
+type Exists struct {
+	At
+	Query *Query
+}
+
+// Quantified is Arg Symbol ANY (Query), or the same with ALL. IN is = ANY.
+type Quantified struct {
+	At
+	Arg    Expr
+	Symbol string
+	All    bool
+	Query  *Query
+}
+
 // Case is CASE [Operand] WHEN … END. Operand and Else may be nil.
 type Case struct {
 	At

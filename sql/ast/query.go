@@ -39,16 +39,18 @@ type SortKey struct {
 	Descending, NullsFirst bool
 }
 
-// Body is a *Select, a *Values or a *Union.
+// Body is a *Select, a *Values or a *SetOperation.
 type Body interface{ body() }
 
 // Select is one SELECT block. Where and Having may be nil.
 type Select struct {
 	Distinct bool
-	Targets  []Target
-	From     []TableExpr
-	Where    Expr
-	GroupBy  []Expr
+	// DistinctOn is the list in DISTINCT ON, which leaves Distinct unset.
+	DistinctOn []Expr
+	Targets    []Target
+	From       []TableExpr
+	Where      Expr
+	GroupBy    []Expr
 	// EmptyGroup is set by GROUP BY (), which groups even with no aggregate.
 	EmptyGroup bool
 	Having     Expr
@@ -63,15 +65,26 @@ type Target struct {
 // Values is a VALUES list.
 type Values struct{ Rows [][]Expr }
 
-// Union is Left UNION [ALL] Right.
-type Union struct {
+// SetOperator combines two queries, and is spelled as in SQL.
+type SetOperator string
+
+// The set operators.
+const (
+	Union     SetOperator = "UNION"
+	Intersect SetOperator = "INTERSECT"
+	Except    SetOperator = "EXCEPT"
+)
+
+// SetOperation is Left Operator [ALL] Right.
+type SetOperation struct {
+	Operator    SetOperator
 	All         bool
 	Left, Right *Query
 }
 
-func (*Select) body() {}
-func (*Values) body() {}
-func (*Union) body()  {}
+func (*Select) body()       {}
+func (*Values) body()       {}
+func (*SetOperation) body() {}
 
 // TableExpr is an item of FROM: a *Table, a *Subquery or a *Join.
 type TableExpr interface{ tableExpr() }
@@ -92,6 +105,8 @@ type Table struct {
 type Subquery struct {
 	Query *Query
 	Alias Alias
+	// Lateral lets the query read the items before it.
+	Lateral bool
 }
 
 // JoinKind says which rows without a match a join keeps.

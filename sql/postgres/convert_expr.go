@@ -53,6 +53,8 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		return c.keywordCall(n.SqlvalueFunction)
 	case *pg.Node_TypeCast:
 		return c.cast(n.TypeCast)
+	case *pg.Node_SubLink:
+		return c.subLink(n.SubLink)
 	}
 	c.refuseNode(node)
 	return nil
@@ -130,6 +132,24 @@ func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 			Negated: strings.HasPrefix(symbol, "NOT"), Symmetric: strings.HasSuffix(symbol, "SYMMETRIC")}
 	}
 	c.refuse(e.Location, "ANY or ALL over an array")
+	return nil
+}
+
+func (c *converter) subLink(link *pg.SubLink) ast.Expr {
+	at, query := c.at(link.Location), c.subquery(link.Subselect, "an expression")
+	switch link.SubLinkType {
+	case pg.SubLinkType_EXPR_SUBLINK:
+		return &ast.ScalarSubquery{At: at, Query: query}
+	case pg.SubLinkType_EXISTS_SUBLINK:
+		return &ast.Exists{At: at, Query: query}
+	case pg.SubLinkType_ANY_SUBLINK, pg.SubLinkType_ALL_SUBLINK:
+		e := &ast.Quantified{At: at, Arg: c.expr(link.Testexpr), Symbol: "=", All: link.SubLinkType == pg.SubLinkType_ALL_SUBLINK, Query: query}
+		if len(link.OperName) > 0 {
+			e.Symbol = c.builtIn(link.OperName, link.Location)
+		}
+		return e
+	}
+	c.refuse(link.Location, "ARRAY")
 	return nil
 }
 

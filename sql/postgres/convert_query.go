@@ -21,12 +21,8 @@ func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	c.refuseIf(s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES, nowhere, "WITH TIES")
 	query := &ast.Query{With: c.with(s.WithClause)}
 	switch {
-	case s.Op == pg.SetOperation_SETOP_UNION:
-		query.Body = &ast.Union{All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
-	case s.Op == pg.SetOperation_SETOP_INTERSECT:
-		c.refuse(nowhere, "INTERSECT")
-	case s.Op == pg.SetOperation_SETOP_EXCEPT:
-		c.refuse(nowhere, "EXCEPT")
+	case setOperators[s.Op] != "":
+		query.Body = &ast.SetOperation{Operator: setOperators[s.Op], All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
 	case len(s.ValuesLists) > 0:
 		query.Body = &ast.Values{Rows: each(s.ValuesLists, func(row *pg.Node) []ast.Expr {
 			return each(row.GetList().Items, c.expr)
@@ -36,6 +32,12 @@ func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	}
 	query.OrderBy, query.Offset, query.Limit = each(s.SortClause, c.sortKey), c.expr(s.LimitOffset), c.expr(s.LimitCount)
 	return query
+}
+
+var setOperators = map[pg.SetOperation]ast.SetOperator{
+	pg.SetOperation_SETOP_UNION:     ast.Union,
+	pg.SetOperation_SETOP_INTERSECT: ast.Intersect,
+	pg.SetOperation_SETOP_EXCEPT:    ast.Except,
 }
 
 func (c *converter) with(clause *pg.WithClause) []ast.CTE {
@@ -64,7 +66,9 @@ var sharings = map[pg.CTEMaterialize]ast.Sharing{
 func (c *converter) selectBlock(s *pg.SelectStmt) *ast.Select {
 	block := &ast.Select{Distinct: len(s.DistinctClause) > 0}
 	// Plain DISTINCT is a list of one empty node.
-	c.refuseIf(block.Distinct && s.DistinctClause[0].GetNode() != nil, nowhere, "DISTINCT ON")
+	if block.Distinct && s.DistinctClause[0].GetNode() != nil {
+		block.Distinct, block.DistinctOn = false, each(s.DistinctClause, c.expr)
+	}
 	c.refuseIf(len(s.WindowClause) > 0, nowhere, "WINDOW")
 	block.Targets = each(s.TargetList, func(node *pg.Node) ast.Target {
 		target := node.GetResTarget()
@@ -112,8 +116,8 @@ func (c *converter) tableExpr(node *pg.Node) ast.TableExpr {
 		table := c.table(n.RangeVar)
 		return &table
 	case *pg.Node_RangeSubselect:
-		c.refuseIf(n.RangeSubselect.Lateral, nowhere, "LATERAL")
-		return &ast.Subquery{Query: c.subquery(n.RangeSubselect.Subquery, "FROM"), Alias: aliasOf(n.RangeSubselect.Alias)}
+		s := n.RangeSubselect
+		return &ast.Subquery{Query: c.subquery(s.Subquery, "FROM"), Alias: aliasOf(s.Alias), Lateral: s.Lateral}
 	case *pg.Node_JoinExpr:
 		j := n.JoinExpr
 		return &ast.Join{

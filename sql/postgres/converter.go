@@ -80,7 +80,6 @@ var constructs = map[string]string{
 	"RangeTableFunc":   "XMLTABLE",
 	"RangeTableSample": "TABLESAMPLE",
 	"RowExpr":          "a row constructor",
-	"SubLink":          "a subquery in an expression",
 	"TableLikeClause":  "LIKE in a column list",
 	"XmlExpr":          "XML syntax",
 	"XmlSerialize":     "XMLSERIALIZE",

@@ -86,10 +86,8 @@ func TestStatements(t *testing.T) {
 
 // refusals has, for each statement, the construct that its error must name.
 var refusals = map[string]string{
-	"SELECT DISTINCT ON (a) a FROM t":                        "DISTINCT ON",
-	"SELECT 1 INTERSECT SELECT 1":                            "INTERSECT",
-	"SELECT 1 EXCEPT SELECT 1":                               "EXCEPT",
-	"SELECT (SELECT 1)":                                      "subquery",
+	"SELECT ARRAY(SELECT 1)":                                 "ARRAY",
+	"SELECT (1, 2) IN (SELECT 1, 2)":                         "row",
 	"SELECT rank() OVER ()":                                  "window",
 	"SELECT 1 WINDOW w AS ()":                                "WINDOW",
 	"SELECT sum(a ORDER BY a) FROM t":                        "ORDER BY in an aggregate",
@@ -98,7 +96,6 @@ var refusals = map[string]string{
 	"SELECT 1 FROM t ORDER BY a FETCH FIRST ROW WITH TIES":   "WITH TIES",
 	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT 1 INTO t":                                        "SELECT INTO",
-	"SELECT 1 FROM t, LATERAL (SELECT 1) s":                  "LATERAL",
 	"SELECT 1 FROM f()":                                      "function in FROM",
 	"SELECT 1 FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
 	"SELECT a = ANY ($1), ARRAY[1]":                          "ANY",

@@ -64,6 +64,7 @@ type aggregateCall struct {
 // aggregate adds a call to the context's grouping, and returns its column.
 func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
 	inner := context{scope: c.scope, clause: c.clause, inAggregate: true}
+	reads := b.outerReads()
 	args, definition := b.exprs(inner, n.Args), aggregates[n.Name]
 	call, result := aggregateCall{Aggregate: logical.Aggregate{Func: definition.function}}, types.Int8
 	var arg *logical.Expr
@@ -86,6 +87,9 @@ func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
 	if n.Filter != nil {
 		arg = logical.When(b.condition(context{scope: c.scope, clause: "FILTER"}, n.Filter, "FILTER"), arg)
 	}
+	if f := b.innermostReadSince(reads); f != nil && logical.ColumnsOf(arg).Empty() {
+		return b.outerAggregate(f, n)
+	}
 	switch {
 	case c.inAggregate:
 		return b.Failf(n.Position(), sqlerr.GroupingError, "aggregate function calls cannot be nested")
@@ -98,6 +102,14 @@ func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
 		call.distinct = n.Distinct && call.Func != plan.Min && call.Func != plan.Max
 	}
 	return placed(b.Plan.Read(b.addAggregate(c.grouping, call, n.Name, result)), n.Position())
+}
+
+// outerAggregate binds a call that reads only the columns of enclosing queries.
+// It aggregates the rows of the innermost of these, and is a constant here.
+func (b *Binder) outerAggregate(f *frame, n *ast.Call) *logical.Expr {
+	defer func(outer *frame) { b.outer = outer }(b.outer)
+	b.outer = f.outer
+	return b.outerValue(f, b.expr(f.context, n), n.Position())
 }
 
 func (b *Binder) addAggregate(g *grouping, call aggregateCall, name string, result types.Kind) logical.ColumnID {

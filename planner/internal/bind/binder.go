@@ -23,6 +23,11 @@ type Binder struct {
 	// outlives its statement, so it has no parameters.
 	definition string
 	ctes       *cte
+	// outer is the innermost of the enclosing queries. Lateral is the same list
+	// with, in front, the items of FROM that a LATERAL subquery could read.
+	outer, lateral *frame
+	// scalarNames has the name of each scalar subquery's column.
+	scalarNames map[*ast.ScalarSubquery]string
 	// views counts the views being expanded.
 	views     int
 	nesting   int

@@ -145,6 +145,8 @@ func start(e ast.Expr) int {
 		first = n.Arg
 	case *ast.InList:
 		first = n.Arg
+	case *ast.Quantified:
+		first = n.Arg
 	case *ast.Cast:
 		first = n.Arg
 	}

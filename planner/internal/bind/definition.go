@@ -32,6 +32,7 @@ func (b *Binder) Default(e ast.Expr, column types.Column) *logical.Expr {
 	if b.err != nil && b.err.Code == sqlerr.UndefinedColumn {
 		b.err = sqlerr.New(sqlerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression").At(b.err.Position)
 	}
+	b.refuseSubquery(bound, "DEFAULT expression")
 	return b.assign(bound, column, "default expression", 0)
 }
 
@@ -43,6 +44,7 @@ func (b *Binder) IndexKey(relation *catalog.Object, key []ast.Expr) []Column {
 	parts := make([]Column, len(key))
 	for i, part := range key {
 		e := b.typed(b.expr(context{scope: from.scope, clause: "index expressions"}, part))
+		b.refuseSubquery(e, "index expression")
 		if e.Any(func(e *logical.Expr) bool {
 			return e.Op == logical.OpCall && e.Function.Volatility != functions.Immutable
 		}) {
@@ -51,7 +53,7 @@ func (b *Binder) IndexKey(relation *catalog.Object, key []ast.Expr) []Column {
 		if b.err != nil {
 			return nil
 		}
-		if parts[i] = (Column{resultName(part), folder.Fold(e).Bare()}); parts[i].Name == anonymous {
+		if parts[i] = (Column{b.resultName(part), folder.Fold(e).Bare()}); parts[i].Name == anonymous {
 			parts[i].Name = "expr"
 		}
 	}

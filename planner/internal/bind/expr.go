@@ -54,6 +54,12 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 		return b.call(c, n)
 	case *ast.Cast:
 		return b.cast(b.expr(c, n.Arg), b.Type(n.Type), n.Position())
+	case *ast.ScalarSubquery:
+		return b.scalarSubquery(c, n)
+	case *ast.Exists:
+		return b.exists(c, n)
+	case *ast.Quantified:
+		return b.quantified(c, n)
 	case *ast.Default:
 		return b.Failf(n.Position(), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
@@ -173,7 +179,7 @@ func (b *Binder) extreme(c context, n *ast.Extreme) *logical.Expr {
 		construct = "LEAST"
 	}
 	args, t := b.alternatives(c, construct, n.Args)
-	e := b.function(resultName(n), n.Position(), args)
+	e := b.function(b.resultName(n), n.Position(), args)
 	if b.err != nil {
 		return e
 	}
@@ -189,19 +195,24 @@ func (b *Binder) repeated(e *logical.Expr, times, position int) *logical.Expr {
 	return e
 }
 
-// resultName returns the name that PostgreSQL gives a column with no alias.
-func resultName(e ast.Expr) string {
-	name, _ := suggestedName(e)
+// resultName returns the name that PostgreSQL gives a column with no alias,
+// once its expression is bound.
+func (b *Binder) resultName(e ast.Expr) string {
+	name, _ := b.suggestedName(e)
 	return name
 }
 
 // suggestedName also reports whether the name outranks that of a cast or CASE around it.
-func suggestedName(e ast.Expr) (name string, strong bool) {
+func (b *Binder) suggestedName(e ast.Expr) (name string, strong bool) {
 	switch n := e.(type) {
 	case *ast.ColumnRef:
 		return n.Name, true
 	case *ast.Call:
 		return n.Name, true
+	case *ast.ScalarSubquery:
+		return b.scalarNames[n], true
+	case *ast.Exists:
+		return "exists", true
 	case *ast.Coalesce:
 		return "coalesce", true
 	case *ast.NullIf:
@@ -212,12 +223,12 @@ func suggestedName(e ast.Expr) (name string, strong bool) {
 		}
 		return "greatest", true
 	case *ast.Cast:
-		if name, strong := suggestedName(n.Arg); strong {
+		if name, strong := b.suggestedName(n.Arg); strong {
 			return name, true
 		}
 		return n.Type.Name, false
 	case *ast.Case:
-		if name, strong := suggestedName(n.Else); strong {
+		if name, strong := b.suggestedName(n.Else); strong {
 			return name, true
 		}
 		return "case", false

@@ -29,10 +29,22 @@ func (b *Binder) fromClause(items []ast.TableExpr) fromItem {
 		if b.err != nil {
 			break
 		}
-		next := b.tableExpr(item)
-		from = fromItem{node: &logical.Join{Left: from.node, Right: next.node}, scope: b.combine(from.scope, next.scope)}
+		next, lateral := b.itemAfter(from, item)
+		from = fromItem{node: &logical.Join{Left: from.node, Right: next.node, Lateral: lateral}, scope: b.combine(from.scope, next.scope)}
 	}
 	return from
+}
+
+// itemAfter binds an item of FROM, and returns what its LATERAL subqueries read of left.
+func (b *Binder) itemAfter(left fromItem, item ast.TableExpr) (fromItem, []logical.Item) {
+	f := &frame{
+		context: context{scope: left.scope, clause: "FROM clause of their own query level"},
+		outer:   b.lateral, continued: b.lateral != b.outer,
+	}
+	b.lateral = f
+	right := b.tableExpr(item)
+	b.lateral = f.outer
+	return right, f.parametersOf(right.node)
 }
 
 func (b *Binder) countRelation(position int) {
@@ -47,6 +59,10 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 	}
 	switch n := item.(type) {
 	case *ast.Subquery:
+		if n.Lateral {
+			defer func(outer *frame) { b.outer = outer }(b.outer)
+			b.outer = b.lateral
+		}
 		return b.aliased(b.Nested(n.Query), "", n.Alias, nil)
 	case *ast.Join:
 		return b.join(n)
@@ -120,10 +136,10 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 // with no CTE in scope, and with its literals read in the view's zone. What it
 // names cannot have changed, since the view depends on it.
 func (b *Binder) expandView(view *catalog.Object, position int) *Relation {
-	ctes, zone := b.ctes, b.zone
-	b.ctes, b.zone, b.views = nil, cmp.Or(view.Zone, zone), b.views+1
+	ctes, outer, zone := b.ctes, b.outer, b.zone
+	b.ctes, b.outer, b.zone, b.views = nil, nil, cmp.Or(view.Zone, zone), b.views+1
 	r := b.Nested(view.Bound.(*ViewDefinition).Query)
-	b.ctes, b.zone, b.views = ctes, zone, b.views-1
+	b.ctes, b.outer, b.zone, b.views = ctes, outer, zone, b.views-1
 	if b.err != nil {
 		// The error's own position is in the text of the view.
 		b.err = b.err.WithWhere(`view "%s"`, view.Name)

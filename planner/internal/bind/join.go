@@ -14,8 +14,14 @@ var joinKinds = map[ast.JoinKind]plan.JoinKind{
 }
 
 func (b *Binder) join(n *ast.Join) fromItem {
-	left, right := b.tableExpr(n.Left), b.tableExpr(n.Right)
-	join := &logical.Join{Kind: joinKinds[n.Kind], Left: left.node, Right: right.node}
+	left := b.tableExpr(n.Left)
+	right, lateral := b.itemAfter(left, n.Right)
+	join := &logical.Join{Kind: joinKinds[n.Kind], Left: left.node, Right: right.node, Lateral: lateral}
+	if len(lateral) > 0 && join.KeepsRight() && b.err == nil {
+		read := lateral[0].Expr
+		b.Fail(read.Position, sqlerr.New(sqlerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`,
+			b.Plan.Column(lateral[0].ID).Table).WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference."))
+	}
 	s := b.combine(left.scope, right.scope)
 	join.Conditions = b.conditions(context{scope: s, clause: "JOIN conditions"}, n.On, "JOIN/ON")
 	using := n.Using

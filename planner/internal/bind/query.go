@@ -61,7 +61,8 @@ func (b *Binder) query(q *ast.Query) *Relation {
 	if b.nesting++; b.nesting > maxNesting || b.Plan.ColumnCount() > maxColumnIDs {
 		b.tooComplex(0, "its subqueries and views come to too much")
 	}
-	defer func(outer *cte) { b.ctes, b.nesting = outer, b.nesting-1 }(b.ctes)
+	defer func(ctes *cte, lateral *frame) { b.ctes, b.lateral, b.nesting = ctes, lateral, b.nesting-1 }(b.ctes, b.lateral)
+	b.lateral = b.outer
 	if b.with(q.With); b.err != nil {
 		return noRelation()
 	}
@@ -73,8 +74,8 @@ func (b *Binder) query(q *ast.Query) *Relation {
 		r, visible = b.selectBlock(body, from, q.OrderBy), from.scope
 	case *ast.Values:
 		r = b.sorted(b.values(body), q.OrderBy, true)
-	case *ast.Union:
-		r = b.sorted(b.union(body), q.OrderBy, false)
+	case *ast.SetOperation:
+		r = b.sorted(b.setOperation(body), q.OrderBy, false)
 	}
 	r.Offset, r.Limit = b.rowCount(visible, q.Offset, "OFFSET"), b.rowCount(visible, q.Limit, "LIMIT")
 	return r
@@ -90,6 +91,7 @@ func (b *Binder) rowCount(visible *scope, e ast.Expr, clause string) *logical.Ex
 		return nil
 	}
 	count := b.argument(context{scope: visible, clause: clause}, e, types.Int8, clause)
+	b.refuseSubquery(count, clause)
 	count.Walk(func(part *logical.Expr) {
 		if part.Op == logical.OpColumn {
 			b.Failf(part.Position, sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause)

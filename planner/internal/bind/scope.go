@@ -32,6 +32,8 @@ type scope struct {
 	columns []Column
 	// scans are the tables read directly, whose keys determine their columns.
 	scans []*logical.Scan
+	// subqueries are those bound in this scope so far.
+	subqueries []writtenSubquery
 }
 
 // context is the place in which an expression stands.
@@ -48,25 +50,56 @@ type context struct {
 // withoutColumns returns a context in which no column can be named.
 func withoutColumns(clause string) context { return context{scope: &scope{}, clause: clause} }
 
+// columnRef looks in the context's scope, and then in those of the enclosing queries.
 func (b *Binder) columnRef(c context, ref *ast.ColumnRef) *logical.Expr {
-	candidates := c.scope.columns
-	if ref.Table != "" {
-		candidates = b.qualifiedColumns(c.scope, ref.Schema, ref.Table, ref.Position())
+	if found, settled := b.findColumn(c.scope, ref); settled {
+		return placed(found, ref.Position())
 	}
-	var found *logical.Expr
+	for f := b.outer; f != nil; f = f.outer {
+		found, settled := b.findColumn(f.context.scope, ref)
+		if !settled {
+			continue
+		}
+		for sibling := f; sibling.continued; sibling = sibling.outer {
+			if _, again := b.findColumn(sibling.outer.context.scope, ref); again {
+				return b.ambiguous(ref)
+			}
+		}
+		return b.outerValue(f, found, ref.Position())
+	}
+	if ref.Table != "" {
+		return b.Fail(ref.Position(), c.scope.missingTable(ref.Table))
+	}
+	return b.Fail(ref.Position(), c.scope.missingColumn(ref))
+}
+
+// findColumn also reports whether the scope settles the name, if only as an error.
+func (b *Binder) findColumn(s *scope, ref *ast.ColumnRef) (found *logical.Expr, settled bool) {
+	candidates := s.columns
+	if ref.Table != "" {
+		t := s.table(ref.Schema, ref.Table)
+		if t == nil {
+			return nil, false
+		}
+		candidates = t.columns
+	}
 	for _, column := range candidates {
 		if column.Name != ref.Name {
 			continue
 		}
 		if found != nil {
-			return b.Failf(ref.Position(), sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, ref.Name)
+			return b.ambiguous(ref), true
 		}
 		found = column.Expr
 	}
-	if found == nil {
-		return b.Fail(ref.Position(), c.scope.missingColumn(ref))
+	if found == nil && ref.Table != "" {
+		return b.Fail(ref.Position(), s.missingColumn(ref)), true
 	}
-	return placed(found, ref.Position())
+	return found, found != nil
+}
+
+func (b *Binder) ambiguous(ref *ast.ColumnRef) *logical.Expr {
+	return b.Failf(ref.Position(), sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, ref.Name)
 }
 
 // placed returns a copy of e that stands at a position.
@@ -76,12 +109,34 @@ func placed(e *logical.Expr, position int) *logical.Expr {
 	return e
 }
 
-func (b *Binder) qualifiedColumns(s *scope, schema, name string, position int) []Column {
-	for _, t := range s.tables {
+// table returns the table with a name, or nil.
+func (s *scope) table(schema, name string) *table {
+	for i, t := range s.tables {
 		if t.name == name && (schema == "" || !t.aliased && t.object != nil && t.object.Schema == schema) {
-			return t.columns
+			return &s.tables[i]
 		}
 	}
+	return nil
+}
+
+// qualifiedStar returns the columns of a table of this query or of an enclosing one.
+func (b *Binder) qualifiedStar(s *scope, star *ast.Star) (columns []Column) {
+	if t := s.table(star.Schema, star.Table); t != nil {
+		return t.columns
+	}
+	for f := b.outer; f != nil; f = f.outer {
+		if t := f.context.scope.table(star.Schema, star.Table); t != nil {
+			for _, column := range t.columns {
+				columns = append(columns, Column{column.Name, b.outerValue(f, column.Expr, star.Position())})
+			}
+			return columns
+		}
+	}
+	b.Fail(star.Position(), s.missingTable(star.Table))
+	return nil
+}
+
+func (s *scope) missingTable(name string) error {
 	err := sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name)
 	for _, t := range s.tables {
 		if t.aliased && t.object != nil && t.object.Name == name {
@@ -89,8 +144,7 @@ func (b *Binder) qualifiedColumns(s *scope, schema, name string, position int) [
 				WithHint(`Perhaps you meant to reference the table alias "%s".`, t.name)
 		}
 	}
-	b.Fail(position, err)
-	return nil
+	return err
 }
 
 func (s *scope) missingColumn(ref *ast.ColumnRef) error {

@@ -34,6 +34,7 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 	node := logical.Filtered(from.node, b.conditions(context{scope: s.scope, clause: "WHERE"}, n.Where, "WHERE"))
 	having := b.conditions(grouped, n.Having, "HAVING")
 	order := b.orderBy(s, grouped, orderBy)
+	distinctOn := b.distinctOn(s, grouped, n.DistinctOn, order)
 	b.groupBy(s, n.GroupBy)
 
 	inherited := from.order
@@ -46,6 +47,9 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 		}
 		s.grouping.inputs.Input = node
 		node, inherited = logical.Filtered(b.reduce(s.grouping), having), nil
+	}
+	if len(distinctOn) > 0 {
+		return b.firstOfEach(s, node, distinctOn, order)
 	}
 	if !n.Distinct {
 		return b.project(s, node, order, inherited)
@@ -75,7 +79,8 @@ func (b *Binder) selectList(s *block, c context, targets []ast.Target) {
 	for _, target := range targets {
 		star, ok := target.Expr.(*ast.Star)
 		if !ok {
-			s.targets = append(s.targets, Column{cmp.Or(target.Alias, resultName(target.Expr)), b.expr(c, target.Expr)})
+			e := b.expr(c, target.Expr)
+			s.targets = append(s.targets, Column{cmp.Or(target.Alias, b.resultName(target.Expr)), e})
 			s.positions = append(s.positions, start(target.Expr))
 		} else {
 			for _, column := range b.star(s.scope, star) {
@@ -98,7 +103,7 @@ func (b *Binder) tooWide(columns int) bool {
 
 func (b *Binder) star(s *scope, star *ast.Star) []Column {
 	if star.Table != "" {
-		return b.qualifiedColumns(s, star.Schema, star.Table, star.Position())
+		return b.qualifiedStar(s, star)
 	}
 	if len(s.tables) == 0 && len(s.columns) == 0 {
 		b.Failf(star.Position(), sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
@@ -138,20 +143,25 @@ func (b *Binder) targetFor(s *block, e ast.Expr, clause string, shadowing []Colu
 func (b *Binder) orderBy(s *block, c context, keys []ast.SortKey) []sortTarget {
 	var order []sortTarget
 	for _, key := range keys {
-		i := b.targetFor(s, key.Expr, "ORDER BY", nil)
-		if i < 0 {
-			e := b.expr(c, key.Expr)
-			if i = slices.IndexFunc(s.targets, func(target Column) bool { return target.Expr.Equal(e) }); i < 0 {
-				i, s.targets = len(s.targets), append(s.targets, Column{Expr: e})
-			}
-		}
+		order = append(order, sortTarget{key, b.sortable(s, c, key.Expr, "ORDER BY")})
 		if b.tooWide(len(s.targets)) {
 			return nil
 		}
-		s.targets[i].Expr = b.typed(s.targets[i].Expr)
-		order = append(order, sortTarget{key, i})
 	}
 	return order
+}
+
+// sortable returns the index of the target that e names or equals, adding one if need be.
+func (b *Binder) sortable(s *block, c context, e ast.Expr, clause string) int {
+	i := b.targetFor(s, e, clause, nil)
+	if i < 0 {
+		bound := b.expr(c, e)
+		if i = slices.IndexFunc(s.targets, func(target Column) bool { return target.Expr.Equal(bound) }); i < 0 {
+			i, s.targets = len(s.targets), append(s.targets, Column{Expr: bound})
+		}
+	}
+	s.targets[i].Expr = b.typed(s.targets[i].Expr)
+	return i
 }
 
 // project computes the targets of a block. With no order of its own, the result

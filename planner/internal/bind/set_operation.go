@@ -1,17 +1,20 @@
 package bind
 
 import (
+	"slices"
 	"strconv"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
-func (b *Binder) union(n *ast.Union) *Relation {
+func (b *Binder) setOperation(n *ast.SetOperation) *Relation {
 	sides := []*Relation{b.limited(b.query(n.Left)), b.limited(b.query(n.Right))}
 	if len(sides[0].Columns) != len(sides[1].Columns) {
-		b.Failf(sides[1].position(0), sqlerr.SyntaxError, "each UNION query must have the same number of columns")
+		b.Failf(sides[1].position(0), sqlerr.SyntaxError, "each %s query must have the same number of columns", n.Operator)
 		return noRelation()
 	}
 	projects := []*logical.Project{{Input: sides[0].Node}, {Input: sides[1].Node}}
@@ -19,7 +22,7 @@ func (b *Binder) union(n *ast.Union) *Relation {
 	r := &Relation{Node: union, positions: sides[0].positions}
 	for i, column := range sides[0].Columns {
 		pair := []*logical.Expr{column.Expr, sides[1].Columns[i].Expr}
-		t := b.unify("UNION", pair, func(side int) int { return sides[side].position(i) })
+		t := b.unify(string(n.Operator), pair, func(side int) int { return sides[side].position(i) })
 		for side, e := range pair {
 			part := &union.Parts[side]
 			part.Sources = append(part.Sources, b.Plan.Compute(projects[side], column.Name, e))
@@ -27,10 +30,48 @@ func (b *Binder) union(n *ast.Union) *Relation {
 		id := b.Plan.NewColumn(logical.Column{Name: column.Name, Type: t})
 		union.Columns, r.Columns = append(union.Columns, id), append(r.Columns, Column{column.Name, b.Plan.Read(id)})
 	}
-	if !n.All {
+	if n.Operator != ast.Union {
+		r.Node = b.compareCounts(n, union, projects)
+	} else if !n.All {
 		r.Node = b.distinct(union)
 	}
 	return r
+}
+
+// compareCounts computes INTERSECT or EXCEPT from the union of its sides, by
+// counting how often each row occurs in either.
+func (b *Binder) compareCounts(n *ast.SetOperation, union *logical.Union, sides []*logical.Project) logical.Node {
+	columns := slices.Clone(union.Columns)
+	reduce := &logical.Reduce{Input: union, Keys: columns}
+	var counts [2]*logical.Expr
+	for counted, name := range []string{"left", "right"} {
+		mark := b.Plan.NewColumn(logical.Column{Name: "in_" + name, Type: types.Of(types.Bool)})
+		union.Columns = append(union.Columns, mark)
+		for side, project := range sides {
+			value := logical.Bool(true)
+			if side != counted {
+				value = logical.Constant(value.Type, types.Null)
+			}
+			union.Parts[side].Sources = append(union.Parts[side].Sources, b.Plan.Compute(project, "in_"+name, value))
+		}
+		count := b.Plan.NewColumn(logical.Column{Name: name + "_count", Type: types.Of(types.Int8)})
+		reduce.Aggregates = append(reduce.Aggregates, logical.Aggregate{ID: count, Func: plan.Count, Arg: mark})
+		counts[counted] = b.Plan.Read(count)
+	}
+	left, right, zero := counts[0], counts[1], logical.Constant(types.Of(types.Int8), types.Value{})
+	copies := b.function("least", 0, []*logical.Expr{left, right})
+	kept := []*logical.Expr{b.operator(">", 0, copies, zero)}
+	switch {
+	case n.Operator == ast.Except && n.All:
+		copies, kept[0] = b.operator("-", 0, left, right), b.operator(">", 0, left, right)
+	case n.Operator == ast.Except:
+		kept = []*logical.Expr{b.operator(">", 0, left, zero), b.operator("=", 0, right, zero)}
+	}
+	project := b.Plan.Keep(logical.Filtered(reduce, kept), columns)
+	if !n.All {
+		return project
+	}
+	return &logical.Repeat{Input: project, Count: b.Plan.Compute(project, "copies", copies)}
 }
 
 func (b *Binder) values(n *ast.Values) *Relation {

@@ -12,8 +12,10 @@ import (
 type cte struct {
 	definition ast.CTE
 	outer      *cte
-	result     *Relation
-	shared     *logical.Shared
+	// frame is the innermost query around the WITH.
+	frame  *frame
+	result *Relation
+	shared *logical.Shared
 	// volatile says that the query calls a volatile function, so that all of its
 	// readers must see one computation.
 	volatile bool
@@ -31,7 +33,7 @@ func (b *Binder) with(definitions []ast.CTE) {
 		before := b.volatileCalls
 		result := b.cteQuery(definition)
 		shared := &logical.Shared{Root: result.Node, Fenced: definition.Sharing == ast.Materialized}
-		b.ctes = &cte{definition: definition, outer: b.ctes, result: result, shared: shared, volatile: b.volatileCalls > before}
+		b.ctes = &cte{definition: definition, outer: b.ctes, frame: b.outer, result: result, shared: shared, volatile: b.volatileCalls > before}
 	}
 }
 
@@ -52,8 +54,8 @@ func (b *Binder) findCTE(name ast.Name) *cte {
 
 func (b *Binder) readCTE(c *cte) *Relation {
 	if c.definition.Sharing == ast.NotMaterialized && !c.volatile {
-		defer func(inner *cte) { b.ctes = inner }(b.ctes)
-		b.ctes = c.outer
+		defer func(ctes *cte, outer *frame) { b.ctes, b.outer = ctes, outer }(b.ctes, b.outer)
+		b.ctes, b.outer = c.outer, c.frame
 		return b.cteQuery(c.definition)
 	}
 	ref := b.Plan.NewRef(c.shared)

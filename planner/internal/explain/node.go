@@ -91,8 +91,8 @@ func (p *Printer) nameColumns(node plan.Node) []string {
 		for i, key := range n.Keys {
 			names[i] = p.names[n.Input][key]
 		}
-	case *plan.TopK:
-		return p.names[n.Input]
+	case *plan.TopK, *plan.Repeat:
+		return p.names[n.Inputs()[0]]
 	}
 	return names
 }
@@ -147,7 +147,16 @@ func (p *Printer) describe(node plan.Node) string {
 		if len(n.Order) > 0 {
 			text += " by " + order(n.Order, p.names[n])
 		}
+		if len(n.Keys) > 0 {
+			keys := make([]string, len(n.Keys))
+			for i, key := range n.Keys {
+				keys[i] = p.names[n][key]
+			}
+			text += " for each " + tuple(keys)
+		}
 		return text
+	case *plan.Repeat:
+		return "Repeat " + p.names[n][n.CountColumn] + " times"
 	}
 	return "Union " + tuple(p.names[node])
 }

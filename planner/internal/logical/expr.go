@@ -24,6 +24,8 @@ const (
 	OpIn                  // Args[0], Values
 	OpCase                // Args: when, then, …, else
 	OpCoalesce            // Args
+	OpSubquery            // Subquery, Args
+	OpOuter               // Column, which is a parameter of an enclosing Subquery or lateral Join
 )
 
 // Expr is a typed scalar expression. One volatile call that occurs twice in an
@@ -37,6 +39,7 @@ type Expr struct {
 	Value     types.Value
 	Values    []types.Value
 	Function  *functions.Function
+	Subquery  *Subquery
 	// Position is where a column, literal or parameter stands in the text.
 	Position int
 }
@@ -152,7 +155,7 @@ func (e *Expr) Size() (size int) {
 // Equal reports whether two expressions are written alike.
 func (e *Expr) Equal(other *Expr) bool {
 	return e.Op == other.Op && e.Type == other.Type && e.Column == other.Column && e.Parameter == other.Parameter &&
-		e.Value == other.Value && e.Function == other.Function && slices.Equal(e.Values, other.Values) &&
+		e.Value == other.Value && e.Function == other.Function && e.Subquery == other.Subquery && slices.Equal(e.Values, other.Values) &&
 		slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
 }
 
@@ -165,7 +168,7 @@ func (e *Expr) Volatile() bool {
 // not show it: it can neither fail nor vary.
 func (e *Expr) Harmless() bool {
 	return !e.Any(func(part *Expr) bool {
-		return part.Op == OpCall && (!part.Function.Infallible || part.Function.Volatility == functions.Volatile)
+		return part.Op == OpSubquery || part.Op == OpCall && (!part.Function.Infallible || part.Function.Volatility == functions.Volatile)
 	})
 }
 

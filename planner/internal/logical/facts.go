@@ -52,7 +52,11 @@ func (d deriver) facts(node Node) (facts Facts) {
 	case *Reduce:
 		facts = reduceFacts(n, d.facts(n.Input))
 	case *TopK:
-		facts = d.facts(n.Input)
+		if facts = d.facts(n.Input); n.Limit == 1 {
+			facts.Keys = append([]ColumnSet{SetOf(n.Keys...)}, facts.Keys[:min(len(facts.Keys), maxKeys-1)]...)
+		}
+	case *Repeat:
+		facts.NotNull = d.facts(n.Input).NotNull
 	case *Union:
 		facts.NotNull = SetOf(n.Columns...)
 		for _, part := range n.Parts {
@@ -130,6 +134,9 @@ func reduceFacts(n *Reduce, input Facts) Facts {
 }
 
 func joinFacts(n *Join, left, right Facts) (facts Facts) {
+	if n.FiltersLeft() {
+		return left
+	}
 	if !n.KeepsRight() {
 		facts.NotNull = facts.NotNull.Union(left.NotNull)
 	}

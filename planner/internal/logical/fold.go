@@ -29,6 +29,8 @@ func (f *Folder) Fold(e *Expr) *Expr {
 		return foldCase(e)
 	case OpCoalesce:
 		return foldCoalesce(e)
+	case OpSubquery:
+		return e
 	}
 	if len(e.Args) == 0 || e.Args[0].Op != OpConstant {
 		return e

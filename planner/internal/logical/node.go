@@ -63,6 +63,8 @@ type Join struct {
 	Left, Right Node
 	Keys        []JoinKey
 	Conditions  []*Expr
+	// Lateral has the parameters of Right, each with its value for a row of Left.
+	Lateral []Item
 }
 
 // JoinKey equates a column of each input.
@@ -91,9 +93,11 @@ type SortKey struct {
 	Descending, NullsFirst bool
 }
 
-// TopK keeps Limit rows, or all if it is plan.NoLimit, after the first Offset.
+// TopK keeps Limit rows, or all if it is plan.NoLimit, after the first Offset,
+// in each group of equal Keys.
 type TopK struct {
 	Input         Node
+	Keys          []ColumnID
 	Order         []SortKey
 	Offset, Limit int64
 }
@@ -108,6 +112,12 @@ type Union struct {
 type Part struct {
 	Input   Node
 	Sources []ColumnID
+}
+
+// Repeat gives each row as many times as its column Count says.
+type Repeat struct {
+	Input Node
+	Count ColumnID
 }
 
 // Output implements Node.
@@ -132,7 +142,12 @@ func (n *Project) Output() []ColumnID {
 }
 
 // Output implements Node.
-func (n *Join) Output() []ColumnID { return slices.Concat(n.Left.Output(), n.Right.Output()) }
+func (n *Join) Output() []ColumnID {
+	if n.FiltersLeft() {
+		return n.Left.Output()
+	}
+	return slices.Concat(n.Left.Output(), n.Right.Output())
+}
 
 // Output implements Node.
 func (n *Reduce) Output() []ColumnID {
@@ -148,6 +163,9 @@ func (n *TopK) Output() []ColumnID { return n.Input.Output() }
 
 // Output implements Node.
 func (n *Union) Output() []ColumnID { return n.Columns }
+
+// Output implements Node.
+func (n *Repeat) Output() []ColumnID { return n.Input.Output() }
 
 // Inputs implements Node.
 func (*Values) Inputs() []*Node { return nil }
@@ -182,6 +200,9 @@ func (n *Union) Inputs() []*Node {
 	return inputs
 }
 
+// Inputs implements Node.
+func (n *Repeat) Inputs() []*Node { return []*Node{&n.Input} }
+
 // OneRow returns a node with one row and no columns.
 func OneRow() Node { return &Values{Rows: [][]*Expr{nil}} }
 
@@ -203,7 +224,12 @@ func (n *Project) Definitions() map[ColumnID]*Expr {
 }
 
 // KeepsLeft reports whether the join gives left rows that have no match.
-func (n *Join) KeepsLeft() bool { return n.Kind == plan.LeftOuter || n.Kind == plan.FullOuter }
+func (n *Join) KeepsLeft() bool {
+	return n.Kind == plan.LeftOuter || n.Kind == plan.FullOuter || n.Kind == plan.Anti
+}
 
 // KeepsRight reports whether the join gives right rows that have no match.
 func (n *Join) KeepsRight() bool { return n.Kind == plan.RightOuter || n.Kind == plan.FullOuter }
+
+// FiltersLeft reports whether the join gives left rows alone, and no pairs.
+func (n *Join) FiltersLeft() bool { return n.Kind == plan.Semi || n.Kind == plan.Anti }

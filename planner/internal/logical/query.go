@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -12,7 +13,9 @@ type Query struct {
 	Catalog *catalog.Catalog
 	// Maintained says that the plan will follow changes and not run just once.
 	Maintained bool
-	Root       Node
+	// HasSubqueries says that the plan may hold a Subquery or a lateral Join.
+	HasSubqueries bool
+	Root          Node
 	// Output lists the columns of Root that are wanted. One may occur twice.
 	Output  []ColumnID
 	columns []Column
@@ -147,3 +150,34 @@ func RewriteInputs(node Node, rewrite func(Node) Node) Node {
 // IndexDefinition is the Bound of an index. The column ids in its key are
 // positions in the relation.
 type IndexDefinition struct{ Key []*Expr }
+
+// Copy returns a node that has the same inputs as the given one, and none of its lists.
+func Copy(node Node) Node {
+	switch n := node.(type) {
+	case *Values:
+		rows := make([][]*Expr, len(n.Rows))
+		for i, row := range n.Rows {
+			rows[i] = slices.Clone(row)
+		}
+		return &Values{slices.Clone(n.Columns), rows}
+	case *Scan:
+		return &Scan{n.Relation, slices.Clone(n.Columns), slices.Clone(n.Ordinals), n.Index, slices.Clone(n.Keys)}
+	case *Ref:
+		return &Ref{n.Shared, slices.Clone(n.Columns), slices.Clone(n.Sources)}
+	case *Filter:
+		return &Filter{n.Input, slices.Clone(n.Conditions)}
+	case *Project:
+		return &Project{n.Input, slices.Clone(n.Items)}
+	case *Join:
+		return &Join{n.Kind, n.Left, n.Right, slices.Clone(n.Keys), slices.Clone(n.Conditions), slices.Clone(n.Lateral)}
+	case *Reduce:
+		return &Reduce{n.Input, slices.Clone(n.Keys), slices.Clone(n.Aggregates)}
+	case *TopK:
+		return &TopK{n.Input, slices.Clone(n.Keys), slices.Clone(n.Order), n.Offset, n.Limit}
+	case *Union:
+		return &Union{slices.Clone(n.Columns), slices.Clone(n.Parts)}
+	case *Repeat:
+		return &Repeat{n.Input, n.Count}
+	}
+	panic(fmt.Sprintf("cannot copy %T", node))
+}

@@ -76,7 +76,10 @@ func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
 	case *logical.Reduce:
 		return l.reduce(n, schema)
 	case *logical.TopK:
-		return &plan.TopK{Schema: schema, Input: l.node(n.Input), Order: SortKeys(n.Order, n.Input.Output()), Offset: n.Offset, Limit: n.Limit}
+		layout := n.Input.Output()
+		return &plan.TopK{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys), Order: SortKeys(n.Order, layout), Offset: n.Offset, Limit: n.Limit}
+	case *logical.Repeat:
+		return &plan.Repeat{Schema: schema, Input: l.node(n.Input), CountColumn: position(n.Input.Output(), n.Count)}
 	case *logical.Union:
 		return l.union(n, schema)
 	}

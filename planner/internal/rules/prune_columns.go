@@ -61,10 +61,12 @@ func (p *pruner) prune(node logical.Node, needed logical.ColumnSet) logical.Node
 			}
 		}
 	case *logical.TopK:
-		below = needed.Union(nil)
+		below = needed.Union(logical.SetOf(n.Keys...))
 		for _, key := range n.Order {
 			below.Add(key.Column)
 		}
+	case *logical.Repeat:
+		below = needed.Union(logical.SetOf(n.Count))
 	case *logical.Union:
 		for i, part := range n.Parts {
 			sources := parallel(part.Sources, n.Columns, needed)

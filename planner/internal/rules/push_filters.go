@@ -129,6 +129,13 @@ func pushIntoJoin(q *logical.Query, n *logical.Join, above []*logical.Expr) logi
 	case plan.Inner:
 		moved, above = partition(above, within(leftColumns.Union(rightColumns)))
 		n.Conditions = slices.Concat(n.Conditions, moved)
+	case plan.Semi, plan.Anti:
+		left, above = partition(above, func(e *logical.Expr) *logical.Expr {
+			if e.Harmless() {
+				return e
+			}
+			return nil
+		})
 	case plan.LeftOuter:
 		left, above = partition(above, within(leftColumns))
 	case plan.RightOuter:

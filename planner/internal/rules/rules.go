@@ -4,12 +4,16 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/planner/internal/unnest"
 )
 
 type rule struct {
 	name  string
 	apply func(*logical.Query)
 }
+
+// useSemiJoins is the rule that package unnest applies, before all others.
+const useSemiJoins = "use_semi_joins"
 
 // sequence is the order in which rules run. One may run again to take up what
 // those after it uncovered.
@@ -30,7 +34,7 @@ var sequence = []rule{
 
 // Names returns the name of each rule, in the order in which they first run.
 func Names() []string {
-	var names []string
+	names := []string{useSemiJoins}
 	for _, r := range sequence {
 		if !slices.Contains(names, r.name) {
 			names = append(names, r.name)
@@ -39,13 +43,18 @@ func Names() []string {
 	return names
 }
 
-// Apply rewrites q by every rule that is not disabled.
-func Apply(q *logical.Query, disabled []string) {
+// Apply turns the subqueries of q into joins, and then rewrites it by every rule
+// that is not disabled.
+func Apply(q *logical.Query, disabled []string) error {
+	if err := unnest.Subqueries(q, !slices.Contains(disabled, useSemiJoins)); err != nil {
+		return err
+	}
 	for _, r := range sequence {
 		if !slices.Contains(disabled, r.name) {
 			r.apply(q)
 		}
 	}
+	return nil
 }
 
 func outputSet(node logical.Node) logical.ColumnSet { return logical.SetOf(node.Output()...) }

@@ -44,6 +44,8 @@ func rejectNullsInJoin(n *logical.Join, rejected logical.ColumnSet) {
 	left := rejected.Union(logical.NullsRejected(n.Conditions...))
 	right := left
 	switch {
+	case n.Kind == plan.Anti:
+		left = rejected
 	case keepsLeft && keepsRight:
 		left, right = rejected, rejected
 	case keepsLeft:
