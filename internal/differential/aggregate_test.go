@@ -44,6 +44,9 @@ var aggregates = []aggregate{
 
 // aggregateCall draws a call over the given FROM and WHERE.
 func (g *generator) aggregateCall(s scope, rows string) expression {
+	// A call that read only outer columns would belong to the outer query.
+	defer func(outer scope) { g.outer = outer }(g.outer)
+	g.outer = nil
 	call := produce(g, []production[expression]{
 		{1, func() *expression { return &expression{sql: "count(*)", typ: typeNamed("int8")} }},
 		{6, func() *expression { return g.applyAggregate(g.anyExpression(s), rows) }},

@@ -28,6 +28,7 @@ var (
 	requiredEvents    = []string{whatIfChanges, comparedErrors, failedWrites, largeEpochs, crashes, tornAndLost, sinkChecks}
 	requiredOperators = []string{
 		"input", "scan", "map", "union", "arrange", "inner join", "left join", "right join", "full join", "count matches", "reduce", "top-k",
+		"semi join", "anti join", "repeat",
 	}
 )
 

@@ -102,6 +102,12 @@ var placeholder = regexp.MustCompile(`\{([='?]?)(\w+)\}`)
 
 // anyExpression draws an expression, which is most often a column.
 func (g *generator) anyExpression(s scope) expression {
+	if g.wantsSubquery(2) {
+		return expression{sql: g.subqueryCondition(s), typ: typeNamed("bool")}
+	}
+	if g.wantsSubquery(3) {
+		return g.scalarSubquery(s)
+	}
 	column := pick(g, s)
 	if g.chance(70) && !g.mayFail || g.chance(35) {
 		return column
@@ -113,6 +119,9 @@ func (g *generator) anyExpression(s scope) expression {
 }
 
 func (g *generator) condition(s scope) string {
+	if g.wantsSubquery(20) {
+		return g.subqueryCondition(s)
+	}
 	return g.expression(s, typeNamed("bool"), 2, false).sql
 }
 

@@ -32,6 +32,7 @@ func (g *generator) from() *source {
 		{2, func() *source { return g.join(g.join(g.item(), g.item()), g.item()) }},
 		{1, g.joinOfJoin},
 		{1, g.joinUsing},
+		{1, g.lateralJoin},
 	})
 }
 

@@ -20,6 +20,8 @@ type generator struct {
 	// The rest describes the statement being drawn.
 	depth int
 	risk  risk
+	// outer has the columns of the queries around a correlated subquery.
+	outer scope
 	// mayFail allows fallible forms in the expression being drawn.
 	mayFail  bool
 	failures failures

@@ -33,7 +33,8 @@ func (g *generator) queries() []production[query] {
 		{8, func() *query { return g.projection(g.from()) }},
 		{8, func() *query { return g.grouping(g.from()) }},
 		{2, g.distinct},
-		{nested, g.union},
+		{nested + nested/2, g.setOperation},
+		{1, g.distinctOn},
 		{nested, func() *query { return g.firstRows(g.subquery(), pick(g, []int{1, 2, 3, 5, 12, 150})) }},
 		{nested / 2, g.with},
 	}
@@ -95,6 +96,12 @@ func (g *generator) everything(s *source) *query {
 
 // fromWhere returns a FROM clause, sometimes with a WHERE.
 func (g *generator) fromWhere(s *source) string {
+	if len(g.outer) > 0 && g.chance(75) {
+		return " FROM " + s.sql + " WHERE " + g.correlation(s)
+	}
+	if g.wantsSubquery(8) {
+		return " FROM " + s.sql + g.removable(" WHERE "+g.matchCondition(s.columns))
+	}
 	if g.chance(60) {
 		return " FROM " + s.sql
 	}
@@ -163,7 +170,19 @@ func (g *generator) distinct() *query {
 	return &query{sql: "SELECT DISTINCT" + strings.TrimPrefix(q.sql, "SELECT"), columns: q.tied(), rows: q.rows}
 }
 
-func (g *generator) union() *query {
+// distinctOn orders by every column, so that only equal rows tie.
+func (g *generator) distinctOn() *query {
+	q := g.projection(g.from())
+	var order []string
+	for _, i := range g.Perm(len(q.columns)) {
+		order = append(order, q.columns[i].sql)
+	}
+	on := strings.Join(order[:g.between(1, min(2, len(order)))], ", ")
+	sql := "SELECT DISTINCT ON (" + on + ")" + strings.TrimPrefix(q.sql, "SELECT") + " ORDER BY " + strings.Join(order, g.oneOf(", ", " DESC, "))
+	return &query{sql: sql, columns: q.tied(), rows: q.rows, ordered: true}
+}
+
+func (g *generator) setOperation() *query {
 	left := g.subquery()
 	right := g.nested(func() *query {
 		s := g.from()
@@ -177,11 +196,18 @@ func (g *generator) union() *query {
 		}
 		return g.selection(outputs, g.fromWhere(s), s.rows)
 	})
-	operator := g.oneOf(" UNION ", " UNION ALL ")
+	operator := g.oneOf(" UNION ", " UNION ALL ", g.oneOf(" INTERSECT ", " EXCEPT "), g.oneOf(" INTERSECT ALL ", " EXCEPT ALL "))
+	if strings.Contains(operator, "INTERSECT") || strings.Contains(operator, "EXCEPT") && g.chance(50) {
+		// Unrelated queries seldom have a row in common.
+		right = g.nested(func() *query {
+			s := g.derived(left)
+			return g.selection(s.columns, " FROM "+s.sql+" WHERE "+g.condition(s.columns), s.rows)
+		})
+	}
 	q := &query{sql: "(" + left.sql + ")" + operator + "(" + right.sql + ")", rows: left.rows + right.rows}
 	for i, l := range left.tied() {
 		column, r := expression{sql: l.sql, typ: l.typ}, right.tied()[i]
-		column.open = l.open && (operator == " UNION " || left.columns[i].open || right.columns[i].open)
+		column.open = l.open && (operator != " UNION ALL " || left.columns[i].open || right.columns[i].open)
 		if column.open && l.candidates != "" && r.candidates != "" {
 			column.candidates = "(" + l.candidates + ") UNION ALL (" + r.candidates + ")"
 		}

@@ -119,7 +119,11 @@ func (g *generator) someRows(t *table) string {
 	case shape == 0:
 		return ""
 	case shape < 8:
-		return " WHERE " + g.condition(t.columns)
+		qualified := slices.Clone(t.columns)
+		for i := range qualified {
+			qualified[i].sql = t.name + "." + qualified[i].sql
+		}
+		return " WHERE " + g.condition(qualified)
 	case shape < 14:
 		return fmt.Sprintf(" WHERE abs(c0 %% 4) = %d", g.IntN(4))
 	case shape < 19 && t.serial:
