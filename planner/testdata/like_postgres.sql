@@ -14,6 +14,7 @@ SELECT extract(year FROM d), ts AT TIME ZONE 'UTC', trim(x), substring(x FROM 2)
 SELECT current_date, current_timestamp, current_timestamp(2), localtimestamp, localtimestamp(0), now();
 SELECT count(*), count(v), sum(s), sum(i), sum(b), sum(n), sum(r), sum(f), avg(i), avg(r), min(v), max(n), min(d), max('a'), count('a') FROM t;
 SELECT n, v, count(*) FROM t GROUP BY n, v;
+SELECT count(*) FROM t GROUP BY o AND s > 1 HAVING o AND s > 1;
 SELECT * FROM t JOIN u USING (i);
 SELECT * FROM t NATURAL FULL JOIN u;
 SELECT j.*, k.* FROM (t JOIN u USING (i, v)) AS j (p, q), (u a JOIN u b USING (i) AS z) k;

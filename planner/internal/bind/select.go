@@ -32,7 +32,11 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 	grouped := context{scope: s.scope, grouping: s.grouping}
 	b.selectList(s, grouped, n.Targets)
 	node := logical.Filtered(from.node, b.conditions(context{scope: s.scope, clause: "WHERE"}, n.Where, "WHERE"))
-	having := b.conditions(grouped, n.Having, "HAVING")
+	var having []*logical.Expr
+	if n.Having != nil {
+		// It stays whole until it is matched with GROUP BY, where a key may be an AND.
+		having = append(having, b.condition(grouped, n.Having, "HAVING"))
+	}
 	order := b.orderBy(s, grouped, orderBy)
 	distinctOn := b.distinctOn(s, grouped, n.DistinctOn, order)
 	b.groupBy(s, n.GroupBy)
@@ -42,8 +46,8 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 		for i, target := range s.targets {
 			s.targets[i].Expr = b.overGroups(s, target.Expr)
 		}
-		for i, condition := range having {
-			having[i] = b.overGroups(s, condition)
+		if having != nil {
+			having = b.overGroups(s, having[0]).Conjuncts()
 		}
 		s.grouping.inputs.Input = node
 		node, inherited = logical.Filtered(b.reduce(s.grouping), having), nil
