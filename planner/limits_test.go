@@ -58,6 +58,7 @@ func TestWhatExpandsWithoutBoundIsRefused(t *testing.T) {
 		"TABLE v9" + strings.Repeat(" UNION ALL TABLE v9", 9),
 		"SELECT " + strings.Repeat("nullif(", 60) + "id" + strings.Repeat(", 1)", 60) + " FROM orders",
 		"SELECT 1 FROM orders" + strings.Repeat(", (SELECT)", 10_000),
+		"SELECT " + strings.Repeat("(SELECT (id BETWEEN SYMMETRIC 1 AND ", 25) + "1" + strings.Repeat(")::int FROM orders)", 25),
 	} {
 		if _, err := w.plan(sql, Options{}); err == nil || sqlerr.From(err).Code != sqlerr.StatementTooComplex {
 			t.Errorf("%.40s: %v", sql, err)
