@@ -204,7 +204,12 @@ func (g *generator) setOperation() *query {
 			return g.selection(s.columns, " FROM "+s.sql+" WHERE "+g.condition(s.columns), s.rows)
 		})
 	}
-	q := &query{sql: "(" + left.sql + ")" + operator + "(" + right.sql + ")", rows: left.rows + right.rows}
+	side := "(%s)"
+	if operator == " INTERSECT ALL " || operator == " EXCEPT ALL " {
+		// They differ from the plain forms only on rows that repeat.
+		side = "((%[1]s) UNION ALL (%[1]s))"
+	}
+	q := &query{sql: fmt.Sprintf(side, left.sql) + operator + fmt.Sprintf(side, right.sql), rows: left.rows + right.rows}
 	for i, l := range left.tied() {
 		column, r := expression{sql: l.sql, typ: l.typ}, right.tied()[i]
 		column.open = l.open && (operator != " UNION ALL " || left.columns[i].open || right.columns[i].open)
