@@ -34,10 +34,9 @@ type Graph struct {
 	clock    arrangement.Clock
 	live     *run
 	topology *topology
-	// owned has the nodes that each relation and index was built with, and held
-	// is the set of them all. A node outside it lives while another uses it.
+	// owned has the nodes that each relation and index was built with. A node
+	// whose owner has been dropped lives while another uses it.
 	owned map[plan.ID][]*node
-	held  map[*node]bool
 	// undoing is the set of arrangements that hold undo.
 	undoing map[*arrangement.Arrangement]bool
 	watches watches
@@ -58,7 +57,7 @@ func New(options Options) *Graph {
 			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
 			shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
 		},
-		owned: map[plan.ID][]*node{}, held: map[*node]bool{}, undoing: map[*arrangement.Arrangement]bool{},
+		owned: map[plan.ID][]*node{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},
 	}
 	// Version zero stands for values read from the store.

@@ -172,13 +172,8 @@ func inParallel(sites []*site, work func(*site) error) error {
 	return nil
 }
 
-func guarded(s *site, work func(*site) error) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Recovered(recovered)
-		}
-	}()
-	return work(s)
+func guarded(s *site, work func(*site) error) error {
+	return sqlerr.Guard(func() error { return work(s) })
 }
 
 // endStep clears the buffers of the operators that were active.

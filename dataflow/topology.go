@@ -134,9 +134,6 @@ func (g *Graph) attach(b *builder) {
 		g.live.add(n)
 	}
 	g.owned[b.owner] = b.added
-	for _, n := range b.added {
-		g.held[n] = true
-	}
 	g.topology = g.topology.clone()
 	for _, s := range b.shared {
 		g.topology.shared[s.relation] = append(slices.Clip(g.topology.shared[s.relation]), s)
@@ -156,9 +153,6 @@ func (g *Graph) Drop(id plan.ID) {
 	}
 	nodes := g.owned[id]
 	delete(g.owned, id)
-	for _, n := range nodes {
-		delete(g.held, n)
-	}
 	for _, n := range slices.Backward(nodes) {
 		g.release(n)
 	}
@@ -168,7 +162,7 @@ func (g *Graph) Drop(id plan.ID) {
 // whatever only it used.
 func (g *Graph) release(n *node) {
 	in := g.live.instances[n]
-	if in == nil || g.held[n] || len(in.outputs)+len(in.readers) > 0 {
+	if in == nil || g.owned[n.owner] != nil || len(in.outputs)+len(in.readers) > 0 {
 		return
 	}
 	g.live.remove(n)

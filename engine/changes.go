@@ -89,7 +89,7 @@ func (e *Engine) log(ep *epoch, sets []*changeSet) {
 // step steps change sets. After an error, the chunks before the one that failed are still in.
 func (e *Engine) step(ctx context.Context, ep *epoch, zone *time.Location, sets []*changeSet) error {
 	defer e.sequencer.stepper.clear()
-	err := guard(func() error {
+	err := sqlerr.Guard(func() error {
 		for _, set := range sets {
 			if ep.catalog.ByID(set.relation.ID) == nil {
 				return droppedError(set.relation)

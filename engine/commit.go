@@ -63,7 +63,7 @@ func (x *execution) commit(t *transaction) error {
 		if err := ep.requireUnused(); err != nil {
 			return err
 		}
-		if err := guard(func() error { return x.writeAgain(ep, t.writes) }); err != nil {
+		if err := sqlerr.Guard(func() error { return x.writeAgain(ep, t.writes) }); err != nil {
 			e.graph.Rollback()
 			return err
 		}

@@ -92,7 +92,7 @@ func (c *connector) start() {
 	go func() {
 		defer c.engine.users.Done()
 		defer cancel()
-		err := guard(func() error { return c.work(ctx) })
+		err := sqlerr.Guard(func() error { return c.work(ctx) })
 		if ctx.Err() != nil {
 			err = nil
 		}

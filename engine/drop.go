@@ -22,16 +22,9 @@ func find(cat *catalog.Catalog, kind catalog.Kind, name ast.Name) (*catalog.Obje
 	case object.Schema == catalog.SystemSchema:
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system table", name)
 	case object.Kind != kind:
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", name, withArticle(kind)).WithHint("It is %s.", withArticle(object.Kind))
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", name, kind.WithArticle()).WithHint("It is %s.", object.Kind.WithArticle())
 	}
 	return object, nil
-}
-
-func withArticle(kind catalog.Kind) string {
-	if kind == catalog.Index {
-		return "an index"
-	}
-	return "a " + string(kind)
 }
 
 func (x *execution) runDrop(command *ast.Drop) (string, error) {

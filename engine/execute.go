@@ -55,7 +55,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	}
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros}, Parameters: parameters}
 	for err = errStalePlan; errors.Is(err, errStalePlan); {
-		err = guard(func() (err error) {
+		err = sqlerr.Guard(func() (err error) {
 			tag, err = x.run()
 			return err
 		})

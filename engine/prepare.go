@@ -71,7 +71,7 @@ func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepar
 	p := &Prepared{Statement: statement, Parameters: parameters}
 	err := s.checkNotFailed(statement)
 	if err == nil {
-		err = guard(func() error { return s.plan(p) })
+		err = sqlerr.Guard(func() error { return s.plan(p) })
 	}
 	if err != nil {
 		s.Fail()

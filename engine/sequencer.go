@@ -138,7 +138,7 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 	ep.write = e.store.Begin(ep.time)
 	for ; taken < len(requests) && !ep.sealed; taken++ {
 		r := requests[taken]
-		if r.err = guard(func() error { return r.apply(ep) }); errors.Is(r.err, errNeedsNewEpoch) {
+		if r.err = sqlerr.Guard(func() error { return r.apply(ep) }); errors.Is(r.err, errNeedsNewEpoch) {
 			break
 		}
 	}
@@ -146,7 +146,7 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 		ep.write.Abandon()
 		return taken
 	}
-	if err := guard(func() error { return e.commit(ep) }); err != nil {
+	if err := sqlerr.Guard(func() error { return e.commit(ep) }); err != nil {
 		// Memory is ahead of the disk, and only a restart can tell which epochs hold.
 		e.options.Logger.Error("stopping, because an epoch could not be committed", "error", err)
 		e.stop(sqlerr.New(sqlerr.IOError, "the server has stopped, because it could not commit: %v", err).
@@ -219,14 +219,4 @@ func (e *Engine) now() int64 {
 		return clock()
 	}
 	return time.Now().UnixMicro()
-}
-
-// guard turns a panic into an error.
-func guard(work func() error) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Recovered(recovered)
-		}
-	}()
-	return work()
 }

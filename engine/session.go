@@ -50,7 +50,7 @@ type Statement = ast.Statement
 
 // Parse parses any number of statements. Error positions are byte offsets in sql.
 func Parse(sql string) (statements []Statement, err error) {
-	err = guard(func() error {
+	err = sqlerr.Guard(func() error {
 		statements, err = postgres.Parse(sql)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // write is INSERT, UPDATE or DELETE. Each of its rows has a row of the table to
@@ -77,7 +78,7 @@ func (x *execution) runWrite(verb string, w write) (string, error) {
 	}
 	byKey := x.transaction == nil && !x.reads.scans && len(x.reads.named) > 0
 	if !byKey {
-		err = guard(func() error { return x.compute(w, reader, &result) })
+		err = sqlerr.Guard(func() error { return x.compute(w, reader, &result) })
 	}
 	release()
 	if err != nil {

@@ -42,7 +42,7 @@ func (p *planner) create(s ast.Create, kind catalog.Kind, columns []types.Column
 // shaped returns a table or source with its declared columns and key, and the
 // DEFAULT of each column or nil.
 func (p *planner) shaped(s ast.Create, kind catalog.Kind, shape ast.Shape) (Create, []*logical.Expr) {
-	p.Define(bind.WithArticle(kind))
+	p.Define(kind.WithArticle())
 	var columns []types.Column
 	defaults := make([]*logical.Expr, len(shape.Columns))
 	for i, definition := range shape.Columns {

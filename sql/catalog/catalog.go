@@ -33,10 +33,6 @@ func (c *Catalog) Objects() []*Object {
 	return slices.SortedFunc(maps.Values(c.byID), byID)
 }
 
-// Dependents returns the objects that name id directly, in order of creation.
-// The caller must not change the result.
-func (c *Catalog) Dependents(id ID) []*Object { return c.dependents[id] }
-
 // Indexes returns the indexes of a relation, in order of creation.
 func (c *Catalog) Indexes(relation ID) []*Object {
 	var indexes []*Object

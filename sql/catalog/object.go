@@ -24,6 +24,14 @@ const (
 	Status Kind = "system table"
 )
 
+// WithArticle returns the kind as a message names one.
+func (k Kind) WithArticle() string {
+	if k == Index {
+		return "an index"
+	}
+	return "a " + string(k)
+}
+
 // The schemas.
 const (
 	PublicSchema = "public"

@@ -51,6 +51,16 @@ func Recovered(value any) *Error {
 		WithHint("This is a bug in Freshet. Please report it with the statement that caused it.")
 }
 
+// Guard calls work, and turns a panic into its error.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = Recovered(recovered)
+		}
+	}()
+	return work()
+}
+
 func (e *Error) Error() string { return e.Message }
 
 // WithDetail returns a copy of e with the given detail.

@@ -147,15 +147,12 @@ func (c *call) withoutNulls(rows []int32) []int32 {
 	return rows
 }
 
-func (c *call) run(rows []int32) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Recovered(recovered)
-		}
-	}()
-	c.call.Rows = rows
-	c.function.Kernel(&c.call)
-	return nil
+func (c *call) run(rows []int32) error {
+	return sqlerr.Guard(func() error {
+		c.call.Rows = rows
+		c.function.Kernel(&c.call)
+		return nil
+	})
 }
 
 // runRowByRow finds the rows on which a kernel panics. They become errors of

@@ -67,7 +67,7 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 		d := &decoder{Stream: s, consume: newConsumer(), rows: batch.New(types.ColumnTypes(s.Fields))}
 		done.Go(func() {
 			for c := range chunks {
-				first.note(c.linesBefore, d.decodeGuarded(c))
+				first.note(c.linesBefore, sqlerr.Guard(func() error { return d.decodeChunk(c) }))
 				select {
 				case spare <- c.data[:0]:
 				default:
@@ -84,15 +84,6 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 		}))
 	}()
 	return first.err
-}
-
-func (d *decoder) decodeGuarded(c chunk) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = sqlerr.Recovered(recovered)
-		}
-	}()
-	return d.decodeChunk(c)
 }
 
 // cut gives chunks of data to take until it returns false, and returns how many rows they had.

@@ -115,7 +115,7 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 		b.Fail(position, sqlerr.Unsupported("reading %s.%s in %s", object.Schema, object.Name, b.definition).
 			WithDetail("It is computed when it is read, so it has no changes to follow."))
 	case object.Kind != catalog.Status && !object.Stored():
-		b.Failf(position, sqlerr.WrongObjectType, `"%s" is %s`, object.Name, WithArticle(object.Kind))
+		b.Failf(position, sqlerr.WrongObjectType, `"%s" is %s`, object.Name, object.Kind.WithArticle())
 	}
 	scan := &logical.Scan{Relation: object}
 	r := &Relation{Node: scan}
@@ -150,12 +150,4 @@ func (b *Binder) expandView(view *catalog.Object, position int) *Relation {
 		r.Columns[i].Name = column.Name
 	}
 	return r
-}
-
-// WithArticle returns a kind of object as a message names one.
-func WithArticle(kind catalog.Kind) string {
-	if kind == catalog.Index {
-		return "an index"
-	}
-	return "a " + string(kind)
 }
