@@ -24,7 +24,7 @@ func (s *source) look(paths []string, present map[string]stamp) error {
 		}
 		if f := s.files[path]; f != nil && f.Stamp == found && f.Complete && f.Trusted {
 			s.endWait(path)
-		} else if err := s.examine(path); err != nil {
+		} else if err := s.examine(path, found); err != nil {
 			return err
 		}
 		if s.waits[path] == nil && s.writers[path] == writerClosed {

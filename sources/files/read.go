@@ -22,7 +22,7 @@ type reading struct {
 }
 
 // examine brings the rows of the file at path up to date, or notes what it waits for.
-func (s *source) examine(path string) error {
+func (s *source) examine(path string, listed stamp) error {
 	v, err := openVersion(path)
 	if errors.Is(err, fs.ErrPermission) {
 		s.endWait(path)
@@ -32,7 +32,11 @@ func (s *source) examine(path string) error {
 	var ready bool
 	if err == nil {
 		defer v.file.Close()
-		ready, err = r.prepare(path)
+		if replacedSince(listed, path, v) {
+			err = errChanged
+		} else {
+			ready, err = r.prepare(path)
+		}
 	}
 	switch {
 	case isGone(err) || errors.Is(err, errChanged):
@@ -44,6 +48,17 @@ func (s *source) examine(path string) error {
 		return err
 	}
 	return r.read()
+}
+
+// replacedSince reports that another file has taken the path since it was listed,
+// so renames and rotations must be followed again before it counts as an edit.
+// The path is asked too, as some file systems give an open file another inode.
+func replacedSince(listed stamp, path string, v *version) bool {
+	if v.stamp.Inode == listed.Inode {
+		return false
+	}
+	now, regular, err := statFile(path)
+	return err != nil || !regular || now.Inode != listed.Inode
 }
 
 // prepare reports whether the file is to be decoded now. Unless it succeeds, it

@@ -1,11 +1,13 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -256,4 +258,30 @@ func BenchmarkSaveToCommit(b *testing.B) {
 		f.write("a.csv", fmt.Sprintf("k,v\na,%d\n", i))
 		f.awaitRows(fmt.Sprintf("[a|%d]", i))
 	}
+}
+
+func TestALogRotatedBetweenListingAndOpeningKeepsItsRows(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "on_delete=keep", func(def *sources.Definition) { def.Address = "*.csv" })
+	f.write("log.csv", "k,v\na,1\n").start()
+	_ = f.Stop()
+	f.write("first.csv", "k,v\nf,0\n").append("log.csv", "\n")
+	var rotation sync.Once
+	f.Start(func(ctx context.Context, def sources.Definition, settings sources.Settings, host sources.Host) error {
+		s, err := newSource(ctx, def, settings, host)
+		if err != nil {
+			return err
+		}
+		// Both files have been listed by the time the first is probed.
+		s.probe = func(file *os.File) writer {
+			rotation.Do(func() {
+				f.rename("log.csv", "log.csv.1")
+				f.write("log.csv", "k,v\nb,2\n")
+			})
+			return probeWriter(file)
+		}
+		return s.run(true)
+	})
+	f.sync()
+	f.want("rows", f.Rows(), "[a|1 b|2 f|0]")
 }
