@@ -6,7 +6,7 @@ type At int
 // Position returns the offset at which errors about a node point.
 func (a At) Position() int { return int(a) }
 
-// Expr is a scalar expression: one of the types in this file.
+// Expr is a scalar expression: one of the types in this file or in call.go.
 type Expr interface{ Position() int }
 
 // ColumnRef names a column. Table is empty if the name is not qualified.
@@ -116,6 +116,12 @@ type ScalarSubquery struct {
 	Query *Query
 }
 
+// ArraySubquery is ARRAY(Query).
+type ArraySubquery struct {
+	At
+	Query *Query
+}
+
 // Exists is EXISTS (Query).
 type Exists struct {
 	At
@@ -162,19 +168,6 @@ type Extreme struct {
 	At
 	Least bool
 	Args  []Expr
-}
-
-// Call applies a function or an aggregate. Forms with their own syntax, such as
-// EXTRACT and CURRENT_DATE, are calls too.
-type Call struct {
-	At
-	Schema, Name string
-	Args         []Expr
-	// Star is set for count(*).
-	Star     bool
-	Distinct bool
-	// Filter may be nil.
-	Filter Expr
 }
 
 // Cast is CAST(Arg AS Type), or a typed literal.

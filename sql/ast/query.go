@@ -13,6 +13,8 @@ type Query struct {
 	OrderBy []SortKey
 	// Offset and Limit may be nil.
 	Offset, Limit Expr
+	// WithTies keeps the rows that sort as the last one within Limit does.
+	WithTies bool
 }
 
 // CTE is one query of a WITH clause.
@@ -21,6 +23,8 @@ type CTE struct {
 	Columns []string
 	Query   *Query
 	Sharing Sharing
+	// Recursive is set for every query of a WITH RECURSIVE clause.
+	Recursive bool
 }
 
 // Sharing says whether the readers of a CTE share one computation of it.
@@ -50,10 +54,12 @@ type Select struct {
 	Targets    []Target
 	From       []TableExpr
 	Where      Expr
-	GroupBy    []Expr
-	// EmptyGroup is set by GROUP BY (), which groups even with no aggregate.
-	EmptyGroup bool
-	Having     Expr
+	// GroupBy has expressions and GroupingSets.
+	GroupBy []Expr
+	// GroupDistinct drops repeated grouping sets.
+	GroupDistinct bool
+	Having        Expr
+	Windows       []*Window
 }
 
 // Target is one item of a select list. Alias may be empty.
@@ -86,7 +92,7 @@ func (*Select) body()       {}
 func (*Values) body()       {}
 func (*SetOperation) body() {}
 
-// TableExpr is an item of FROM: a *Table, a *Subquery or a *Join.
+// TableExpr is an item of FROM: a *Table, a *Subquery, a *Functions or a *Join.
 type TableExpr interface{ tableExpr() }
 
 // Alias renames a table expression and its first columns. Name may be empty.
@@ -107,6 +113,21 @@ type Subquery struct {
 	Alias Alias
 	// Lateral lets the query read the items before it.
 	Lateral bool
+}
+
+// Functions is a call in FROM, or those of ROWS FROM, whose rows go side by
+// side. It may read the items before it.
+type Functions struct {
+	Calls      []FunctionItem
+	Ordinality bool
+	Alias      Alias
+}
+
+// FunctionItem is one call of a Functions. Columns is its column definition
+// list, if it has one.
+type FunctionItem struct {
+	Call    Expr
+	Columns []ColumnDefinition
 }
 
 // JoinKind says which rows without a match a join keeps.
@@ -132,6 +153,7 @@ type Join struct {
 	Alias      Alias
 }
 
-func (*Table) tableExpr()    {}
-func (*Subquery) tableExpr() {}
-func (*Join) tableExpr()     {}
+func (*Table) tableExpr()     {}
+func (*Subquery) tableExpr()  {}
+func (*Functions) tableExpr() {}
+func (*Join) tableExpr()      {}

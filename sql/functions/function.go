@@ -33,7 +33,16 @@ type Function struct {
 	// show it rows that the query as written would not.
 	Infallible bool
 	Volatility Volatility
-	Kernel     func(*Call)
+	// A function has one of Kernel, Fold and Generate.
+	Kernel func(*Call)
+	// Fold makes it an aggregate whose result lists its input, as string_agg's
+	// does. Args hold the rows of one group, at least one, in order and with
+	// their NULLs. Fold sets or makes NULL row 0 of Out. It does not use Rows.
+	Fold func(*Call) error
+	// Generate makes it return a set. For one row of Args, it appends each value
+	// to Out and then calls more, which may empty Out, until that is false. The
+	// values of a function with several columns are rows.
+	Generate func(c *Call, row int32, more func() bool) error
 }
 
 // Env is what a statement or view fixes for the functions it calls.

@@ -53,6 +53,10 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		return c.keywordCall(n.SqlvalueFunction)
 	case *pg.Node_TypeCast:
 		return c.cast(n.TypeCast)
+	case *pg.Node_NamedArgExpr:
+		return &ast.NamedArgument{At: c.at(n.NamedArgExpr.Location), Name: n.NamedArgExpr.Name, Arg: c.expr(n.NamedArgExpr.Arg)}
+	case *pg.Node_GroupingFunc:
+		return &ast.Grouping{At: c.at(n.GroupingFunc.Location), Args: each(n.GroupingFunc.Args, c.expr)}
 	case *pg.Node_SubLink:
 		return c.subLink(n.SubLink)
 	}
@@ -133,35 +137,6 @@ func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 	}
 	c.refuse(e.Location, "ANY or ALL over an array")
 	return nil
-}
-
-func (c *converter) subLink(link *pg.SubLink) ast.Expr {
-	at, query := c.at(link.Location), c.subquery(link.Subselect, "an expression")
-	switch link.SubLinkType {
-	case pg.SubLinkType_EXPR_SUBLINK:
-		return &ast.ScalarSubquery{At: at, Query: query}
-	case pg.SubLinkType_EXISTS_SUBLINK:
-		return &ast.Exists{At: at, Query: query}
-	case pg.SubLinkType_ANY_SUBLINK, pg.SubLinkType_ALL_SUBLINK:
-		e := &ast.Quantified{At: at, Arg: c.expr(link.Testexpr), Symbol: "=", All: link.SubLinkType == pg.SubLinkType_ALL_SUBLINK, Query: query}
-		if len(link.OperName) > 0 {
-			e.Symbol = c.builtIn(link.OperName, link.Location)
-		}
-		return e
-	}
-	c.refuse(link.Location, "ARRAY")
-	return nil
-}
-
-func (c *converter) call(f *pg.FuncCall) ast.Expr {
-	c.refuseIf(f.Over != nil, f.Location, "a window function (OVER)")
-	c.refuseIf(f.AggWithinGroup, f.Location, "WITHIN GROUP")
-	c.refuseIf(len(f.AggOrder) > 0, f.Location, "ORDER BY in an aggregate")
-	c.refuseIf(f.FuncVariadic, f.Location, "VARIADIC")
-	schema, name := c.qualified(f.Funcname, f.Location)
-	c.refuseIf(name == "overlaps" && f.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX, f.Location, "OVERLAPS")
-	return &ast.Call{At: c.at(f.Location), Schema: schema, Name: name, Args: each(f.Args, c.expr),
-		Star: f.AggStar, Distinct: f.AggDistinct, Filter: c.expr(f.AggFilter)}
 }
 
 // keywordCall converts CURRENT_DATE and its kin.

@@ -15,11 +15,27 @@ func (c *converter) subquery(node *pg.Node, place string) *ast.Query {
 	return nil
 }
 
+func (c *converter) subLink(link *pg.SubLink) ast.Expr {
+	at, query := c.at(link.Location), c.subquery(link.Subselect, "an expression")
+	switch link.SubLinkType {
+	case pg.SubLinkType_EXISTS_SUBLINK:
+		return &ast.Exists{At: at, Query: query}
+	case pg.SubLinkType_ARRAY_SUBLINK:
+		return &ast.ArraySubquery{At: at, Query: query}
+	case pg.SubLinkType_ANY_SUBLINK, pg.SubLinkType_ALL_SUBLINK:
+		e := &ast.Quantified{At: at, Arg: c.expr(link.Testexpr), Symbol: "=", All: link.SubLinkType == pg.SubLinkType_ALL_SUBLINK, Query: query}
+		if len(link.OperName) > 0 {
+			e.Symbol = c.builtIn(link.OperName, link.Location)
+		}
+		return e
+	}
+	return &ast.ScalarSubquery{At: at, Query: query}
+}
+
 func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	c.refuseIf(s.IntoClause != nil, nowhere, "SELECT INTO")
 	c.refuseIf(len(s.LockingClause) > 0, nowhere, "FOR UPDATE or FOR SHARE")
-	c.refuseIf(s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES, nowhere, "WITH TIES")
-	query := &ast.Query{With: c.with(s.WithClause)}
+	query := &ast.Query{With: c.with(s.WithClause), WithTies: s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES}
 	switch {
 	case setOperators[s.Op] != "":
 		query.Body = &ast.SetOperation{Operator: setOperators[s.Op], All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
@@ -44,7 +60,6 @@ func (c *converter) with(clause *pg.WithClause) []ast.CTE {
 	if clause == nil {
 		return nil
 	}
-	c.refuseIf(clause.Recursive, clause.Location, "WITH RECURSIVE")
 	return each(clause.Ctes, func(node *pg.Node) ast.CTE {
 		cte := node.GetCommonTableExpr()
 		c.refuseIf(cte.SearchClause != nil, cte.Location, "SEARCH")
@@ -54,6 +69,7 @@ func (c *converter) with(clause *pg.WithClause) []ast.CTE {
 			Columns:    each(cte.Aliascolnames, stringOf),
 			Query:      c.subquery(cte.Ctequery, "WITH"),
 			Sharing:    sharings[cte.Ctematerialized],
+			Recursive:  clause.Recursive,
 		}
 	})
 }
@@ -69,29 +85,30 @@ func (c *converter) selectBlock(s *pg.SelectStmt) *ast.Select {
 	if block.Distinct && s.DistinctClause[0].GetNode() != nil {
 		block.Distinct, block.DistinctOn = false, each(s.DistinctClause, c.expr)
 	}
-	c.refuseIf(len(s.WindowClause) > 0, nowhere, "WINDOW")
 	block.Targets = each(s.TargetList, func(node *pg.Node) ast.Target {
 		target := node.GetResTarget()
 		return ast.Target{Expr: c.expr(target.Val), Alias: target.Name}
 	})
 	block.From, block.Where = each(s.FromClause, c.tableExpr), c.expr(s.WhereClause)
-	// GROUP BY DISTINCT drops repeated grouping sets, and there is only one.
-	c.groupBy(block, s.GroupClause)
-	block.Having = c.expr(s.HavingClause)
+	block.GroupBy, block.GroupDistinct, block.Having = each(s.GroupClause, c.groupingItem), s.GroupDistinct, c.expr(s.HavingClause)
+	block.Windows = each(s.WindowClause, func(node *pg.Node) *ast.Window { return c.window(node.GetWindowDef()) })
 	return block
 }
 
-func (c *converter) groupBy(block *ast.Select, items []*pg.Node) {
-	for _, item := range items {
-		if set := item.GetGroupingSet(); set != nil {
-			c.refuseIf(set.Kind != pg.GroupingSetKind_GROUPING_SET_EMPTY, set.Location, "GROUPING SETS, ROLLUP or CUBE")
-			block.EmptyGroup = true
-		} else if row := item.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
-			c.groupBy(block, row.Args)
-		} else {
-			block.GroupBy = append(block.GroupBy, c.expr(item))
-		}
+var groupingKinds = map[pg.GroupingSetKind]ast.GroupingKind{
+	pg.GroupingSetKind_GROUPING_SET_ROLLUP: ast.Rollup,
+	pg.GroupingSetKind_GROUPING_SET_CUBE:   ast.Cube,
+	pg.GroupingSetKind_GROUPING_SET_SETS:   ast.GroupingSets,
+}
+
+func (c *converter) groupingItem(item *pg.Node) ast.Expr {
+	if set := item.GetGroupingSet(); set != nil {
+		return &ast.GroupingSet{At: c.at(set.Location), Kind: groupingKinds[set.Kind], Items: each(set.Content, c.groupingItem)}
 	}
+	if row := item.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
+		return &ast.GroupingSet{At: c.at(row.Location), Items: each(row.Args, c.groupingItem)}
+	}
+	return c.expr(item)
 }
 
 func (c *converter) sortKey(node *pg.Node) ast.SortKey {
@@ -118,6 +135,8 @@ func (c *converter) tableExpr(node *pg.Node) ast.TableExpr {
 	case *pg.Node_RangeSubselect:
 		s := n.RangeSubselect
 		return &ast.Subquery{Query: c.subquery(s.Subquery, "FROM"), Alias: aliasOf(s.Alias), Lateral: s.Lateral}
+	case *pg.Node_RangeFunction:
+		return c.functions(n.RangeFunction)
 	case *pg.Node_JoinExpr:
 		j := n.JoinExpr
 		return &ast.Join{
@@ -128,6 +147,25 @@ func (c *converter) tableExpr(node *pg.Node) ast.TableExpr {
 	}
 	c.refuseNode(node)
 	return nil
+}
+
+func (c *converter) functions(f *pg.RangeFunction) *ast.Functions {
+	item := &ast.Functions{Ordinality: f.Ordinality, Alias: aliasOf(f.Alias)}
+	item.Calls = each(f.Functions, func(node *pg.Node) ast.FunctionItem {
+		pair := node.GetList().Items
+		return ast.FunctionItem{Call: c.expr(pair[0]), Columns: each(pair[1].GetList().GetItems(), c.resultColumn)}
+	})
+	if len(f.Coldeflist) > 0 {
+		c.refuseIf(len(item.Calls) > 1 || item.Calls[0].Columns != nil, nowhere, "a column definition list after ROWS FROM")
+		item.Calls[0].Columns = each(f.Coldeflist, c.resultColumn)
+	}
+	return item
+}
+
+func (c *converter) resultColumn(node *pg.Node) ast.ColumnDefinition {
+	column := node.GetColumnDef()
+	c.refuseIf(column.CollClause != nil, column.Location, "COLLATE")
+	return ast.ColumnDefinition{Identifier: ast.Identifier{At: c.at(column.Location), Name: column.Colname}, Type: c.typeName(column.TypeName)}
 }
 
 func (c *converter) table(relation *pg.RangeVar) ast.Table {

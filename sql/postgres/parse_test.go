@@ -86,17 +86,10 @@ func TestStatements(t *testing.T) {
 
 // refusals has, for each statement, the construct that its error must name.
 var refusals = map[string]string{
-	"SELECT ARRAY(SELECT 1)":                                 "ARRAY",
 	"SELECT (1, 2) IN (SELECT 1, 2)":                         "row",
-	"SELECT rank() OVER ()":                                  "window",
-	"SELECT 1 WINDOW w AS ()":                                "WINDOW",
-	"SELECT sum(a ORDER BY a) FROM t":                        "ORDER BY in an aggregate",
-	"SELECT 1 FROM t GROUP BY ROLLUP (a)":                    "ROLLUP",
 	"SELECT 1 FROM t ORDER BY a USING <":                     "USING",
-	"SELECT 1 FROM t ORDER BY a FETCH FIRST ROW WITH TIES":   "WITH TIES",
 	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT 1 INTO t":                                        "SELECT INTO",
-	"SELECT 1 FROM f()":                                      "function in FROM",
 	"SELECT 1 FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
 	"SELECT a = ANY ($1), ARRAY[1]":                          "ANY",
 	"SELECT (1, 2)":                                          "row",
@@ -106,7 +99,6 @@ var refusals = map[string]string{
 	"SELECT b'01'":                                           "bit string",
 	"SELECT current_time":                                    "CURRENT_TIME",
 	"SELECT 1 FROM d.s.t":                                    "database",
-	"WITH RECURSIVE r AS (SELECT 1) TABLE r":                 "WITH RECURSIVE",
 	"WITH d AS (DELETE FROM t) SELECT 1":                     "in WITH",
 	"INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING":        "ON CONFLICT",
 	"INSERT INTO t VALUES (1) RETURNING a":                   "RETURNING",

@@ -61,6 +61,26 @@ type aggregateCall struct {
 	distinct bool
 }
 
+func isAggregate(name string) bool {
+	_, ok := aggregates[name]
+	return ok
+}
+
+func (b *Binder) aggregateOrWindow(c context, n *ast.Call) *logical.Expr {
+	if n.Over != nil || len(n.OrderBy) > 0 || n.Variadic {
+		return b.Fail(n.Position(), sqlerr.Unsupported("OVER, ORDER BY or VARIADIC in a call"))
+	}
+	return b.aggregate(c, n)
+}
+
+func (b *Binder) arraySubquery(_ context, n *ast.ArraySubquery) *logical.Expr {
+	return b.Fail(n.Position(), sqlerr.Unsupported("ARRAY"))
+}
+
+func (b *Binder) groupingCall(_ context, n *ast.Grouping) *logical.Expr {
+	return b.Fail(n.Position(), sqlerr.Unsupported("GROUPING"))
+}
+
 // aggregate adds a call to the context's grouping, and returns its column.
 func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
 	inner := context{scope: c.scope, clause: c.clause, inAggregate: true}

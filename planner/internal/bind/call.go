@@ -2,7 +2,6 @@ package bind
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
@@ -12,14 +11,6 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
-
-// missingFunctions are PostgreSQL's, and need an operator that the dataflow lacks.
-var missingFunctions = map[string][]string{
-	"aggregate": strings.Fields(`array_agg string_agg json_agg jsonb_agg json_object_agg jsonb_object_agg bool_and bool_or
-		every bit_and bit_or bit_xor stddev stddev_pop stddev_samp variance var_pop var_samp corr covar_pop covar_samp
-		regr_slope regr_intercept percentile_cont percentile_disc mode`),
-	"set-returning function": strings.Fields(`generate_series unnest regexp_matches regexp_split_to_table string_to_table`),
-}
 
 // keywordFunctions are the keywords that stand for a function of another name.
 var keywordFunctions = map[string]string{"user": "current_user", "current_role": "current_user", "current_catalog": "current_database"}
@@ -32,15 +23,11 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	default:
 		return b.Failf(n.Position(), sqlerr.InvalidSchemaName, `schema "%s" does not exist`, n.Schema)
 	}
-	if _, ok := aggregates[n.Name]; ok {
-		return b.aggregate(c, n)
+	if n.Over != nil || isAggregate(n.Name) {
+		return b.aggregateOrWindow(c, n)
 	}
-	if !functions.Exists(n.Name) {
-		for class, names := range missingFunctions {
-			if slices.Contains(names, n.Name) {
-				return b.Fail(n.Position(), sqlerr.Unsupported("the %s %s", class, n.Name))
-			}
-		}
+	if n.Variadic {
+		return b.Fail(n.Position(), sqlerr.Unsupported("VARIADIC"))
 	}
 	var e *logical.Expr
 	if kind, ok := types.KindByName(n.Name); ok && kind != types.Unknown && len(n.Args) == 1 {
@@ -53,6 +40,10 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 		b.notAggregate(n, n.Name+"(*)")
 	case n.Distinct:
 		b.notAggregate(n, "DISTINCT")
+	case n.WithinGroup:
+		b.notAggregate(n, "WITHIN GROUP")
+	case len(n.OrderBy) > 0:
+		b.notAggregate(n, "ORDER BY")
 	case n.Filter != nil:
 		b.notAggregate(n, "FILTER")
 	}

@@ -56,6 +56,12 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 		return b.cast(b.expr(c, n.Arg), b.Type(n.Type), n.Position())
 	case *ast.ScalarSubquery:
 		return b.scalarSubquery(c, n)
+	case *ast.ArraySubquery:
+		return b.arraySubquery(c, n)
+	case *ast.Grouping:
+		return b.groupingCall(c, n)
+	case *ast.NamedArgument:
+		return b.Fail(n.Position(), sqlerr.Unsupported("a named argument"))
 	case *ast.Exists:
 		return b.exists(c, n)
 	case *ast.Quantified:
@@ -211,6 +217,10 @@ func (b *Binder) suggestedName(e ast.Expr) (name string, strong bool) {
 		return n.Name, true
 	case *ast.ScalarSubquery:
 		return b.scalarNames[n], true
+	case *ast.ArraySubquery:
+		return "array", true
+	case *ast.Grouping:
+		return "grouping", true
 	case *ast.Exists:
 		return "exists", true
 	case *ast.Coalesce:

@@ -64,6 +64,9 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 			b.outer = b.lateral
 		}
 		return b.aliased(b.Nested(n.Query), "", n.Alias, nil)
+	case *ast.Functions:
+		b.Fail(0, sqlerr.Unsupported("a function in FROM"))
+		return noItem()
 	case *ast.Join:
 		return b.join(n)
 	}

@@ -24,6 +24,13 @@ type grouping struct {
 func (b *Binder) groupBy(s *block, items []ast.Expr) {
 	g := s.grouping
 	for _, item := range items {
+		if set, ok := item.(*ast.GroupingSet); ok {
+			if set.Kind != ast.GroupingList {
+				b.Fail(set.Position(), sqlerr.Unsupported("GROUPING SETS, ROLLUP or CUBE"))
+			}
+			b.groupBy(s, set.Items)
+			continue
+		}
 		var key *logical.Expr
 		name := ""
 		// Here, unlike in ORDER BY, a column of the input outranks an alias.

@@ -66,6 +66,9 @@ func (b *Binder) query(q *ast.Query) *Relation {
 	if b.with(q.With); b.err != nil {
 		return noRelation()
 	}
+	if q.WithTies || len(q.With) > 0 && q.With[0].Recursive {
+		b.Fail(0, sqlerr.Unsupported("WITH TIES or WITH RECURSIVE"))
+	}
 	var r *Relation
 	visible := &scope{}
 	switch body := q.Body.(type) {

@@ -42,7 +42,7 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 	b.groupBy(s, n.GroupBy)
 
 	inherited := from.order
-	if len(n.GroupBy) > 0 || n.EmptyGroup || n.Having != nil || len(s.grouping.calls) > 0 {
+	if len(n.GroupBy) > 0 || n.Having != nil || len(s.grouping.calls) > 0 {
 		for i, target := range s.targets {
 			s.targets[i].Expr = b.overGroups(s, target.Expr)
 		}
