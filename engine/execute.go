@@ -114,6 +114,8 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		return x.runTransaction(command)
 	case *ast.Drop:
 		return x.runDrop(command)
+	case *ast.Nothing:
+		return command.Tag, nil
 	case *ast.Sync:
 		return "SYNC", x.runSync(command)
 	case *ast.Pause:

@@ -74,7 +74,7 @@ func (x *execution) joinGroup() error {
 			x.begin(false)
 			x.transaction.implicit = true
 		}
-	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Set, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction:
+	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Set, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction, *ast.Nothing:
 	default:
 		if t := x.transaction; t != nil && t.implicit && (x.Copy == nil || x.Subscribes) {
 			_, err := x.finish(true)

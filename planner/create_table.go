@@ -52,7 +52,7 @@ func (p *planner) shaped(s ast.Create, kind catalog.Kind, shape ast.Shape) (Crea
 		}
 	}
 	create := p.create(s, kind, columns)
-	for i, key := range shape.PrimaryKeys {
+	for i, key := range shape.Constraints {
 		if i > 0 {
 			p.Failf(key.Position(), sqlerr.InvalidTableDefinition, `multiple primary keys for %s "%s" are not allowed`, kind, s.Name.Name)
 		}
@@ -61,7 +61,7 @@ func (p *planner) shaped(s ast.Create, kind catalog.Kind, shape ast.Shape) (Crea
 	return create, defaults
 }
 
-func (p *planner) primaryKey(object *catalog.Object, key ast.PrimaryKey) {
+func (p *planner) primaryKey(object *catalog.Object, key ast.Constraint) {
 	if object.KeyName = key.Name; key.Name == "" {
 		object.KeyName = derivedName(object.Name, "_pkey")
 	}

@@ -28,7 +28,8 @@ func (n Name) String() string {
 }
 
 // ObjectKind is a kind of object in lower case, as the catalog names it:
-// "table", "source", "view", "materialized view", "index" or "sink".
+// "table", "source", "view", "materialized view", "index", "sink", "sequence",
+// "schema", "function" or "type".
 type ObjectKind string
 
 // Command is a statement that needs no plan. They are the types in this file.
@@ -40,10 +41,32 @@ type Command interface {
 // Drop is DROP of any kind of object.
 type Drop struct {
 	Source
-	Kind     ObjectKind
-	Names    []Name
-	IfExists bool
-	Cascade  bool
+	Kind  ObjectKind
+	Names []Name
+	// Signatures has, for each name of a function, its parameters or nil.
+	Signatures []*Signature
+	IfExists   bool
+	Cascade    bool
+}
+
+// Signature picks one of the functions with a name.
+type Signature struct{ Parameters []TypeName }
+
+// Comment is COMMENT ON. An empty Comment removes it.
+type Comment struct {
+	Source
+	// Kind is empty for a column or a constraint, and Name is then its relation.
+	Kind               ObjectKind
+	Name               Name
+	Signature          *Signature
+	Column, Constraint string
+	Comment            string
+}
+
+// Nothing is a statement that has nothing to do here but answer with its tag.
+type Nothing struct {
+	Source
+	Tag string
 }
 
 // Set is SET name TO value, SET TIME ZONE, or RESET.
@@ -121,6 +144,8 @@ type Transaction struct {
 }
 
 func (*Drop) command()        {}
+func (*Comment) command()     {}
+func (*Nothing) command()     {}
 func (*Set) command()         {}
 func (*Show) command()        {}
 func (*ShowObjects) command() {}

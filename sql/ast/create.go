@@ -7,37 +7,11 @@ type Create struct {
 	IfNotExists bool
 }
 
-// ColumnDefinition declares a column. Default may be nil.
-type ColumnDefinition struct {
-	Identifier
-	Type    TypeName
-	NotNull bool
-	Default Expr
-}
-
-// PrimaryKey is a PRIMARY KEY constraint. Name may be empty.
-type PrimaryKey struct {
-	Identifier
-	Columns []string
-}
-
-// Shape is the declared columns of a table or source.
-type Shape struct {
-	Columns []ColumnDefinition
-	// PrimaryKeys has every such constraint written, though only one is valid.
-	PrimaryKeys []PrimaryKey
-}
-
-// CreateTable is CREATE TABLE.
-type CreateTable struct {
-	Create
-	Shape
-}
-
 // CreateView is CREATE [MATERIALIZED] VIEW.
 type CreateView struct {
 	Create
 	Materialized bool
+	OrReplace    bool
 	Columns      []string
 	Options      []Option
 	Query        *Query
@@ -49,6 +23,50 @@ type CreateIndex struct {
 	On     Name
 	Key    []Expr
 	Unique bool
+}
+
+// CreateSchema is CREATE SCHEMA.
+type CreateSchema struct{ Create }
+
+// CreateSequence is CREATE SEQUENCE.
+type CreateSequence struct {
+	Create
+	Options SequenceOptions
+}
+
+// SequenceOptions are those of a sequence or an identity column. Nil is an
+// option that was not given.
+type SequenceOptions struct {
+	Type                                         *TypeName
+	Start, Increment, Min, Max, Cache, RestartAt *int64
+	NoMin, NoMax                                 bool
+	// Restart is RESTART, with or without RestartAt.
+	Restart bool
+	Cycle   *bool
+	// OwnedBy has no Table for OWNED BY NONE.
+	OwnedBy *ColumnRef
+}
+
+// CreateEnum is CREATE TYPE … AS ENUM.
+type CreateEnum struct {
+	Create
+	Labels []string
+}
+
+// CreateFunction is CREATE FUNCTION … LANGUAGE sql.
+type CreateFunction struct {
+	Create
+	OrReplace bool
+	// Parameters may lack names.
+	Parameters []ColumnDefinition
+	// Returns is unset if Table has the columns of RETURNS TABLE.
+	Returns TypeName
+	Table   []ColumnDefinition
+	// SetOf is set for RETURNS SETOF and RETURNS TABLE.
+	SetOf  bool
+	Strict bool
+	// Body is SELECT expression for the RETURN form.
+	Body *Query
 }
 
 // Connection is how a source or sink reaches the outside. Kind and Format are

@@ -6,36 +6,6 @@ type Read struct {
 	Query *Query
 }
 
-// Insert is INSERT. Rows is nil for DEFAULT VALUES.
-type Insert struct {
-	Source
-	With    []CTE
-	Table   Name
-	Columns []Identifier
-	Rows    *Query
-}
-
-// Update is UPDATE. Where may be nil.
-type Update struct {
-	Source
-	Table Table
-	Set   []Assignment
-	Where Expr
-}
-
-// Assignment is one column = value of an Update.
-type Assignment struct {
-	Column Identifier
-	Value  Expr
-}
-
-// Delete is DELETE. Where may be nil.
-type Delete struct {
-	Source
-	Table Table
-	Where Expr
-}
-
 // Option is one option of a statement, with its value as typed, without quotes.
 type Option struct {
 	Identifier

@@ -19,7 +19,7 @@ func (c *converter) createTable(s *pg.CreateStmt, source ast.Source) *ast.Create
 		case *pg.Node_ColumnDef:
 			c.column(table, n.ColumnDef)
 		case *pg.Node_Constraint:
-			table.PrimaryKeys = append(table.PrimaryKeys, c.primaryKey(n.Constraint, each(n.Constraint.Keys, stringOf)))
+			table.Constraints = append(table.Constraints, c.primaryKey(n.Constraint, each(n.Constraint.Keys, stringOf)))
 		default:
 			c.refuseNode(element)
 		}
@@ -58,7 +58,7 @@ func (c *converter) column(table *ast.CreateTable, d *pg.ColumnDef) {
 			}
 			column.Default = c.expr(constraint.RawExpr)
 		default:
-			table.PrimaryKeys = append(table.PrimaryKeys, c.primaryKey(constraint, []string{d.Colname}))
+			table.Constraints = append(table.Constraints, c.primaryKey(constraint, []string{d.Colname}))
 		}
 		if nullable && column.NotNull {
 			c.fail(constraint.Location, sqlerr.New(sqlerr.SyntaxError, `conflicting NULL/NOT NULL declarations for column "%s" of table "%s"`,
@@ -78,14 +78,14 @@ var constraintNames = map[pg.ConstrType]string{
 }
 
 // primaryKey converts a PRIMARY KEY, and refuses any other constraint.
-func (c *converter) primaryKey(k *pg.Constraint, columns []string) ast.PrimaryKey {
+func (c *converter) primaryKey(k *pg.Constraint, columns []string) ast.Constraint {
 	name, known := constraintNames[k.Contype]
 	c.refuseIf(known, k.Location, name)
 	c.refuseIf(k.Contype != pg.ConstrType_CONSTR_PRIMARY || k.Deferrable || k.Initdeferred, k.Location, "DEFERRABLE or INITIALLY")
 	c.refuseIf(len(k.Including) > 0, k.Location, "PRIMARY KEY … INCLUDE")
 	c.refuseIf(len(k.Options) > 0, k.Location, "PRIMARY KEY … WITH")
 	c.refuseIf(k.Indexname != "" || k.Indexspace != "", k.Location, "USING INDEX")
-	return ast.PrimaryKey{Identifier: ast.Identifier{At: c.at(k.Location), Name: k.Conname}, Columns: columns}
+	return ast.Constraint{Kind: ast.PrimaryKey, Identifier: ast.Identifier{At: c.at(k.Location), Name: k.Conname}, Columns: columns}
 }
 
 func (c *converter) createView(s *pg.ViewStmt, source ast.Source) *ast.CreateView {
