@@ -12,6 +12,9 @@ var (
 	errBinaryLong  = sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
 )
 
+// jsonbVersion precedes the text of a jsonb in its binary form.
+const jsonbVersion = 1
+
 // AppendBinary is AppendText for the protocol's binary form.
 func (v *Vector) AppendBinary(data []byte) error {
 	v.AppendWord(0)
@@ -25,7 +28,7 @@ func (v *Vector) AppendBinary(data []byte) error {
 
 func (v *Vector) setBinary(row int, data []byte) error {
 	kind := v.Type.Kind
-	if size := int(kind.Size()); size > 0 {
+	if size := int(kind.Size()); size > 0 && kind != Enum {
 		if err := checkBinaryLength(data, size); err != nil {
 			return err
 		}
@@ -39,7 +42,18 @@ func (v *Vector) setBinary(row int, data []byte) error {
 		return v.SetDecimal(row, d)
 	case kind == Interval:
 		return v.SetSpan(row, DecodeSpan(data))
-	case kind == Bytea:
+	case kind == Array:
+		return v.setArrayBinary(row, data)
+	case kind == Row:
+		return v.setRowBinary(row, data)
+	case kind == JSONB:
+		if len(data) == 0 || data[0] != jsonbVersion {
+			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "unsupported jsonb version number")
+		}
+		return v.SetText(row, data[1:], nil)
+	case kind == JSON, kind == Enum:
+		return v.SetText(row, data, nil)
+	case kind == Bytea, kind == UUID:
 		v.SetBytes(row, data)
 		return nil
 	case kind.IsBytes():
@@ -80,6 +94,11 @@ func wordFromWire(t Type, wire int64) (int64, error) {
 		case !ValidDate(wire):
 			return 0, ErrDateRange
 		}
+	case Time:
+		if wire < 0 || wire > MicrosPerDay {
+			return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time out of range")
+		}
+		return t.FitTimestamp(wire), nil
 	case Timestamp, TimestampTZ:
 		if IsFinite(wire) && !ValidTimestamp(wire) {
 			return 0, ErrTimestampRange
@@ -100,10 +119,18 @@ func FormatBinary(dst []byte, v *Vector, row int) []byte {
 		return binary.BigEndian.AppendUint32(dst, uint32(min(max(word, math.MinInt32), math.MaxInt32)))
 	case Float4:
 		return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(math.Float64frombits(uint64(word)))))
-	case Int8, Float8, Timestamp, TimestampTZ:
+	case Int8, Float8, Time, Timestamp, TimestampTZ:
 		return binary.BigEndian.AppendUint64(dst, uint64(word))
 	case Numeric:
 		return DecodeDecimal(v.Bytes(row)).appendBinary(dst)
+	case Enum:
+		return FormatText(dst, v, row, nil)
+	case JSONB:
+		dst = append(dst, jsonbVersion)
+	case Array:
+		return DecodeArray(v.Bytes(row)).appendBinary(dst, v.Type.Element())
+	case Row:
+		return appendRowBinary(dst, v.Type.FieldValues(v.Bytes(row)))
 	}
 	return append(dst, v.Bytes(row)...)
 }

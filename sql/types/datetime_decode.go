@@ -75,6 +75,16 @@ type momentDecoder struct {
 func decodeMoment(text string) (moment, error) {
 	tokens, err := tokenise(make([]token, 0, maxTokens), text, isDatetimeKeyword)
 	var d momentDecoder
+	if err == nil {
+		err = d.read(tokens)
+	}
+	if err == nil {
+		err = d.finish()
+	}
+	return d.moment, err
+}
+
+func (d *momentDecoder) read(tokens []token) (err error) {
 	for i := 0; err == nil && i < len(tokens); i++ {
 		switch next := tokens[i]; next.shape {
 		case numberToken:
@@ -91,10 +101,7 @@ func decodeMoment(text string) (moment, error) {
 			err = d.word(next.text, tokens[i+1:])
 		}
 	}
-	if err == nil {
-		err = d.finish()
-	}
-	return d.moment, err
+	return err
 }
 
 func (d *momentDecoder) state(stated parts) error {

@@ -54,10 +54,15 @@ func parseMoment(text string, kind Kind) (moment, error) {
 		return m, nil
 	}
 	m, err := decodeMoment(text)
+	return m, momentError(err, text, kind)
+}
+
+// momentError words an error of the decoder, which may be nil.
+func momentError(err error, text string, kind Kind) error {
 	switch {
 	case errors.Is(err, errBadFormat):
 		name := kind.String()
-		if kind == Timestamp {
+		if kind == Timestamp || kind == Time {
 			name = kind.ShortName()
 		}
 		err = sqlerr.New(sqlerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, name, text)
@@ -66,7 +71,7 @@ func parseMoment(text string, kind Kind) (moment, error) {
 	case errors.Is(err, errZoneRange):
 		err = sqlerr.New(sqlerr.InvalidTimeZoneDisplacement, `time zone displacement out of range: "%s"`, text)
 	}
-	return m, err
+	return err
 }
 
 // parseISOMoment is the fast path, for yyyy-mm-dd[ hh:mm[:ss[.ffffff]][offset]],

@@ -4,11 +4,39 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"time"
 )
 
-// AppendJSON appends a value of a kind as PostgreSQL's to_json writes it, given
-// its text form, which it may change.
-func AppendJSON(dst []byte, kind Kind, text []byte) []byte {
+// FormatJSON appends a row, which may be NULL, as PostgreSQL's to_json writes it.
+func FormatJSON(dst []byte, v *Vector, row int, zone *time.Location) []byte {
+	switch kind := v.Type.Kind; {
+	case v.IsNull(row):
+		return append(dst, "null"...)
+	case kind.IsJSON():
+		return append(dst, v.Bytes(row)...)
+	case kind.IsString():
+		return AppendJSONString(dst, v.Bytes(row))
+	case kind == Array:
+		array := DecodeArray(v.Bytes(row))
+		elements := array.Elements(v.Type.Element())
+		return array.appendNested(dst, '[', ']', func(dst []byte, i int) []byte { return FormatJSON(dst, elements, i, zone) })
+	case kind == Row:
+		dst = append(dst, '{')
+		for i, field := range v.Type.FieldValues(v.Bytes(row)) {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = append(AppendJSONString(dst, []byte(v.Type.Fields()[i].Name)), ':')
+			dst = FormatJSON(dst, &field, 0, zone)
+		}
+		return append(dst, '}')
+	}
+	var buffer [64]byte
+	return appendScalarJSON(dst, v.Type.Kind, FormatText(buffer[:0], v, row, zone))
+}
+
+// appendScalarJSON takes a value's text form, which it may change.
+func appendScalarJSON(dst []byte, kind Kind, text []byte) []byte {
 	switch {
 	case kind == Bool:
 		return strconv.AppendBool(dst, text[0] == 't')
@@ -20,7 +48,7 @@ func AppendJSON(dst []byte, kind Kind, text []byte) []byte {
 	case kind == Timestamp || kind == TimestampTZ:
 		text = isoTimestamp(text)
 	}
-	return appendJSONString(dst, text)
+	return AppendJSONString(dst, text)
 }
 
 // isoTimestamp puts a T between date and time, and gives an offset its minutes.
@@ -42,7 +70,8 @@ func isoTimestamp(text []byte) []byte {
 
 var shortEscapes = [...]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', 0xff: 0}
 
-func appendJSONString(dst, text []byte) []byte {
+// AppendJSONString appends text as a JSON string.
+func AppendJSONString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for _, c := range text {
 		switch {

@@ -29,7 +29,8 @@ const (
 // AppendKey appends a row's key: bytes that are equal when the values are
 // equal in SQL, and that sort as the values do, with NULL last. No key is a
 // prefix of another, so keys concatenate. The integer kinds share one encoding,
-// as do the float kinds and the string kinds.
+// as do the float kinds, and text and varchar. A json, which SQL cannot compare,
+// has the key of its text.
 func AppendKey(dst []byte, v *Vector, row int) []byte {
 	if v.IsNull(row) {
 		return append(dst, keyNull)
@@ -49,8 +50,39 @@ func appendOtherKey(dst []byte, v *Vector, row int) []byte {
 	case kind == Interval:
 		days, micros := DecodeSpan(v.Bytes(row)).Length()
 		return AppendWordKey(AppendWordKey(dst, days), micros)
+	case kind == Char:
+		return appendStringKey(dst, TrimPadding(v.Bytes(row)))
+	case kind == JSONB, kind == Array, kind == Row:
+		// As a string, the key can be skipped without knowing its parts.
+		return appendStringKey(dst, appendPartKeys(nil, v.Type, v.Bytes(row)))
 	}
 	return appendStringKey(dst, v.Bytes(row))
+}
+
+// appendPartKeys appends bytes that sort as a jsonb, an array or a row does.
+func appendPartKeys(dst []byte, t Type, value []byte) []byte {
+	switch t.Kind {
+	case JSONB:
+		return Document(value).appendKey(dst)
+	case Row:
+		for _, field := range t.FieldValues(value) {
+			dst = AppendKey(dst, &field, 0)
+		}
+		return dst
+	}
+	array := DecodeArray(value)
+	elements := array.Elements(t.Element())
+	for i := range elements.Len() {
+		dst = AppendKey(dst, elements, i)
+	}
+	dst = append(dst, keyNullFirst, byte(len(array.Dimensions)))
+	for _, dimension := range array.Dimensions {
+		dst = AppendWordKey(dst, int64(dimension.Length))
+	}
+	for _, dimension := range array.Dimensions {
+		dst = AppendWordKey(dst, int64(dimension.Lower))
+	}
+	return dst
 }
 
 // AppendSortKey is AppendKey with a direction and a place for NULL.
@@ -71,7 +103,10 @@ func AppendSortKey(dst []byte, v *Vector, row int, descending, nullsFirst bool) 
 
 // KeyIsExact reports whether a key determines its value. It does not where
 // equal values can look different: 1.0 and 1.00, 0 and -0, 1 day and 24 hours.
-func (k Kind) KeyIsExact() bool { return !k.IsFloat() && k != Numeric && k != Interval }
+func (k Kind) KeyIsExact() bool {
+	const inexactKinds uint64 = 1<<Float4 | 1<<Float8 | 1<<Numeric | 1<<Interval | 1<<Char | 1<<JSONB | 1<<Array | 1<<Row
+	return inexactKinds>>(k&63)&1 == 0
+}
 
 // SplitKey returns the length of the first value in a concatenation of keys,
 // which has the given kind, and whether it is NULL.

@@ -38,7 +38,7 @@ func fieldOverflow(t Type, d Decimal) error {
 }
 
 // SetString stores valid text in a row. Only spaces may exceed the vector's
-// modifier, and they are dropped.
+// modifier, and they are dropped. A character(n) is padded.
 func (v *Vector) SetString(row int, text []byte) error {
 	if t := v.Type; t.Limited && len(text) > int(t.Precision) {
 		end := CharacterOffset(text, int64(t.Precision))
@@ -47,9 +47,18 @@ func (v *Vector) SetString(row int, text []byte) error {
 		}
 		text = text[:end]
 	}
-	v.SetBytes(row, text)
+	data := append(v.Data, text...)
+	if v.Type.Kind == Char {
+		for length := utf8.RuneCount(text); length < int(v.Type.Precision); length++ {
+			data = append(data, ' ')
+		}
+	}
+	v.SetTail(row, data)
 	return nil
 }
+
+// TrimPadding returns a character(n) as text.
+func TrimPadding(text []byte) []byte { return bytes.TrimRight(text, " ") }
 
 // CharacterOffset returns the length in bytes of the first n characters of
 // text, or of all of it if it has fewer.
@@ -78,7 +87,7 @@ func (v *Vector) SetSpan(row int, s Span) error {
 	return nil
 }
 
-// FitTimestamp rounds a timestamp word to the type's modifier.
+// FitTimestamp rounds a time or timestamp word to the type's modifier.
 func (t Type) FitTimestamp(word int64) int64 {
 	if t.Limited && IsFinite(word) {
 		word, _ = t.roundMicros(word) // Timestamps end well before int64 does.

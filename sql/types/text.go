@@ -89,11 +89,27 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 			return err
 		}
 		v.SetTail(row, data)
+	case Time:
+		var word int64
+		word, err = parseTime(text)
+		v.Words[row] = v.Type.FitTimestamp(word)
+	case Enum:
+		v.Words[row], err = v.Type.parseLabel(text)
+	case UUID:
+		return v.setUUID(row, text)
+	case JSON, JSONB:
+		return v.setJSON(row, borrowBytes(text))
+	case Array:
+		return v.setArrayText(row, text, zone)
+	case Row:
+		return v.setRowText(row, text, zone)
 	default:
-		return v.setCheckedString(row, unsafe.Slice(unsafe.StringData(text), len(text)))
+		return v.setCheckedString(row, borrowBytes(text))
 	}
 	return err
 }
+
+func borrowBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 func (v *Vector) setCheckedString(row int, text []byte) error {
 	if err := CheckEncoding(text); err != nil {
@@ -119,6 +135,16 @@ func FormatText(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 		return DecodeSpan(v.Bytes(row)).appendText(dst)
 	case Bytea:
 		return appendByteaText(dst, v.Bytes(row))
+	case Time:
+		return appendClock(dst, uint64(word))
+	case Enum:
+		return append(dst, v.Type.Labels()[word]...)
+	case UUID:
+		return appendUUIDText(dst, v.Bytes(row))
+	case Array:
+		return DecodeArray(v.Bytes(row)).appendText(dst, v.Type.Element(), zone)
+	case Row:
+		return appendRowText(dst, v.Type.FieldValues(v.Bytes(row)), zone)
 	}
 	return append(dst, v.Bytes(row)...)
 }

@@ -23,6 +23,14 @@ const (
 	Timestamp               // word: microseconds since 2000-01-01, or an infinity
 	TimestampTZ             // word: as Timestamp, in UTC
 	Interval                // bytes: see Span
+	Char                    // bytes: as Text, padded with spaces that comparisons ignore
+	Time                    // word: microseconds since midnight
+	UUID                    // bytes: 16
+	JSON                    // bytes: JSON text as it was written
+	JSONB                   // bytes: JSON text in normal form, see AppendJSONB
+	Enum                    // word: the label's position, from 0
+	Array                   // bytes: see ArrayValue
+	Row                     // bytes: one item for each field, see AppendItem
 	kindCount
 )
 
@@ -37,24 +45,32 @@ const UnixEpochMicros int64 = -946_684_800_000_000
 
 var kinds = [kindCount]struct {
 	name, shortName string
-	oid             uint32
+	oid, arrayOID   uint32
 	size            int16
 }{
-	Unknown:     {"unknown", "unknown", 705, -2},
-	Bool:        {"boolean", "bool", 16, 1},
-	Int2:        {"smallint", "int2", 21, 2},
-	Int4:        {"integer", "int4", 23, 4},
-	Int8:        {"bigint", "int8", 20, 8},
-	Float4:      {"real", "float4", 700, 4},
-	Float8:      {"double precision", "float8", 701, 8},
-	Numeric:     {"numeric", "numeric", 1700, -1},
-	Text:        {"text", "text", 25, -1},
-	Varchar:     {"character varying", "varchar", 1043, -1},
-	Bytea:       {"bytea", "bytea", 17, -1},
-	Date:        {"date", "date", 1082, 4},
-	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 8},
-	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8},
-	Interval:    {"interval", "interval", 1186, 16},
+	Unknown:     {"unknown", "unknown", 705, 0, -2},
+	Bool:        {"boolean", "bool", 16, 1000, 1},
+	Int2:        {"smallint", "int2", 21, 1005, 2},
+	Int4:        {"integer", "int4", 23, 1007, 4},
+	Int8:        {"bigint", "int8", 20, 1016, 8},
+	Float4:      {"real", "float4", 700, 1021, 4},
+	Float8:      {"double precision", "float8", 701, 1022, 8},
+	Numeric:     {"numeric", "numeric", 1700, 1231, -1},
+	Text:        {"text", "text", 25, 1009, -1},
+	Varchar:     {"character varying", "varchar", 1043, 1015, -1},
+	Bytea:       {"bytea", "bytea", 17, 1001, -1},
+	Date:        {"date", "date", 1082, 1182, 4},
+	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 1115, 8},
+	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 1185, 8},
+	Interval:    {"interval", "interval", 1186, 1187, 16},
+	Char:        {"character", "bpchar", 1042, 1014, -1},
+	Time:        {"time without time zone", "time", 1083, 1183, 8},
+	UUID:        {"uuid", "uuid", 2950, 2951, 16},
+	JSON:        {"json", "json", 114, 199, -1},
+	JSONB:       {"jsonb", "jsonb", 3802, 3807, -1},
+	Enum:        {"anyenum", "anyenum", 3500, 0, 4},
+	Array:       {"anyarray", "anyarray", 2277, 0, -1},
+	Row:         {"record", "record", 2249, 2287, -1},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -63,15 +79,13 @@ func (k Kind) String() string { return kinds[k].name }
 // ShortName returns the name in PostgreSQL's catalog, such as int4.
 func (k Kind) ShortName() string { return kinds[k].shortName }
 
-// OID returns PostgreSQL's object id for the kind.
-func (k Kind) OID() uint32 { return kinds[k].oid }
-
 // Size returns the length that a row description reports for the kind.
 func (k Kind) Size() int16 { return kinds[k].size }
 
 // IsBytes reports whether a vector holds the kind's values in its Data.
 func (k Kind) IsBytes() bool {
-	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval
+	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval |
+		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row
 	return bytesKinds>>(k&63)&1 != 0
 }
 
@@ -84,39 +98,52 @@ func (k Kind) IsFloat() bool { return k == Float4 || k == Float8 }
 // IsString reports whether k is text or varchar.
 func (k Kind) IsString() bool { return k == Text || k == Varchar }
 
+// IsJSON reports whether k is json or jsonb.
+func (k Kind) IsJSON() bool { return k == JSON || k == JSONB }
+
+// IsConstructed reports whether the kind's types come from EnumOf, ArrayOf or
+// RowOf, so that Of does not give a whole type.
+func (k Kind) IsConstructed() bool { return k >= Enum && k <= Row }
+
 // Valid reports whether k is a kind that this version knows.
 func (k Kind) Valid() bool { return k < kindCount }
 
-// KindByOID returns the kind with a PostgreSQL object id.
-func KindByOID(oid uint32) (Kind, bool) {
+// ByOID returns the built-in type with a PostgreSQL object id.
+func ByOID(oid uint32) (Type, bool) {
 	for k := range kindCount {
-		if k.OID() == oid {
-			return k, true
+		switch {
+		case k.IsConstructed():
+		case kinds[k].oid == oid:
+			return Of(k), true
+		case kinds[k].arrayOID == oid && k != Unknown:
+			return ArrayOf(Of(k)), true
 		}
 	}
-	return Unknown, false
+	return Type{}, false
 }
 
-// KindByName returns the kind with a short name.
+// KindByName returns the kind with a short name, unless it IsConstructed.
 func KindByName(shortName string) (Kind, bool) {
 	for k := range kindCount {
-		if k.ShortName() == shortName {
+		if k.ShortName() == shortName && !k.IsConstructed() {
 			return k, true
 		}
 	}
 	return Unknown, false
 }
 
-// Type is a kind with an optional modifier. Types are comparable.
+// Type is a kind with an optional modifier, or with the parts of a kind that
+// IsConstructed. Types are comparable.
 type Type struct {
 	Kind Kind
 	// Limited says that Precision and Scale apply.
 	Limited bool
-	// Precision is a varchar's characters, a numeric's digits, or the
-	// fractional digits of a timestamp or interval.
+	// Precision is a string's characters, a numeric's digits, or the
+	// fractional digits of a time, timestamp or interval.
 	Precision int32
 	// Scale is a numeric's digits after the point.
 	Scale int32
+	parts *structure
 }
 
 // Of returns the type of a kind, with no modifier.
@@ -125,8 +152,14 @@ func Of(k Kind) Type { return Type{Kind: k} }
 // String returns the type as SQL spells it.
 func (t Type) String() string {
 	switch {
+	case t.parts != nil && t.Kind == Array:
+		return t.Element().String() + "[]"
+	case t.parts != nil && t.Kind == Enum:
+		return t.parts.name
 	case !t.Limited:
 		return t.Kind.String()
+	case t.Kind == Time:
+		return fmt.Sprintf("time(%d) without time zone", t.Precision)
 	case t.Kind == Numeric:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
 	case t.Kind == Timestamp:
@@ -137,15 +170,42 @@ func (t Type) String() string {
 	return fmt.Sprintf("%s(%d)", t.Kind, t.Precision)
 }
 
+// Plain returns t without its modifier, or that of its elements.
+func (t Type) Plain() Type {
+	if element := t.Element(); element.Limited {
+		return ArrayOf(element.Plain())
+	}
+	return Type{Kind: t.Kind, parts: t.parts}
+}
+
+// FirstUserOID is the lowest object id of an enum or of an array of one.
+const FirstUserOID = 16384
+
+// OID returns the object id by which the protocol names the type.
+func (t Type) OID() uint32 {
+	switch element := t.Element(); {
+	case t.parts == nil:
+	case t.Kind == Enum:
+		return FirstUserOID + 2*t.parts.id
+	case element.Kind == Enum:
+		return element.OID() + 1
+	case t.Kind == Array:
+		return kinds[element.Kind].arrayOID
+	}
+	return kinds[t.Kind].oid
+}
+
 // Modifier returns the type modifier that a row description reports.
 func (t Type) Modifier() int32 {
 	const header, allIntervalFields = 4, 0x7fff
 	switch {
+	case t.Kind == Array:
+		return t.Element().Modifier()
 	case !t.Limited:
 		return -1
 	case t.Kind == Numeric:
 		return (t.Precision<<16 | t.Scale&0x7ff) + header
-	case t.Kind == Varchar:
+	case t.Kind == Varchar, t.Kind == Char:
 		return t.Precision + header
 	case t.Kind == Interval:
 		return allIntervalFields<<16 | t.Precision
