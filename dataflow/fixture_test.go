@@ -130,7 +130,7 @@ func (f *fixture) touched() (total int64) {
 }
 
 func call(t *testing.T, operator string, args ...plan.Expr) plan.Expr {
-	function, err := functions.ResolveOperator(operator, []types.Kind{types.Int8, types.Int8})
+	function, err := functions.ResolveOperator(operator, []types.Type{types.Of(types.Int8), types.Of(types.Int8)})
 	if err != nil {
 		t.Fatal(err)
 	}

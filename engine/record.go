@@ -25,8 +25,9 @@ type objectRecord struct {
 }
 
 type columnRecord struct {
-	Name      string `json:"name"`
-	Type      string `json:"type"`
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Precision and Scale are set only if Type, which types.DecodeType reads, lacks them.
 	Precision *int32 `json:"precision,omitempty"`
 	Scale     int32  `json:"scale,omitempty"`
 	NotNull   bool   `json:"not_null,omitempty"`
@@ -57,23 +58,20 @@ var progressKey = []byte{stateProgress}
 func newObjectRecord(object *catalog.Object) *objectRecord {
 	record := &objectRecord{Kind: object.Kind, Name: object.Name, SQL: object.SQL, Zone: object.Zone.String()}
 	for _, column := range object.Columns {
-		stored := columnRecord{Name: column.Name, Type: column.Type.Kind.ShortName(), Scale: column.Type.Scale, NotNull: column.NotNull}
-		if column.Type.Limited {
-			stored.Precision = &column.Type.Precision
-		}
+		stored := columnRecord{Name: column.Name, Type: column.Type.Encode(), NotNull: column.NotNull}
 		record.Columns = append(record.Columns, stored)
 	}
 	return record
 }
 
 func (c columnRecord) column() (types.Column, error) {
-	kind, known := types.KindByName(c.Type)
+	t, known := types.DecodeType(c.Type)
 	if !known {
 		return types.Column{}, fmt.Errorf("column %q has the unknown type %s", c.Name, c.Type)
 	}
-	column := types.Column{Name: c.Name, Type: types.Type{Kind: kind, Scale: c.Scale}, NotNull: c.NotNull}
+	column := types.Column{Name: c.Name, Type: t, NotNull: c.NotNull}
 	if c.Precision != nil {
-		column.Type.Limited, column.Type.Precision = true, *c.Precision
+		column.Type.Limited, column.Type.Precision, column.Type.Scale = true, *c.Precision, c.Scale
 	}
 	return column, nil
 }

@@ -97,11 +97,12 @@ func (c *connection) parse(message *pgproto3.Parse) error {
 func parameterTypes(oids []uint32) ([]types.Type, error) {
 	parameters := make([]types.Type, len(oids))
 	for i, oid := range oids {
-		kind, known := types.KindByOID(oid)
-		if !known && oid != 0 {
+		// The statement's own use of a parameter tells which enum it is.
+		t, known := types.ByOID(oid)
+		if !known && oid != 0 && oid < types.FirstUserOID {
 			return nil, sqlerr.Unsupported("the type of parameter $%d, with OID %d,", i+1, oid)
 		}
-		parameters[i] = types.Of(kind)
+		parameters[i] = t
 	}
 	return parameters, nil
 }
@@ -204,7 +205,7 @@ func (c *connection) describe(message *pgproto3.Describe) (err error) {
 	} else if p.statement, err = c.statement(message.Name); err == nil {
 		description := &pgproto3.ParameterDescription{}
 		for _, t := range p.parameterTypes() {
-			description.ParameterOIDs = append(description.ParameterOIDs, t.Kind.OID())
+			description.ParameterOIDs = append(description.ParameterOIDs, t.OID())
 		}
 		c.send(description)
 	}

@@ -43,7 +43,7 @@ func rowDescription(columns []types.Column, binary []bool) *pgproto3.RowDescript
 	description := &pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, len(columns))}
 	for i, column := range columns {
 		t := column.Type
-		description.Fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeOID: t.Kind.OID(), DataTypeSize: t.Kind.Size(), TypeModifier: t.Modifier()}
+		description.Fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeOID: t.OID(), DataTypeSize: t.Kind.Size(), TypeModifier: t.Modifier()}
 		if binary != nil && binary[i] {
 			description.Fields[i].Format = pgproto3.BinaryFormat
 		}

@@ -58,11 +58,11 @@ func ourDescription(w *world, sql string) string {
 	var text strings.Builder
 	if query, ok := planned.Statement.(*Query); ok {
 		for _, column := range query.Columns {
-			fmt.Fprintf(&text, "%s:%d:%d ", column.Name, column.Type.Kind.OID(), column.Type.Modifier())
+			fmt.Fprintf(&text, "%s:%d:%d ", column.Name, column.Type.OID(), column.Type.Modifier())
 		}
 	}
 	for _, parameter := range planned.Parameters {
-		fmt.Fprintf(&text, "$:%d ", parameter.Kind.OID())
+		fmt.Fprintf(&text, "$:%d ", parameter.OID())
 	}
 	return text.String()
 }

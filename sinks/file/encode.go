@@ -65,13 +65,12 @@ type jsonEncoder struct {
 	// keys has `,"name":` for each column.
 	keys [][]byte
 	zone *time.Location
-	text []byte
 }
 
 func newJSONEncoder(def sinks.Definition) encoder {
 	e := &jsonEncoder{zone: cmp.Or(def.Zone, time.UTC)}
 	for _, column := range def.Columns {
-		e.keys = append(e.keys, append(types.AppendJSON([]byte{','}, types.Text, []byte(column.Name)), ':'))
+		e.keys = append(e.keys, append(types.AppendJSONString([]byte{','}, []byte(column.Name)), ':'))
 	}
 	return e
 }
@@ -84,15 +83,7 @@ func (e *jsonEncoder) appendRow(dst []byte, epoch int64, b *batch.Batch, row int
 	dst = strconv.AppendInt(append(dst, `{"_time":`...), epoch, 10)
 	dst = strconv.AppendInt(append(dst, `,"_diff":`...), b.Diffs[row], 10)
 	for i := range b.Columns {
-		dst = e.appendValue(append(dst, e.keys[i]...), &b.Columns[i], row)
+		dst = types.FormatJSONLine(append(dst, e.keys[i]...), &b.Columns[i], row, e.zone)
 	}
 	return append(dst, '}', '\n')
-}
-
-func (e *jsonEncoder) appendValue(dst []byte, v *types.Vector, row int) []byte {
-	if v.IsNull(row) {
-		return append(dst, "null"...)
-	}
-	e.text = types.FormatText(e.text[:0], v, row, e.zone)
-	return types.AppendJSON(dst, v.Type.Kind, e.text)
 }

@@ -180,7 +180,9 @@ type Cast struct {
 // TypeName is a type by its name in PostgreSQL's catalog, such as int4.
 type TypeName struct {
 	At
-	Name string
+	Schema, Name string
 	// Modifiers are a length, or a precision and perhaps a scale.
 	Modifiers []int32
+	// Array makes it an array of that type.
+	Array bool
 }

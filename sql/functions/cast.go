@@ -41,6 +41,8 @@ func Cast(from, to types.Type, context CastContext) (f *Function, ok bool) {
 	switch c := &casts[from.Kind][to.Kind]; {
 	case from == to:
 		return nil, true
+	case from.Kind == to.Kind && to.Kind.IsConstructed():
+		return castParts(from, to, context)
 	case c.plain == nil || context < c.context:
 		return nil, false
 	case c.free && alreadyFits(from, to):
@@ -55,11 +57,12 @@ func Cast(from, to types.Type, context CastContext) (f *Function, ok bool) {
 }
 
 func alreadyFits(from, to types.Type) bool {
-	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision
+	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision && to.Kind != types.Char
 }
 
-func castsImplicitly(from, to types.Kind) bool {
-	return casts[from][to].plain != nil && casts[from][to].context == Implicit
+func castsImplicitly(from, to types.Type) bool {
+	_, ok := Cast(from, to, Implicit)
+	return ok
 }
 
 func buildCasts() *castTable {
@@ -67,8 +70,8 @@ func buildCasts() *castTable {
 	for kind := types.Bool; kind.Valid(); kind++ {
 		table.addFree(kind, kind)
 		table.add(Implicit, fromText(types.Unknown, kind))
-		for _, str := range kinds(types.Text, types.Varchar) {
-			if !kind.IsString() {
+		for _, str := range kinds(types.Text, types.Varchar, types.Char) {
+			if categoryOf(kind) != stringCategory {
 				table.add(Explicit, fromText(str, kind))
 				table.add(Assignment, toText(kind, str, false))
 			}
@@ -76,10 +79,18 @@ func buildCasts() *castTable {
 	}
 	table.addFree(types.Text, types.Varchar)
 	table.addFree(types.Varchar, types.Text)
+	for _, str := range kinds(types.Text, types.Varchar) {
+		table.add(Implicit, toText(types.Char, str, false))
+		table.add(Implicit, toText(str, types.Char, false))
+	}
 	addNumberCasts(table)
+	addTimeCasts(table)
+	addJSONCasts(table)
 	addDatetimeCasts(table)
 	for from := types.Unknown; from.Valid(); from++ {
-		table[from][types.Varchar].cutting = toText(from, types.Varchar, true).named(types.Varchar.ShortName())
+		for _, to := range kinds(types.Varchar, types.Char) {
+			table[from][to].cutting = toText(from, to, true).named(to.ShortName())
+		}
 	}
 	return table
 }
@@ -87,11 +98,11 @@ func buildCasts() *castTable {
 func (t *castTable) add(context CastContext, f *Function) {
 	from, to := f.Args[0], f.Result
 	plain, fitting := f.named(to.ShortName()), f.named(to.ShortName())
-	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Interval), to) {
+	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Char, types.Interval), to) {
 		fitting.Infallible = false
 	}
 	// The errors of text input quote it already.
-	if from != types.Unknown && !from.IsString() || to == types.Varchar {
+	if from != types.Unknown && categoryOf(from) != stringCategory || categoryOf(to) == stringCategory {
 		spell := func(args []string) string { return "CAST(" + args[0] + " AS " + to.String() + ")" }
 		plain.explainFailures(spell)
 		fitting.explainFailures(spell)
@@ -140,10 +151,14 @@ func toText(from, to types.Kind, cut bool) *Function {
 	return f.infallible().zonedIf(from)
 }
 
-// appendAsText appends a value cast to text, which for a boolean is not its text form.
+// appendAsText appends a value cast to text, which for a boolean or a
+// character(n) is not its text form.
 func appendAsText(dst []byte, c *Call, v *types.Vector, row int) []byte {
-	if v.Type.Kind == types.Bool {
+	switch v.Type.Kind {
+	case types.Bool:
 		return append(dst, [...]string{"false", "true"}[v.Words[row]]...)
+	case types.Char:
+		return append(dst, bpchar.get(v, row)...)
 	}
 	return types.FormatText(dst, v, row, c.Env.Zone)
 }

@@ -21,6 +21,10 @@ func orderingOf(left, right types.Kind) ordering {
 		return orderingBy(numeric, types.Decimal.Cmp)
 	case left == types.Interval:
 		return orderingBy(interval, types.Span.Cmp)
+	case left == types.Char:
+		return orderingBy(bpchar, bytes.Compare)
+	case left == types.JSONB, left == types.Array, left == types.Row:
+		return orderingBy(sqlType[[]byte]{get: keyOf}, bytes.Compare)
 	case left.IsBytes():
 		return ordering{equalBytes, orderingBy(text, bytes.Compare).less}
 	case left != right && !left.IsInteger():
@@ -29,10 +33,13 @@ func orderingOf(left, right types.Kind) ordering {
 	return ordering{equalWords, lessWords}
 }
 
+func keyOf(v *types.Vector, row int) []byte { return types.AppendKey(nil, v, row) }
+
 func comparisonOperators() []*Function {
 	var family []*Function
 	for _, group := range [][]types.Kind{
 		{types.Bool}, {types.Numeric}, {types.Text}, {types.Bytea}, {types.Interval},
+		{types.Char}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row},
 		{types.Int2, types.Int4, types.Int8},
 		{types.Float4, types.Float8},
 		{types.Date, types.Timestamp, types.TimestampTZ},
@@ -50,10 +57,13 @@ func comparisons(left, right types.Kind) []*Function {
 	operator := func(symbol string, holds relation, first int, negate int64) *Function {
 		f := &Function{Name: symbol, Args: kinds(left, right), Result: types.Bool, Infallible: true,
 			Kernel: func(c *Call) { holds(c, c.Args[first], c.Args[1-first], negate) }}
-		if left != right {
+		switch {
+		case left != right:
 			return f.zonedIf(left, right)
+		case symbol == "=" || symbol == "<>":
+			return f.comparing(byEquality)
 		}
-		return f
+		return f.comparing(byOrder)
 	}
 	order := orderingOf(left, right)
 	return []*Function{
@@ -177,7 +187,10 @@ func extremeFunctions() []*Function {
 	var family []*Function
 	for name, greater := range extremes {
 		for kind := types.Bool; kind.Valid(); kind++ {
-			family = append(family, &Function{Name: name, Args: kinds(kind), Variadic: true, Result: kind,
+			if !types.Of(kind).Comparable() {
+				continue
+			}
+			family = append(family, &Function{Name: name, Args: kinds(kind), Variadic: true, Result: kind, compares: byOrder,
 				SeesNulls: true, Infallible: true, Kernel: extremeKernel(orderingOf(kind, kind).less, greater)})
 		}
 	}

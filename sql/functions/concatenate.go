@@ -11,8 +11,8 @@ func concatenations() []*Function {
 	return []*Function{
 		contextual2("||", text, text, text, joined).infallible(),
 		contextual2("||", bytea, bytea, bytea, joined).infallible(),
-		rowwise("||", kinds(types.Text, types.Unknown), text, joinedAsText).infallible().with(ZoneDependent),
-		rowwise("||", kinds(types.Unknown, types.Text), text, joinedAsText).infallible().with(ZoneDependent),
+		rowwise("||", kinds(types.Text, anyNonArray), text, joinedAsText).infallible().with(ZoneDependent),
+		rowwise("||", kinds(anyNonArray, types.Text), text, joinedAsText).infallible().with(ZoneDependent),
 		variadic(rowwise("concat", kinds(types.Unknown), text, func(c *Call, row int) ([]byte, error) {
 			return joinTextForms(c, c.Args, row, nil), nil
 		})),

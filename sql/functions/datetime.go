@@ -99,11 +99,9 @@ func makeTimestamp(c *Call, row int) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	hour, minute, seconds := field(3), field(4), c.Args[5].Floats()[row]
-	micros, fits := types.FloatToInt64(math.RoundToEven(seconds * 1e6))
-	clock := hour*types.MicrosPerHour + minute*types.MicrosPerMinute + micros
-	if !fits || min(hour, minute, micros) < 0 || hour > 24 || minute > 59 || micros > types.MicrosPerMinute || clock > types.MicrosPerDay {
-		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02.6g", hour, minute, seconds)
+	clock, err := makeTime(field(3), field(4), c.Args[5].Floats()[row])
+	if err != nil {
+		return 0, err
 	}
 	return joinLocal(day, clock, time.UTC)
 }

@@ -14,7 +14,7 @@ const shownCharacters = 60
 // explainFailures makes f's errors show the failing values, as spell joins them,
 // since the reader of a broken view has nothing else to find the row by.
 func (f *Function) explainFailures(spell func(args []string) string) {
-	if f.Infallible {
+	if f.Infallible || f.Kernel == nil {
 		return
 	}
 	kernel := f.Kernel

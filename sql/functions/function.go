@@ -22,10 +22,13 @@ type Function struct {
 	// Name is the function's name, the operator's symbol, or for a cast the
 	// target's short name.
 	Name string
+	// Args and Result may be polymorphic: see Parameters and ResultType.
 	Args []types.Kind
 	// Variadic lets the last of Args repeat.
 	Variadic bool
 	Result   types.Kind
+	// Columns are the fields of a Result that is a row of fixed shape.
+	Columns []types.Field
 	// SeesNulls makes the kernel responsible for NULL arguments. Otherwise a
 	// row with one is NULL, and the kernel is not shown it.
 	SeesNulls bool
@@ -43,6 +46,8 @@ type Function struct {
 	// to Out and then calls more, which may empty Out, until that is false. The
 	// values of a function with several columns are rows.
 	Generate func(c *Call, row int32, more func() bool) error
+
+	compares comparison
 }
 
 // Env is what a statement or view fixes for the functions it calls.

@@ -146,7 +146,7 @@ func BenchmarkKernels(b *testing.B) {
 	}
 	for _, kind := range kinds(types.Int4, types.Float8, types.Numeric, types.Text) {
 		for _, symbol := range list("=|<|+|*|/|~~") {
-			f, err := ResolveOperator(symbol, kinds(kind, kind))
+			f, err := resolve(symbol, kinds(kind, kind))
 			if err != nil {
 				continue
 			}

@@ -30,12 +30,20 @@ var (
 		func(v *types.Vector, row int) types.Span { return types.DecodeSpan(v.Bytes(row)) },
 		(*types.Vector).SetSpan,
 	}
-	text  = sqlType[[]byte]{types.Text, (*types.Vector).Bytes, (*types.Vector).SetString}
-	bytea = sqlType[[]byte]{types.Bytea, (*types.Vector).Bytes, (*types.Vector).SetString}
+	text   = sqlType[[]byte]{types.Text, (*types.Vector).Bytes, (*types.Vector).SetString}
+	bytea  = sqlType[[]byte]{types.Bytea, (*types.Vector).Bytes, (*types.Vector).SetString}
+	bpchar = sqlType[[]byte]{
+		types.Char,
+		func(v *types.Vector, row int) []byte { return types.TrimPadding(v.Bytes(row)) },
+		(*types.Vector).SetString,
+	}
+	array       = arrayType(types.Array)
+	record      = sqlType[[]byte]{types.Row, (*types.Vector).Bytes, (*types.Vector).SetString}
+	json, jsonb = documentType(types.JSON), documentType(types.JSONB)
 
 	smallint, integer, bigint = wordType(types.Int2), wordType(types.Int4), wordType(types.Int8)
 	float4, float8            = floatType(types.Float4), floatType(types.Float8)
-	date                      = wordType(types.Date)
+	date, timeOfDay           = wordType(types.Date), wordType(types.Time)
 	timestamp, timestamptz    = wordType(types.Timestamp), wordType(types.TimestampTZ)
 
 	integers   = []sqlType[int64]{smallint, integer, bigint}
@@ -59,6 +67,29 @@ func floatType(kind types.Kind) sqlType[float64] {
 		kind,
 		func(v *types.Vector, row int) float64 { return v.Floats()[row] },
 		func(v *types.Vector, row int, value float64) error { v.Floats()[row] = value; return nil },
+	}
+}
+
+func arrayType(kind types.Kind) sqlType[types.ArrayValue] {
+	return sqlType[types.ArrayValue]{
+		kind,
+		func(v *types.Vector, row int) types.ArrayValue { return types.DecodeArray(v.Bytes(row)) },
+		(*types.Vector).SetArray,
+	}
+}
+
+// documentType takes a nil result for NULL.
+func documentType(kind types.Kind) sqlType[types.Document] {
+	return sqlType[types.Document]{
+		kind,
+		func(v *types.Vector, row int) types.Document { return types.DocumentOf(v.Bytes(row)) },
+		func(v *types.Vector, row int, value types.Document) error {
+			if value == nil {
+				return errNull
+			}
+			v.SetBytes(row, value)
+			return nil
+		},
 	}
 }
 

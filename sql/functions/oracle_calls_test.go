@@ -89,9 +89,9 @@ func (o *oracle) compareByName(name string, args []types.Kind, rows [][]string) 
 
 func resolve(name string, args []types.Kind) (*Function, error) {
 	if isOperator(name) {
-		return ResolveOperator(name, args)
+		return ResolveOperator(name, typesOf(args))
 	}
-	return ResolveFunction(name, args)
+	return ResolveFunction(name, typesOf(args))
 }
 
 func limited(kind types.Kind, precision, scale int32) types.Type {

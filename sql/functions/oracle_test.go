@@ -92,8 +92,8 @@ func (o *oracle) pipeline(n int, send func(p *pgconn.Pipeline, i int)) []outcome
 			case *pgconn.PipelineSync:
 				i++
 			case *pgconn.StatementDescription:
-				kind, _ := types.KindByOID(result.Fields[0].DataTypeOID)
-				outcomes[i].value = kind.String()
+				t, _ := types.ByOID(result.Fields[0].DataTypeOID)
+				outcomes[i].value = t.String()
 			case *pgconn.ResultReader:
 				read := result.Read()
 				if err = read.Err; err == nil {

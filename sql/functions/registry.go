@@ -30,6 +30,7 @@ var chapters = []chapter{
 		datetimeOperators(),
 		datetimeFunctions(),
 		intervalFunctions(),
+		timeFunctions(),
 		extractFunctions(),
 		truncateFunctions(),
 		overlapFunctions())},
@@ -81,9 +82,7 @@ func Exists(name string) bool {
 	return isCast || len(overloads[name]) > 0
 }
 
-// ArgKind returns the kind to which argument i must be cast. Unknown means that
-// the function takes any kind as it is.
-func (f *Function) ArgKind(i int) types.Kind { return f.Args[min(i, len(f.Args)-1)] }
+func (f *Function) argKind(i int) types.Kind { return f.Args[min(i, len(f.Args)-1)] }
 
 func (f *Function) named(name string) *Function {
 	renamed := *f
@@ -106,9 +105,11 @@ func (f *Function) seeingNulls() *Function {
 	return f
 }
 
-// zonedIf marks f as dependent on the zone if one of kinds is timestamptz.
+// zonedIf marks f as dependent on the zone if one of kinds is timestamptz, or may hold one.
 func (f *Function) zonedIf(kinds ...types.Kind) *Function {
-	if slices.Contains(kinds, types.TimestampTZ) {
+	if slices.ContainsFunc(kinds, func(kind types.Kind) bool {
+		return kind == types.TimestampTZ || kind == types.Array || kind == types.Row
+	}) {
 		f.Volatility = ZoneDependent
 	}
 	return f

@@ -41,7 +41,6 @@ func (c *converter) typeName(name *pg.TypeName) ast.TypeName {
 func (c *converter) typeAsParsed(name *pg.TypeName) ast.TypeName {
 	c.refuseIf(name.Setof, name.Location, "SETOF")
 	c.refuseIf(name.PctType, name.Location, "%TYPE")
-	c.refuseIf(len(name.ArrayBounds) > 0, name.Location, "an array type")
 	modifiers := each(name.Typmods, func(node *pg.Node) int32 {
 		number := node.GetAConst().GetIval()
 		if number == nil {
@@ -49,7 +48,12 @@ func (c *converter) typeAsParsed(name *pg.TypeName) ast.TypeName {
 		}
 		return number.GetIval()
 	})
-	return ast.TypeName{At: c.at(name.Location), Name: c.builtIn(name.Names, name.Location), Modifiers: modifiers}
+	schema, last := c.qualified(name.Names, name.Location)
+	if schema == "pg_catalog" {
+		schema = ""
+	}
+	// PostgreSQL documents that the sizes in int[3][3] mean nothing.
+	return ast.TypeName{At: c.at(name.Location), Schema: schema, Name: last, Modifiers: modifiers, Array: len(name.ArrayBounds) > 0}
 }
 
 // withoutFields leaves an interval type with at most its precision.

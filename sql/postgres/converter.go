@@ -113,10 +113,10 @@ func (c *converter) qualified(parts []*pg.Node, location int32) (schema, name st
 	return schema, stringOf(parts[len(parts)-1])
 }
 
-// builtIn returns the name of a type or operator, all of which are in pg_catalog.
+// builtIn returns the name of an operator or collation, all of which are in pg_catalog.
 func (c *converter) builtIn(parts []*pg.Node, location int32) string {
 	schema, name := c.qualified(parts, location)
-	c.refuseIf(schema != "" && schema != "pg_catalog", location, "a type or operator outside pg_catalog")
+	c.refuseIf(schema != "" && schema != "pg_catalog", location, "an operator or collation outside pg_catalog")
 	return name
 }
 

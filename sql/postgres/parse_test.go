@@ -94,7 +94,6 @@ var refusals = map[string]string{
 	"SELECT a = ANY ($1), ARRAY[1]":                          "ANY",
 	"SELECT (1, 2)":                                          "row",
 	`SELECT 'a' COLLATE "C"`:                                 "COLLATE",
-	"SELECT '1'::int[]":                                      "array",
 	"SELECT '1 2'::interval day to hour":                     "interval",
 	"SELECT b'01'":                                           "bit string",
 	"SELECT current_time":                                    "CURRENT_TIME",

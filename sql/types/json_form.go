@@ -35,6 +35,19 @@ func FormatJSON(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 	return appendScalarJSON(dst, v.Type.Kind, FormatText(buffer[:0], v, row, zone))
 }
 
+// FormatJSONLine is FormatJSON with spaces for the line breaks that a json may hold.
+func FormatJSONLine(dst []byte, v *Vector, row int, zone *time.Location) []byte {
+	start := len(dst)
+	if dst = FormatJSON(dst, v, row, zone); !v.Type.Comparable() {
+		for i, c := range dst[start:] {
+			if c == '\n' || c == '\r' {
+				dst[start+i] = ' '
+			}
+		}
+	}
+	return dst
+}
+
 // appendScalarJSON takes a value's text form, which it may change.
 func appendScalarJSON(dst []byte, kind Kind, text []byte) []byte {
 	switch {

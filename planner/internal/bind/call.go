@@ -57,7 +57,7 @@ func (b *Binder) notAggregate(n *ast.Call, modifier string) {
 func noSuchFunction(name string, args []*logical.Expr) error {
 	names := make([]string, len(args))
 	for i, arg := range args {
-		names[i] = arg.Type.Kind.String()
+		names[i] = arg.Type.Plain().String()
 	}
 	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(names, ", ")).
 		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
@@ -72,14 +72,19 @@ func (b *Binder) operator(symbol string, position int, args ...*logical.Expr) *l
 }
 
 // apply chooses an overload and converts the arguments to it, in place.
-func (b *Binder) apply(resolve func(string, []types.Kind) (*functions.Function, error), name string, position int, args []*logical.Expr) *logical.Expr {
+func (b *Binder) apply(resolve func(string, []types.Type) (*functions.Function, error), name string, position int, args []*logical.Expr) *logical.Expr {
 	if b.err != nil {
 		return placeholder()
 	}
 	for i, arg := range args {
 		args[i] = b.current(arg)
 	}
-	f, err := resolve(name, kindsOf(args))
+	given := logical.TypesOf(args...)
+	f, err := resolve(name, given)
+	if err != nil {
+		return b.Fail(position, err)
+	}
+	parameters, err := f.Parameters(given)
 	if err != nil {
 		return b.Fail(position, err)
 	}
@@ -90,11 +95,7 @@ func (b *Binder) apply(resolve func(string, []types.Kind) (*functions.Function, 
 		b.volatileCalls++
 	}
 	for i, arg := range args {
-		if kind := f.ArgKind(i); kind == types.Unknown {
-			args[i] = b.typed(arg)
-		} else {
-			args[i] = b.widened(arg, kind, position)
-		}
+		args[i] = b.widened(arg, parameters[i], position)
 	}
 	return logical.Call(f, args...)
 }

@@ -14,7 +14,7 @@ import (
 // cast. A literal or parameter of Unknown type takes the type.
 func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastContext) (*logical.Expr, bool) {
 	if e.Type.Kind == types.Unknown {
-		e = b.assume(e, to.Kind)
+		e = b.assume(e, to.Plain())
 	}
 	if e.Type == to || b.err != nil {
 		return e, true
@@ -31,15 +31,15 @@ func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastConte
 	return call, true
 }
 
-// assume gives a kind to a literal or parameter that has none.
-func (b *Binder) assume(e *logical.Expr, kind types.Kind) *logical.Expr {
+// assume gives a type to a literal or parameter that has none.
+func (b *Binder) assume(e *logical.Expr, t types.Type) *logical.Expr {
 	typed := e.WithArgs(e.Args)
-	typed.Type = types.Of(kind)
+	typed.Type = t
 	switch {
 	case e.Op == logical.OpParameter:
-		if known := b.parameters[e.Parameter]; known.Kind != types.Unknown && known.Kind != kind {
+		if known := b.parameters[e.Parameter]; known.Kind != types.Unknown && known.Plain() != t.Plain() {
 			return b.Fail(e.Position, sqlerr.New(sqlerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Parameter+1).
-				WithDetail("%s versus %s", known, kind))
+				WithDetail("%s versus %s", known, t))
 		}
 		b.parameters[e.Parameter] = typed.Type
 	case e.Op == logical.OpConstant && !e.Value.Null:
@@ -54,7 +54,7 @@ func (b *Binder) assume(e *logical.Expr, kind types.Kind) *logical.Expr {
 // typed returns e, as text if it has no type yet.
 func (b *Binder) typed(e *logical.Expr) *logical.Expr {
 	if e = b.current(e); e.Type.Kind == types.Unknown {
-		return b.assume(e, types.Text)
+		return b.assume(e, types.Of(types.Text))
 	}
 	return e
 }
@@ -62,7 +62,7 @@ func (b *Binder) typed(e *logical.Expr) *logical.Expr {
 // current gives a parameter the type that it has been found to have since it was bound.
 func (b *Binder) current(e *logical.Expr) *logical.Expr {
 	if e.Op == logical.OpParameter && e.Type.Kind == types.Unknown {
-		return b.assume(e, b.parameters[e.Parameter].Kind)
+		return b.assume(e, b.parameters[e.Parameter])
 	}
 	return e
 }
@@ -71,21 +71,13 @@ func (b *Binder) current(e *logical.Expr) *logical.Expr {
 func (b *Binder) argument(c context, e ast.Expr, kind types.Kind, construct string) *logical.Expr {
 	bound, ok := b.convert(b.expr(c, e), types.Of(kind), functions.Assignment)
 	if !ok {
-		return b.Failf(start(e), sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, kind, bound.Type.Kind)
+		return b.Failf(start(e), sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, kind, bound.Type.Plain())
 	}
 	return bound
 }
 
 func (b *Binder) condition(c context, e ast.Expr, construct string) *logical.Expr {
 	return b.argument(c, e, types.Bool, construct)
-}
-
-func kindsOf(exprs []*logical.Expr) []types.Kind {
-	kinds := make([]types.Kind, len(exprs))
-	for i, e := range exprs {
-		kinds[i] = e.Type.Kind
-	}
-	return kinds
 }
 
 // unify converts the alternatives of a construct such as CASE to one type, in
@@ -95,28 +87,28 @@ func (b *Binder) unify(construct string, exprs []*logical.Expr, position func(i 
 	if common.Kind != types.Unknown && !slices.ContainsFunc(exprs, func(e *logical.Expr) bool { return e.Type != common }) {
 		return common
 	}
-	kind := types.Unknown
+	common = types.Type{}
 	for i, e := range exprs {
-		if e.Type.Kind == types.Unknown || e.Type.Kind == kind {
+		if e.Type.Kind == types.Unknown || e.Type == common {
 			continue
 		}
-		next, ok := functions.CommonKind([]types.Kind{kind, e.Type.Kind})
+		next, ok := functions.CommonType(common, e.Type)
 		if !ok {
-			b.Failf(position(i), sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, kind, e.Type.Kind)
+			b.Failf(position(i), sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, e.Type.Plain())
 			return common
 		}
-		kind = next
+		common = next
 	}
-	if kind == types.Unknown {
-		kind = types.Text
+	if common.Kind == types.Unknown {
+		common = types.Of(types.Text)
 	}
 	for i, e := range exprs {
 		var ok bool
-		if exprs[i], ok = b.convert(e, types.Of(kind), functions.Implicit); !ok {
-			b.Failf(position(i), sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type.Kind, kind)
+		if exprs[i], ok = b.convert(e, common, functions.Implicit); !ok {
+			b.Failf(position(i), sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type.Plain(), common)
 		}
 	}
-	return types.Of(kind)
+	return common
 }
 
 // assign converts a value for storing in a column. What names the value in messages.
@@ -124,7 +116,7 @@ func (b *Binder) assign(e *logical.Expr, column types.Column, what string, posit
 	converted, ok := b.convert(e, column.Type, functions.Assignment)
 	if !ok {
 		return b.Fail(position, sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`,
-			column.Name, column.Type.Kind, what, e.Type.Kind).WithHint("You will need to rewrite or cast the expression."))
+			column.Name, column.Type.Plain(), what, e.Type.Plain()).WithHint("You will need to rewrite or cast the expression."))
 	}
 	return converted
 }

@@ -90,7 +90,7 @@ func (b *Binder) literal(n *ast.Literal) *logical.Expr {
 	case ast.NumberLiteral:
 		word, err := strconv.ParseInt(n.Text, 10, 64)
 		if err != nil {
-			return b.assume(e, types.Numeric)
+			return b.assume(e, types.Of(types.Numeric))
 		}
 		e.Type.Kind, e.Value = types.Int8, types.Value{Word: word}
 		if word == int64(int32(word)) {
@@ -117,7 +117,7 @@ func (b *Binder) parameter(n *ast.Parameter) *logical.Expr {
 func (b *Binder) cast(arg *logical.Expr, to types.Type, position int) *logical.Expr {
 	converted, ok := b.convert(arg, to, functions.Explicit)
 	if !ok {
-		return b.Failf(position, sqlerr.CannotCoerce, "cannot cast type %s to %s", arg.Type.Kind, to.Kind)
+		return b.Failf(position, sqlerr.CannotCoerce, "cannot cast type %s to %s", arg.Type.Plain(), to.Plain())
 	}
 	return converted
 }
@@ -167,7 +167,7 @@ func (b *Binder) nullIf(c context, n *ast.NullIf) *logical.Expr {
 	}
 	// PostgreSQL compares within these families with no cast, so the type stays.
 	value, kind := equal.Args[0], left.Type.Kind
-	if sameFamily(kind, value.Type.Kind) {
+	if !kind.IsConstructed() && sameFamily(kind, value.Type.Kind) {
 		value = left
 	}
 	return &logical.Expr{Op: logical.OpCase, Type: value.Type, Args: []*logical.Expr{equal, logical.Constant(value.Type, types.Null), value}}

@@ -82,12 +82,13 @@ func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
 	readsColumn := func(e *logical.Expr) bool { return !logical.ColumnsOf(e).Empty() }
 	fixed := slices.DeleteFunc(slices.Clone(items), readsColumn)
 	var terms []*logical.Expr
-	if kind, ok := functions.CommonKind(append(kindsOf([]*logical.Expr{arg}), kindsOf(fixed)...)); ok && len(fixed) > 1 {
+	common, ok := functions.CommonType(append(logical.TypesOf(arg), logical.TypesOf(fixed...)...)...)
+	if ok && len(fixed) > 1 && common.Comparable() && common.Kind != types.Array {
 		items = slices.DeleteFunc(items, func(e *logical.Expr) bool { return !readsColumn(e) })
-		set := logical.Predicate(logical.OpIn, b.widened(arg, kind, n.Position()))
+		set := logical.Predicate(logical.OpIn, b.widened(arg, common, n.Position()))
 		var folder logical.Folder
 		for _, item := range fixed {
-			if item = folder.Fold(b.widened(item, kind, n.Position())); item.Op == logical.OpConstant {
+			if item = folder.Fold(b.widened(item, common, n.Position())); item.Op == logical.OpConstant {
 				set.Values = append(set.Values, item.Value)
 			} else {
 				items = append(items, item)
@@ -107,10 +108,11 @@ func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
 	return negatedIf(n.Negated, logical.Predicate(logical.OpOr, terms...))
 }
 
-// widened converts e to a kind that it has in common with others.
-func (b *Binder) widened(e *logical.Expr, kind types.Kind, position int) *logical.Expr {
-	if e = b.current(e); e.Type.Kind == kind {
+// widened converts e to a type that it has in common with others, unless they
+// differ only in a modifier.
+func (b *Binder) widened(e *logical.Expr, to types.Type, position int) *logical.Expr {
+	if e = b.current(e); e.Type.Plain() == to {
 		return e
 	}
-	return b.cast(e, types.Of(kind), position)
+	return b.cast(e, to, position)
 }

@@ -10,32 +10,48 @@ import (
 )
 
 // missingTypes are PostgreSQL's, so they are refused and not reported unknown.
-var missingTypes = strings.Fields(`bpchar char name json jsonb jsonpath uuid time timetz money bit varbit xml oid
+var missingTypes = strings.Fields(`char name jsonpath timetz money bit varbit xml oid
 	inet cidr macaddr point line box polygon circle tsvector tsquery regclass regtype regproc record
 	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange`)
 
 // Type resolves the name of a type.
 func (b *Binder) Type(name ast.TypeName) types.Type {
-	t, err := resolveType(name)
+	t, err := b.elementType(name)
 	if err != nil {
 		b.Fail(name.Position(), err)
 		return types.Of(types.Text)
 	}
+	if name.Array {
+		return types.ArrayOf(t)
+	}
 	return t
 }
 
-func resolveType(name ast.TypeName) (types.Type, *sqlerr.Error) {
-	const maxVarchar, maxNumeric, maxFraction = 10485760, 1000, 6
-	kind, ok := types.KindByName(name.Name)
-	t := types.Of(kind)
+func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
+	if name.Schema == "" {
+		if kind, ok := types.KindByName(name.Name); ok && kind != types.Unknown {
+			return withModifiers(types.Of(kind), name)
+		}
+		if element, ok := strings.CutPrefix(name.Name, "_"); ok {
+			if kind, ok := types.KindByName(element); ok && kind != types.Unknown {
+				t, err := withModifiers(types.Of(kind), name)
+				return types.ArrayOf(t), err
+			}
+		}
+	}
+	t, ok := b.userType(name)
 	switch {
-	case name.Name == "bpchar":
-		return t, sqlerr.Unsupported("type character(n)").WithHint("Use text or varchar(n).")
+	case ok:
+		return withModifiers(t, name)
 	case slices.Contains(missingTypes, name.Name):
 		return t, sqlerr.Unsupported("type %s", name.Name)
-	case !ok || kind == types.Unknown:
-		return t, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name.Name)
-	case len(name.Modifiers) == 0:
+	}
+	return t, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, ast.Name{Schema: name.Schema, Name: name.Name})
+}
+
+func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) {
+	const maxVarchar, maxNumeric, maxFraction = 10485760, 1000, 6
+	if len(name.Modifiers) == 0 {
 		return t, nil
 	}
 	invalid := func(format string, args ...any) (types.Type, *sqlerr.Error) {
@@ -43,13 +59,14 @@ func resolveType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 	}
 	t.Limited, t.Precision = true, name.Modifiers[0]
 	extra := name.Modifiers[1:]
-	switch kind {
-	case types.Varchar:
+	switch t.Kind {
+	case types.Varchar, types.Char:
+		spelled := strings.TrimPrefix(name.Name, "bp")
 		if t.Precision < 1 {
-			return invalid("length for type varchar must be at least 1")
+			return invalid("length for type %s must be at least 1", spelled)
 		}
 		if t.Precision > maxVarchar {
-			return invalid("length for type varchar cannot exceed %d", maxVarchar)
+			return invalid("length for type %s cannot exceed %d", spelled, maxVarchar)
 		}
 	case types.Numeric:
 		if len(extra) > 0 {
@@ -61,7 +78,7 @@ func resolveType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 		if t.Scale < -maxNumeric || t.Scale > maxNumeric {
 			return invalid("NUMERIC scale %d must be between %d and %d", t.Scale, -maxNumeric, maxNumeric)
 		}
-	case types.Timestamp, types.TimestampTZ, types.Interval:
+	case types.Time, types.Timestamp, types.TimestampTZ, types.Interval:
 		if t.Precision < 0 {
 			return invalid("%s(%d) precision must not be negative", strings.ToUpper(name.Name), t.Precision)
 		}

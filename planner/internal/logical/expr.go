@@ -62,9 +62,18 @@ func Predicate(op Op, args ...*Expr) *Expr {
 	return &Expr{Op: op, Type: types.Of(types.Bool), Args: args}
 }
 
-// Call applies a function to arguments of the kinds that it takes.
+// Call applies a function to arguments of the types that it takes.
 func Call(f *functions.Function, args ...*Expr) *Expr {
-	return &Expr{Op: OpCall, Type: types.Of(f.Result), Function: f, Args: args}
+	return &Expr{Op: OpCall, Type: f.ResultType(TypesOf(args...)), Function: f, Args: args}
+}
+
+// TypesOf returns the type of each expression.
+func TypesOf(exprs ...*Expr) []types.Type {
+	result := make([]types.Type, len(exprs))
+	for i, e := range exprs {
+		result[i] = e.Type
+	}
+	return result
 }
 
 // When returns value where condition is true, and NULL elsewhere.

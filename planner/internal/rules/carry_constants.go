@@ -5,7 +5,6 @@ import (
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/functions"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // carryConstants filters both sides of a join when one is filtered on a column
@@ -128,12 +127,21 @@ func repin(condition, column *logical.Expr) *logical.Expr {
 		if !logical.ShareKeyEncoding(condition.Args[0].Type.Kind, column.Type.Kind) {
 			return nil
 		}
-		return condition.WithArgs([]*logical.Expr{logical.Relabel(column, types.Of(max(column.Type.Kind, condition.Args[0].Type.Kind)))})
+		wider := column.Type
+		if other := condition.Args[0].Type; other.Kind > wider.Kind {
+			wider = other
+		}
+		return condition.WithArgs([]*logical.Expr{logical.Relabel(column, wider.Plain())})
 	}
 	_, value, _ := fixedEquality(condition)
-	equals, err := functions.ResolveOperator("=", []types.Kind{column.Type.Kind, value.Type.Kind})
-	if err != nil || !logical.ShareKeyEncoding(equals.ArgKind(0), column.Type.Kind) {
+	given := logical.TypesOf(column, value)
+	equals, err := functions.ResolveOperator("=", given)
+	if err != nil {
 		return nil
 	}
-	return logical.Call(equals, logical.Relabel(column, types.Of(equals.ArgKind(0))), logical.Relabel(value, types.Of(equals.ArgKind(1))))
+	sides, err := equals.Parameters(given)
+	if err != nil || !logical.ShareKeyEncoding(sides[0].Kind, column.Type.Kind) {
+		return nil
+	}
+	return logical.Call(equals, logical.Relabel(column, sides[0]), logical.Relabel(value, sides[1]))
 }

@@ -131,6 +131,6 @@ func (r *outerRows) quantified(s *logical.Subquery, operand logical.ColumnID, ro
 }
 
 func exceeds(count, other *logical.Expr) *logical.Expr {
-	greater, _ := functions.ResolveOperator(">", []types.Kind{types.Int8, types.Int8})
+	greater, _ := functions.ResolveOperator(">", []types.Type{types.Of(types.Int8), types.Of(types.Int8)})
 	return logical.Call(greater, count, other)
 }

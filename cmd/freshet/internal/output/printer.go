@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// Cell is a value in PostgreSQL's text form.
+// Cell is a value in PostgreSQL's text form, or as JSON for a layout that is jsonLines.
 type Cell struct {
 	Text string
 	Null bool
@@ -30,13 +30,14 @@ type Format func(w *bufio.Writer, columns []types.Column) Layout
 var Formats = map[string]Format{
 	"table": Table,
 	"csv":   Copy(types.CSVWithHeader),
-	"json":  jsonLines,
+	"json":  newJSONLines,
 }
 
 // Printer prints one result.
 type Printer struct {
 	writer *bufio.Writer
 	layout Layout
+	format func(dst []byte, v *types.Vector, row int, zone *time.Location) []byte
 	zone   *time.Location
 	cells  []Cell
 	text   []byte
@@ -45,7 +46,11 @@ type Printer struct {
 // NewPrinter starts a result, with times in the given zone.
 func NewPrinter(w io.Writer, format Format, columns []types.Column, zone *time.Location) *Printer {
 	writer := bufio.NewWriterSize(w, 64<<10)
-	return &Printer{writer: writer, layout: format(writer, columns), zone: zone, cells: make([]Cell, len(columns))}
+	p := &Printer{writer: writer, layout: format(writer, columns), format: types.FormatText, zone: zone, cells: make([]Cell, len(columns))}
+	if _, isJSON := p.layout.(jsonLines); isJSON {
+		p.format = types.FormatJSONLine
+	}
+	return p
 }
 
 // Rows prints each row as many times as its diff.
@@ -54,7 +59,7 @@ func (p *Printer) Rows(b *batch.Batch) error {
 		for i := range p.cells {
 			p.cells[i] = Cell{Null: b.Columns[i].IsNull(row)}
 			if !p.cells[i].Null {
-				p.text = types.FormatText(p.text[:0], &b.Columns[i], row, p.zone)
+				p.text = p.format(p.text[:0], &b.Columns[i], row, p.zone)
 				p.cells[i].Text = string(p.text)
 			}
 		}
