@@ -86,6 +86,7 @@ func (x *execution) create(d *definition) (err error) {
 	if err != nil {
 		return err
 	}
+	d.record.Dialect = x.Statement.Dialect()
 	err = e.submit(x.ctx, func(ep *epoch) error {
 		if ep.catalog != x.catalog {
 			return errStalePlan

@@ -86,7 +86,7 @@ func (c *client) CopyIn(context.Context, int) (io.Reader, error) {
 
 // try runs statements one by one, and returns the rows of the last.
 func (c *client) try(ctx context.Context, sql string) (string, error) {
-	statements, err := Parse(sql)
+	statements, err := c.Parse(sql)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		var prepared *Prepared
 		if prepared, err = c.Prepare(statements[i], nil); err == nil {

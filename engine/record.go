@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -17,6 +18,7 @@ type objectRecord struct {
 	Kind      catalog.Kind   `json:"kind"`
 	Name      string         `json:"name"`
 	SQL       string         `json:"sql"`
+	Dialect   ast.Dialect    `json:"dialect,omitempty"`
 	Zone      string         `json:"zone"`
 	CreatedAt int64          `json:"created_at"`
 	Columns   []columnRecord `json:"columns,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -145,7 +146,7 @@ func (e *Engine) redefine(cat *catalog.Catalog, id catalog.ID, record *objectRec
 	if err != nil {
 		return nil, err
 	}
-	statements, err := Parse(record.SQL)
+	statements, err := ParseDialect(cmp.Or(record.Dialect, ast.Postgres), record.SQL)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/ast"
-	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -47,15 +46,6 @@ const (
 
 // Statement is one parsed statement.
 type Statement = ast.Statement
-
-// Parse parses any number of statements. Error positions are byte offsets in sql.
-func Parse(sql string) (statements []Statement, err error) {
-	err = sqlerr.Guard(func() error {
-		statements, err = postgres.Parse(sql)
-		return err
-	})
-	return statements, err
-}
 
 // NewSession starts a session, whose RESET goes back to the given settings.
 func (e *Engine) NewSession(settings map[string]string) (*Session, error) {

@@ -30,6 +30,7 @@ var settings = indexSettings([]setting{
 	{name: "client_min_messages", initial: "notice", assign: oneOf("notice", "warning", "error")},
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, assign: only("ISO, MDY", "iso", "mdy", "iso,mdy")},
 	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
+	{name: "dialect", initial: string(ast.Postgres), assign: oneOf(string(ast.Postgres), string(ast.MySQL))},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3")},
 	{name: "idle_in_transaction_session_timeout", initial: "0", assign: only("0")},
 	{name: "integer_datetimes", initial: "on", reported: true},

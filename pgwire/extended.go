@@ -72,7 +72,7 @@ func (c *connection) parse(message *pgproto3.Parse) error {
 	} else if c.statements[message.Name] != nil {
 		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", message.Name)
 	}
-	parsed, err := engine.Parse(message.Query)
+	parsed, err := c.session.Parse(message.Query)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ var psqlFormat = types.CopyFormat{Delimiter: '\t', Null: `\N`}
 func (c *connection) simpleQuery(sql string) {
 	delete(c.statements, "")
 	delete(c.portals, "")
-	statements, err := engine.Parse(sql)
+	statements, err := c.session.Parse(sql)
 	if err != nil {
 		c.sendError(err, sql)
 		return

@@ -1,16 +1,41 @@
 package ast
 
+import "cmp"
+
 // Statement is one parsed statement.
 type Statement interface {
 	// Text returns the statement as typed, without its semicolon.
 	Text() string
+	// Dialect returns the dialect of Text.
+	Dialect() Dialect
+	source() *Source
 }
 
 // Source is embedded by every statement.
-type Source struct{ SQL string }
+type Source struct {
+	SQL     string
+	dialect Dialect
+}
 
 // Text implements Statement.
 func (s Source) Text() string { return s.SQL }
+
+// Dialect implements Statement.
+func (s Source) Dialect() Dialect { return cmp.Or(s.dialect, Postgres) }
+
+func (s *Source) source() *Source { return s }
+
+// Dialect names a parser.
+type Dialect string
+
+// The dialects.
+const (
+	Postgres Dialect = "postgres"
+	MySQL    Dialect = "mysql"
+)
+
+// MarkDialect records which parser has just made a statement.
+func MarkDialect(statement Statement, dialect Dialect) { statement.source().dialect = dialect }
 
 // Name is the possibly qualified name of an object.
 type Name struct {

@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/postgres"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+var parsers = map[ast.Dialect]func(sql string) ([]Statement, error){
+	ast.Postgres: postgres.Parse,
+}
+
+// Parse parses any number of statements in PostgreSQL's dialect. Error positions
+// are byte offsets in sql.
+func Parse(sql string) ([]Statement, error) { return ParseDialect(ast.Postgres, sql) }
+
+// Parse is ParseDialect in the dialect that the session is set to.
+func (s *Session) Parse(sql string) ([]Statement, error) {
+	return ParseDialect(ast.Dialect(s.Setting("dialect")), sql)
+}
+
+// ParseDialect is Parse in any dialect.
+func ParseDialect(dialect ast.Dialect, sql string) (statements []Statement, err error) {
+	parse := parsers[dialect]
+	if parse == nil {
+		return nil, sqlerr.Unsupported("the dialect %q", dialect)
+	}
+	err = sqlerr.Guard(func() error {
+		statements, err = parse(sql)
+		return err
+	})
+	for _, statement := range statements {
+		ast.MarkDialect(statement, dialect)
+	}
+	return statements, err
+}
