@@ -29,6 +29,8 @@ type Function struct {
 	Result   types.Kind
 	// Columns are the fields of a Result that is a row of fixed shape.
 	Columns []types.Field
+	// ResultName, if set, names the one column that the function has in FROM, whatever its alias.
+	ResultName string
 	// SeesNulls makes the kernel responsible for NULL arguments. Otherwise a
 	// row with one is NULL, and the kernel is not shown it.
 	SeesNulls bool
@@ -44,7 +46,8 @@ type Function struct {
 	Fold func(*Call) error
 	// Generate makes it return a set. For one row of Args, it appends each value
 	// to Out and then calls more, which may empty Out, until that is false. The
-	// values of a function with several columns are rows.
+	// values of a function with several columns are rows. Unless it SeesNulls, a
+	// row with a NULL argument has no values and must not be shown to it.
 	Generate func(c *Call, row int32, more func() bool) error
 
 	compares comparison

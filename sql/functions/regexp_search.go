@@ -80,7 +80,7 @@ func newSearch(c *Call, row int, name string, parameters []string) (s search, er
 		}
 	}
 	if bytes.IndexByte(flags, 'g') >= 0 {
-		if !replaces {
+		if !replaces && name != "regexp_matches" {
 			return s, sqlerr.New(sqlerr.InvalidParameterValue, `%s() does not support the "global" option`, name)
 		}
 		if !nthGiven {

@@ -34,6 +34,11 @@ var chapters = []chapter{
 		extractFunctions(),
 		truncateFunctions(),
 		overlapFunctions())},
+	{"Arrays", slices.Concat(arrayFunctions(), arraySearchFunctions(), splitFunctions())},
+	{"JSON", slices.Concat(jsonReaders(), jsonBuilders(), jsonbSearchFunctions(), jsonbEditFunctions())},
+	{"Enums", enumFunctions()},
+	{"Series", seriesFunctions()},
+	{"Aggregates that list their input", listAggregates()},
 	{"Formatting", templateFunctions()},
 	{"Session", sessionFunctions()},
 }
@@ -54,6 +59,11 @@ var aliases = map[string]string{
 	"^@":                    "starts_with",
 	"@":                     "abs",
 	"||/":                   "cbrt",
+	"@>":                    "jsonb_contains",
+	"<@":                    "jsonb_contained",
+	"?":                     "jsonb_exists",
+	"?|":                    "jsonb_exists_any",
+	"?&":                    "jsonb_exists_all",
 }
 
 func register(chapters []chapter) map[string][]*Function {

@@ -1,0 +1,106 @@
+package functions
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// adaptation identifies a function that is made from another.
+type adaptation struct {
+	of  *Function
+	how string
+}
+
+// Quantified returns x f ANY (array), or the same with ALL, for an operator that gives a boolean.
+func (f *Function) Quantified(all bool) *Function {
+	name, decisive := f.Name+" ANY", int64(1)
+	if all {
+		name, decisive = f.Name+" ALL", 0
+	}
+	return makeOnce(adaptation{f, name}, func() *Function {
+		quantified := rowwise(name, kinds(types.Unknown, types.Unknown), boolean, func(c *Call, row int) (bool, error) {
+			if c.Args[1].IsNull(row) {
+				return false, errNull
+			}
+			each, _ := c.Cache.(*Call)
+			if each == nil {
+				each = &Call{Env: c.Env, Args: []*types.Vector{{}, nil}, Out: &types.Vector{Type: types.Of(types.Bool)}}
+				c.Cache = each
+			}
+			each.Args[1] = elementsOf(c.Args[1], row)
+			count := each.Args[1].Len()
+			each.Args[0].Type = c.Args[0].Type
+			each.Args[0].Gather(c.Args[0], slices.Repeat([]int32{int32(row)}, count))
+			f.applyToAll(each, count)
+			var undecided error
+			for i := range count {
+				switch {
+				case len(each.Failures) > 0 && int(each.Failures[0].Row) == i:
+					return false, each.Failures[0].Err
+				case each.Out.IsNull(i):
+					undecided = errNull
+				case each.Out.Words[i] == decisive:
+					return !all, nil
+				}
+			}
+			return all, undecided
+		})
+		quantified.Infallible = f.Infallible
+		return quantified.seeingNulls().with(f.Volatility)
+	})
+}
+
+// Spread returns a variadic f as it is called with VARIADIC: its last argument is
+// an array of those that f repeats.
+func (f *Function) Spread() *Function {
+	return makeOnce(adaptation{f, "VARIADIC"}, func() *Function {
+		last := len(f.Args) - 1
+		spread := setting(f.Name, append(slices.Clone(f.Args[:last]), types.Unknown), f.Result, func(c *Call, row int) error {
+			// Only format takes a NULL array for an empty one.
+			if c.Args[last].IsNull(row) && f.Name != "format" {
+				return errNull
+			}
+			one := Call{Env: c.Env, Out: &types.Vector{Type: c.Out.Type}}
+			pick := func(v *types.Vector, row int) {
+				picked := &types.Vector{Type: v.Type}
+				picked.Gather(v, []int32{int32(row)})
+				one.Args = append(one.Args, picked)
+			}
+			for _, arg := range c.Args[:last] {
+				pick(arg, row)
+			}
+			elements := elementsOf(c.Args[last], row)
+			for i := range elements.Len() {
+				pick(elements, i)
+			}
+			if f.applyToAll(&one, 1); len(one.Failures) > 0 {
+				return one.Failures[0].Err
+			}
+			c.Out.SetFrom(row, one.Out, 0)
+			return nil
+		})
+		spread.Infallible = f.Infallible
+		return spread.seeingNulls().with(f.Volatility)
+	})
+}
+
+// Lenient returns f with NULL in place of its errors.
+func (f *Function) Lenient() *Function {
+	if f.Infallible {
+		return f
+	}
+	return makeOnce(adaptation{f, "TRY"}, func() *Function {
+		lenient := f.named("try_" + f.Name)
+		lenient.Kernel = func(c *Call) {
+			f.Kernel(c)
+			c.Failures = slices.DeleteFunc(c.Failures, func(failure Failure) bool {
+				c.Out.SetNull(int(failure.Row))
+				// A value that PostgreSQL would read, but that is refused, must not pass for a bad one.
+				return sqlerr.From(failure.Err).Code != sqlerr.FeatureNotSupported || categoryOf(f.Args[0]) == numberCategory
+			})
+		}
+		return lenient
+	})
+}
