@@ -6,7 +6,7 @@ type At int
 // Position returns the offset at which errors about a node point.
 func (a At) Position() int { return int(a) }
 
-// Expr is a scalar expression: one of the types in this file or in call.go.
+// Expr is a scalar expression: one of the types in this file, call.go or composite.go.
 type Expr interface{ Position() int }
 
 // ColumnRef names a column. Table is empty if the name is not qualified.
@@ -15,10 +15,11 @@ type ColumnRef struct {
 	Schema, Table, Name string
 }
 
-// Star is * or table.* in a select list.
+// Star is *, table.* or (Row).*.
 type Star struct {
 	At
 	Schema, Table string
+	Row           Expr
 }
 
 // LiteralKind is the lexical class of a Literal.
@@ -175,6 +176,15 @@ type Cast struct {
 	At
 	Arg  Expr
 	Type TypeName
+	// Try gives NULL for a value that cannot be converted.
+	Try bool
+}
+
+// Collate is Arg COLLATE Name.
+type Collate struct {
+	At
+	Arg  Expr
+	Name string
 }
 
 // TypeName is a type by its name in PostgreSQL's catalog, such as int4.

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // expr converts an expression, or gives nil for nil.
@@ -48,7 +49,7 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		e := n.MinMaxExpr
 		return &ast.Extreme{At: c.at(e.Location), Least: e.Op == pg.MinMaxOp_IS_LEAST, Args: each(e.Args, c.expr)}
 	case *pg.Node_FuncCall:
-		return c.call(n.FuncCall)
+		return c.tryCast(c.call(n.FuncCall))
 	case *pg.Node_SqlvalueFunction:
 		return c.keywordCall(n.SqlvalueFunction)
 	case *pg.Node_TypeCast:
@@ -59,6 +60,15 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		return &ast.Grouping{At: c.at(n.GroupingFunc.Location), Args: each(n.GroupingFunc.Args, c.expr)}
 	case *pg.Node_SubLink:
 		return c.subLink(n.SubLink)
+	case *pg.Node_AArrayExpr:
+		return &ast.Array{At: c.at(n.AArrayExpr.Location), Elements: each(n.AArrayExpr.Elements, c.expr)}
+	case *pg.Node_RowExpr:
+		return &ast.Row{At: c.at(n.RowExpr.Location), Fields: each(n.RowExpr.Args, c.expr)}
+	case *pg.Node_AIndirection:
+		return c.indirection(n.AIndirection)
+	case *pg.Node_CollateClause:
+		e := n.CollateClause
+		return &ast.Collate{At: c.at(e.Location), Arg: c.expr(e.Arg), Name: c.builtIn(e.Collname, e.Location)}
 	}
 	c.refuseNode(node)
 	return nil
@@ -135,21 +145,22 @@ func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 		return &ast.Between{At: at, Arg: left, Low: bounds[0], High: bounds[1],
 			Negated: strings.HasPrefix(symbol, "NOT"), Symmetric: strings.HasSuffix(symbol, "SYMMETRIC")}
 	}
-	c.refuse(e.Location, "ANY or ALL over an array")
-	return nil
+	return &ast.QuantifiedArray{At: at, Arg: left, Array: c.expr(e.Rexpr), Symbol: symbol, All: e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL}
 }
 
 // keywordCall converts CURRENT_DATE and its kin.
 func (c *converter) keywordCall(f *pg.SQLValueFunction) ast.Expr {
 	keyword, rounded := strings.CutSuffix(strings.TrimPrefix(f.Op.String(), "SVFOP_"), "_N")
-	c.refuseIf(strings.HasSuffix(keyword, "TIME"), f.Location, keyword)
+	if keyword == "CURRENT_TIME" {
+		c.fail(f.Location, sqlerr.Unsupported("CURRENT_TIME, a time with a zone,").WithHint("Use LOCALTIME or now()."))
+	}
 	call := &ast.Call{At: c.at(f.Location), Name: strings.ToLower(keyword)}
 	if !rounded {
 		return call
 	}
 	target := ast.TypeName{At: call.At, Name: "timestamptz", Modifiers: []int32{f.Typmod}}
-	if keyword == "LOCALTIMESTAMP" {
-		target.Name = "timestamp"
+	if local, ok := strings.CutPrefix(call.Name, "local"); ok {
+		target.Name = local
 	}
 	return &ast.Cast{At: call.At, Arg: call, Type: target}
 }

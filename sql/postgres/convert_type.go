@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -63,4 +64,44 @@ func (c *converter) withoutFields(name ast.TypeName, location int32) ast.TypeNam
 		name.Modifiers = name.Modifiers[1:]
 	}
 	return name
+}
+
+// tryCast turns a call of try_cast(x, 'type') into a cast, and returns any other as it is.
+func (c *converter) tryCast(e ast.Expr) ast.Expr {
+	const longestTypeName = 200
+	call, _ := e.(*ast.Call)
+	if call == nil || call.Name != "try_cast" || call.Schema != "" && call.Schema != "pg_catalog" {
+		return e
+	}
+	plain := !call.Variadic && !call.Distinct && call.OrderBy == nil && call.Filter == nil && call.Over == nil
+	if plain && len(call.Args) == 2 {
+		if name, ok := call.Args[1].(*ast.Literal); ok && name.Kind == ast.StringLiteral && len(name.Text) <= longestTypeName {
+			if parsed := parseTypeName(name.Text); parsed != nil {
+				inner := converter{base: name.Position() - len(typeNamePrefix), start: name.Position()}
+				cast := &ast.Cast{At: call.At, Arg: call.Args[0], Type: inner.typeName(parsed), Try: true}
+				c.err = cmp.Or(c.err, inner.err)
+				return cast
+			}
+		}
+	}
+	c.fail(nowhere, sqlerr.New(sqlerr.SyntaxError, "try_cast takes a value and the name of a type in quotes").
+		WithHint("Write it as in try_cast(price, 'numeric(10,2)').").At(call.Position()))
+	return nil
+}
+
+// typeNamePrefix starts a statement that goes on with a list of types.
+const typeNamePrefix = "PREPARE p ("
+
+// parseTypeName returns nil unless text is the name of one type.
+func parseTypeName(text string) *pg.TypeName {
+	const suffix = "\n) AS SELECT"
+	tree, err := pg.Parse(typeNamePrefix + text + suffix)
+	if err != nil || len(tree.Stmts) != 1 {
+		return nil
+	}
+	prepare := tree.Stmts[0].Stmt.GetPrepareStmt()
+	if query := prepare.GetQuery().GetSelectStmt(); len(prepare.GetArgtypes()) != 1 || query == nil || len(query.TargetList) > 0 {
+		return nil
+	}
+	return prepare.Argtypes[0].GetTypeName()
 }

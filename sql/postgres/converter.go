@@ -69,14 +69,10 @@ func (c *converter) refuseNode(node *pg.Node) {
 
 // constructs names, as users know them, the nodes that are refused whole.
 var constructs = map[string]string{
-	"A_ArrayExpr":      "ARRAY",
-	"A_Indirection":    "a subscript or field selection",
-	"CollateClause":    "COLLATE",
 	"CurrentOfExpr":    "WHERE CURRENT OF",
 	"MergeSupportFunc": "MERGE_ACTION",
 	"RangeTableFunc":   "XMLTABLE",
 	"RangeTableSample": "TABLESAMPLE",
-	"RowExpr":          "a row constructor",
 	"TableLikeClause":  "LIKE in a column list",
 	"XmlExpr":          "XML syntax",
 	"XmlSerialize":     "XMLSERIALIZE",

@@ -26,14 +26,19 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	if n.Over != nil || isAggregate(n.Name) {
 		return b.aggregateOrWindow(c, n)
 	}
-	if n.Variadic {
-		return b.Fail(n.Position(), sqlerr.Unsupported("VARIADIC"))
-	}
 	var e *logical.Expr
-	if kind, ok := types.KindByName(n.Name); ok && kind != types.Unknown && len(n.Args) == 1 {
+	switch kind, isType := types.KindByName(n.Name); {
+	case n.Variadic:
+		e = b.spread(n.Name, n.Position(), b.arguments(c, n))
+	case isType && kind != types.Unknown && len(n.Args) == 1:
 		e = b.cast(b.expr(c, n.Args[0]), types.Of(kind), n.Position())
-	} else {
-		e = b.function(cmp.Or(keywordFunctions[n.Name], n.Name), n.Position(), b.exprs(c, n.Args))
+	case n.Name == "pg_typeof" && len(n.Args) == 1:
+		e = logical.Constant(types.Of(types.Text), types.Value{Bytes: b.expr(c, n.Args[0]).Type.Plain().String()})
+	default:
+		e = b.function(cmp.Or(keywordFunctions[n.Name], n.Name), n.Position(), b.arguments(c, n))
+	}
+	if e.Op == logical.OpCall && e.Function.Kernel == nil {
+		return b.Fail(n.Position(), sqlerr.Unsupported("%s in this place", n.Name))
 	}
 	switch {
 	case n.Star:

@@ -139,6 +139,10 @@ func start(e ast.Expr) int {
 		first = n.Arg
 	case *ast.Quantified:
 		first = n.Arg
+	case *ast.QuantifiedArray:
+		first = n.Arg
+	case *ast.Collate:
+		first = n.Arg
 	case *ast.Cast:
 		first = n.Arg
 	}

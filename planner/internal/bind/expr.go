@@ -28,7 +28,7 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 		if n.Left == nil {
 			return b.operator(n.Symbol, n.Position(), b.expr(c, n.Right))
 		}
-		return b.operator(n.Symbol, n.Position(), b.expr(c, n.Left), b.expr(c, n.Right))
+		return b.compare(n.Symbol, n.Position(), b.comparand(c, n.Left, 1), b.comparand(c, n.Right, 1))
 	case *ast.Logical:
 		return b.logical(c, n)
 	case *ast.Not:
@@ -53,7 +53,21 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 	case *ast.Call:
 		return b.call(c, n)
 	case *ast.Cast:
-		return b.cast(b.expr(c, n.Arg), b.Type(n.Type), n.Position())
+		return b.castExpr(c, n)
+	case *ast.Collate:
+		return b.collate(c, n)
+	case *ast.Array:
+		return b.array(c, n)
+	case *ast.Subscript:
+		return b.subscript(c, n)
+	case *ast.QuantifiedArray:
+		return b.quantifiedArray(c, n)
+	case *ast.Row:
+		return b.anonymousRow(b.rowFields(c, n))
+	case *ast.FieldSelection:
+		return b.fieldSelection(c, n)
+	case *ast.Star:
+		return b.starValue(c, n)
 	case *ast.ScalarSubquery:
 		return b.scalarSubquery(c, n)
 	case *ast.ArraySubquery:
@@ -61,7 +75,7 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 	case *ast.Grouping:
 		return b.groupingCall(c, n)
 	case *ast.NamedArgument:
-		return b.Fail(n.Position(), sqlerr.Unsupported("a named argument"))
+		return b.Failf(n.Position(), sqlerr.UndefinedFunction, `this function has no parameter named "%s"`, n.Name)
 	case *ast.Exists:
 		return b.exists(c, n)
 	case *ast.Quantified:
@@ -69,7 +83,7 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 	case *ast.Default:
 		return b.Failf(n.Position(), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
-	return b.Fail(e.Position(), sqlerr.Unsupported("a whole row as a value"))
+	return b.Failf(e.Position(), sqlerr.SyntaxError, "this expression is not allowed in this context")
 }
 
 func (b *Binder) exprs(c context, list []ast.Expr) []*logical.Expr {
@@ -112,6 +126,40 @@ func (b *Binder) parameter(n *ast.Parameter) *logical.Expr {
 		b.parameters = append(b.parameters, types.Type{})
 	}
 	return &logical.Expr{Op: logical.OpParameter, Type: b.parameters[n.Number-1], Parameter: n.Number - 1, Position: n.Position()}
+}
+
+func (b *Binder) castExpr(c context, n *ast.Cast) *logical.Expr {
+	to := b.Type(n.Type)
+	if array, ok := n.Arg.(*ast.Array); ok && to.Kind == types.Array && !n.Try {
+		return b.castArray(c, array, to)
+	}
+	if !n.Try {
+		return b.cast(b.expr(c, n.Arg), to, n.Position())
+	}
+	arg := b.typed(b.expr(c, n.Arg))
+	e := b.cast(arg, to, n.Position())
+	if e != arg && e.Op == logical.OpCall && len(e.Args) == 1 && e.Args[0] == arg {
+		e.Function = e.Function.Lenient()
+	}
+	return e
+}
+
+// byteOrderCollations are the names of the one collation that there is.
+var byteOrderCollations = []string{"C", "POSIX", "default", "ucs_basic"}
+
+func (b *Binder) collate(c context, n *ast.Collate) *logical.Expr {
+	arg := b.expr(c, n.Arg)
+	t := arg.Type
+	if t.Kind == types.Array {
+		t = t.Element()
+	}
+	switch {
+	case !t.Kind.IsString() && t.Kind != types.Char && t.Kind != types.Unknown:
+		return b.Failf(n.Position(), sqlerr.DatatypeMismatch, "collations are not supported by type %s", arg.Type.Plain())
+	case !slices.Contains(byteOrderCollations, n.Name):
+		return b.Fail(n.Position(), sqlerr.Unsupported(`the collation "%s"`, n.Name).WithHint(`Text sorts by its bytes, as under COLLATE "C".`))
+	}
+	return arg
 }
 
 func (b *Binder) cast(arg *logical.Expr, to types.Type, position int) *logical.Expr {
@@ -217,8 +265,18 @@ func (b *Binder) suggestedName(e ast.Expr) (name string, strong bool) {
 		return n.Name, true
 	case *ast.ScalarSubquery:
 		return b.scalarNames[n], true
-	case *ast.ArraySubquery:
+	case *ast.ArraySubquery, *ast.Array:
 		return "array", true
+	case *ast.Row:
+		return "row", true
+	case *ast.Star:
+		return n.Table, true
+	case *ast.FieldSelection:
+		return n.Name, true
+	case *ast.Subscript:
+		return b.suggestedName(n.Arg)
+	case *ast.Collate:
+		return b.suggestedName(n.Arg)
 	case *ast.Grouping:
 		return "grouping", true
 	case *ast.Exists:
@@ -233,6 +291,9 @@ func (b *Binder) suggestedName(e ast.Expr) (name string, strong bool) {
 		}
 		return "greatest", true
 	case *ast.Cast:
+		if n.Try {
+			return "try_cast", true
+		}
 		if name, strong := b.suggestedName(n.Arg); strong {
 			return name, true
 		}

@@ -22,6 +22,12 @@ func (b *Binder) join(n *ast.Join) fromItem {
 		b.Fail(read.Position, sqlerr.New(sqlerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`,
 			b.Plan.Column(lateral[0].ID).Table).WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference."))
 	}
+	if join.KeepsRight() {
+		left.scope.markNullable(&join.Left)
+	}
+	if join.KeepsLeft() {
+		right.scope.markNullable(&join.Right)
+	}
 	s := b.combine(left.scope, right.scope)
 	join.Conditions = b.conditions(context{scope: s, clause: "JOIN conditions"}, n.On, "JOIN/ON")
 	using := n.Using

@@ -29,7 +29,14 @@ func (b *Binder) logical(c context, n *ast.Logical) *logical.Expr {
 
 func (b *Binder) is(c context, n *ast.Is) *logical.Expr {
 	if n.Test == ast.IsNull {
-		return negatedIf(n.Negated, b.isNull(b.expr(c, n.Arg)))
+		switch arg := b.expr(c, n.Arg); {
+		case arg.Type.Kind != types.Row:
+			return negatedIf(n.Negated, b.isNull(arg))
+		case n.Negated:
+			return logical.Call(functions.RowIsNotNull, arg)
+		default:
+			return logical.Call(functions.RowIsNull, arg)
+		}
 	}
 	construct := "IS " + string(n.Test)
 	if n.Negated {
@@ -52,22 +59,45 @@ func (b *Binder) isNull(arg *logical.Expr) *logical.Expr {
 }
 
 func (b *Binder) distinctFrom(c context, n *ast.DistinctFrom) *logical.Expr {
-	equal := b.repeated(b.operator("=", n.Position(), b.expr(c, n.Left), b.expr(c, n.Right)), 2, n.Position())
-	if b.err != nil {
-		return equal
+	left, right := b.comparand(c, n.Left, 2), b.comparand(c, n.Right, 2)
+	if !left.isRow || !right.isRow {
+		left.fields, right.fields = []*logical.Expr{b.valueOf(left)}, []*logical.Expr{b.valueOf(right)}
+		// This asks whether there is a value, so it needs no equality.
+		for i, side := range []ast.Expr{n.Left, n.Right} {
+			if literal, ok := side.(*ast.Literal); ok && literal.Kind == ast.NullLiteral {
+				return negatedIf(!n.Negated, b.isNull(slices.Concat(right.fields, left.fields)[i]))
+			}
+		}
 	}
-	return negatedIf(!n.Negated, logical.NotDistinct(equal))
+	terms := b.pairwise("=", n.Position(), left.fields, right.fields)
+	if b.err != nil {
+		return placeholder()
+	}
+	for i, equal := range terms {
+		terms[i] = logical.NotDistinct(equal)
+	}
+	return negatedIf(!n.Negated, junction(logical.OpAnd, terms))
+}
+
+// junction joins any number of terms by AND or OR.
+func junction(op logical.Op, terms []*logical.Expr) *logical.Expr {
+	switch len(terms) {
+	case 0:
+		return logical.Bool(op == logical.OpAnd)
+	case 1:
+		return terms[0]
+	}
+	return logical.Predicate(op, terms...)
 }
 
 func (b *Binder) between(c context, n *ast.Between) *logical.Expr {
-	arg := b.repeated(b.expr(c, n.Arg), 4, n.Position())
-	low, high := b.repeated(b.expr(c, n.Low), 2, n.Position()), b.repeated(b.expr(c, n.High), 2, n.Position())
+	arg, low, high := b.comparand(c, n.Arg, 4), b.comparand(c, n.Low, 2), b.comparand(c, n.High, 2)
 	both, either, above, below := logical.OpAnd, logical.OpOr, ">=", "<="
 	if n.Negated {
 		both, either, above, below = either, both, "<", ">"
 	}
-	within := func(low, high *logical.Expr) *logical.Expr {
-		return logical.Predicate(both, b.operator(above, n.Position(), arg, low), b.operator(below, n.Position(), arg, high))
+	within := func(low, high comparand) *logical.Expr {
+		return logical.Predicate(both, b.compare(above, n.Position(), arg, low), b.compare(below, n.Position(), arg, high))
 	}
 	if n.Symmetric {
 		return logical.Predicate(either, within(low, high), within(high, low))
@@ -78,6 +108,9 @@ func (b *Binder) between(c context, n *ast.Between) *logical.Expr {
 // inList follows PostgreSQL: the items that read no column are brought to one
 // type with the argument if they can be, and the others are compared one by one.
 func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
+	if _, isRow := n.Arg.(*ast.Row); isRow {
+		return b.rowInList(c, n)
+	}
 	arg, items := b.expr(c, n.Arg), b.exprs(c, n.List)
 	readsColumn := func(e *logical.Expr) bool { return !logical.ColumnsOf(e).Empty() }
 	fixed := slices.DeleteFunc(slices.Clone(items), readsColumn)
@@ -102,10 +135,16 @@ func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
 	for _, item := range items {
 		terms = append(terms, b.operator("=", n.Position(), arg, item))
 	}
-	if len(terms) == 1 {
-		return negatedIf(n.Negated, terms[0])
+	return negatedIf(n.Negated, junction(logical.OpOr, terms))
+}
+
+func (b *Binder) rowInList(c context, n *ast.InList) *logical.Expr {
+	arg := b.comparand(c, n.Arg, len(n.List))
+	var terms []*logical.Expr
+	for _, item := range n.List {
+		terms = append(terms, b.compare("=", n.Position(), arg, b.comparand(c, item, 1)))
 	}
-	return negatedIf(n.Negated, logical.Predicate(logical.OpOr, terms...))
+	return negatedIf(n.Negated, junction(logical.OpOr, terms))
 }
 
 // widened converts e to a type that it has in common with others, unless they

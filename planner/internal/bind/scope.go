@@ -23,6 +23,10 @@ type table struct {
 	// object is set if the name stands for a relation in the catalog.
 	object  *catalog.Object
 	aliased bool
+	// scalar is set for a function of one column, whose whole row is that column.
+	scalar bool
+	// side is set if an outer join may give NULLs in place of the table's rows.
+	side *nullableSide
 }
 
 // scope is what the FROM clause lets an expression name.
@@ -66,6 +70,11 @@ func (b *Binder) columnRef(c context, ref *ast.ColumnRef) *logical.Expr {
 			}
 		}
 		return b.outerValue(f, found, ref.Position())
+	}
+	if ref.Schema == "" {
+		if row := b.wholeRow(c.scope, ref.Table, ref.Name, ref.Position()); row != nil {
+			return row
+		}
 	}
 	if ref.Table != "" {
 		return b.Fail(ref.Position(), c.scope.missingTable(ref.Table))
@@ -151,8 +160,6 @@ func (s *scope) missingColumn(ref *ast.ColumnRef) error {
 	err := sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, ref.Name)
 	if ref.Table != "" {
 		err = sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table, ref.Name)
-	} else if slices.ContainsFunc(s.tables, func(t table) bool { return t.name == ref.Name }) {
-		return sqlerr.Unsupported("a whole row as a value")
 	}
 	const farthest = 3
 	var nearest []any

@@ -87,7 +87,7 @@ func (b *Binder) selectList(s *block, c context, targets []ast.Target) {
 			s.targets = append(s.targets, Column{cmp.Or(target.Alias, b.resultName(target.Expr)), e})
 			s.positions = append(s.positions, start(target.Expr))
 		} else {
-			for _, column := range b.star(s.scope, star) {
+			for _, column := range b.star(c, star) {
 				s.targets = append(s.targets, Column{column.Name, placed(column.Expr, star.Position())})
 				s.positions = append(s.positions, star.Position())
 			}
@@ -105,10 +105,11 @@ func (b *Binder) tooWide(columns int) bool {
 	return columns > maxResultColumns
 }
 
-func (b *Binder) star(s *scope, star *ast.Star) []Column {
-	if star.Table != "" {
-		return b.qualifiedStar(s, star)
+func (b *Binder) star(c context, star *ast.Star) []Column {
+	if star.Table != "" || star.Row != nil {
+		return b.starColumns(c, star)
 	}
+	s := c.scope
 	if len(s.tables) == 0 && len(s.columns) == 0 {
 		b.Failf(star.Position(), sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}

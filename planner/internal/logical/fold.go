@@ -48,6 +48,9 @@ func (f *Folder) Fold(e *Expr) *Expr {
 
 func (f *Folder) call(e *Expr) *Expr {
 	function := e.Function
+	if function.Kernel == nil {
+		return e
+	}
 	if !function.SeesNulls && slices.ContainsFunc(e.Args, (*Expr).IsNull) {
 		return Constant(e.Type, types.Null)
 	}
