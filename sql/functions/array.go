@@ -148,6 +148,9 @@ func fillArray(c *Call, row int) (result types.ArrayValue, _ error) {
 				result.Dimensions[axis].Lower = int(number)
 			}
 		}
+		if len(result.Dimensions) > types.MaxDimensions {
+			break
+		}
 	}
 	if err := result.Validate(); err != nil {
 		return result, err

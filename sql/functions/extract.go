@@ -42,7 +42,10 @@ func extractFunctions() []*Function {
 	readSpan := func(_ *Call, s types.Span) (reading, int) {
 		return reading{day: int64(s.Days), clock: s.Micros, months: int64(s.Months)}, 0
 	}
+	readTime := func(_ *Call, clock int64) (reading, int) { return reading{clock: clock}, 0 }
 	family := []*Function{
+		extractor(timeOfDay, readTime),
+		datePart(timeOfDay, types.Time, readTime),
 		extractor(date, readDatetime(types.Date)),
 		datePart(date, types.Timestamp, readDatetime(types.Date)),
 		extractor(interval, readSpan),
@@ -105,6 +108,8 @@ func fieldByName(name string, kind types.Kind) (field, error) {
 			table = clockFields
 		case kind == types.Interval:
 			table = spanFields
+		case kind == types.Time:
+			table = nil
 		}
 		if f, found := table[unit]; found {
 			return f, nil

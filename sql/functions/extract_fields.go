@@ -60,6 +60,7 @@ var namedFields = map[string]map[types.Kind]field{
 		types.Timestamp:   epochField,
 		types.TimestampTZ: epochField,
 		types.Interval:    spanEpochField,
+		types.Time:        spanEpochField,
 	},
 }
 

@@ -69,9 +69,9 @@ func TestFailuresShowTheirValues(t *testing.T) {
 func TestKernelsLeaveOtherRowsAlone(t *testing.T) {
 	const untouched = 0x5a5a5a5a5a5a
 	for name, named := range overloads {
-		for _, f := range named {
+		for _, f := range keep(named, func(f *Function) bool { return f.Kernel != nil }) {
 			args := argumentLists(f)[0]
-			c := newCall(t, f, typesOf(args), types.Of(f.Result), rowsFor(name, args, 30), time.UTC)
+			c := newCall(t, f, typesOf(args), f.ResultType(typesOf(args)), rowsFor(name, args, 30), time.UTC)
 			c.Rows = keep(c.Rows, func(row int32) bool { return row%3 != 1 })
 			for row := range c.Out.Words {
 				c.Out.Words[row] = untouched
@@ -90,7 +90,7 @@ func TestSessionFunctionsReadTheEnvironment(t *testing.T) {
 	zone := mustLoadZone(t, "Asia/Tokyo")
 	for name, want := range map[string]string{
 		"now": "2000-01-02 05:00:00+09", "statement_timestamp": "2000-01-02 05:00:00+09",
-		"localtimestamp": "2000-01-02 05:00:00", "current_date": "2000-01-02", "session_user": "freshet", "age": "1 day",
+		"localtimestamp": "2000-01-02 05:00:00", "localtime": "05:00:00", "current_date": "2000-01-02", "session_user": "freshet", "age": "1 day",
 	} {
 		var args []types.Kind
 		var row []string

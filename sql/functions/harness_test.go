@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -23,10 +24,42 @@ func failed(err error) outcome {
 	return outcome{code: known.Code, message: known.Message}
 }
 
+// The tests name a type by a kind, as a signature does. These are their enum and their row.
+var (
+	mood = types.EnumOf(1, "mood", list("sad|ok|très bien|NULL|"))
+	pair = types.RowOf([]types.Field{{Name: "n", Type: types.Of(types.Numeric)}, {Name: "é s", Type: types.Of(types.Text)}})
+)
+
+const createTestTypes = `CREATE TYPE mood AS ENUM ('sad', 'ok', 'très bien', 'NULL', ''); CREATE TYPE pair AS (n numeric, "é s" text)`
+
+func typeOf(kind types.Kind) types.Type {
+	switch {
+	case kind&arrayBit != 0:
+		return types.ArrayOf(typeOf(kind &^ arrayBit))
+	case kind == types.Enum:
+		return mood
+	case kind == types.Row:
+		return pair
+	}
+	return types.Of(kind)
+}
+
+func sqlName(kind types.Kind) string {
+	switch {
+	case kind&arrayBit != 0:
+		return sqlName(kind&^arrayBit) + "[]"
+	case kind == types.Enum:
+		return "mood"
+	case kind == types.Row:
+		return "pair"
+	}
+	return kind.ShortName()
+}
+
 func typesOf(list []types.Kind) []types.Type {
 	result := make([]types.Type, len(list))
 	for i, kind := range list {
-		result[i] = types.Of(kind)
+		result[i] = typeOf(kind)
 	}
 	return result
 }
@@ -59,7 +92,13 @@ func newCall(tb testing.TB, f *Function, args []types.Type, result types.Type, r
 // evaluate runs f over rows in one batch.
 func evaluate(tb testing.TB, f *Function, args []types.Type, result types.Type, rows [][]string, zone *time.Location) []outcome {
 	tb.Helper()
+	if f.Fold != nil {
+		return foldEach(tb, f, args, result, rows, zone)
+	}
 	c := newCall(tb, f, args, result, rows, zone)
+	if f.Generate != nil {
+		return generateEach(tb, f, c)
+	}
 	if len(c.Rows) > 0 {
 		f.Kernel(c)
 	}
@@ -70,12 +109,55 @@ func evaluate(tb testing.TB, f *Function, args []types.Type, result types.Type, 
 		}
 	}
 	for i := range outcomes {
-		switch {
-		case outcomes[i].code != "":
-		case c.Out.IsNull(i):
-			outcomes[i].value = null
-		default:
-			outcomes[i].value = string(types.FormatText(nil, c.Out, i, zone))
+		if outcomes[i].code == "" {
+			outcomes[i].value = textOf(c, i)
+		}
+	}
+	return outcomes
+}
+
+func textOf(c *Call, row int) string {
+	if c.Out.IsNull(row) {
+		return null
+	}
+	return string(types.FormatText(nil, c.Out, row, c.Env.Zone))
+}
+
+// The values of a set are compared up to setLimit, each followed by endOfValue.
+const (
+	setLimit   = 12
+	endOfValue = "\x1e"
+)
+
+func generateEach(tb testing.TB, f *Function, c *Call) []outcome {
+	outcomes := make([]outcome, c.Out.Len())
+	for _, row := range c.Rows {
+		count := 0
+		c.Out.Reset()
+		err := f.Generate(c, row, func() bool {
+			outcomes[row].value += textOf(c, 0) + endOfValue
+			c.Out.Reset()
+			count++
+			return count < setLimit
+		})
+		if err != nil {
+			if outcomes[row] = failed(err); f.Infallible {
+				tb.Errorf("%s is marked infallible but fails: %v", f.Name, err)
+			}
+		}
+	}
+	return outcomes
+}
+
+// foldEach takes each row for a group: the arguments of its rows, one after another.
+func foldEach(tb testing.TB, f *Function, args []types.Type, result types.Type, groups [][]string, zone *time.Location) (outcomes []outcome) {
+	for _, group := range groups {
+		c := newCall(tb, f, args, result, slices.Collect(slices.Chunk(group, len(args))), zone)
+		c.Out.Resize(1)
+		if err := f.Fold(c); err != nil {
+			outcomes = append(outcomes, failed(err))
+		} else {
+			outcomes = append(outcomes, outcome{value: textOf(c, 0)})
 		}
 	}
 	return outcomes

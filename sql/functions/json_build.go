@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -61,17 +62,18 @@ func toJSON(c *Call, row int) ([]byte, error) {
 	if len(c.Args) == 1 || !boolean.get(c.Args[1], row) {
 		return result, nil
 	}
-	d, lines, count := types.Document(result), result[:1:1], 0
+	var lines []byte
+	d, rest, count := types.Document(result), result[1:], 0
 	for part := range d.Elements() {
-		switch {
-		case count%2 == 1 && d.Shape() == types.ObjectShape:
-			lines = append(lines, ':')
-		case count > 0:
-			lines = append(lines, ",\n "...)
+		// Only punctuation and spaces come before a part, so this finds the part itself.
+		end := bytes.Index(rest, part) + len(part)
+		written := rest[:end]
+		if count > 0 && (count%2 == 0 || d.Shape() == types.ArrayShape) {
+			written = bytes.Replace(written, []byte(","), []byte(",\n "), 1)
 		}
-		lines, count = append(lines, part...), count+1
+		lines, rest, count = append(lines, written...), rest[end:], count+1
 	}
-	return append(lines, result[len(result)-1]), nil
+	return slices.Concat(result[:1], lines, rest), nil
 }
 
 func buildArray(c *Call, row int) ([]byte, error) {

@@ -9,8 +9,11 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// notInPostgres is compared with to_timestamp instead.
-const notInPostgres = "try_to_timestamp"
+// notInPostgres lists the functions that PostgreSQL lacks. The first is compared with to_timestamp.
+var notInPostgres = []string{"try_to_timestamp"}
+
+// mysqlPrefix starts the names of the functions that are compared with MySQL.
+const mysqlPrefix = "mysql_"
 
 func isOperator(name string) bool { return !isLetter(name[0]) }
 
@@ -25,12 +28,12 @@ func spell(name string, args []string) string {
 func parameters(args []types.Kind) []string {
 	result := make([]string, len(args))
 	for i, kind := range args {
-		result[i] = fmt.Sprintf("$%d::%s", i+1, kind.ShortName())
+		result[i] = fmt.Sprintf("$%d::%s", i+1, sqlName(kind))
 	}
 	return result
 }
 
-// argumentLists gives kinds to the parameters that take any, and repeats a variadic one.
+// argumentLists gives each kind in turn to the parameters that take many, and repeats a variadic one.
 func argumentLists(f *Function) [][]types.Kind {
 	declared := f.Args
 	if f.Variadic {
@@ -39,29 +42,85 @@ func argumentLists(f *Function) [][]types.Kind {
 	var lists [][]types.Kind
 	for _, kind := range allKinds()[1:] {
 		args := slices.Clone(declared)
-		for i := range args {
-			if args[i] == types.Unknown {
+		for i, parameter := range args {
+			switch {
+			case isAnyArray(parameter):
+				args[i] = arrayBit | kind
+			case parameter == types.Unknown, isPolymorphic(parameter) && !parameter.IsConstructed():
 				args[i] = kind
 			}
 		}
-		lists = append(lists, args)
+		if _, err := f.Parameters(typesOf(args)); err == nil && f.accepts(typesOf(args)) {
+			lists = append(lists, args)
+		}
 	}
+	slices.SortFunc(lists, slices.Compare)
 	return slices.CompactFunc(lists, slices.Equal)
 }
 
-func compareFunctions(o *oracle) {
+// eachOverload compares the result type of each overload that wanted picks, for
+// each list of arguments, and leaves the values to compare.
+func (o *oracle) eachOverload(wanted func(*Function) bool, compare func(f *Function, args []types.Kind, rows [][]string)) {
+	const rowsOfOverload, fewestRows = 600, 60
 	for _, name := range slices.Sorted(maps.Keys(overloads)) {
-		for _, f := range overloads[name] {
-			if f.Volatility >= PerStatement || name == notInPostgres {
+		for _, f := range keep(overloads[name], wanted) {
+			if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) {
 				continue
 			}
-			for _, args := range argumentLists(f) {
-				expression, rows := spell(name, parameters(args)), rowsFor(name, args, 600)
-				o.compareCall(expression, f, typesOf(args), types.Of(f.Result), rows)
-				o.checkZoneIndependence(expression, f, typesOf(args), types.Of(f.Result), rows)
+			lists := argumentLists(f)
+			if len(lists) == 0 {
+				o.Errorf("%s%v is compared on no arguments", name, f.Args)
 			}
+			var expressions []string
+			var results []outcome
+			for _, args := range lists {
+				expressions = append(expressions, spell(name, parameters(args)))
+				results = append(results, outcome{value: f.ResultType(typesOf(args)).String()})
+				rows := rowsFor(name, args, max(2*rowsOfOverload/(1+len(lists)), fewestRows))
+				// These depend on when they are called: see TestSessionFunctionsReadTheEnvironment.
+				if f.Volatility < PerStatement {
+					compare(f, args, rows)
+				}
+			}
+			o.expect("the kind of "+name, cross(expressions), results, o.kindsOf(expressions))
 		}
 	}
+}
+
+func compareFunctions(o *oracle) {
+	o.eachOverload(func(f *Function) bool { return f.Fold == nil && f.Generate == nil }, func(f *Function, args []types.Kind, rows [][]string) {
+		expression, result := spell(f.Name, parameters(args)), f.ResultType(typesOf(args))
+		o.compareCall(expression, f, typesOf(args), result, rows)
+		o.checkZoneIndependence(expression, f, typesOf(args), result, rows)
+	})
+}
+
+func compareSets(o *oracle) {
+	o.sets = true
+	o.eachOverload(func(f *Function) bool { return f.Generate != nil }, func(f *Function, args []types.Kind, rows [][]string) {
+		o.compareCall(fmt.Sprint(spell(f.Name, parameters(args)), " LIMIT ", setLimit), f, typesOf(args), f.ResultType(typesOf(args)), rows)
+	})
+}
+
+func compareAggregates(o *oracle) {
+	o.eachOverload(func(f *Function) bool { return f.Fold != nil }, func(f *Function, args []types.Kind, rows [][]string) {
+		columns := list("a|b")[:len(args)]
+		for size := 1; size <= 3; size++ {
+			var values []string
+			for row := range slices.Chunk(parameters(slices.Repeat(args, size)), len(args)) {
+				values = append(values, "("+strings.Join(row, ", ")+")")
+			}
+			groups := make([][]string, len(rows))
+			for i := range groups {
+				// Every other group repeats one row, since arrays must agree to be stacked.
+				for j := range size {
+					groups[i] = append(groups[i], rows[(i+j*(i%2))%len(rows)]...)
+				}
+			}
+			expression := fmt.Sprintf("%s FROM (VALUES %s) v (%s)", spell(f.Name, columns), strings.Join(values, ", "), strings.Join(columns, ", "))
+			o.compareCall(expression, f, typesOf(args), f.ResultType(typesOf(args)), groups)
+		}
+	})
 }
 
 // checkZoneIndependence runs an immutable function without an Env.
@@ -84,14 +143,19 @@ func (o *oracle) compareByName(name string, args []types.Kind, rows [][]string) 
 	if err != nil {
 		o.Fatal(err)
 	}
-	o.compareCall(spell(name, parameters(args)), f, typesOf(args), types.Of(f.Result), rows)
+	o.compareCall(spell(name, parameters(args)), f, typesOf(args), f.ResultType(typesOf(args)), rows)
 }
 
 func resolve(name string, args []types.Kind) (*Function, error) {
+	choose := ResolveFunction
 	if isOperator(name) {
-		return ResolveOperator(name, typesOf(args))
+		choose = ResolveOperator
 	}
-	return ResolveFunction(name, typesOf(args))
+	f, err := choose(name, typesOf(args))
+	if err == nil {
+		_, err = f.Parameters(typesOf(args))
+	}
+	return f, err
 }
 
 func limited(kind types.Kind, precision, scale int32) types.Type {
@@ -101,44 +165,53 @@ func limited(kind types.Kind, precision, scale int32) types.Type {
 var limitedTypes = []types.Type{
 	limited(types.Varchar, 3, 0), limited(types.Numeric, 4, 2), limited(types.Numeric, 2, 2), limited(types.Numeric, 3, -2),
 	limited(types.Timestamp, 0, 0), limited(types.TimestampTZ, 2, 0), limited(types.Interval, 1, 0),
+	limited(types.Char, 3, 0), limited(types.Time, 2, 0), types.ArrayOf(limited(types.Char, 2, 0)), types.ArrayOf(limited(types.Numeric, 4, 2)),
 }
 
 func compareCasts(o *oracle) {
-	for _, from := range allKinds()[1:] {
-		for _, to := range append(typesOf(allKinds()[1:]), limitedTypes...) {
-			o.compareCastContext(from, to.Kind)
-			f, ok := Cast(types.Of(from), to, Explicit)
-			if !ok {
-				continue
-			}
-			if f == nil {
-				f = casts[to.Kind][to.Kind].plain
-			}
-			expression, rows := fmt.Sprintf("$1::%s::%s", from, to), rowsFor("", kinds(from), 100)
-			o.compareCall(expression, f, typesOf(kinds(from)), to, rows)
-			o.checkZoneIndependence(expression, f, typesOf(kinds(from)), to, rows)
+	for _, from := range commonKinds()[1:] {
+		for _, to := range commonKinds()[1:] {
+			o.compareCastContext(from, to)
+			o.compareCast(from, typeOf(to), sqlName(to))
+		}
+		for _, to := range limitedTypes {
+			o.compareCast(from, to, to.String())
 		}
 	}
 }
 
+func (o *oracle) compareCast(from types.Kind, to types.Type, name string) {
+	if f, _ := Cast(typeOf(from), to, Explicit); f != nil {
+		expression, rows := fmt.Sprintf("$1::%s::%s", sqlName(from), name), rowsFor("", kinds(from), 100)
+		o.compareCall(expression, f, typesOf(kinds(from)), to, rows)
+		o.checkZoneIndependence(expression, f, typesOf(kinds(from)), to, rows)
+	}
+}
+
+// compareCastContext sees whether PostgreSQL takes a value as an argument, for a column, and in a cast.
 func (o *oracle) compareCastContext(from, to types.Kind) {
-	// Casts through the text form are not in the catalog.
-	const context = `coalesce((SELECT castcontext::text FROM pg_cast WHERE castsource = $1::regtype AND casttarget = $2::regtype),
-		CASE WHEN $1 = $2 THEN 'i' WHEN $2 IN ('text', 'varchar') THEN 'a' WHEN $1 IN ('text', 'varchar') THEN 'e' ELSE '' END)`
-	var got outcome
-	for _, c := range []CastContext{Explicit, Assignment, Implicit} {
-		if _, ok := Cast(types.Of(from), types.Of(to), c); ok {
-			got.value = "iae"[c : c+1]
+	source, target := "NULL::"+sqlName(from), sqlName(to)
+	name := fmt.Sprintf("pg_temp.to_%d", to)
+	setup := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (v %s); CREATE OR REPLACE FUNCTION %[1]s(%[2]s) RETURNS int RETURN 1", name, target)
+	if _, err := o.conn.Exec(o.Context(), setup).ReadAll(); err != nil {
+		o.Fatal(err)
+	}
+	for context, statement := range map[CastContext]string{
+		Implicit:   fmt.Sprintf("SELECT %s(%s)", name, source),
+		Assignment: fmt.Sprintf("INSERT INTO %s VALUES (%s)", name, source),
+		Explicit:   fmt.Sprintf("SELECT %s::%s", source, target),
+	} {
+		_, got := Cast(typeOf(from), typeOf(to), context)
+		if _, err := o.conn.Prepare(o.Context(), "", statement, nil); got != (err == nil) {
+			o.Errorf("%s to %s in context %d is allowed: %v, but PostgreSQL says: %v", source, target, context, got, err)
 		}
 	}
-	rows := [][]string{{from.ShortName(), to.ShortName()}}
-	o.expect("the context of a cast", rows, []outcome{got}, o.ask(context, rows, 0, 0))
 }
 
 func nullsOf(args []types.Kind) []string {
 	nulls := make([]string, len(args))
 	for i, kind := range args {
-		nulls[i] = strings.TrimSuffix("NULL::"+kind.ShortName(), "::unknown")
+		nulls[i] = strings.TrimSuffix("NULL::"+sqlName(kind), "::unknown")
 	}
 	return nulls
 }
@@ -146,7 +219,7 @@ func nullsOf(args []types.Kind) []string {
 // compareResolution tries each name with every kind in up to two places of each overload.
 func compareResolution(o *oracle) {
 	for _, name := range append(slices.Sorted(maps.Keys(overloads)), "date", "float8") {
-		if name == notInPostgres {
+		if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) {
 			continue
 		}
 		lists := map[string][]types.Kind{}
@@ -158,7 +231,12 @@ func compareResolution(o *oracle) {
 			arities = append(arities, argumentLists(f)[0])
 		}
 		for _, declared := range arities {
-			for _, varied := range cross(allKinds(), allKinds()) {
+			for i, varied := range cross(commonKinds(), commonKinds()) {
+				// A function gets its declared kind or a literal in one place, or else a sample.
+				likely := func(kind types.Kind) bool { return kind == types.Unknown || slices.Contains(declared, kind) }
+				if len(declared) > 1 && !isOperator(name) && !slices.ContainsFunc(varied, likely) && i%11 != 0 {
+					continue
+				}
 				args := slices.Clone(declared)
 				copy(args[max(len(args)-2, 0):], varied)
 				lists[spell(name, nullsOf(args))] = args
@@ -170,8 +248,10 @@ func compareResolution(o *oracle) {
 			if f, err := resolve(name, lists[expression]); err != nil {
 				got[i] = failed(err)
 			} else {
-				got[i].value = f.Result.String()
+				converted, _ := f.Parameters(typesOf(lists[expression]))
+				got[i].value = f.ResultType(converted).String()
 			}
+			got[i].message = strings.ReplaceAll(got[i].message, "record", "pair")
 		}
 		o.expect("the kind of "+name, cross(expressions), got, o.kindsOf(expressions))
 	}

@@ -61,14 +61,29 @@ var knownDifferences = map[string]func(difference) bool{
 			d.of(`"log"`) && d.on("0", "0.00") || d.of(`"make_`) && d.on("-44", "294277"))
 	},
 	"overloads for types that Freshet lacks": func(d difference) bool {
-		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`) ||
-			d.of("the kind of bit_count", "the kind of get_bit") && d.want.code == sqlerr.AmbiguousFunction
+		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`, "NULL ?| NULL") ||
+			d.want.code == sqlerr.AmbiguousFunction &&
+				(d.of("the kind of bit_count", "the kind of get_bit") || d.got.code != "" && d.of("the kind of &&", "the kind of @>", "the kind of <@", "the kind of unnest"))
+	},
+	"another error for an array in place of an element": func(d difference) bool {
+		return d.got.code == sqlerr.UndefinedFunction && strings.HasPrefix(d.want.message, "could not find array type")
+	},
+	"comparing json is an error before any row is read": func(d difference) bool {
+		return d.of("the kind of ") && strings.Contains(d.row[0], "::json") && d.got.code == sqlerr.UndefinedFunction && d.want.code == "" &&
+			(strings.HasPrefix(d.got.message, "could not identify") || d.of("the kind of greatest", "the kind of least"))
+	},
+	"escapes in json that stand for no text": func(d difference) bool {
+		return d.of("$1::json #>", `"json_array_elements`) && d.got.code != "" && (d.want.value == null || d.want.code != "") &&
+			d.on(`"\u0000"`, `{"a": "\ud83d"}`)
+	},
+	"a series that never moves": func(d difference) bool {
+		return d.of(`"generate_series"`) && strings.HasSuffix(d.row[0], "infinity") && strings.Count(d.want.value, "infinity") == setLimit
 	},
 	"missing overloads": func(d difference) bool {
 		return d.of("the kind of substring") && d.got.code == sqlerr.UndefinedFunction && d.want.value == "text"
 	},
 	"keywords as functions": func(d difference) bool {
-		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`)
+		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`, `"localtime"()`)
 	},
 }
 

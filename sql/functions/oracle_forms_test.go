@@ -29,6 +29,8 @@ var (
 		"epoch| Infinity |-infinity|+infinity|2020|2020-01|10:11:12|10:11 2020-01-05|2020-01-05 2020-01-05|2020-01-05T|2020-01-05 é|" +
 		"2020-01-05 at 10:11|2020-01-05 10:11:12.|2020-01-05 10:11:12.9999995|2020-01-05 10:11:12,5|1883-11-18 12:00|2500-07-01 12:00|" +
 		"2020-01-05Z|2020-01-05+02|2020-01-05 10:11:12 +0000 UTC|2020-01-05 T Europe/Paris|now|today|J2451187")
+	documentSpellings = list(`| |nul|TRUE|01|-|-0|-0.0|-0.5|1.|.5|+1|1e|1E+2|1.50e1|0e9|1e-2|1 2|1x|NaN|"a|"\x"|"\u12"|"\u0000"|"\/\b\u001f\u007f"|"\ud83d"|"\ude00"|` +
+		`"\ud83dx"|[1,]|[,1]|[1 2]|[|{"a"}|{"a":}|{a:1}|{"a":1,}|{1:2}|{"b":1,"a":2,"b":3,"\u0061":4,"aa":{"z":1,"y":2}}|[]]|'a'|1e1000000|` + "\"\t\"|\f1")
 
 	spellings = map[types.Kind][]string{
 		types.Bool: list("|TRUE| yes |y|on|o|of|off|N|0|1|10|tru|truee"),
@@ -37,6 +39,16 @@ var (
 		types.Text:  list("\xff|a\x00b|abcdefgh\xc3|\xe2\x28\xa1|\xed\xa0\x80|\ufffd|abcdefghijklmnop\x00rstuvwx"),
 		types.Bytea: list(`\x|\xAB cd|\xa|\xa b|\xzz|\X00|a\\b|\001\377|\400|\1|\`),
 		types.Date:  momentSpellings, types.Timestamp: momentSpellings, types.TimestampTZ: momentSpellings,
+		types.Time: list("|1:2|1:02 pm|12:00 am|13:00 pm|101112|1011|T10:11|10:11:12.9999995|23:59:60|24:00:01|25:00|10:60|10:11.5|10|10:11+02|10:11:12-08:00|" +
+			"10:11 PST|10:11z|2020-01-05 10:11|2020-01-05 10:11 Europe/Paris|2020-13-05 10:11|2020-01-05|allballs|epoch|infinity|noon|101112.5|101112-08"),
+		types.UUID: list("|A0EEBC999C0B4EF8BB6D6BB9BD380A11|{a0eebc99-9c0b4ef8-bb6d6bb9-bd380a11}|a0ee-bc99-9c0b-4ef8-bb6d-6bb9-bd38-0a11|a0eebc99|" +
+			"a0eebc999c0b4ef8bb6d6bb9bd380a11-|{a0eebc999c0b4ef8bb6d6bb9bd380a11|g0eebc999c0b4ef8bb6d6bb9bd380a11|a0-eebc999c0b4ef8bb6d6bb9bd380a11"),
+		types.JSON: documentSpellings, types.JSONB: documentSpellings,
+		types.Enum: list("OK| ok|é"),
+		types.Row:  list(`| (1,a) |(1, a )|(1,a"b,"c\))|(1)|(1,a,b)|(1,a|1,a|(x,a)|(1,a)x|(1,"a)|()`),
+		integerArray: list("| { 1 , 2 } |{1,}|{,}|{1|1|{1}x|{{1},{2,3}}|{{1},2}|{1,{2}}|{x}|[2]={1,2}|[1:2]={1}|[2:1]={}|[1:1]{1}|[1:1][0:1] = {{1,2}}|[a]={1}|" +
+			"{{{{{{1}}}}}}|{{{{{{{1}}}}}}}|[2147483647:2147483647]={1}|{ }|{{}}|{{},{}}"),
+		textArray: list(`{a b, c }|{"a"b}|{a"b"}|{\NULL,null,"NULL"}|{a\,b,\ c\ }|{"a|{"",""}|{a\}|{é,"{"}`),
 		types.Interval: list("|1|1.5|-1.5 days|1.5 years|1.55 months|1.5 weeks|.5 h|1 2:03:04|-1 2:03:04|1 -2:03|+1 +2:03:04.5|1-2|-1-2|1-12|1-2 3 4:05:06|" +
 			"1:02|1:02.5|100:00|1:60|-1:60|@ 1 day 2 hours ago|1 day, 2 mins|1d2h3m4s|1h30m|10ms|3 us|1.5 milliseconds|2 microseconds|1 decade 1 century|2 millennia|" +
 			"1 quarter|1 day 1 day|1 hour 1:00|1.5 s 1 ms|1 2|5 3 hours|day|1 fortnight|- 1 day|1 year -1 mon|2147483648 days|178956971 years|" +
@@ -48,19 +60,23 @@ var (
 
 func compareForms(o *oracle) {
 	for _, kind := range allKinds()[1:] {
-		o.compareFormsOf(types.Of(kind), slices.Concat(samples[kind], spellings[kind]))
+		o.compareFormsAs(typeOf(kind), sqlName(kind), slices.Concat(samplesOf(kind), spellings[kind]))
 	}
 	for _, t := range limitedTypes {
-		// A cast would cut a varchar, where input fails.
-		if t.Kind != types.Varchar {
+		// A cast would cut a string, where input fails.
+		if categoryOf(t.Kind) != stringCategory && t.Kind != types.Array {
 			o.compareFormsOf(t, samples[t.Kind])
 		}
 	}
 }
 
-// compareFormsOf sends each text in, and its value out and in again as binary.
 func (o *oracle) compareFormsOf(t types.Type, texts []string) {
-	expression := fmt.Sprintf("$1::%s::%s", t.Kind, t)
+	o.compareFormsAs(t, fmt.Sprintf("%s::%s", t.Kind, t), texts)
+}
+
+// compareFormsAs sends each text in, and its value out and in again as binary.
+func (o *oracle) compareFormsAs(t types.Type, name string, texts []string) {
+	expression := "$1::" + name
 	var printed, sent, received []outcome
 	var valid, encoded []string
 	for _, input := range texts {
@@ -79,6 +95,9 @@ func (o *oracle) compareFormsOf(t types.Type, texts []string) {
 		valid, encoded = append(valid, input), append(encoded, string(binary))
 	}
 	o.expect("text "+expression, cross(texts), printed, o.ask(expression, cross(texts), 0, 0))
+	if t.Element().Kind.IsConstructed() {
+		return // The binary form has the object id of the element, which differs.
+	}
 	o.expect("binary output "+expression, cross(valid), sent, o.ask(expression, cross(valid), 0, 1))
 	o.expect("binary input "+expression, cross(encoded), received, o.ask(expression, cross(encoded), 1, 0))
 }

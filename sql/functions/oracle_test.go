@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,11 @@ import (
 // TestAgainstPostgres shares one server among all comparisons with it.
 func TestAgainstPostgres(t *testing.T) {
 	url := testserver.Postgres(t)
+	typeNames := createTypes(t, url)
 	for name, compare := range map[string]func(*oracle){
 		"functions":  compareFunctions,
+		"sets":       compareSets,
+		"aggregates": compareAggregates,
 		"patterns":   comparePatterns,
 		"dates":      compareDateTemplates,
 		"numbers":    compareNumberTemplates,
@@ -37,7 +41,7 @@ func TestAgainstPostgres(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer conn.Close(context.Background())
-			o := &oracle{T: t, conn: conn}
+			o := &oracle{T: t, conn: conn, typeNames: typeNames}
 			o.setZone("America/New_York")
 			compare(o)
 			if o.compared == 0 {
@@ -48,11 +52,33 @@ func TestAgainstPostgres(t *testing.T) {
 	}
 }
 
+// createTypes returns the names, as Freshet has them, of the object ids that are not built in.
+func createTypes(t *testing.T, url string) map[string]string {
+	conn, err := pgconn.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	results, err := conn.Exec(t.Context(), createTestTypes+`;
+		SELECT oid, replace(format_type(oid, NULL), 'pair', 'record') FROM pg_type WHERE typname ~ '^_?(mood|pair|record)$'`).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := map[string]string{}
+	for _, row := range results[len(results)-1].Rows {
+		names[string(row[0])] = string(row[1])
+	}
+	return names
+}
+
 // oracle is a test with a session on PostgreSQL.
 type oracle struct {
 	*testing.T
-	conn              *pgconn.PgConn
-	zone              *time.Location
+	conn      *pgconn.PgConn
+	zone      *time.Location
+	typeNames map[string]string
+	// sets says that a query may give any number of rows.
+	sets              bool
 	compared, excused int
 }
 
@@ -72,7 +98,7 @@ func (o *oracle) outcomeOf(err error) outcome {
 }
 
 // pipeline sends n requests, each in its own transaction, in few round trips.
-// A request that only prepares gives the name of its result's kind.
+// A request that only prepares gives the name of its result's type.
 func (o *oracle) pipeline(n int, send func(p *pgconn.Pipeline, i int)) []outcome {
 	const chunk = 200
 	outcomes := make([]outcome, n)
@@ -93,14 +119,18 @@ func (o *oracle) pipeline(n int, send func(p *pgconn.Pipeline, i int)) []outcome
 				i++
 			case *pgconn.StatementDescription:
 				t, _ := types.ByOID(result.Fields[0].DataTypeOID)
-				outcomes[i].value = t.String()
+				outcomes[i].value = cmp.Or(o.typeNames[fmt.Sprint(result.Fields[0].DataTypeOID)], t.String())
 			case *pgconn.ResultReader:
 				read := result.Read()
-				if err = read.Err; err == nil {
-					if outcomes[i].value = string(read.Rows[0][0]); read.Rows[0][0] == nil {
-						outcomes[i].value = null
+				for _, row := range read.Rows {
+					if outcomes[i].value += string(row[0]); row[0] == nil {
+						outcomes[i].value += null
+					}
+					if o.sets {
+						outcomes[i].value += endOfValue
 					}
 				}
+				err = read.Err
 			}
 			if err != nil {
 				outcomes[i] = o.outcomeOf(err)

@@ -8,10 +8,10 @@ type period struct {
 	open, unknown bool
 }
 
-// overlapFunctions take each period as two timestamps, or as one and a length.
+// overlapFunctions take each period as two times or timestamps, or as one and a length.
 func overlapFunctions() []*Function {
 	var family []*Function
-	for _, t := range timestamps {
+	for _, t := range []sqlType[int64]{timeOfDay, timestamp, timestamptz} {
 		for _, firstEnd := range kinds(t.kind, types.Interval) {
 			for _, secondEnd := range kinds(t.kind, types.Interval) {
 				family = append(family, rowwise("overlaps", kinds(t.kind, firstEnd, t.kind, secondEnd), boolean, overlaps).seeingNulls().zonedIf(t.kind))
@@ -29,6 +29,8 @@ func periodOf(c *Call, from, to *types.Vector, row int) (period, error) {
 		return period{start: end, open: true, unknown: isLength || to.IsNull(row)}, nil
 	case to.IsNull(row):
 		return period{start: start, open: true}, nil
+	case isLength && from.Type.Kind == types.Time:
+		end = wrapClock(start + interval.get(to, row).Micros)
 	case isLength:
 		var err error
 		if end, err = addSpan(start, interval.get(to, row), 1, c.zoneFor(from.Type.Kind)); err != nil {

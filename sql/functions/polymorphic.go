@@ -96,6 +96,12 @@ func (f *Function) element(args []types.Type) (element types.Type, agreed bool) 
 // converted. They have no modifiers: an argument that differs only in one is left as it is.
 func (f *Function) Parameters(args []types.Type) ([]types.Type, error) {
 	element, _ := f.element(args)
+	switch {
+	case element.Kind == types.Unknown && slices.Contains(f.Args, types.Row):
+		element = types.Of(types.Row)
+	case element.Kind == types.Array && isAnyArray(f.Result) && slices.Contains(f.Args, anyElement):
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", element)
+	}
 	parameters := make([]types.Type, len(args))
 	for i, arg := range args {
 		switch kind := f.argKind(i); {

@@ -101,14 +101,14 @@ func signatures(family []*Function) []string {
 			order = append(order, shape)
 		}
 		plain[shape] = append(plain[shape], signature(f, len(least.Args), types.Unknown))
-		standsFor[shape] = append(standsFor[shape], varying.ShortName())
+		standsFor[shape] = append(standsFor[shape], kindName(varying))
 	}
 	var result []string
 	for _, shape := range order {
 		switch count := len(plain[shape]); {
 		case count < 3:
 			result = append(result, plain[shape]...)
-		case count >= len(allKinds())-2:
+		case count >= len(scalarKinds())-2:
 			result = append(result, shape)
 		default:
 			result = append(result, shape+" for T in "+strings.Join(standsFor[shape], ", "))
@@ -125,7 +125,7 @@ func signature(f *Function, required int, varying types.Kind) string {
 		case varying:
 			return "T"
 		}
-		return kind.ShortName()
+		return kindName(kind)
 	}
 	args := make([]string, len(f.Args))
 	for i, kind := range f.Args {
@@ -137,9 +137,32 @@ func signature(f *Function, required int, varying types.Kind) string {
 	if required < len(args) {
 		args = append(args[:required], "["+strings.Join(args[required:], ", ")+"]")
 	}
-	spelled := "(" + strings.Join(args, ", ") + ") → " + name(f.Result)
+	result := name(f.Result)
+	if f.Columns != nil {
+		result = "(" + f.Columns[0].Name + " " + name(f.Columns[0].Type.Kind) + ", " + f.Columns[1].Name + " " + name(f.Columns[1].Type.Kind) + ")"
+	}
+	if f.Generate != nil {
+		result = "set of " + result
+	}
+	spelled := "(" + strings.Join(args, ", ") + ") → " + result
 	if f.Volatility >= PerStatement {
 		spelled += " †"
 	}
 	return spelled
+}
+
+func kindName(kind types.Kind) string {
+	switch {
+	case kind&arrayBit != 0:
+		return kindName(kind&^arrayBit) + "[]"
+	case isAnyArray(kind):
+		return "E[]"
+	case kind == types.Enum:
+		return "enum"
+	case kind == types.Row:
+		return "row"
+	case isPolymorphic(kind):
+		return "E"
+	}
+	return kind.ShortName()
 }

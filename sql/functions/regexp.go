@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 func regexpFunctions() []*Function {
@@ -147,4 +148,16 @@ func (p *pattern) expand(dst, replacement, s []byte, bounds []int) ([]byte, erro
 		return nil, errTooLong
 	}
 	return dst, nil
+}
+
+// withPadded adds the overloads of matching operators for character(n), whose padding they see.
+func withPadded(family []*Function) []*Function {
+	for _, f := range family {
+		if !isLetter(f.Name[0]) && f.Args[0] == types.Text {
+			padded := *f
+			padded.Args = kinds(types.Char, types.Text)
+			family = append(family, &padded)
+		}
+	}
+	return family
 }

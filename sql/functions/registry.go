@@ -25,7 +25,7 @@ var chapters = []chapter{
 		bucketFunctions())},
 	{"Strings", slices.Concat(stringFunctions(), substringFunctions(), concatenations(), formatFunctions())},
 	{"Bytes and encodings", slices.Concat(encodingFunctions(), byteFunctions(), unicodeFunctions())},
-	{"Patterns", slices.Concat(likeOperators(), regexpFunctions(), searchFunctions())},
+	{"Patterns", withPadded(slices.Concat(likeOperators(), regexpFunctions(), searchFunctions()))},
 	{"Dates and times", slices.Concat(
 		datetimeOperators(),
 		datetimeFunctions(),

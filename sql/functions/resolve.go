@@ -23,6 +23,11 @@ func ResolveFunction(name string, args []types.Type) (*Function, error) {
 			return nil, sqlerr.New(sqlerr.DatatypeMismatch,
 				"%s types %s and %s cannot be matched", strings.ToUpper(name), common, clash)
 		}
+		for _, arg := range args {
+			if !castsImplicitly(arg, common) {
+				return nil, sqlerr.New(sqlerr.CannotCoerce, "%s could not convert type %s to %s", strings.ToUpper(name), arg.Plain(), common)
+			}
+		}
 		wanted = []types.Type{common}
 	}
 	switch best := bestOverloads(overloads[name], wanted); len(best) {

@@ -24,6 +24,7 @@ func stringFunctions() []*Function {
 		total1("length", text, integer, characterCount),
 		total1("length", bytea, integer, byteCount),
 		total1("char_length", text, integer, characterCount),
+		total1("octet_length", sqlType[[]byte]{kind: types.Char, get: text.get}, integer, byteCount),
 		rewriting("lower", appendLower),
 		rewriting("upper", appendUpper),
 		rewriting("initcap", appendCapitalised),

@@ -86,7 +86,6 @@ func TestStatements(t *testing.T) {
 
 // refusals has, for each statement, the construct that its error must name.
 var refusals = map[string]string{
-	"SELECT (1, 2) IN (SELECT 1, 2)":                         "row",
 	"SELECT 1 FROM t ORDER BY a USING <":                     "USING",
 	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT 1 INTO t":                                        "SELECT INTO",
@@ -150,7 +149,7 @@ func TestErrorsPointAtBytesOfTheWholeText(t *testing.T) {
 		"SELECT 'é€' +^":                                          sqlerr.SyntaxError,
 		"SELECT 'é', ^'open":                                      sqlerr.SyntaxError,
 		"SELECT 'é'; SUBSCRIBE (SELECT 'é' FROM ^WHERE)":          sqlerr.SyntaxError,
-		"SYNC; COPY (SUBSCRIBE (SELECT ^ARRAY['é'])) TO STDOUT":   sqlerr.FeatureNotSupported,
+		"SYNC; COPY (SUBSCRIBE (SELECT 'é', ^b'1')) TO STDOUT":   sqlerr.FeatureNotSupported,
 		"COPY (SUBSCRIBE v) TO STDOUT WITH ^5":                    sqlerr.SyntaxError,
 		"CREATE SOURCE é (é int,^) FROM FILES 'x'":                sqlerr.SyntaxError,
 		"CREATE SOURCE s FROM FILES 'é' WITH (a = 1) ^FORMAT CSV": sqlerr.SyntaxError,
