@@ -26,7 +26,8 @@ var allowed = map[string][]string{
 }
 
 // libraries has those that only one folder of the product may import.
-var libraries = map[string]string{"github.com/cockroachdb/pebble": "storage", "github.com/pganalyze/pg_query_go": "sql/postgres"}
+var libraries = map[string]string{"github.com/cockroachdb/pebble": "storage", "github.com/pganalyze/pg_query_go": "sql/postgres",
+	"github.com/pingcap": "sql/mysql"}
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 

@@ -30,7 +30,7 @@ func ResolveFunction(name string, args []types.Type) (*Function, error) {
 		}
 		wanted = []types.Type{common}
 	}
-	switch best := bestOverloads(overloads[name], wanted); len(best) {
+	switch best := bestOverloads(overloadsOf(name), wanted); len(best) {
 	case 1:
 		return best[0], nil
 	case 0:

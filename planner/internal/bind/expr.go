@@ -80,6 +80,8 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 		return b.exists(c, n)
 	case *ast.Quantified:
 		return b.quantified(c, n)
+	case *ast.ByType, *ast.Operand, *ast.ForColumn, *ast.ColumnOr:
+		return b.deferred(c, e)
 	case *ast.Default:
 		return b.Failf(n.Position(), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
