@@ -2,12 +2,14 @@ package engine
 
 import (
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/mysql"
 	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 var parsers = map[ast.Dialect]func(sql string) ([]Statement, error){
 	ast.Postgres: postgres.Parse,
+	ast.MySQL:    mysql.Parse,
 }
 
 // Parse parses any number of statements in PostgreSQL's dialect. Error positions
