@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -42,11 +43,20 @@ func (d *Decoder) convert(v *types.Vector, c *cell) error {
 	case kind == types.Text || d.spec.Format == Bytes:
 		v.AppendBytes(c.text)
 		return nil
-	case kind == types.Varchar || kind == types.Bytea:
+	case kind == types.Varchar || kind == types.Char || kind == types.Bytea:
 		return v.AppendText(c.text, d.zone)
+	case kind.IsJSON() && (c.kind == jsonString || c.kind == jsonNumber && !isDigit(c.text[len(c.text)-1])):
+		d.scratch = types.AppendJSONString(d.scratch[:0], c.text)
+		return v.AppendText(d.scratch, d.zone)
+	case c.kind == jsonNested && (kind == types.Array || kind == types.Row):
+		return d.convertNested(v, c.text)
 	}
 	text := trimSpace(c.text)
+	// These words for no value are values of some types.
+	isValue := kind.IsJSON() && string(text) == "null" || kind == types.Enum && slices.Contains(v.Type.Labels(), string(c.text))
 	switch {
+	case isValue:
+		text = c.text
 	case o.isAbsent(text):
 		v.AppendNull()
 		return nil
@@ -58,6 +68,14 @@ func (d *Decoder) convert(v *types.Vector, c *cell) error {
 		return d.convertDate(v, text)
 	}
 	return v.AppendText(text, d.zone)
+}
+
+// convertNested checks the text first, since the reader lets NaN and bad escapes through.
+func (d *Decoder) convertNested(v *types.Vector, text []byte) (err error) {
+	if d.scratch, err = types.AppendJSONB(d.scratch[:0], text); err != nil {
+		return err
+	}
+	return v.AppendDocument(text, d.zone)
 }
 
 func (d *Decoder) convertNumber(v *types.Vector, text []byte) error {

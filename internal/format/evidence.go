@@ -26,12 +26,15 @@ const (
 	seenDate
 	seenTimestamp
 	seenZone
+	seenNested
 )
 
 func (e *evidence) kind() types.Kind {
 	const numbers, times = seenInteger | seenGrouped | seenDecimal | seenFloat, seenDate | seenTimestamp | seenZone
 	switch seen := e.seen; {
 	case seen == 0 || seen == seenGrouped:
+	case seen&seenNested != 0:
+		return types.JSONB
 	case seen == seenBool:
 		return types.Bool
 	case seen&^numbers == 0 && seen&seenFloat != 0:
@@ -53,6 +56,8 @@ func (e *evidence) kind() types.Kind {
 func (e *evidence) add(c *cell, o *Options) {
 	text := trimSpace(c.text)
 	switch {
+	case c.kind == jsonNested:
+		e.seen |= seenNested
 	case e.seen&seenText != 0 || c.kind == jsonNull || o.isAbsent(text):
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		e.seen |= seenBool

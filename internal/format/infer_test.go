@@ -37,6 +37,12 @@ func TestPythonsNumbersAreInferredAsFloats(t *testing.T) {
 	}
 }
 
+func TestNestedValuesAreInferredAsJSONB(t *testing.T) {
+	if got, err := infer(t, JSON, "", `[{"a":"x","b":[],"c":"[]"},{"a":{"k":1},"b":null}]`); got != "a jsonb, b jsonb, c text" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestInferredHeaders(t *testing.T) {
 	for _, c := range []struct{ with, input, want string }{
 		{"", ",A b,a-b\n1,x,y\n", "column_1 int8, a_b text, a_b_2 text"},

@@ -10,11 +10,16 @@ import (
 func Columns(list string) (columns []types.Column) {
 	for _, column := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) {
 		words := strings.Fields(column)
-		kind, known := types.KindByName(words[1])
+		name, isArray := strings.CutSuffix(words[1], "[]")
+		kind, known := types.KindByName(name)
 		if !known {
 			panic("unknown kind in " + column)
 		}
-		columns = append(columns, types.Column{Name: words[0], Type: types.Of(kind), NotNull: len(words) > 2})
+		t := types.Of(kind)
+		if isArray {
+			t = types.ArrayOf(t)
+		}
+		columns = append(columns, types.Column{Name: words[0], Type: t, NotNull: len(words) > 2})
 	}
 	return columns
 }

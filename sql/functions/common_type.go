@@ -43,6 +43,7 @@ var categories = [...]struct {
 	types.UUID:        {otherCategory, false},
 	types.JSON:        {otherCategory, false},
 	types.JSONB:       {otherCategory, false},
+	types.JSONPath:    {otherCategory, false},
 	types.Row:         {pseudoCategory, false},
 }
 

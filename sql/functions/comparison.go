@@ -187,7 +187,7 @@ func extremeFunctions() []*Function {
 	var family []*Function
 	for name, greater := range extremes {
 		for kind := types.Bool; kind.Valid(); kind++ {
-			if kind == types.JSON {
+			if !types.Of(kind).Comparable() {
 				continue
 			}
 			family = append(family, &Function{Name: name, Args: kinds(kind), Variadic: true, Result: kind, compares: byOrder,

@@ -11,6 +11,8 @@ type NamedParameter struct {
 
 func (p NamedParameter) String() string { return p.Name }
 
+const pathParameters = "target path vars={} silent=false"
+
 // parameterNames has those that PostgreSQL declares, each perhaps with =default.
 var parameterNames = map[string]string{
 	"make_date":        "year month day",
@@ -21,6 +23,12 @@ var parameterNames = map[string]string{
 	"jsonb_set":        "jsonb_in path replacement create_if_missing=true",
 	"jsonb_set_lax":    "jsonb_in path replacement create_if_missing=true null_value_treatment=use_json_null",
 	"jsonb_insert":     "jsonb_in path replacement insert_after=false",
+
+	"jsonb_path_exists":      pathParameters,
+	"jsonb_path_match":       pathParameters,
+	"jsonb_path_query":       pathParameters,
+	"jsonb_path_query_array": pathParameters,
+	"jsonb_path_query_first": pathParameters,
 }
 
 // NamedParameters returns the parameters of a function, or none if they have no names.

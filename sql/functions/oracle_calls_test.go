@@ -3,6 +3,7 @@ package functions
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -89,16 +90,26 @@ func (o *oracle) eachOverload(wanted func(*Function) bool, compare func(f *Funct
 
 func compareFunctions(o *oracle) {
 	o.eachOverload(func(f *Function) bool { return f.Fold == nil && f.Generate == nil }, func(f *Function, args []types.Kind, rows [][]string) {
-		expression, result := spell(f.Name, parameters(args)), f.ResultType(typesOf(args))
+		expression, result := spellWithResult(f, args)
 		o.compareCall(expression, f, typesOf(args), result, rows)
 		o.checkZoneIndependence(expression, f, typesOf(args), result, rows)
 	})
 }
 
+// spellWithResult gives the fields of pair to a function that needs a column definition list.
+func spellWithResult(f *Function, args []types.Kind) (string, types.Type) {
+	call, result := spell(f.Name, parameters(args)), f.ResultType(typesOf(args))
+	if result != types.Of(types.Row) {
+		return call, result
+	}
+	return `CASE WHEN $1::` + sqlName(args[0]) + ` IS NOT NULL THEN r END FROM ` + call + ` r (n numeric, "é s" text)`, pair
+}
+
 func compareSets(o *oracle) {
 	o.sets = true
 	o.eachOverload(func(f *Function) bool { return f.Generate != nil }, func(f *Function, args []types.Kind, rows [][]string) {
-		o.compareCall(fmt.Sprint(spell(f.Name, parameters(args)), " LIMIT ", setLimit), f, typesOf(args), f.ResultType(typesOf(args)), rows)
+		expression, result := spellWithResult(f, args)
+		o.compareCall(fmt.Sprint(expression, " LIMIT ", setLimit), f, typesOf(args), result, rows)
 	})
 }
 
@@ -216,6 +227,8 @@ func nullsOf(args []types.Kind) []string {
 	return nulls
 }
 
+var wordRecord = regexp.MustCompile(`\brecord\b`)
+
 // compareResolution tries each name with every kind in up to two places of each overload.
 func compareResolution(o *oracle) {
 	for _, name := range append(slices.Sorted(maps.Keys(overloads)), "date", "float8") {
@@ -251,7 +264,7 @@ func compareResolution(o *oracle) {
 				converted, _ := f.Parameters(typesOf(lists[expression]))
 				got[i].value = f.ResultType(converted).String()
 			}
-			got[i].message = strings.ReplaceAll(got[i].message, "record", "pair")
+			got[i].message = wordRecord.ReplaceAllString(got[i].message, "pair")
 		}
 		o.expect("the kind of "+name, cross(expressions), got, o.kindsOf(expressions))
 	}

@@ -62,6 +62,7 @@ var knownDifferences = map[string]func(difference) bool{
 	},
 	"overloads for types that Freshet lacks": func(d difference) bool {
 		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`, "NULL ?| NULL") ||
+			d.of("the kind of @@") && d.got.code == sqlerr.UndefinedFunction && !strings.Contains(d.row[0], "json") ||
 			d.want.code == sqlerr.AmbiguousFunction &&
 				(d.of("the kind of bit_count", "the kind of get_bit") || d.got.code != "" && d.of("the kind of &&", "the kind of @>", "the kind of <@", "the kind of unnest"))
 	},
@@ -75,6 +76,10 @@ var knownDifferences = map[string]func(difference) bool{
 	"escapes in json that stand for no text": func(d difference) bool {
 		return d.of("$1::json #>", `"json_array_elements`) && d.got.code != "" && (d.want.value == null || d.want.code != "") &&
 			d.on(`"\u0000"`, `{"a": "\ud83d"}`)
+	},
+	"other words for a bad jsonpath": func(d difference) bool {
+		return strings.HasSuffix(d.expression, "::jsonpath") && (d.got.code == sqlerr.SyntaxError && d.want.code == d.got.code ||
+			d.got.code == sqlerr.FeatureNotSupported && d.on("$.datetime()"))
 	},
 	"a series that never moves": func(d difference) bool {
 		return d.of(`"generate_series"`) && strings.HasSuffix(d.row[0], "infinity") && strings.Count(d.want.value, "infinity") == setLimit

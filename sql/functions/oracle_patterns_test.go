@@ -27,7 +27,7 @@ func comparePatterns(o *oracle) {
 		o.compareByName(name, two, cross(subjects, regexps))
 	}
 	o.compareByName("regexp_replace", three, cross(subjects, regexps, list(`[\2\1]`)))
-	o.compareByName("regexp_replace", append(three, types.Text), cross(subjects, regexps, list(`<\&\\\x>`), list("g|gin|q")))
+	o.compareByName("regexp_replace", append(three, types.Text), cross(subjects, regexps, list(`<\&\\\x>`), list("g|gin|q|p|w")))
 
 	subjects, regexps = list("|abc|aab ab|é日é aé"), list(`a|b*|^a|é|(a)(b)?|\ya|$|.|<.*?>.*|(a*)*`)
 	starts, counts, groups := list("1|2|4|5"), list("1|2"), list("0|1|2")

@@ -21,6 +21,7 @@ func TestAgainstPostgres(t *testing.T) {
 	typeNames := createTypes(t, url)
 	for name, compare := range map[string]func(*oracle){
 		"functions":  compareFunctions,
+		"paths":      comparePaths,
 		"sets":       compareSets,
 		"aggregates": compareAggregates,
 		"patterns":   comparePatterns,

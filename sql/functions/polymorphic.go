@@ -97,7 +97,7 @@ func (f *Function) element(args []types.Type) (element types.Type, agreed bool) 
 func (f *Function) Parameters(args []types.Type) ([]types.Type, error) {
 	element, _ := f.element(args)
 	switch {
-	case element.Kind == types.Unknown && slices.Contains(f.Args, types.Row):
+	case element.Kind == types.Unknown && slices.Contains(f.Args, types.Row) && f.Result != types.Row:
 		element = types.Of(types.Row)
 	case element.Kind == types.Array && isAnyArray(f.Result) && slices.Contains(f.Args, anyElement):
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "could not find array type for data type %s", element)
@@ -124,7 +124,8 @@ func (f *Function) Parameters(args []types.Type) ([]types.Type, error) {
 	return parameters, nil
 }
 
-// ResultType returns the type of a call whose arguments have been converted.
+// ResultType returns the type of a call whose arguments have been converted. It
+// is Of(Row) for a row whose fields the caller must define.
 func (f *Function) ResultType(args []types.Type) types.Type {
 	switch {
 	case f.Columns != nil:
@@ -133,6 +134,9 @@ func (f *Function) ResultType(args []types.Type) types.Type {
 		return declaredType(f.Result)
 	}
 	element, _ := f.element(args)
+	if f.Result == types.Row && element.Kind != types.Row {
+		return types.Of(types.Row)
+	}
 	return instantiate(f.Result, element)
 }
 

@@ -30,8 +30,12 @@ var (
 type translator struct {
 	rest   string
 	output strings.Builder
+	// start is the length of the output before the first element.
+	start int
 
-	foldCase, multiline, literal bool
+	foldCase, literal bool
+	// newlineStops keeps a dot and a negated class from a newline, and newlineAnchors lets ^ and $ match there.
+	newlineStops, newlineAnchors bool
 	depth                        int
 	// repeatable says that a quantifier may come next.
 	repeatable bool
@@ -56,11 +60,8 @@ func translateRegexp(source, flags string) (*translator, error) {
 	if strings.HasPrefix(source, "***") && !t.literal {
 		return nil, sqlerr.Unsupported("the *** prefix of a regular expression")
 	}
-	if t.multiline {
-		t.output.WriteString("(?m)")
-	} else {
-		t.output.WriteString("(?s)")
-	}
+	t.output.WriteString([2][2]string{{"(?s)", "(?ms)"}, {"", "(?m)"}}[bit(t.newlineStops)][bit(t.newlineAnchors)])
+	t.start = t.output.Len()
 	for err == nil && t.rest != "" {
 		err = t.element()
 	}
@@ -75,11 +76,11 @@ func (t *translator) setFlags(flags string) error {
 		switch flag {
 		case 'i', 'c':
 			t.foldCase = flag == 'i'
-		case 'n', 'm', 's':
-			t.multiline = flag != 's'
+		case 'n', 'm', 's', 'p', 'w':
+			t.newlineStops, t.newlineAnchors = flag != 's' && flag != 'w', flag != 's' && flag != 'p'
 		case 'q':
 			t.literal = true
-		case 'b', 'e', 'p', 't', 'w', 'x':
+		case 'b', 'e', 't', 'x':
 			return sqlerr.Unsupported(`the regular expression option "%c"`, flag)
 		default:
 			return sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
@@ -179,7 +180,7 @@ func (t *translator) openGroup() error {
 	if construct := lookaround.FindString(t.rest); construct != "" {
 		return sqlerr.Unsupported("(%s in a regular expression", construct)
 	}
-	if t.output.Len() == len("(?s)") && len(t.rest) > 1 && t.rest[0] == '?' && isLetter(t.rest[1]) {
+	if t.output.Len() == t.start && len(t.rest) > 1 && t.rest[0] == '?' && isLetter(t.rest[1]) {
 		return invalidRegexp("invalid embedded option")
 	}
 	if t.depth++; t.take("?:") {
@@ -215,7 +216,7 @@ func (t *translator) bracket() error {
 		}
 		t.output.WriteString(class)
 	}
-	if negated && t.multiline {
+	if negated && t.newlineStops {
 		t.output.WriteString(`\n`)
 	}
 	t.write("]", true)

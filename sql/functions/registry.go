@@ -35,7 +35,7 @@ var chapters = []chapter{
 		truncateFunctions(),
 		overlapFunctions())},
 	{"Arrays", slices.Concat(arrayFunctions(), arraySearchFunctions(), splitFunctions())},
-	{"JSON", slices.Concat(jsonReaders(), jsonBuilders(), jsonbSearchFunctions(), jsonbEditFunctions())},
+	{"JSON", slices.Concat(jsonReaders(), jsonBuilders(), jsonbSearchFunctions(), jsonbEditFunctions(), recordFunctions(), pathFunctions())},
 	{"Enums", enumFunctions()},
 	{"Series", seriesFunctions()},
 	{"Aggregates that list their input", listAggregates()},

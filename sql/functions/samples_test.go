@@ -18,7 +18,8 @@ var (
 
 	documentSamples = list(`null|true|false|1|1.0|-2.5e3|1e400|""|"a"|"é\n\"\u00e9\ud83d\ude00"|[]|{}|[[]]|["a"]|[1, "a", null, [1.00, 2], {"a": 1}]|[1.0, [2]]|` +
 		`{"a":1}| { "b" : [0, {"a": null}, "x"], "a" : {"b": 2, "": false}, "abc": null, "É": "b" } |{"a": 1, "a": {"b": 2}}|{"b": [{}]}|{"10": 1, "aa": 0}`)
-	pathSamples = list(`{}|{a}|{b}|{a,b}|{b,1,a}|{b,-1}|{0}|{-1}|{3,0}|{9}|{-9}|{b,9}|{b,x}|{É}|{a,NULL}|{NULL}|{" 1"}|{{a},{b}}|{a,abc}|{x,y}`)
+	recordSamples = list(`{"n": 1.50, "é s": {"a": [1]}}|{"n": "2", "x": 1}|{"n": null}|{"n": []}|[{"n": 1}, {"é s": "\u00e9"}, {}]`)
+	pathSamples   = list(`{}|{a}|{b}|{a,b}|{b,1,a}|{b,-1}|{0}|{-1}|{3,0}|{9}|{-9}|{b,9}|{b,x}|{É}|{a,NULL}|{NULL}|{" 1"}|{{a},{b}}|{a,abc}|{x,y}`)
 
 	samples = map[types.Kind][]string{
 		types.Bool:   list("t|f"),
@@ -37,6 +38,7 @@ var (
 		types.UUID:        list("00000000-0000-0000-0000-000000000000|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|ffffffff-ffff-ffff-ffff-ffffffffffff"),
 		types.JSON:        append(list(`"\u0000"|{"a": "\ud83d"}|1e999999`), documentSamples...),
 		types.JSONB:       documentSamples,
+		types.JSONPath:    jsonpathSamples,
 		types.Enum:        list("sad|ok|très bien|NULL|"),
 		types.Row:         list(`(,)|(1,a)|(1.0,a)|(1,)|(-2.5,"é ""q"" \\")|(NaN,"")`),
 		types.Bytea:       append(list(`|a|abc|\x00|\x00ff5c|%|_|é`), strings.Repeat("x", 57), strings.Repeat("yz", 60)),
@@ -127,6 +129,9 @@ func rowsFor(name string, args []types.Kind, limit int) [][]string {
 		}
 		if special := argumentSamples[name][i]; special != nil && kind != types.Interval {
 			columns[i] = special
+		}
+		if strings.Contains(name, "_record") && kind.IsJSON() {
+			columns[i] = slices.Concat(recordSamples, documentSamples)
 		}
 		if name == "regexp_replace" && i == 3 && kind == types.Text {
 			columns[i] = flagSamples

@@ -12,7 +12,7 @@ var (
 	errBinaryLong  = sqlerr.New(sqlerr.InvalidBinaryRepresentation, "incorrect binary data format")
 )
 
-// jsonbVersion precedes the text of a jsonb in its binary form.
+// jsonbVersion precedes the text of a jsonb or jsonpath in its binary form.
 const jsonbVersion = 1
 
 // AppendBinary is AppendText for the protocol's binary form.
@@ -46,9 +46,9 @@ func (v *Vector) setBinary(row int, data []byte) error {
 		return v.setArrayBinary(row, data)
 	case kind == Row:
 		return v.setRowBinary(row, data)
-	case kind == JSONB:
+	case kind == JSONB, kind == JSONPath:
 		if len(data) == 0 || data[0] != jsonbVersion {
-			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "unsupported jsonb version number")
+			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "unsupported %s version number", kind)
 		}
 		return v.SetText(row, data[1:], nil)
 	case kind == JSON, kind == Enum:
@@ -125,7 +125,7 @@ func FormatBinary(dst []byte, v *Vector, row int) []byte {
 		return DecodeDecimal(v.Bytes(row)).appendBinary(dst)
 	case Enum:
 		return FormatText(dst, v, row, nil)
-	case JSONB:
+	case JSONB, JSONPath:
 		dst = append(dst, jsonbVersion)
 	case Array:
 		return DecodeArray(v.Bytes(row)).appendBinary(dst, v.Type.Element())

@@ -86,7 +86,7 @@ func (t Type) Contains(test func(Type) bool) bool {
 
 // Comparable reports whether SQL can compare, group and sort the type's values.
 func (t Type) Comparable() bool {
-	return !t.Contains(func(part Type) bool { return part.Kind == JSON })
+	return !t.Contains(func(part Type) bool { return part.Kind == JSON || part.Kind == JSONPath })
 }
 
 func (t Type) parseLabel(text string) (int64, error) {

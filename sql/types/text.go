@@ -99,6 +99,8 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		return v.setUUID(row, text)
 	case JSON, JSONB:
 		return v.setJSON(row, borrowBytes(text))
+	case JSONPath:
+		return v.setPath(row, text)
 	case Array:
 		return v.setArrayText(row, text, zone)
 	case Row:

@@ -31,6 +31,7 @@ const (
 	Enum                    // word: the label's position, from 0
 	Array                   // bytes: see ArrayValue
 	Row                     // bytes: one item for each field, see AppendItem
+	JSONPath                // bytes: the path's text in normal form
 	kindCount
 )
 
@@ -71,6 +72,7 @@ var kinds = [kindCount]struct {
 	Enum:        {"anyenum", "anyenum", 3500, 0, 4},
 	Array:       {"anyarray", "anyarray", 2277, 0, -1},
 	Row:         {"record", "record", 2249, 2287, -1},
+	JSONPath:    {"jsonpath", "jsonpath", 4072, 4073, -1},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -85,7 +87,7 @@ func (k Kind) Size() int16 { return kinds[k].size }
 // IsBytes reports whether a vector holds the kind's values in its Data.
 func (k Kind) IsBytes() bool {
 	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval |
-		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row
+		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row | 1<<JSONPath
 	return bytesKinds>>(k&63)&1 != 0
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // missingTypes are PostgreSQL's, so they are refused and not reported unknown.
-var missingTypes = strings.Fields(`char name jsonpath timetz money bit varbit xml oid
+var missingTypes = strings.Fields(`char name timetz money bit varbit xml oid
 	inet cidr macaddr point line box polygon circle tsvector tsquery regclass regtype regproc record
 	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange`)
 
