@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
+	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -49,6 +50,11 @@ func (b *builder) add(n *node, arrangements int) *node {
 			n.state = append(n.state, arrangement.New(b.arrangements, 1, nil))
 		} else {
 			n.state = append(n.state, arrangement.New(uint64(b.owner)<<32|b.arrangements, b.graph.options.Workers, b.graph.options.Store))
+		}
+	}
+	if n.joinLoops(); len(n.within) > 0 {
+		for _, a := range n.state {
+			a.Iterate()
 		}
 	}
 	b.added = append(b.added, n)
@@ -106,10 +112,29 @@ func (b *builder) buildNew(p plan.Node) *node {
 		spec := newReduceSpec(p)
 		return b.addOperator("reduce", p, 1+min(len(spec.ranked), 1), func(s *site) operator { return newReduce(s, spec) })
 	case *plan.TopK:
-		order := newRowOrder(p.Order, len(p.Schema))
 		return b.addOperator("top-k", p, 1, func(s *site) operator {
-			return &topK{site: s, spec: p, order: order, handle: s.open(s.node, 0), out: batch.New(s.types)}
+			return &topK{orderedGroups: newOrderedGroups(s, p.Keys, order.New(p.Order, nil, len(p.Schema))), spec: p}
 		})
+	case *plan.OrderedReduce:
+		return b.addOperator("ordered reduce", p, 1, func(s *site) operator { return newOrderedReduce(s, p, env) })
+	case *plan.Window:
+		return b.buildWindow(p)
+	case *plan.Sessions:
+		return b.addOperator("sessions", p, 2, func(s *site) operator { return newSessions(s, p) })
+	case *plan.Threshold:
+		return b.addOperator("threshold", p, 2, func(s *site) operator { return &threshold{twoSided: newTwoSided(s, p.Keys), spec: p} })
+	case *pairsInRange:
+		return b.addOperator("range join", p, 2, func(s *site) operator { return newRangeJoin(s, p, env) })
+	case *plan.AsOfJoin:
+		return b.addOperator("as-of join", p, 2, func(s *site) operator {
+			return &asOfJoin{twoSided: newTwoSided(s, p.Keys), spec: p, order: order.New(p.Order[:1], p.Order[1:], len(p.Right.Types()))}
+		})
+	case *plan.Generate:
+		return b.addOperator("generate", p, 0, func(s *site) operator { return newGenerator(s, p, env) })
+	case *plan.Working:
+		return b.buildWorking(p)
+	case *plan.Recursion:
+		return b.buildRecursion(p)
 	}
 	panic(fmt.Sprintf("no operator for %T", p))
 }

@@ -41,6 +41,14 @@ func (s *site) fail(err error, diff int64) error {
 	return s.send(edge{to: s.run.instances[s.errors]}, row)
 }
 
+// failRow is fail for a row of a batch, whose values a view's error then shows.
+func (s *site) failRow(err error, b *batch.Batch, row int, env *Env) error {
+	if s.errors != nil {
+		err = withRow(err, b, row, env.Zone)
+	}
+	return s.fail(err, b.Diffs[row])
+}
+
 // withRow adds the values that a failing expression saw to its error.
 func withRow(err error, b *batch.Batch, row int, zone *time.Location) error {
 	e := sqlerr.From(err)

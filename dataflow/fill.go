@@ -23,6 +23,10 @@ func (r *run) fill(ctx context.Context, nodes []*node) error {
 	}
 	for _, n := range nodes {
 		in := r.instances[n]
+		if len(n.within) > 0 {
+			// Its recursion steps it.
+			continue
+		}
 		var err error
 		if _, fills := in.sites[0].operator.(filler); fills {
 			err = r.fillInRounds(in)

@@ -15,11 +15,14 @@ import (
 func expandFilters(j *plan.Join) plan.Node {
 	left := len(j.Left.Types())
 	all := append(append(plan.Schema{}, j.Left.Types()...), j.Right.Types()...)
-	candidates := &plan.Join{Schema: all, Left: j.Left, Right: j.Right, Keys: j.Keys, Outputs: sequence(0, len(all))}
+	var candidates plan.Node = &plan.Join{Schema: all, Left: j.Left, Right: j.Right, Keys: j.Keys, Outputs: sequence(0, len(all))}
+	if len(j.Ranges) > 0 {
+		candidates = &pairsInRange{Schema: all, left: j.Left, right: j.Right, keys: j.Keys, ranges: [2]plan.JoinRange{j.Ranges[0], j.Ranges[len(j.Ranges)-1]}}
+	}
 	if j.Kind == plan.Inner {
 		return project(candidates, j.Filters, j.Outputs)
 	}
-	pairs := project(candidates, j.Filters, candidates.Outputs)
+	pairs := project(candidates, j.Filters, sequence(0, len(all)))
 	alone := func(side plan.Node, first int) plan.Node {
 		width := len(side.Types())
 		counted := &countMatches{

@@ -11,7 +11,7 @@ import (
 
 // join matches two arrangements on their keys, and has no state of its own:
 //
-//	Δ(L ⋈ R) = ΔL ⋈ old R + new L ⋈ ΔR
+//	Δ(L ⋈ R) = old L ⋈ ΔR + ΔL ⋈ new R
 //
 // A row has a match exactly when the other side's group is not empty. So a
 // changed row is kept alone according to that same state of the other side, and
@@ -50,6 +50,8 @@ type joinSide struct {
 	picked []int32
 	// nullRow is a row of NULLs among rows, plus one; or zero.
 	nullRow int
+	// seen is the flush of the side's arrangement whose changes were last taken.
+	seen uint64
 }
 
 func newJoin(s *site, spec *joinSpec) *join {
@@ -71,14 +73,35 @@ func newJoin(s *site, spec *joinSpec) *join {
 
 func (spec *joinSpec) givesPairs() bool { return spec.kind != plan.Semi && spec.kind != plan.Anti }
 
+// flush takes first the side that decides which rows are kept alone, so that a
+// row which arrives together with its match is never given without it.
 func (j *join) flush() error {
-	for side, otherState := range [2]arrangement.When{leftSide: arrangement.Before, rightSide: arrangement.Now} {
-		changes := j.run.instances[j.reads[side]].sites[j.worker].received()
-		if err := j.probe(side, changes, otherState, j.spec.givesPairs()); err != nil {
-			return err
-		}
+	first := rightSide
+	if j.spec.kind == plan.RightOuter {
+		first = leftSide
 	}
-	return nil
+	changes := [2]*arrangement.Changes{j.unseenChanges(leftSide), j.unseenChanges(rightSide)}
+	otherState := arrangement.Before
+	if changes[1-first].Len() == 0 {
+		otherState = arrangement.Now
+	}
+	if err := j.probe(first, changes[first], otherState, j.spec.givesPairs()); err != nil {
+		return err
+	}
+	return j.probe(1-first, changes[1-first], arrangement.Now, j.spec.givesPairs())
+}
+
+var noChanges arrangement.Changes
+
+// unseenChanges returns the changes of a side, once. A join in a loop is flushed
+// many times for each flush of an arrangement outside it.
+func (j *join) unseenChanges(side int) *arrangement.Changes {
+	arranged := j.run.instances[j.reads[side]]
+	if arranged == nil || arranged.flushCount == j.sides[side].seen {
+		return &noChanges
+	}
+	j.sides[side].seen = arranged.flushCount
+	return arranged.sites[j.worker].received()
 }
 
 func (j *join) fill(firstShard, endShard int) error {

@@ -15,11 +15,7 @@ type mapper struct {
 func (m *mapper) push(_ int, b *batch.Batch) error {
 	out, failures := m.projection.Apply(b)
 	for _, failure := range failures {
-		err := failure.Err
-		if m.errors != nil {
-			err = withRow(err, b, int(failure.Row), m.env.Zone)
-		}
-		if err := m.fail(err, b.Diffs[failure.Row]); err != nil {
+		if err := m.failRow(failure.Err, b, int(failure.Row), m.env); err != nil {
 			return err
 		}
 	}

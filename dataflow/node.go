@@ -31,6 +31,10 @@ type node struct {
 	layout *layout
 	// view is set for a reduce node whose groups are the rows of a view.
 	view *groupView
+	// loop is set for a recursion. Within has the working table of each loop that
+	// the node is a member of.
+	loop   *loop
+	within []*node
 	// errors is the arrange node that takes the errors of rows. Without one, a
 	// query fails at the first, and an index leaves the row out.
 	errors *node

@@ -39,7 +39,7 @@ func newReduce(s *site, spec *reduceSpec) *reduce {
 		groupRows: newGroupRows(s, s.node, spec), groups: newGrouper(keyTypes), arrived: batch.New(keyTypes),
 		partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers),
 	}
-	if s.run.insertOnly {
+	if s.run.insertOnly && len(s.within) == 0 {
 		r.extremes = make([]extremes, len(spec.ranked))
 	}
 	return r

@@ -29,12 +29,8 @@ const rankTagSize = 2
 
 func newReduceSpec(n *plan.Reduce) *reduceSpec {
 	spec := &reduceSpec{keys: n.Keys, leading: sequence(0, len(n.Keys)), aggregates: n.Aggregates}
-	use := func(column int, summed, ranked bool) {
-		input := slices.IndexFunc(spec.inputs, func(i aggregate.Input) bool { return i.Column == column })
-		if input < 0 {
-			input, spec.inputs = len(spec.inputs), append(spec.inputs, aggregate.Input{Column: column})
-		}
-		spec.inputs[input].Summed = spec.inputs[input].Summed || summed
+	use := func(a plan.Aggregate) {
+		input, ranked := aggregate.AddInput(&spec.inputs, a), a.Func == plan.Min || a.Func == plan.Max
 		if ranked && !slices.Contains(spec.ranked, input) {
 			spec.ranked = append(spec.ranked, input)
 		}
@@ -48,15 +44,11 @@ func newReduceSpec(n *plan.Reduce) *reduceSpec {
 			spec.inputOf = append(spec.inputOf, -1)
 		} else {
 			// The key does not say whether to show 1.0 or 1.00: show one that is present.
-			use(column, false, true)
+			use(plan.Aggregate{Func: plan.Min, Column: column})
 		}
 	}
 	for _, a := range n.Aggregates {
-		if a.Func == plan.CountRows {
-			spec.inputOf = append(spec.inputOf, -1)
-		} else {
-			use(a.Column, a.Func == plan.Sum || a.Func == plan.Avg, a.Func == plan.Min || a.Func == plan.Max)
-		}
+		use(a)
 	}
 	return spec
 }
@@ -105,19 +97,8 @@ func (r *groupRows) addExtremes(key arrangement.Key, state aggregate.State, valu
 func (r *groupRows) complete() error {
 	for i, a := range r.spec.aggregates {
 		column := len(r.spec.keys) + i
-		out, input := &r.out.Columns[column], r.spec.inputOf[column]
-		switch a.Func {
-		case plan.CountRows:
-			out.Resize(len(r.states))
-			for row, state := range r.states {
-				out.Words[row] = state.Rows()
-			}
-		case plan.Count:
-			for _, state := range r.states {
-				out.AppendWord(state.Count(input))
-			}
-		case plan.Sum, plan.Avg:
-			r.summer.AppendAll(out, r.states, input, a.Func == plan.Avg, r.noteOverflow)
+		if a.Func != plan.Min && a.Func != plan.Max {
+			r.summer.AppendAll(&r.out.Columns[column], a.Func, r.states, r.spec.inputOf[column], r.noteOverflow)
 		}
 	}
 	for row, overflow := range r.overflows {

@@ -63,9 +63,11 @@ func (r *run) add(n *node) *instance {
 		s.pusher, _ = s.operator.(pusher)
 		in.sites[worker] = s
 	}
-	if _, in.flushes = in.sites[0].operator.(flusher); in.flushes && !r.filling {
+	if _, in.flushes = in.sites[0].operator.(flusher); in.flushes {
 		for _, read := range n.reads {
-			r.instances[read].readers = append(r.instances[read].readers, in)
+			if !r.filling || len(read.within) > 0 {
+				r.instances[read].readers = append(r.instances[read].readers, in)
+			}
 		}
 	}
 	r.instances[n] = in
@@ -111,14 +113,25 @@ func feedSite(s *site) error {
 // settle flushes operators until none has input.
 func (r *run) settle() error {
 	for len(r.queue) > 0 {
-		if err := r.flush(heap.Pop(&r.queue).(*instance)); err != nil {
+		if err := r.flushIfWoken(heap.Pop(&r.queue).(*instance)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// flushIfWoken passes over an instance without input, which a loop leaves behind.
+func (r *run) flushIfWoken(in *instance) error {
+	if in.pendingRows() == 0 {
+		return nil
+	}
+	return r.flush(in)
+}
+
 func (r *run) flush(in *instance) error {
+	if in.flushCount++; in.loop != nil {
+		return r.iterate(in)
+	}
 	parallel := in.pendingRows() >= parallelRows
 	if _, seals := in.sites[0].operator.(sealer); seals {
 		if err := r.phase(in, parallel, sealSite); err != nil {

@@ -16,6 +16,8 @@ type instance struct {
 	flushes bool
 	// queued stays set until the step ends.
 	queued bool
+	// flushCount lets a reader in a loop tell changes that it has seen from new ones.
+	flushCount uint64
 }
 
 type edge struct {
@@ -36,6 +38,11 @@ func (in *instance) clearStep() {
 		s.pending = 0
 		for i := range s.outboxes {
 			s.outboxes[i].Reset()
+		}
+		if len(in.within) > 0 && len(in.state) > 0 && s.worker == 0 {
+			for _, h := range s.handles {
+				h.EndRound()
+			}
 		}
 		if r, ok := s.operator.(resetter); ok {
 			r.reset()

@@ -1,49 +1,20 @@
 package dataflow
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/types"
 )
-
-// rowOrder is a total order of rows: the requested keys, then the other columns.
-type rowOrder []plan.SortKey
-
-func newRowOrder(requested []plan.SortKey, columns int) rowOrder {
-	order := slices.Clone(requested)
-	for column := range columns {
-		if !slices.ContainsFunc(requested, func(k plan.SortKey) bool { return k.Column == column }) {
-			order = append(order, plan.SortKey{Column: column})
-		}
-	}
-	return order
-}
-
-// appendItem appends bytes that sort as the row does, then the packed row, then its length.
-func (o rowOrder) appendItem(dst []byte, b *batch.Batch, row int) []byte {
-	for _, key := range o {
-		dst = types.AppendSortKey(dst, &b.Columns[key.Column], row, key.Descending, key.NullsFirst)
-	}
-	start := len(dst)
-	dst = batch.PackRow(dst, b.Columns, row)
-	return binary.LittleEndian.AppendUint32(dst, uint32(len(dst)-start))
-}
-
-// itemRow returns the packed row of an item.
-func itemRow(item []byte) []byte {
-	end := len(item) - 4
-	return item[end-int(binary.LittleEndian.Uint32(item[end:])) : end]
-}
 
 // Sorter orders rows and adds up the diffs of equal ones. Ties break by the
 // whole row, as in a maintained ORDER BY with LIMIT.
 type Sorter struct {
 	columns []types.Type
-	order   rowOrder
+	order   order.Order
 	keep    int64
 	rows    arrangement.Changes
 	// cutoff is an item at or after which no row can be among the first keep.
@@ -53,14 +24,14 @@ type Sorter struct {
 
 // NewSorter returns a sorter that needs to give only its first keep rows right,
 // or all of them for plan.NoLimit. With a limit, diffs must be positive.
-func NewSorter(columns []types.Type, order []plan.SortKey, keep int64) *Sorter {
-	return &Sorter{columns: columns, order: newRowOrder(order, len(columns)), keep: keep}
+func NewSorter(columns []types.Type, keys []plan.SortKey, keep int64) *Sorter {
+	return &Sorter{columns: columns, order: order.New(keys, nil, len(columns)), keep: keep}
 }
 
 // Add takes a copy of b's rows.
 func (s *Sorter) Add(b *batch.Batch) {
 	for row, diff := range b.Diffs {
-		s.scratch = s.order.appendItem(s.scratch[:0], b, row)
+		s.scratch = s.order.AppendItem(s.scratch[:0], b, row)
 		if s.cutoff == nil || string(s.scratch) < string(s.cutoff) {
 			s.rows.Add(arrangement.Key{}, s.scratch, diff)
 		}
@@ -87,7 +58,7 @@ func (s *Sorter) Emit(emit func(*batch.Batch) error) error {
 	out := batch.New(s.columns)
 	for i := range s.rows.Len() {
 		item, diff := s.rows.At(i)
-		if out.AppendPacked(itemRow(item), diff); out.Full() || i == s.rows.Len()-1 {
+		if out.AppendPacked(order.Row(item), diff); out.Full() || i == s.rows.Len()-1 {
 			if err := emit(out); err != nil {
 				return err
 			}

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"math"
 
-	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
 )
 
@@ -14,16 +14,14 @@ import (
 // is the changes that sort before both the old and the new row n, plus the rows
 // that cross between those two, so a change costs O(log rows) whatever n is.
 type topK struct {
-	*site
-	spec   *plan.TopK
-	order  rowOrder
-	handle *arrangement.Handle
+	orderedGroups
+	spec *plan.TopK
 	// result consolidates the output of one group.
-	result      arrangement.Changes
-	out         *batch.Batch
-	key, before []byte
-	entries     []arrangement.Entry
-	boundaries  [2][]byte
+	result arrangement.Changes
+	before []byte
+	// rows finds the end of the ties.
+	rows       arrangement.Sequence
+	boundaries [2][]byte
 }
 
 // rankedGroup is a group before and after a run of changes, by arrangement.When.
@@ -32,16 +30,6 @@ type rankedGroup struct {
 	states  [2][]byte
 	changes *arrangement.Changes
 	run     *arrangement.Run
-}
-
-func (t *topK) push(_ int, b *batch.Batch) error {
-	for row, diff := range b.Diffs {
-		t.key = b.AppendKey(t.key[:0], t.spec.Keys, row)
-		key := arrangement.KeyOf(t.key)
-		changes := t.outbox(key)
-		changes.End(t.order.appendItem(changes.Begin(key), b, row), diff)
-	}
-	return nil
 }
 
 func (t *topK) flush() error {
@@ -57,17 +45,20 @@ func (t *topK) flush() error {
 		}
 		group := rankedGroup{key: e.Key, states: [2][]byte{arrangement.Now: now, arrangement.Before: t.before}, changes: changes, run: run}
 		t.result.Reset()
-		if err := t.addPrefixChange(&group, end, 1); err != nil {
+		ends, err := t.withTies(&group, end)
+		if err != nil {
 			return err
 		}
-		if err := t.addPrefixChange(&group, t.spec.Offset, -1); err != nil {
+		if err := t.addPrefixChange(&group, ends, 1); err != nil {
+			return err
+		}
+		if err := t.addPrefixChange(&group, [2]int64{t.spec.Offset, t.spec.Offset}, -1); err != nil {
 			return err
 		}
 		t.result.Sort()
 		for i := range t.result.Len() {
 			item, diff := t.result.At(i)
-			t.out.AppendPacked(itemRow(item), diff)
-			if err := t.emitIfFull(t.out); err != nil {
+			if err := t.add(order.Row(item), nil, diff); err != nil {
 				return err
 			}
 		}
@@ -79,15 +70,34 @@ func (t *topK) flush() error {
 	return t.emitAndReset(t.out)
 }
 
-// addPrefixChange adds sign times the change to a group's first n rows.
-func (t *topK) addPrefixChange(g *rankedGroup, n, sign int64) (err error) {
-	if n == 0 {
+// withTies returns, for each state, the end of the output that the limit puts at end.
+func (t *topK) withTies(g *rankedGroup, end int64) (ends [2]int64, err error) {
+	for when := range ends {
+		if ends[when] = end; !t.spec.WithTies {
+			continue
+		}
+		t.rows.Open(t.handle, g.key, g.states[when], arrangement.When(when))
+		if last := t.rows.At(end - 1); last != nil {
+			t.key = append(t.key[:0], order.Leading(last)...)
+			ends[when] = t.rows.Through(t.key)
+		}
+		if t.rows.Err != nil {
+			return ends, t.rows.Err
+		}
+	}
+	return ends, nil
+}
+
+// addPrefixChange adds sign times the change to a group's first rows, of which n
+// has the number in each state.
+func (t *topK) addPrefixChange(g *rankedGroup, n [2]int64, sign int64) (err error) {
+	if n == [2]int64{} {
 		return nil
 	}
 	// ranks has the number of rows before each state's first row past n.
 	var ranks [2]int64
 	for when := range t.boundaries {
-		t.boundaries[when], ranks[when], err = t.handle.ItemAt(t.boundaries[when][:0], g.key, g.states[when], arrangement.When(when), n)
+		t.boundaries[when], ranks[when], err = t.handle.ItemAt(t.boundaries[when][:0], g.key, g.states[when], arrangement.When(when), n[when])
 		if err != nil {
 			return err
 		}
@@ -114,10 +124,10 @@ func (t *topK) addPrefixChange(g *rankedGroup, n, sign int64) (err error) {
 	} else {
 		ranks[arrangement.Now] = ranks[arrangement.Before] + growth
 	}
-	if err := t.addRanks(g, arrangement.Before, ranks[arrangement.Before], n, -sign); err != nil {
+	if err := t.addRanks(g, arrangement.Before, ranks[arrangement.Before], n[arrangement.Before], -sign); err != nil {
 		return err
 	}
-	return t.addRanks(g, arrangement.Now, ranks[arrangement.Now], n, sign)
+	return t.addRanks(g, arrangement.Now, ranks[arrangement.Now], n[arrangement.Now], sign)
 }
 
 // addRanks adds sign times the rows of one state from rank first up to end.
@@ -132,5 +142,3 @@ func (t *topK) addRanks(g *rankedGroup, when arrangement.When, first, end, sign 
 		return remaining > 0
 	})
 }
-
-func (t *topK) reset() { t.out.Reset() }

@@ -24,7 +24,7 @@ const (
 func PackRow(dst []byte, columns []types.Vector, row int) []byte {
 	for i := range columns {
 		if v := &columns[i]; !v.Type.Kind.IsBytes() && !v.IsNull(row) {
-			dst = packWord(dst, v.Words[row])
+			dst = PackWord(dst, v.Words[row])
 		} else {
 			dst = PackValue(dst, v, row)
 		}
@@ -32,7 +32,8 @@ func PackRow(dst []byte, columns []types.Vector, row int) []byte {
 	return dst
 }
 
-func packWord(dst []byte, word int64) []byte {
+// PackWord appends a value of a kind held in words, in packed form.
+func PackWord(dst []byte, word int64) []byte {
 	zigzag := uint64(word<<1 ^ word>>63)
 	tag := (bits.Len64(zigzag) + 15) >> 3
 	return binary.LittleEndian.AppendUint64(append(dst, byte(tag)), zigzag)[:len(dst)+tag]
@@ -44,7 +45,7 @@ func PackValue(dst []byte, v *types.Vector, row int) []byte {
 		return append(dst, tagNull)
 	}
 	if !v.Type.Kind.IsBytes() {
-		return packWord(dst, v.Words[row])
+		return PackWord(dst, v.Words[row])
 	}
 	value := v.Bytes(row)
 	if len(value) < tagLong-1 {
@@ -96,6 +97,20 @@ func SkipValue(packed []byte) []byte {
 		return packed[5+int(binary.LittleEndian.Uint32(packed[1:])):]
 	}
 	return packed[max(packed[0], 1):]
+}
+
+// PackNull appends NULL in packed form.
+func PackNull(dst []byte) []byte { return append(dst, tagNull) }
+
+// IsPackedNull reports whether the first packed value is NULL.
+func IsPackedNull(packed []byte) bool { return packed[0] == tagNull }
+
+// Field returns one packed value of a packed row.
+func Field(packed []byte, column int) []byte {
+	for range column {
+		packed = SkipValue(packed)
+	}
+	return packed[:len(packed)-len(SkipValue(packed))]
 }
 
 // AppendPacked adds a packed row to b.

@@ -5,6 +5,10 @@ import "github.com/freshet-db/freshet/sql/types"
 // ID is the catalog's id of a relation or an index.
 type ID uint32
 
+// ClockID is a relation that every graph has. Its one row is the time that the
+// graph was last given, as a timestamp with time zone.
+const ClockID ID = 1<<32 - 1
+
 // Node is an operator and, through its inputs, a whole plan. A pointer that
 // occurs twice in a plan is computed once. A node may have no columns.
 type Node interface {
@@ -83,6 +87,33 @@ type Join struct {
 	// Filters and Outputs number the left columns first, then the right ones.
 	Filters []Expr
 	Outputs []int
+	// Ranges, at most two, follow from Filters. With them, both inputs are kept in
+	// order and only the pairs within them are candidates.
+	Ranges []JoinRange
+}
+
+// JoinRange compares an expression over each input, of kinds that share a key
+// encoding. A row for which its expression fails is within every range.
+type JoinRange struct {
+	Left, Right Expr
+	Inequality
+}
+
+// Inequality is one of <, <=, > and >=.
+type Inequality struct{ Greater, Strict bool }
+
+// Reversed returns the inequality with its sides exchanged.
+func (i Inequality) Reversed() Inequality { return Inequality{Greater: !i.Greater, Strict: i.Strict} }
+
+func (i Inequality) String() string {
+	symbol := "<"
+	if i.Greater {
+		symbol = ">"
+	}
+	if i.Strict {
+		return symbol
+	}
+	return symbol + "="
 }
 
 // JoinKey equates a column of each input. Their kinds share a key encoding.
@@ -105,7 +136,8 @@ type Reduce struct {
 type AggregateFunc uint8
 
 // The aggregates. All but CountRows skip NULL. Sum and Avg take the integer and
-// float kinds, numeric and interval, and have PostgreSQL's result types.
+// float kinds, numeric and interval, and have PostgreSQL's result types. ExactSum
+// gives the sum of floats as a numeric, unrounded. The bit aggregates take integers.
 const (
 	CountRows AggregateFunc = iota
 	Count
@@ -113,6 +145,10 @@ const (
 	Avg
 	Min
 	Max
+	ExactSum
+	BitAnd
+	BitOr
+	BitXor
 )
 
 // Aggregate applies a function to an input column, which CountRows ignores.
@@ -139,6 +175,9 @@ type TopK struct {
 	Keys          []int
 	Order         []SortKey
 	Offset, Limit int64
+	// WithTies also keeps the rows that Order ties with the last one kept. It is
+	// set only with a positive Limit.
+	WithTies bool
 }
 
 // Union is UNION ALL. Its parts have its column kinds.

@@ -17,7 +17,7 @@ type mutant struct{ name, file, from, to string }
 
 var mutants = []mutant{
 	{"join reads the new side twice", "dataflow/join.go",
-		"leftSide: arrangement.Before", "leftSide: arrangement.Now"},
+		"otherState := arrangement.Before", "otherState := arrangement.Now"},
 	{"outer join misses the loss of the last match", "dataflow/join.go",
 		"run.WasEmpty != run.IsEmpty &&", "run.WasEmpty && !run.IsEmpty &&"},
 	{"match counts forget copies", "dataflow/filtered_join.go",

@@ -39,3 +39,11 @@ func (s Span) Length() (days, micros int64) {
 	}
 	return days, micros
 }
+
+// InMicros returns a span of the same Length that has no months or days, and
+// whether there is one.
+func (s Span) InMicros() (Span, bool) {
+	const maxDays = (1<<63-1)/MicrosPerDay - 1
+	days, micros := s.Length()
+	return Span{Micros: days*MicrosPerDay + micros}, days >= -maxDays && days <= maxDays
+}

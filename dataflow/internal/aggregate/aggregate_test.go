@@ -28,7 +28,7 @@ func apply(batches ...*batch.Batch) State {
 }
 
 func sum(out *types.Vector, state State, mean bool) (err error) {
-	new(Summer).AppendAll(out, []State{state}, 0, mean, func(_ int, overflow error) { err = overflow })
+	new(Summer).appendSums(out, []State{state}, 0, mean, func(_ int, overflow error) { err = overflow })
 	return err
 }
 

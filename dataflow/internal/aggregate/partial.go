@@ -4,13 +4,15 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"math/bits"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// Labels. An integer has label 0. Each value is counted in exactly one term.
+// Labels. An integer has label 0, and its bits the labels from 1 on. Each value is counted in exactly one term.
 const (
 	// A finite float is its mantissa, shifted by the low floatShiftBits of its
 	// exponent, under the rest of its exponent.
@@ -39,6 +41,25 @@ var specialLabels = [...]uint32{types.NaN: labelNaN, types.PlusInfinity: labelPl
 type Input struct {
 	Column int
 	Summed bool
+	// Bitwise counts how often each bit is set. It excludes Summed.
+	Bitwise bool
+}
+
+// AddInput makes inputs serve an aggregate, and returns the number of the one
+// that it reads, or -1 for CountRows.
+func AddInput(inputs *[]Input, a plan.Aggregate) int {
+	if a.Func == plan.CountRows {
+		return -1
+	}
+	bitwise := a.Func == plan.BitAnd || a.Func == plan.BitOr || a.Func == plan.BitXor
+	input := slices.IndexFunc(*inputs, func(i Input) bool { return i.Column == a.Column && i.Bitwise == bitwise })
+	if input < 0 {
+		input, *inputs = len(*inputs), append(*inputs, Input{Column: a.Column, Bitwise: bitwise})
+	}
+	if a.Func == plan.Sum || a.Func == plan.Avg || a.Func == plan.ExactSum {
+		(*inputs)[input].Summed = true
+	}
+	return input
 }
 
 // Partial is the change to the state of each group that one worker has seen in
@@ -117,8 +138,11 @@ func (p *Partial) Add(b *batch.Batch, groups []int32) {
 			}
 			if input.Summed {
 				lists.addValue(group, v, row, b.Diffs[row])
-			} else {
-				lists.find(group, 0).count += b.Diffs[row]
+				continue
+			}
+			lists.find(group, 0).count += b.Diffs[row]
+			for set := uint64(v.Words[row]); input.Bitwise && set != 0; set &= set - 1 {
+				lists.addUncounted(group, uint32(1+bits.TrailingZeros64(set)), 1, b.Diffs[row])
 			}
 		}
 	}
@@ -239,11 +263,8 @@ func (p *Partial) Append(dst []byte, group int) []byte {
 	for i := range p.terms {
 		lists := &p.terms[i]
 		for t := &lists.first[group]; t != nil; t = lists.after(t) {
-			if t.isZero() {
-				continue
-			}
-			for _, word := range [termWords]uint64{t.id, uint64(t.count), t.low, t.high} {
-				dst = binary.LittleEndian.AppendUint64(dst, word)
+			if !t.isZero() {
+				dst = t.appendTo(dst)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -16,13 +17,72 @@ var (
 	errIntervalRange = sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
 )
 
-// Summer computes sums and means. It has scratch space for one goroutine.
+// Summer computes aggregates from states. It has scratch space for one goroutine.
 type Summer struct{ scratch [3]big.Int }
 
-// AppendAll appends the sum of an input, or its mean, for each of states to out,
-// which has the type of PostgreSQL's result. One that overflows is
-// unspecified, and is reported to fail.
-func (s *Summer) AppendAll(out *types.Vector, states []State, input int, mean bool, fail func(state int, err error)) {
+// AppendAll appends an aggregate other than Min and Max for each of states to
+// out, which has the type of its result. One that overflows is unspecified, and
+// is reported to fail.
+func (s *Summer) AppendAll(out *types.Vector, function plan.AggregateFunc, states []State, input int, fail func(state int, err error)) {
+	if function == plan.Sum || function == plan.Avg {
+		s.appendSums(out, states, input, function == plan.Avg, fail)
+		return
+	}
+	for _, state := range states {
+		switch {
+		case function == plan.CountRows:
+			out.AppendWord(state.Rows())
+		case function == plan.Count:
+			out.AppendWord(state.Count(input))
+		case state.Count(input) == 0:
+			out.AppendNull()
+		case function == plan.ExactSum:
+			out.AppendTail(types.AppendDecimal(out.Data, s.exactSum(state.termsOf(input))))
+		default:
+			out.AppendWord(combineBits(state.termsOf(input), function))
+		}
+	}
+}
+
+func combineBits(terms []term, function plan.AggregateFunc) (word int64) {
+	count := uint64(countOf(terms))
+	for _, t := range terms[1:] {
+		if function == plan.BitOr || function == plan.BitAnd && t.low == count || function == plan.BitXor && t.low%2 == 1 {
+			word |= 1 << (t.label() - 1)
+		}
+	}
+	return word
+}
+
+// exactSum returns the sum of floats as a decimal, which loses nothing.
+func (s *Summer) exactSum(terms []term) types.Decimal {
+	terms, form := splitSpecial(terms)
+	if form != types.Finite || len(terms) == 0 {
+		return types.Decimal{Form: form}
+	}
+	total, exponent := s.addFloats(terms)
+	zeros := total.TrailingZeroBits()
+	if exponent += int(zeros); total.Sign() == 0 {
+		return types.Decimal{}
+	}
+	if total.Rsh(total, zeros); exponent >= 0 {
+		return types.Decimal{Big: total.Lsh(total, uint(exponent))}
+	}
+	fives := new(big.Int).Exp(big.NewInt(5), big.NewInt(int64(-exponent)), nil)
+	return types.Decimal{Big: total.Mul(total, fives), Scale: int32(-exponent)}
+}
+
+// addFloats returns the sum of finite terms as total × 2^exponent. Total is scratch.
+func (s *Summer) addFloats(terms []term) (total *big.Int, exponent int) {
+	total, part, spare := s.scratch[0].SetInt64(0), &s.scratch[1], &s.scratch[2]
+	lowest := terms[0].label()
+	for i := range terms {
+		total.Add(total, part.Lsh(terms[i].bigSum(part, spare), uint(terms[i].label()-lowest)<<floatShiftBits))
+	}
+	return total, int(lowest<<floatShiftBits) - floatBias
+}
+
+func (s *Summer) appendSums(out *types.Vector, states []State, input int, mean bool, fail func(state int, err error)) {
 	if out.Type.Kind == types.Int8 {
 		appendBigints(out, states, input, fail)
 		return
@@ -163,11 +223,7 @@ func (s *Summer) appendFloat(out *types.Vector, terms []term, divisor int64) err
 
 // roundSum adds the terms exactly and rounds once, to the nearest value of kind.
 func (s *Summer) roundSum(terms []term, kind types.Kind) float64 {
-	total, part, spare := s.scratch[0].SetInt64(0), &s.scratch[1], &s.scratch[2]
-	lowest := terms[0].label()
-	for i := range terms {
-		total.Add(total, part.Lsh(terms[i].bigSum(part, spare), uint(terms[i].label()-lowest)<<floatShiftBits))
-	}
+	total, exponent := s.addFloats(terms)
 	sign := float64(total.Sign())
 	// Keep 63 bits, the last of which says whether any after it is set.
 	dropped := uint(max(total.Abs(total).BitLen()-63, 0))
@@ -176,7 +232,7 @@ func (s *Summer) roundSum(terms []term, kind types.Kind) float64 {
 	if inexact {
 		top |= 1
 	}
-	exponent := int(lowest<<floatShiftBits) + int(dropped) - floatBias
+	exponent += int(dropped)
 	if kind == types.Float4 {
 		return float64(float32(sign * math.Ldexp(float64(float32(top)), exponent)))
 	}

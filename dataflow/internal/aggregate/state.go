@@ -24,6 +24,13 @@ func (t *term) label() uint32 { return uint32(t.id) }
 
 func (t *term) isZero() bool { return t.count == 0 && t.low == 0 && t.high == 0 }
 
+func (t *term) appendTo(dst []byte) []byte {
+	for _, word := range [termWords]uint64{t.id, uint64(t.count), t.low, t.high} {
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+	}
+	return dst
+}
+
 // add adds value to the term diff times.
 func (t *term) add(value, diff int64) {
 	high, low := bits.Mul64(uint64(value), uint64(diff))

@@ -43,6 +43,7 @@ type Arrangement struct {
 	// in the order of another would pile its keys into a single cluster.
 	multiplier uint32
 	store      Store
+	iterated   bool
 	partitions []partition
 	shards     [Shards]shard
 }
@@ -55,7 +56,11 @@ func New(id uint64, workers int, store Store) *Arrangement {
 }
 
 // Overlay returns an empty arrangement, for one worker, to lay over a.
-func (a *Arrangement) Overlay() *Arrangement { return New(a.id, 1, nil) }
+func (a *Arrangement) Overlay() *Arrangement {
+	overlay := New(a.id, 1, nil)
+	overlay.iterated = a.iterated
+	return overlay
+}
 
 func (a *Arrangement) position(hash uint32) position {
 	return position(hash&^(shardSpan-1) | (hash*a.multiplier<<1)%shardSpan)
@@ -84,6 +89,7 @@ type partition struct {
 	mutex   sync.Mutex
 	records slab
 	undo    undoLog
+	round   roundLog
 	// Keeps neighbouring partitions out of one cache line.
 	_ [64]byte
 }
@@ -96,6 +102,9 @@ func (a *Arrangement) locate(e *Entry) {
 // put sets the value of a located entry in the current step, with its partition
 // locked. An empty value deletes it.
 func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock) {
+	if a.iterated {
+		part.round.save(e)
+	}
 	if e.record == nil {
 		e.record = a.insert(part, e.position, e.Bytes, value)
 		part.undo.written = append(part.undo.written, e.position)

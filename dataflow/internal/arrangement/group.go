@@ -10,14 +10,17 @@ import (
 //
 //	node  = height byte, entry...
 //	root  = node, with uvarint next page id after a height above zero
-//	entry = uvarint length, item, uvarint count, and above the leaves uvarint page id
+//	entry = uvarint length, item, uvarint count, and above the leaves
+//	        uvarint page id, uvarint length, summary
 //
 // Above the leaves, an entry's item is the least of its subtree and its count
-// is the subtree's total, so a rank is found in logarithmic time.
+// is the subtree's total, so a rank is found in logarithmic time. Its summary
+// is what the writer's Summarizer made of the subtree, if it has one.
 type item struct {
-	bytes []byte
-	count int64
-	page  uint64
+	bytes   []byte
+	count   int64
+	page    uint64
+	summary []byte
 }
 
 func readUvarint(data []byte) (uint64, []byte) {
@@ -40,6 +43,8 @@ func (e *item) read(entries []byte, height byte) []byte {
 	e.count = int64(count)
 	if height > 0 {
 		e.page, entries = readUvarint(entries)
+		length, entries = readUvarint(entries)
+		e.summary, entries = entries[:length], entries[length:]
 	}
 	return entries
 }
@@ -58,6 +63,7 @@ func (e *item) appendTo(dst []byte, height byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(e.count))
 	if height > 0 {
 		dst = binary.AppendUvarint(dst, e.page)
+		dst = append(binary.AppendUvarint(dst, uint64(len(e.summary))), e.summary...)
 	}
 	return dst
 }

@@ -43,11 +43,13 @@ type Handle struct {
 	// Warms lets reads keep what they find in the store. Only the writer of the
 	// keys' partition may set it.
 	Warms bool
+	// Summarizer, if set, gives the subtrees that Merge writes their summaries.
+	Summarizer Summarizer
 	// Touched counts the entries and pages read and written.
 	Touched int64
 
-	fetched reading
-	leaf    []byte
+	fetched       reading
+	leaf, summary []byte
 	// levels has the scratch of each depth of a tree.
 	levels []*level
 }
@@ -164,6 +166,8 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 		e, known := &entries[i], false
 		switch e.Value = nil; {
 		case h.own == nil || e.record == nil:
+		case when == Before && h.own.iterated:
+			e.Value, known = h.own.partitionOf(e.position).round.before(e)
 		case when == Now || e.record.version() < h.clock.Step:
 			e.Value, known = e.record.value(), true
 		default:

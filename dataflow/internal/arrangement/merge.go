@@ -219,12 +219,31 @@ func (m *merger) writePages(parent, entries []byte, height byte, page uint64) []
 			summary.count += e.count
 		}
 		m.putPage(page, height, entries[:len(entries)-len(rest)])
+		summary.summary = m.summarize(entries[:len(entries)-len(rest)], height)
 		parent = summary.appendTo(parent, height+1)
 		if entries = rest; len(entries) == 0 {
 			return parent
 		}
 		page = m.newPage()
 	}
+}
+
+// summarize returns the summary of a page's entries, valid until its next call.
+func (m *merger) summarize(entries []byte, height byte) []byte {
+	h := m.h
+	if h.Summarizer == nil {
+		return nil
+	}
+	h.Summarizer.Reset()
+	for e := (item{}); len(entries) > 0; {
+		if entries = e.read(entries, height); height == 0 {
+			h.Summarizer.AddItem(e.bytes, e.count)
+		} else {
+			h.Summarizer.AddSummary(e.summary)
+		}
+	}
+	h.summary = h.Summarizer.AppendSummary(h.summary[:0])
+	return h.summary
 }
 
 func (m *merger) newPage() uint64 {

@@ -33,8 +33,10 @@ func New(root plan.Node, query *logical.Query, layouts map[plan.Node][]logical.C
 	p := &Printer{query: query, layouts: layouts, zone: zone, root: root,
 		readers: map[plan.Node]int{}, labels: map[plan.Node]int{}, names: map[plan.Node][]string{}}
 	plan.Walk(root, func(node plan.Node) {
-		_, join := node.(*plan.Join)
-		p.qualify = p.qualify || join
+		switch node.(type) {
+		case *plan.Join, *plan.AsOfJoin:
+			p.qualify = true
+		}
 		for _, input := range node.Inputs() {
 			p.readers[input]++
 		}
@@ -88,11 +90,13 @@ func (p *Printer) nameColumns(node plan.Node) []string {
 			names[i] = both[output]
 		}
 	case *plan.Reduce:
-		for i, key := range n.Keys {
-			names[i] = p.names[n.Input][key]
-		}
-	case *plan.TopK, *plan.Repeat:
-		return p.names[n.Inputs()[0]]
+		copy(names, pick(p.names[n.Input], n.Keys))
+	case *plan.OrderedReduce:
+		copy(names, pick(p.names[n.Input], n.Keys))
+	case *plan.AsOfJoin:
+		return slices.Concat(p.names[n.Left], p.names[n.Right])
+	case *plan.TopK, *plan.Repeat, *plan.Window, *plan.Threshold, *plan.Generate:
+		copy(names, p.names[n.Inputs()[0]])
 	}
 	return names
 }
@@ -118,6 +122,9 @@ func (p *Printer) describe(node plan.Node) string {
 	case *plan.Values:
 		return "Values " + cmp.Or(p.rows(n.Rows), "none")
 	case *plan.Scan:
+		if n.Relation == plan.ClockID {
+			return "Clock " + tuple(p.names[n])
+		}
 		return "Scan " + p.relation(n, n.Relation, n.Columns)
 	case *plan.Lookup:
 		by := "key"
@@ -137,24 +144,30 @@ func (p *Printer) describe(node plan.Node) string {
 	case *plan.Reduce:
 		return p.reduce(n)
 	case *plan.TopK:
-		text := "TopK"
-		if n.Limit != plan.NoLimit {
-			text += fmt.Sprintf(" limit %d", n.Limit)
+		return p.topK(n)
+	case *plan.Window:
+		return p.window(n)
+	case *plan.OrderedReduce:
+		return p.orderedReduce(n)
+	case *plan.Threshold:
+		return p.threshold(n)
+	case *plan.AsOfJoin:
+		return p.asOfJoin(n)
+	case *plan.Sessions:
+		return p.sessions(n)
+	case *plan.Generate:
+		input, calls := p.names[n.Input], make([]string, len(n.Sets))
+		for i, set := range n.Sets {
+			calls[i] = named(set.Function.Name+tuple(pick(input, set.Args)), p.names[n][len(input)+i])
 		}
-		if n.Offset != 0 {
-			text += fmt.Sprintf(" offset %d", n.Offset)
+		return "Generate " + tuple(calls)
+	case *plan.Recursion:
+		if n.Distinct {
+			return "Recursive Union " + tuple(p.names[n])
 		}
-		if len(n.Order) > 0 {
-			text += " by " + order(n.Order, p.names[n])
-		}
-		if len(n.Keys) > 0 {
-			keys := make([]string, len(n.Keys))
-			for i, key := range n.Keys {
-				keys[i] = p.names[n][key]
-			}
-			text += " for each " + tuple(keys)
-		}
-		return text
+		return "Recursive Union All " + tuple(p.names[n])
+	case *plan.Working:
+		return "Working Table " + tuple(p.names[n])
 	case *plan.Repeat:
 		return "Repeat " + p.names[n][n.CountColumn] + " times"
 	}
@@ -204,15 +217,22 @@ var joinNames = map[plan.JoinKind]string{
 	plan.Semi: "Semi Join", plan.Anti: "Anti Join",
 }
 
-func (p *Printer) join(n *plan.Join) string {
-	left, right := p.names[n.Left], p.names[n.Right]
-	var keys []string
-	for _, key := range n.Keys {
+func equalities(pairs []plan.JoinKey, left, right []string) (keys []string) {
+	for _, key := range pairs {
 		operator := " = "
 		if key.NullsMatch {
 			operator = " IS NOT DISTINCT FROM "
 		}
 		keys = append(keys, left[key.Left]+operator+right[key.Right])
+	}
+	return keys
+}
+
+func (p *Printer) join(n *plan.Join) string {
+	left, right := p.names[n.Left], p.names[n.Right]
+	keys := equalities(n.Keys, left, right)
+	for _, r := range n.Ranges {
+		keys = append(keys, fmt.Sprintf("%s %s %s", p.Expr(r.Left, left), r.Inequality, p.Expr(r.Right, right)))
 	}
 	on := cmp.Or(strings.Join(keys, " AND "), "every pair")
 	return fmt.Sprintf("%s %s on %s%s", joinNames[n.Kind], tuple(p.names[n]), on, p.where(n.Filters, slices.Concat(left, right)))
@@ -220,6 +240,19 @@ func (p *Printer) join(n *plan.Join) string {
 
 var aggregateNames = map[plan.AggregateFunc]string{
 	plan.Count: "count", plan.Sum: "sum", plan.Avg: "avg", plan.Min: "min", plan.Max: "max",
+	plan.CountRows: "count", plan.ExactSum: "exact_sum", plan.BitAnd: "bit_and", plan.BitOr: "bit_or", plan.BitXor: "bit_xor",
+}
+
+func aggregateCalls(aggregates []plan.Aggregate, input, names []string) []string {
+	calls := make([]string, len(aggregates))
+	for i, a := range aggregates {
+		arg := "*"
+		if a.Func != plan.CountRows {
+			arg = input[a.Column]
+		}
+		calls[i] = named(aggregateNames[a.Func]+"("+arg+")", names[i])
+	}
+	return calls
 }
 
 func (p *Printer) reduce(n *plan.Reduce) string {
@@ -228,14 +261,7 @@ func (p *Printer) reduce(n *plan.Reduce) string {
 	if len(n.Aggregates) == 0 {
 		return "Distinct " + keys
 	}
-	calls := make([]string, len(n.Aggregates))
-	for i, a := range n.Aggregates {
-		call := "count(*)"
-		if a.Func != plan.CountRows {
-			call = aggregateNames[a.Func] + "(" + p.names[n.Input][a.Column] + ")"
-		}
-		calls[i] = named(call, names[len(n.Keys)+i])
-	}
+	calls := aggregateCalls(n.Aggregates, p.names[n.Input], names[len(n.Keys):])
 	if len(n.Keys) == 0 {
 		return "Reduce " + tuple(calls)
 	}

@@ -52,9 +52,28 @@ func (d deriver) facts(node Node) (facts Facts) {
 	case *Reduce:
 		facts = reduceFacts(n, d.facts(n.Input))
 	case *TopK:
-		if facts = d.facts(n.Input); n.Limit == 1 {
+		if facts = d.facts(n.Input); n.Limit == 1 && !n.WithTies {
 			facts.Keys = append([]ColumnSet{SetOf(n.Keys...)}, facts.Keys[:min(len(facts.Keys), maxKeys-1)]...)
 		}
+	case *Window:
+		facts = d.facts(n.Input)
+	case *Threshold:
+		facts = d.facts(n.Input)
+	case *OrderedReduce:
+		facts = reduceFacts(&Reduce{Keys: n.Keys}, d.facts(n.Input))
+	case *Sessions:
+		if facts = d.facts(n.Input); n.Grouped {
+			keys := SetOf(n.Keys...)
+			facts = Facts{Keys: []ColumnSet{keys.Union(SetOf(n.Start)), keys.Union(SetOf(n.End))}, NotNull: facts.NotNull.Intersection(keys)}
+		}
+		facts.NotNull = facts.NotNull.Union(SetOf(n.Start, n.End))
+	case *AsOfJoin:
+		left := d.facts(n.Left)
+		if facts.NotNull = left.NotNull.Union(d.facts(n.Right).NotNull); n.Limit == 1 {
+			facts.Keys = left.Keys
+		}
+	case *Generate:
+		facts.NotNull = d.facts(n.Input).NotNull.Union(SetOf(n.Ordinal))
 	case *Repeat:
 		facts.NotNull = d.facts(n.Input).NotNull
 	case *Union:

@@ -7,7 +7,7 @@ import (
 	"github.com/freshet-db/freshet/sql/catalog"
 )
 
-// Node is a relational operator: one of the types in this file. Each means what
+// Node is a relational operator: one of the types in this package. Each means what
 // its namesake in package plan does.
 type Node interface {
 	// Output returns the node's columns, each once. The caller must not change them.
@@ -65,6 +65,14 @@ type Join struct {
 	Conditions  []*Expr
 	// Lateral has the parameters of Right, each with its value for a row of Left.
 	Lateral []Item
+	// Ranges follow from Conditions.
+	Ranges []JoinRange
+}
+
+// JoinRange compares an expression over each input.
+type JoinRange struct {
+	Left, Right *Expr
+	plan.Inequality
 }
 
 // JoinKey equates a column of each input.
@@ -100,6 +108,7 @@ type TopK struct {
 	Keys          []ColumnID
 	Order         []SortKey
 	Offset, Limit int64
+	WithTies      bool
 }
 
 // Union is UNION ALL.

@@ -13,7 +13,7 @@ type Query struct {
 	Catalog *catalog.Catalog
 	// Maintained says that the plan will follow changes and not run just once.
 	Maintained bool
-	// HasSubqueries says that the plan may hold a Subquery or a lateral Join.
+	// HasSubqueries says that the plan may hold a Subquery, a lateral Join or a Recursion.
 	HasSubqueries bool
 	Root          Node
 	// Output lists the columns of Root that are wanted. One may occur twice.
@@ -151,7 +151,7 @@ func RewriteInputs(node Node, rewrite func(Node) Node) Node {
 // positions in the relation.
 type IndexDefinition struct{ Key []*Expr }
 
-// Copy returns a node that has the same inputs as the given one, and none of its lists.
+// Copy returns a node that has the same inputs as the given one, and none of the lists that rules change.
 func Copy(node Node) Node {
 	switch n := node.(type) {
 	case *Values:
@@ -169,15 +169,31 @@ func Copy(node Node) Node {
 	case *Project:
 		return &Project{n.Input, slices.Clone(n.Items)}
 	case *Join:
-		return &Join{n.Kind, n.Left, n.Right, slices.Clone(n.Keys), slices.Clone(n.Conditions), slices.Clone(n.Lateral)}
+		return &Join{n.Kind, n.Left, n.Right, slices.Clone(n.Keys), slices.Clone(n.Conditions), slices.Clone(n.Lateral), slices.Clone(n.Ranges)}
 	case *Reduce:
 		return &Reduce{n.Input, slices.Clone(n.Keys), slices.Clone(n.Aggregates)}
 	case *TopK:
-		return &TopK{n.Input, slices.Clone(n.Keys), slices.Clone(n.Order), n.Offset, n.Limit}
+		return &TopK{n.Input, slices.Clone(n.Keys), slices.Clone(n.Order), n.Offset, n.Limit, n.WithTies}
 	case *Union:
 		return &Union{slices.Clone(n.Columns), slices.Clone(n.Parts)}
 	case *Repeat:
 		return &Repeat{n.Input, n.Count}
+	case *Window:
+		return &Window{n.Input, slices.Clone(n.Keys), n.Order, n.Ties, slices.Clone(n.Calls)}
+	case *OrderedReduce:
+		return &OrderedReduce{n.Input, slices.Clone(n.Keys), n.Order, slices.Clone(n.Calls)}
+	case *Threshold:
+		return &Threshold{n.Input, n.Limits, slices.Clone(n.Keys), n.Column, n.Limit, n.Result, n.Inequality}
+	case *Sessions:
+		return &Sessions{n.Input, slices.Clone(n.Keys), n.Time, n.Until, n.Start, n.Last, n.End, n.Grouped, slices.Clone(n.Aggregates)}
+	case *Generate:
+		return &Generate{n.Input, n.Sets, n.Ordinal}
+	case *Recursion:
+		return &Recursion{n.Base, n.Step, n.Columns, n.Round, n.Loop}
+	case *Working:
+		return &Working{n.Loop, n.Columns}
+	case *Clock:
+		return &Clock{n.Column}
 	}
 	panic(fmt.Sprintf("cannot copy %T", node))
 }

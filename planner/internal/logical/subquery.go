@@ -3,6 +3,7 @@ package logical
 import (
 	"slices"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/functions"
 )
 
@@ -17,10 +18,13 @@ const (
 	Exists
 	// Any is the OR, over the rows, of comparing an operand with Result.
 	Any
+	// Compared is whether an operand stands in Inequality to Result in the one row,
+	// and NULL if there is none. There are never more.
+	Compared
 )
 
 // Subquery is a query inside an expression. The expression's Args are the value
-// of each of Parameters and then, for Any, the operand. Several expressions may
+// of each of Parameters and then, for Any and Compared, the operand. Several expressions may
 // hold one Subquery. None is left once package unnest has run.
 type Subquery struct {
 	Kind SubqueryKind
@@ -30,6 +34,7 @@ type Subquery struct {
 	Result     ColumnID
 	// Comparison is one of =, <>, <, <=, > and >=.
 	Comparison *functions.Function
+	Inequality plan.Inequality
 }
 
 // HasSubquery reports whether any part of e is a subquery.
@@ -56,10 +61,34 @@ func Expressions(node Node) (exprs []*Expr) {
 	return exprs
 }
 
+// RewriteExpressions replaces those of node's Expressions that it evaluates for its rows.
+func RewriteExpressions(node Node, rewrite func(*Expr) *Expr) {
+	each := func(exprs []*Expr) {
+		for i, e := range exprs {
+			exprs[i] = rewrite(e)
+		}
+	}
+	switch n := node.(type) {
+	case *Values:
+		for _, row := range n.Rows {
+			each(row)
+		}
+	case *Filter:
+		each(n.Conditions)
+	case *Project:
+		for i, item := range n.Items {
+			n.Items[i].Expr = rewrite(item.Expr)
+		}
+	case *Join:
+		each(n.Conditions)
+	}
+}
+
 // Search finds the plans that have, at any depth, a part of an expression that
-// passes Test. It remembers its answers, so plans must not change under it.
+// passes Test or a node that passes Leaf. Either may be nil. It remembers its answers, so plans must not change under it.
 type Search struct {
 	Test func(*Expr) bool
+	Leaf func(Node) bool
 	// Skip, if set, picks shared plans to leave out.
 	Skip  func(*Shared) bool
 	known map[Node]bool
@@ -74,7 +103,7 @@ func (s *Search) In(node Node) bool {
 	if ref, ok := node.(*Ref); ok {
 		found = (s.Skip == nil || !s.Skip(ref.Shared)) && s.In(ref.Shared.Root)
 	}
-	found = found || slices.ContainsFunc(Expressions(node), s.InExpr) ||
+	found = found || s.Leaf != nil && s.Leaf(node) || slices.ContainsFunc(Expressions(node), s.InExpr) ||
 		slices.ContainsFunc(node.Inputs(), func(input *Node) bool { return s.In(*input) })
 	if s.known == nil {
 		s.known = map[Node]bool{}
@@ -83,9 +112,16 @@ func (s *Search) In(node Node) bool {
 	return found
 }
 
+// Or returns a search that also finds the nodes that pass leaf.
+func (s *Search) Or(leaf func(Node) bool) *Search {
+	return &Search{Test: s.Test, Skip: s.Skip, Leaf: func(node Node) bool { return leaf(node) || s.Leaf != nil && s.Leaf(node) }}
+}
+
 // InExpr searches an expression and its subqueries.
 func (s *Search) InExpr(e *Expr) bool {
-	return e.Any(func(part *Expr) bool { return s.Test(part) || part.Op == OpSubquery && s.In(part.Subquery.Root) })
+	return e.Any(func(part *Expr) bool {
+		return s.Test != nil && s.Test(part) || part.Op == OpSubquery && s.In(part.Subquery.Root)
+	})
 }
 
 // Reading returns a search for uses of the given parameters.

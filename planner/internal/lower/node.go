@@ -18,7 +18,8 @@ type Lowerer struct {
 	Layouts map[plan.Node][]logical.ColumnID
 	Err     error
 
-	shared map[*logical.Shared]plan.Node
+	shared  map[*logical.Shared]plan.Node
+	working map[*logical.Loop]*plan.Working
 	// frozen has the nodes that may have several readers, and so must not change.
 	frozen map[plan.Node]bool
 }
@@ -77,11 +78,29 @@ func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
 		return l.reduce(n, schema)
 	case *logical.TopK:
 		layout := n.Input.Output()
-		return &plan.TopK{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys), Order: SortKeys(n.Order, layout), Offset: n.Offset, Limit: n.Limit}
+		return &plan.TopK{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys), Order: SortKeys(n.Order, layout), Offset: n.Offset, Limit: n.Limit, WithTies: n.WithTies}
 	case *logical.Repeat:
 		return &plan.Repeat{Schema: schema, Input: l.node(n.Input), CountColumn: position(n.Input.Output(), n.Count)}
 	case *logical.Union:
 		return l.union(n, schema)
+	case *logical.Window:
+		return l.window(n, schema)
+	case *logical.OrderedReduce:
+		return l.orderedReduce(n, schema)
+	case *logical.Threshold:
+		return l.threshold(n, schema)
+	case *logical.AsOfJoin:
+		return l.asOfJoin(n, schema)
+	case *logical.Sessions:
+		return l.sessions(n, schema)
+	case *logical.Generate:
+		return l.generate(n, schema)
+	case *logical.Recursion:
+		return l.recursion(n, schema)
+	case *logical.Working:
+		return l.working[n.Loop]
+	case *logical.Clock:
+		return &plan.Scan{Schema: schema, Relation: plan.ClockID, Columns: []int{0}}
 	}
 	panic(fmt.Sprintf("cannot lower %T", node))
 }
@@ -108,14 +127,21 @@ func (l *Lowerer) ref(n *logical.Ref) plan.Node {
 func (l *Lowerer) join(n *logical.Join, schema plan.Schema) plan.Node {
 	join := &plan.Join{Schema: schema, Kind: n.Kind, Left: l.node(n.Left), Right: l.node(n.Right)}
 	left, right := n.Left.Output(), n.Right.Output()
-	for _, key := range n.Keys {
-		join.Keys = append(join.Keys, plan.JoinKey{Left: position(left, key.Left), Right: position(right, key.Right), NullsMatch: key.NullsMatch})
+	join.Keys, join.Filters = joinKeys(n.Keys, left, right), l.Exprs(n.Conditions, slices.Concat(left, right))
+	for _, r := range n.Ranges {
+		join.Ranges = append(join.Ranges, plan.JoinRange{Left: l.Expr(r.Left, left), Right: l.Expr(r.Right, right), Inequality: r.Inequality})
 	}
-	join.Filters = l.Exprs(n.Conditions, slices.Concat(left, right))
 	for i := range schema {
 		join.Outputs = append(join.Outputs, i)
 	}
 	return join
+}
+
+func joinKeys(keys []logical.JoinKey, left, right []logical.ColumnID) (lowered []plan.JoinKey) {
+	for _, key := range keys {
+		lowered = append(lowered, plan.JoinKey{Left: position(left, key.Left), Right: position(right, key.Right), NullsMatch: key.NullsMatch})
+	}
+	return lowered
 }
 
 func (l *Lowerer) reduce(n *logical.Reduce, schema plan.Schema) plan.Node {
@@ -123,15 +149,18 @@ func (l *Lowerer) reduce(n *logical.Reduce, schema plan.Schema) plan.Node {
 		return &plan.Values{Rows: [][]plan.Expr{nil}}
 	}
 	layout := n.Input.Output()
-	reduce := &plan.Reduce{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys)}
-	for _, a := range n.Aggregates {
+	return &plan.Reduce{Schema: schema, Input: l.node(n.Input), Keys: positions(layout, n.Keys), Aggregates: aggregates(n.Aggregates, layout)}
+}
+
+func aggregates(calls []logical.Aggregate, layout []logical.ColumnID) (lowered []plan.Aggregate) {
+	for _, a := range calls {
 		aggregate := plan.Aggregate{Func: a.Func}
 		if a.Func != plan.CountRows {
 			aggregate.Column = position(layout, a.Arg)
 		}
-		reduce.Aggregates = append(reduce.Aggregates, aggregate)
+		lowered = append(lowered, aggregate)
 	}
-	return reduce
+	return lowered
 }
 
 func (l *Lowerer) union(n *logical.Union, schema plan.Schema) plan.Node {
@@ -145,4 +174,23 @@ func (l *Lowerer) union(n *logical.Union, schema plan.Schema) plan.Node {
 		}
 	}
 	return union
+}
+
+func (l *Lowerer) generate(n *logical.Generate, schema plan.Schema) plan.Node {
+	generate := &plan.Generate{Schema: schema, Input: l.node(n.Input)}
+	for _, set := range n.Sets {
+		generate.Sets = append(generate.Sets, plan.SetCall{Function: set.Function, Args: positions(n.Input.Output(), set.Args)})
+	}
+	return generate
+}
+
+func (l *Lowerer) recursion(n *logical.Recursion, schema plan.Schema) plan.Node {
+	if l.working == nil {
+		l.working = map[*logical.Loop]*plan.Working{}
+	}
+	l.working[n.Loop] = &plan.Working{Schema: schema}
+	return &plan.Recursion{
+		Schema: schema, Base: l.pick(n.Base.Input, n.Base.Sources), Step: l.pick(n.Step.Input, n.Step.Sources),
+		Working: l.working[n.Loop], Distinct: n.Loop.Distinct, Limit: n.Loop.Limit,
+	}
 }

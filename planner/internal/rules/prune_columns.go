@@ -49,22 +49,41 @@ func (p *pruner) prune(node logical.Node, needed logical.ColumnSet) logical.Node
 		}
 	case *logical.Join:
 		below = needed.Union(logical.ColumnsOf(n.Conditions...))
-		for _, key := range n.Keys {
-			below.Add(key.Left, key.Right)
-		}
+		below = below.Union(equatedColumns(n.Keys))
 	case *logical.Reduce:
-		n.Aggregates = slices.DeleteFunc(n.Aggregates, func(a logical.Aggregate) bool { return !needed.Has(a.ID) })
-		below = logical.SetOf(n.Keys...)
-		for _, a := range n.Aggregates {
-			if a.Func != plan.CountRows {
-				below.Add(a.Arg)
-			}
-		}
+		below = pruneAggregates(&n.Aggregates, needed, n.Keys)
+	case *logical.Sessions:
+		below = pruneAggregates(&n.Aggregates, needed, append(slices.Clip(n.Keys), n.Time, n.Until))
 	case *logical.TopK:
-		below = needed.Union(logical.SetOf(n.Keys...))
-		for _, key := range n.Order {
-			below.Add(key.Column)
+		below = needed.Union(arranging(n.Keys, n.Order))
+	case *logical.Window:
+		if n.Calls = slices.DeleteFunc(n.Calls, func(call logical.WindowCall) bool { return !needed.Has(call.ID) }); len(n.Calls) == 0 {
+			return p.prune(n.Input, needed)
 		}
+		below = needed.Union(arranging(n.Keys, slices.Concat(n.Order, n.Ties)))
+		for _, call := range n.Calls {
+			below.Add(call.Args...)
+		}
+	case *logical.OrderedReduce:
+		n.Calls = slices.DeleteFunc(n.Calls, func(call logical.OrderedCall) bool { return !needed.Has(call.ID) })
+		below = arranging(n.Keys, n.Order)
+		for _, call := range n.Calls {
+			below.Add(call.Args...)
+		}
+	case *logical.Threshold:
+		if !needed.Has(n.Result) {
+			return p.prune(n.Input, needed)
+		}
+		below = needed.Union(equatedColumns(n.Keys)).Union(logical.SetOf(n.Column, n.Limit))
+	case *logical.AsOfJoin:
+		below = needed.Union(equatedColumns(n.Keys)).Union(arranging([]logical.ColumnID{n.Column}, n.Order))
+	case *logical.Generate:
+		below = slices.Clone(needed)
+		for _, set := range n.Sets {
+			below.Add(set.Args...)
+		}
+	case *logical.Recursion:
+		below = logical.SetOf(slices.Concat(n.Base.Sources, n.Step.Sources)...)
 	case *logical.Repeat:
 		below = needed.Union(logical.SetOf(n.Count))
 	case *logical.Union:
@@ -80,6 +99,22 @@ func (p *pruner) prune(node logical.Node, needed logical.ColumnSet) logical.Node
 		return p.q.Keep(node, needed.Filter(output))
 	}
 	return node
+}
+
+// pruneAggregates returns the columns that the needed aggregates read, and the given ones.
+func pruneAggregates(aggregates *[]logical.Aggregate, needed logical.ColumnSet, read []logical.ColumnID) logical.ColumnSet {
+	*aggregates = slices.DeleteFunc(*aggregates, func(a logical.Aggregate) bool { return !needed.Has(a.ID) })
+	columns := logical.SetOf(read...)
+	for _, a := range *aggregates {
+		if a.Func != plan.CountRows {
+			columns.Add(a.Arg)
+		}
+	}
+	return columns
+}
+
+func arranging(keys []logical.ColumnID, order []logical.SortKey) logical.ColumnSet {
+	return logical.SetOf(slices.Concat(keys, logical.SortColumns(order))...)
 }
 
 // parallel returns the elements of list that stand for the needed ones of ids.

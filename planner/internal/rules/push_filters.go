@@ -31,12 +31,23 @@ func push(q *logical.Query, node logical.Node, conditions []*logical.Expr) logic
 			down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return inline(e, definitions) })
 		}
 	case *logical.Reduce:
-		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return onGroupKeys(q, n, e) })
+		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return onGroupKeys(q, n.Keys, e) })
+	case *logical.Window, *logical.OrderedReduce, *logical.Sessions:
+		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return onGroupKeys(q, *logical.GroupKeys(n), e) })
+	case *logical.Generate, *logical.Threshold:
+		input := n.Inputs()[0]
+		columns := outputSet(*input)
+		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr {
+			if e.Harmless() && logical.ColumnsOf(e).SubsetOf(columns) {
+				return e
+			}
+			return nil
+		})
 	default:
 		stay = conditions
 	}
 	for _, input := range node.Inputs() {
-		*input = push(q, *input, down)
+		*input, down = push(q, *input, down), nil
 	}
 	return logical.Filtered(node, stay)
 }
@@ -81,8 +92,8 @@ func inline(e *logical.Expr, definitions map[logical.ColumnID]*logical.Expr) *lo
 
 // onGroupKeys returns e if it has one answer for all the rows of a group, or nil.
 // Only a comparison does where equal keys can look different, as 1.0 and 1.00 do.
-func onGroupKeys(q *logical.Query, n *logical.Reduce, e *logical.Expr) *logical.Expr {
-	if len(n.Keys) == 0 || !logical.ColumnsOf(e).SubsetOf(logical.SetOf(n.Keys...)) {
+func onGroupKeys(q *logical.Query, keys []logical.ColumnID, e *logical.Expr) *logical.Expr {
+	if len(keys) == 0 || !logical.ColumnsOf(e).SubsetOf(logical.SetOf(keys...)) {
 		return nil
 	}
 	inexact := func(part *logical.Expr) bool {

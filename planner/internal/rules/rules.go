@@ -15,10 +15,15 @@ type rule struct {
 // useSemiJoins is the rule that package unnest applies, before all others.
 const useSemiJoins = "use_semi_joins"
 
+// required stands for the name of a rewrite that cannot be turned off.
+const required = ""
+
 // sequence is the order in which rules run. One may run again to take up what
 // those after it uncovered.
 var sequence = []rule{
 	{"inline_ctes", inlineCTEs},
+	{"group_sessions", groupSessions},
+	{required, joinSessions},
 	{"fold_constants", foldConstants},
 	{"simplify_outer_joins", simplifyOuterJoins},
 	{"push_filters", pushFilters},
@@ -26,7 +31,11 @@ var sequence = []rule{
 	{"carry_constants", carryConstants},
 	{"push_filters", pushFilters},
 	{"fold_constants", foldConstants},
+	{"use_top_k", useTopK},
 	{"extract_join_keys", extractJoinKeys},
+	{"use_as_of_joins", useAsOfJoins},
+	{"use_extremes", useExtremes},
+	{"use_ranges", useRanges},
 	{"use_lookups", useLookups},
 	{"prune_columns", pruneColumns},
 	{"merge_maps", mergeMaps},
@@ -36,7 +45,7 @@ var sequence = []rule{
 func Names() []string {
 	names := []string{useSemiJoins}
 	for _, r := range sequence {
-		if !slices.Contains(names, r.name) {
+		if r.name != required && !slices.Contains(names, r.name) {
 			names = append(names, r.name)
 		}
 	}

@@ -21,7 +21,11 @@ type domain struct {
 	// a parameter or, for a gate, those that can fail.
 	dependent *logical.Search
 	gate      *domain
-	shared    map[*logical.Shared]sharedCopy
+	// ungated lets a plan that can fail run while the domain is empty.
+	ungated bool
+	shared  map[*logical.Shared]sharedCopy
+	// loops has, for each recursion whose rows carry the domain, the one that replaces it.
+	loops map[*logical.Loop]*logical.Loop
 }
 
 // sharedCopy is a shared plan with a domain beneath it, and the domain's columns there.
@@ -73,7 +77,7 @@ func (u *unnester) tooLarge() bool {
 // independent copies a plan that reads no parameter. If it can fail, it is kept
 // empty while the domain is.
 func (d *domain) independent(node logical.Node) logical.Node {
-	if !d.fallible.In(node) {
+	if d.ungated || !d.fallible.In(node) {
 		return d.copyTree(node)
 	}
 	if d.gate == nil {
@@ -105,6 +109,12 @@ func (d *domain) push(node logical.Node) (logical.Node, []logical.ColumnID) {
 		return d.pushRef(n)
 	case *logical.Join:
 		return d.pushJoin(n)
+	case *logical.Threshold:
+		return d.pushThreshold(n)
+	case *logical.Recursion:
+		return d.pushRecursion(n)
+	case *logical.Working:
+		return d.pushWorking(n)
 	default:
 		return d.pushUnary(n)
 	}
@@ -113,6 +123,9 @@ func (d *domain) push(node logical.Node) (logical.Node, []logical.ColumnID) {
 func (d *domain) pushUnary(node logical.Node) (logical.Node, []logical.ColumnID) {
 	input, columns := d.push(*node.Inputs()[0])
 	*node.Inputs()[0] = input
+	if keys := logical.GroupKeys(node); keys != nil {
+		*keys = slices.Concat(columns, *keys)
+	}
 	switch n := node.(type) {
 	case *logical.Filter:
 		d.supplyAll(n.Conditions, columns)
@@ -121,10 +134,8 @@ func (d *domain) pushUnary(node logical.Node) (logical.Node, []logical.ColumnID)
 			n.Items[i].Expr = d.supply(item.Expr, columns)
 		}
 		n.Items = append(n.Items, d.q.Keep(input, columns).Items...)
-	case *logical.TopK:
-		n.Keys = slices.Concat(columns, n.Keys)
 	case *logical.Reduce:
-		if n.Keys = slices.Concat(columns, n.Keys); len(n.Keys) == len(columns) {
+		if len(n.Keys) == len(columns) {
 			return d.withEmptyGroups(n)
 		}
 	}
@@ -169,10 +180,14 @@ func coalesce(value, otherwise *logical.Expr) *logical.Expr {
 	return &logical.Expr{Op: logical.OpCoalesce, Type: value.Type, Args: []*logical.Expr{value, otherwise}}
 }
 
+func (d *domain) pushPart(part logical.Part) logical.Part {
+	input, columns := d.push(part.Input)
+	return logical.Part{Input: input, Sources: slices.Concat(part.Sources, columns)}
+}
+
 func (d *domain) pushUnion(n *logical.Union) (logical.Node, []logical.ColumnID) {
 	for i, part := range n.Parts {
-		input, columns := d.push(part.Input)
-		n.Parts[i] = logical.Part{Input: input, Sources: slices.Concat(part.Sources, columns)}
+		n.Parts[i] = d.pushPart(part)
 	}
 	columns := d.fresh(d.values.Root.Output())
 	n.Columns = slices.Concat(n.Columns, columns)

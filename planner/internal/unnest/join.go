@@ -20,6 +20,34 @@ func (u *unnester) lateral(n *logical.Join) {
 	n.Left, n.Right, n.Keys, n.Lateral = rows.node, right.node, alike(right.outer, right.inner), nil
 }
 
+// isRowwise reports whether a plan only computes, filters and generates, from no table.
+func isRowwise(node logical.Node) bool {
+	switch n := node.(type) {
+	case *logical.Project, *logical.Filter, *logical.Generate:
+		return isRowwise(*n.Inputs()[0])
+	case *logical.Values:
+		return len(n.Columns) == 0 && len(n.Rows) == 1
+	}
+	return false
+}
+
+// graft applies a plan that isRowwise to each row of left, which needs no state.
+func (u *unnester) graft(node, left logical.Node, parameters []logical.Item) logical.Node {
+	if len(node.Inputs()) == 0 {
+		return left
+	}
+	node = logical.RewriteInputs(logical.Copy(node), func(input logical.Node) logical.Node { return u.graft(input, left, parameters) })
+	for _, parameter := range parameters {
+		logical.RewriteExpressions(node, func(e *logical.Expr) *logical.Expr {
+			return substitute(e, []logical.ColumnID{parameter.ID}, func(int) *logical.Expr { return parameter.Expr })
+		})
+	}
+	if project, ok := node.(*logical.Project); ok {
+		project.Items = append(u.q.Keep(left, left.Output()).Items, project.Items...)
+	}
+	return node
+}
+
 // sink moves a harmless condition to the left side of a lateral join in node, and
 // reports whether it did. No rule could do that later, when the side is shared.
 func sink(condition *logical.Expr, node logical.Node) bool {

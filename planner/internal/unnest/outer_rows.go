@@ -38,14 +38,14 @@ func (r *outerRows) expr(e *logical.Expr, g guard) *logical.Expr {
 	for i, arg := range e.Args {
 		if e.Op == logical.OpCase && i%2 == 1 {
 			args[i] = r.expr(arg, append(reached, args[i-1]))
-			reached = append(reached, isNotTrue(args[i-1]))
+			reached = append(reached, logical.IsNotTrue(args[i-1]))
 			continue
 		}
 		switch args[i] = r.expr(arg, reached); e.Op {
 		case logical.OpAnd:
 			reached = append(reached, coalesce(args[i], logical.Bool(true)))
 		case logical.OpOr:
-			reached = append(reached, isNotTrue(args[i]))
+			reached = append(reached, logical.IsNotTrue(args[i]))
 		case logical.OpCoalesce:
 			reached = append(reached, logical.Predicate(logical.OpIsNull, args[i]))
 		}
@@ -65,10 +65,6 @@ func (r *outerRows) expr(e *logical.Expr, g guard) *logical.Expr {
 	value := r.value(e.Subquery, args, g)
 	r.known = append(r.known, knownValue{e, value, slices.Clone(g)})
 	return value
-}
-
-func isNotTrue(e *logical.Expr) *logical.Expr {
-	return logical.Predicate(logical.OpNot, coalesce(e, logical.Bool(false)))
 }
 
 // column makes the rows give e, where the guard holds, as a column.

@@ -26,7 +26,7 @@ type unnester struct {
 // Subqueries rewrites q to have no Subquery and no lateral Join. It uses semi
 // and anti joins only if asked to.
 func Subqueries(q *logical.Query, semiJoins bool) error {
-	if !q.HasSubqueries {
+	if !q.HasSubqueries && !q.Maintained {
 		return nil
 	}
 	u := &unnester{q: q, semiJoins: semiJoins, done: map[*logical.Node]bool{}}
@@ -40,7 +40,9 @@ func Subqueries(q *logical.Query, semiJoins bool) error {
 		// All the readers of such a plan must see one computation of it.
 		Skip: func(shared *logical.Shared) bool { return u.volatile.In(shared.Root) },
 	}
-	u.once(&q.Root)
+	if u.once(&q.Root); u.err == nil {
+		u.numberRounds(q.Root, map[*logical.Shared]bool{})
+	}
 	return u.err
 }
 
@@ -65,6 +67,9 @@ func (u *unnester) once(root *logical.Node) {
 
 // node returns the equivalent of a plan, perhaps with further columns.
 func (u *unnester) node(node logical.Node) logical.Node {
+	if u.q.Maintained {
+		logical.RewriteExpressions(node, u.findThresholds)
+	}
 	if filter, ok := node.(*logical.Filter); ok {
 		filter.Conditions = slices.DeleteFunc(slices.Clone(filter.Conditions), func(e *logical.Expr) bool { return sink(e, filter.Input) })
 	}
@@ -75,6 +80,9 @@ func (u *unnester) node(node logical.Node) logical.Node {
 	case *logical.Ref:
 		u.once(&n.Shared.Root)
 	case *logical.Join:
+		if len(n.Lateral) > 0 && n.Kind == plan.Inner && isRowwise(n.Right) {
+			return u.filter(u.graft(n.Right, n.Left, n.Lateral), n.Conditions)
+		}
 		if len(n.Lateral) > 0 {
 			u.lateral(n)
 		}

@@ -32,6 +32,9 @@ func (r *outerRows) value(s *logical.Subquery, args []*logical.Expr, g guard) *l
 		return r.found(rows.node, alike(rows.outer, rows.inner))
 	}
 	operand := r.column(args[len(s.Parameters)], g)
+	if s.Kind == logical.Compared {
+		return r.threshold(operand, s.Inequality, s.Result, r.evaluate(s.Root, s.Parameters, args, g))
+	}
 	return r.quantified(s, operand, r.evaluate(s.Root, s.Parameters, args, g))
 }
 
@@ -116,11 +119,18 @@ func (r *outerRows) quantified(s *logical.Subquery, operand logical.ColumnID, ro
 	// The counts stay out of the join, where each change to them would touch every outer row.
 	summary := &logical.Reduce{Input: rows.node, Keys: rows.inner}
 	all, zero := r.aggregate(summary, plan.CountRows, 0), logical.Constant(types.Of(types.Int8), types.Value{})
-	values := []*logical.Expr{exceeds(all, zero), exceeds(all, r.aggregate(summary, plan.Count, s.Result))}
+	values := []*logical.Expr{logical.Compare(">", all, zero), logical.Compare(">", all, r.aggregate(summary, plan.Count, s.Result))}
 	for _, extreme := range decidingExtremes[s.Comparison.Name] {
 		values = append(values, r.aggregate(summary, extreme, s.Result))
 	}
-	values = r.attach(summary, alike(rows.outer, rows.inner), values...)
+	attached := logical.Node(summary)
+	if value, limit, inequality, ok := logical.Call(s.Comparison, r.q.Read(operand), r.q.Read(s.Result)).Inequality(); ok && r.q.Maintained {
+		// So does the extreme, which moves past few of them.
+		shared := logical.Share(summary)
+		rows.node, attached, limit, values = logical.Copy(shared), shared, values[2], values[:2]
+		passes.Args = append(passes.Args, r.threshold(value.Column, inequality, limit.Column, rows))
+	}
+	values = r.attach(attached, alike(rows.outer, rows.inner), values...)
 	hasRows, hasNull := coalesce(values[0], logical.Bool(false)), values[1]
 	for _, extreme := range values[2:] {
 		passes.Args = append(passes.Args, logical.Call(s.Comparison, r.q.Read(operand), extreme))
@@ -128,9 +138,4 @@ func (r *outerRows) quantified(s *logical.Subquery, operand logical.ColumnID, ro
 	meetsNull := logical.Predicate(logical.OpOr, hasNull, logical.Predicate(logical.OpIsNull, r.q.Read(operand)))
 	unknown := logical.Predicate(logical.OpAnd, meetsNull, logical.Constant(hasRows.Type, types.Null))
 	return logical.Predicate(logical.OpAnd, hasRows, passes.WithArgs(append(passes.Args, unknown)))
-}
-
-func exceeds(count, other *logical.Expr) *logical.Expr {
-	greater, _ := functions.ResolveOperator(">", []types.Type{types.Of(types.Int8), types.Of(types.Int8)})
-	return logical.Call(greater, count, other)
 }

@@ -1,0 +1,116 @@
+package dataflow
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/order"
+)
+
+// orderedGroups is the part that operators share which keep each group of their
+// one input in order, in their first arrangement.
+type orderedGroups struct {
+	packedOutput
+	keys    []int
+	order   order.Order
+	handle  *arrangement.Handle
+	key     []byte
+	entries []arrangement.Entry
+}
+
+func newOrderedGroups(s *site, keys []int, o order.Order) orderedGroups {
+	return orderedGroups{packedOutput: newPackedOutput(s), keys: keys, order: o, handle: s.open(s.node, 0)}
+}
+
+func (g *orderedGroups) push(_ int, b *batch.Batch) error {
+	for row, diff := range b.Diffs {
+		g.key = b.AppendKey(g.key[:0], g.keys, row)
+		key := arrangement.KeyOf(g.key)
+		changes := g.outbox(key)
+		changes.End(g.order.AppendItem(changes.Begin(key), b, row), diff)
+	}
+	return nil
+}
+
+// reviseEach applies the step's changes a group at a time, calls visit while rows
+// has the two states of that group, and emits what remains of the output.
+func (g *orderedGroups) reviseEach(rows *arrangement.Revision, visit func(arrangement.Key, *arrangement.Changes, *arrangement.Run) error) error {
+	changes := g.collect()
+	err := eachRun(changes, g.handle, arrangement.Now, &g.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
+		if err := rows.Revise(g.handle, e, changes, run); err != nil {
+			return err
+		}
+		if err := visit(e.Key, changes, run); err != nil {
+			return err
+		}
+		return rows.Err()
+	})
+	if err != nil {
+		return err
+	}
+	return g.emitAndReset(g.out)
+}
+
+// packedOutput gathers an operator's output from packed rows.
+type packedOutput struct {
+	*site
+	out *batch.Batch
+	row []byte
+}
+
+func newPackedOutput(s *site) packedOutput { return packedOutput{site: s, out: batch.New(s.types)} }
+
+// add outputs a packed row, or the error that it came to.
+func (o *packedOutput) add(row []byte, failure error, diff int64) error {
+	if failure != nil {
+		return o.fail(failure, diff)
+	}
+	o.out.AppendPacked(row, diff)
+	return o.emitIfFull(o.out)
+}
+
+// addPair outputs the columns of two packed rows side by side.
+func (o *packedOutput) addPair(left, right []byte, diff int64) error {
+	o.row = append(append(o.row[:0], left...), right...)
+	return o.add(o.row, nil, diff)
+}
+
+func (o *packedOutput) reset() { o.out.Reset() }
+
+// keySet is an ordered set of keys for each group, in an arrangement of its own.
+type keySet struct {
+	handle  *arrangement.Handle
+	changes arrangement.Changes
+	entry   [1]arrangement.Entry
+}
+
+// note records whether a key is in the set in each state. A key is noted once.
+func (k *keySet) note(key []byte, present [2]bool) {
+	if present[arrangement.Now] && !present[arrangement.Before] {
+		k.changes.Add(arrangement.Key{}, key, 1)
+	} else if present[arrangement.Before] && !present[arrangement.Now] {
+		k.changes.Add(arrangement.Key{}, key, -1)
+	}
+}
+
+// revise applies what was noted to a group's set, and opens both of its states.
+func (k *keySet) revise(group arrangement.Key, into *arrangement.Revision) error {
+	defer k.changes.Reset()
+	k.changes.Sort()
+	return reviseGroup(k.handle, &k.entry, group, &k.changes, k.changes.Find(arrangement.Key{}), into)
+}
+
+// reviseGroup fetches one group into entry, and then is Revision.Revise.
+func reviseGroup(h *arrangement.Handle, entry *[1]arrangement.Entry, key arrangement.Key,
+	changes *arrangement.Changes, run *arrangement.Run, into *arrangement.Revision) error {
+	entry[0].Key = key
+	if err := h.Fetch(entry[:], arrangement.Now); err != nil {
+		return err
+	}
+	return into.Revise(h, &entry[0], changes, run)
+}
+
+// sign is the diff of a row of the output as of when.
+func sign(when arrangement.When) int64 { return 1 - 2*int64(when) }
+
+// bothStates lists the states of a group so that retractions come first.
+var bothStates = [2]arrangement.When{arrangement.Before, arrangement.Now}

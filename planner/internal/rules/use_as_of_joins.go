@@ -1,0 +1,98 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+)
+
+// useAsOfJoins finds the nearest rows for each row of one side of a join without
+// making every pair, as a subquery with ORDER BY ts DESC LIMIT 1 asks.
+func useAsOfJoins(q *logical.Query) {
+	q.RewriteNodes(func(node logical.Node) logical.Node {
+		top, ok := node.(*logical.TopK)
+		if !ok || len(top.Keys) == 0 || len(top.Order) == 0 || top.WithTies || top.Limit <= 0 || max(top.Limit, top.Offset) > plan.MaxOffset {
+			return node
+		}
+		place, definition := underProjects(q, &top.Input)
+		if join, ok := (*place).(*logical.Join); ok && join.Kind == plan.Inner {
+			for _, candidate := range []*logical.Join{join, swapped(join)} {
+				if nearest := asOfJoin(q, top, *candidate, definition); nearest != nil {
+					*place = nearest
+					return top.Input
+				}
+			}
+		}
+		return node
+	})
+}
+
+// underProjects returns the place of the first node from the given one down that
+// is not a Project, and a function that gives a column in terms of that node's.
+func underProjects(q *logical.Query, place *logical.Node) (*logical.Node, func(logical.ColumnID) *logical.Expr) {
+	var layers []map[logical.ColumnID]*logical.Expr
+	for project, ok := (*place).(*logical.Project); ok; project, ok = (*place).(*logical.Project) {
+		layers, place = append(layers, project.Definitions()), &project.Input
+	}
+	return place, func(id logical.ColumnID) *logical.Expr {
+		e := q.Read(id)
+		for i := 0; i < len(layers) && e != nil; i++ {
+			e = inline(e, layers[i])
+		}
+		return e
+	}
+}
+
+func swapped(n *logical.Join) *logical.Join {
+	other := &logical.Join{Left: n.Right, Right: n.Left, Conditions: n.Conditions}
+	for _, key := range n.Keys {
+		other.Keys = append(other.Keys, logical.JoinKey{Left: key.Right, Right: key.Left, NullsMatch: key.NullsMatch})
+	}
+	return other
+}
+
+// asOfJoin returns the pairs of a join that top keeps, if its groups are the left
+// rows and its order is that of a right column that the join bounds. Else it is nil.
+func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition func(logical.ColumnID) *logical.Expr) logical.Node {
+	leftColumns, rightColumns := outputSet(join.Left), outputSet(join.Right)
+	var groups logical.ColumnSet
+	for _, key := range top.Keys {
+		e := definition(key)
+		if e == nil || e.Op != logical.OpColumn || !leftColumns.Has(e.Column) {
+			return nil
+		}
+		groups.Add(e.Column)
+	}
+	var order []*logical.Expr
+	for _, key := range top.Order {
+		e := definition(key.Column)
+		if e == nil || !e.Harmless() || !logical.ColumnsOf(e).SubsetOf(rightColumns) {
+			return nil
+		}
+		order = append(order, e.Bare())
+	}
+	// A bound on the far side only cuts the list short, so it can come after the limit.
+	var near, far []*logical.Expr
+	for _, condition := range join.Conditions {
+		switch r, ok := rangeOf(condition, leftColumns, rightColumns); {
+		case !ok || !r.Right.Equal(order[0]):
+			return nil
+		case r.Greater == top.Order[0].Descending:
+			near = append(near, condition)
+		default:
+			far = append(far, condition)
+		}
+	}
+	if len(near) != 1 || !near[0].Harmless() || !logical.Derive(join.Left).Unique(groups) {
+		return nil
+	}
+	r, _ := rangeOf(near[0], leftColumns, rightColumns)
+	n := &logical.AsOfJoin{Keys: join.Keys, Inequality: r.Reversed(), Order: slices.Clone(top.Order), Offset: top.Offset, Limit: top.Limit}
+	for i, e := range order {
+		n.Order[i].Column = columnFor(q, &join.Right, e)
+	}
+	n.Column = columnFor(q, &join.Left, r.Left)
+	n.Left, n.Right = join.Left, join.Right
+	return logical.Filtered(n, far)
+}
