@@ -6,199 +6,203 @@ import (
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// aggregates gives each aggregate's function, and its result for a kind of
-// argument, which is Unknown if it takes no such argument.
-var aggregates = map[string]struct {
-	function plan.AggregateFunc
-	result   func(types.Kind) types.Kind
-}{
-	"count": {plan.Count, func(types.Kind) types.Kind { return types.Int8 }},
-	"sum":   {plan.Sum, sumResult},
-	"avg":   {plan.Avg, averageResult},
-	"min":   {plan.Min, extremeResult},
-	"max":   {plan.Max, extremeResult},
+// aggregation is one call of an aggregate, of a group or over a window.
+type aggregation struct {
+	*Binder
+	call *ast.Call
+	args []*logical.Expr
+	// filter may be nil.
+	filter *logical.Expr
+	order  []sortExpr
+	// compute returns the value of a basic aggregate, whose argument is nil for CountRows.
+	compute func(function plan.AggregateFunc, arg *logical.Expr, result types.Type) *logical.Expr
 }
 
-func sumResult(arg types.Kind) types.Kind {
-	switch arg {
-	case types.Int2, types.Int4:
-		return types.Int8
-	case types.Float4:
-		return arg
-	}
-	return averageResult(arg)
-}
-
-func averageResult(arg types.Kind) types.Kind {
-	switch {
-	case arg.IsInteger(), arg == types.Numeric:
-		return types.Numeric
-	case arg.IsFloat():
-		return types.Float8
-	case arg == types.Interval:
-		return arg
-	}
-	return types.Unknown
-}
-
-func extremeResult(arg types.Kind) types.Kind {
-	switch arg {
-	case types.Bool, types.Bytea:
-		return types.Unknown
-	case types.Varchar:
-		return types.Text
-	}
-	return arg
-}
-
-// aggregateCall is one aggregate of a grouping.
-type aggregateCall struct {
-	logical.Aggregate
-	distinct bool
+// sortExpr is an item of an ORDER BY that is not that of a query.
+type sortExpr struct {
+	expr                   *logical.Expr
+	descending, nullsFirst bool
 }
 
 func isAggregate(name string) bool {
-	_, ok := aggregates[name]
-	return ok
+	_, statistic := functions.Statistics[name]
+	return statistic || basicAggregates[name].result != nil || name == "regr_count" || isOrderedSet(name) || functions.IsAggregate(name)
 }
 
 func (b *Binder) aggregateOrWindow(c context, n *ast.Call) *logical.Expr {
-	if n.Over != nil || len(n.OrderBy) > 0 || n.Variadic {
-		return b.Fail(n.Position(), sqlerr.Unsupported("OVER, ORDER BY or VARIADIC in a call"))
+	switch {
+	case n.Variadic:
+		return b.Fail(n.Position(), noSuchFunction(n.Name, b.exprs(c, n.Args)))
+	case n.Over != nil:
+		return b.windowCall(c, n)
+	case windowFunctions[n.Name].arities != nil && !n.WithinGroup:
+		return b.Failf(n.Position(), sqlerr.WrongObjectType, "window function %s requires an OVER clause", n.Name)
 	}
 	return b.aggregate(c, n)
 }
 
-func (b *Binder) arraySubquery(_ context, n *ast.ArraySubquery) *logical.Expr {
-	return b.Fail(n.Position(), sqlerr.Unsupported("ARRAY"))
-}
-
-func (b *Binder) groupingCall(_ context, n *ast.Grouping) *logical.Expr {
-	return b.Fail(n.Position(), sqlerr.Unsupported("GROUPING"))
-}
-
-// aggregate adds a call to the context's grouping, and returns its column.
-func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
-	inner := context{scope: c.scope, clause: c.clause, inAggregate: true}
-	reads := b.outerReads()
-	args, definition := b.exprs(inner, n.Args), aggregates[n.Name]
-	call, result := aggregateCall{Aggregate: logical.Aggregate{Func: definition.function}}, types.Int8
-	var arg *logical.Expr
-	switch {
-	case n.Name == "count" && n.Star:
-		arg = logical.Bool(true)
-	case n.Name == "count" && len(args) == 0:
-		return b.Failf(n.Position(), sqlerr.WrongObjectType, "count(*) must be used to call a parameterless aggregate function")
-	case len(args) != 1:
-		return b.Fail(n.Position(), noSuchFunction(n.Name, args))
-	case args[0].Type.Kind == types.Unknown && definition.result(types.Text) == types.Unknown:
-		return b.Fail(n.Position(), sqlerr.New(sqlerr.AmbiguousFunction, "function %s(unknown) is not unique", n.Name).
-			WithHint("Could not choose a best candidate function. You might need to add explicit type casts."))
-	default:
-		arg = b.typed(args[0])
-		if result = definition.result(arg.Type.Kind); result == types.Unknown {
-			return b.Fail(n.Position(), noSuchFunction(n.Name, args))
-		}
-	}
+// aggregation binds the parts of a call in the given context.
+func (b *Binder) aggregation(inner context, n *ast.Call) *aggregation {
+	a := &aggregation{Binder: b, call: n, args: b.exprs(inner, n.Args), order: b.sortExprs(inner, n.OrderBy)}
 	if n.Filter != nil {
-		arg = logical.When(b.condition(context{scope: c.scope, clause: "FILTER"}, n.Filter, "FILTER"), arg)
+		a.filter = b.condition(context{scope: inner.scope, clause: "FILTER", grouping: inner.grouping}, n.Filter, "FILTER")
 	}
-	if f := b.innermostReadSince(reads); f != nil && logical.ColumnsOf(arg).Empty() {
+	switch {
+	case n.WithinGroup && !isOrderedSet(n.Name):
+		b.Failf(n.Position(), sqlerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", n.Name)
+	case !n.WithinGroup && isOrderedSet(n.Name):
+		b.Failf(n.Position(), sqlerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", n.Name)
+	case n.Star && n.Name != "count":
+		b.Fail(n.Position(), noSuchFunction(n.Name, nil))
+	}
+	return a
+}
+
+func (b *Binder) sortExprs(c context, keys []ast.SortKey) (order []sortExpr) {
+	for _, key := range keys {
+		order = append(order, sortExpr{b.comparable(b.expr(c, key.Expr), "an ordering", start(key.Expr)), key.Descending, key.NullsFirst})
+	}
+	return order
+}
+
+// comparable returns e with a type, which must have the named kind of operator.
+func (b *Binder) comparable(e *logical.Expr, operator string, position int) *logical.Expr {
+	if e = b.typed(e); !e.Type.Comparable() {
+		b.Fail(position, sqlerr.New(sqlerr.UndefinedFunction, "could not identify %s operator for type %s", operator, e.Type.Plain()).
+			WithHint("Cast the value to jsonb."))
+	}
+	return e
+}
+
+// aggregate adds a call to the context's grouping, and returns its value.
+func (b *Binder) aggregate(c context, n *ast.Call) *logical.Expr {
+	reads := b.outerReads()
+	a := b.aggregation(context{scope: c.scope, clause: c.clause, inAggregate: true}, n)
+	if f := b.innermostReadSince(reads); f != nil && logical.ColumnsOf(a.parts()...).Empty() {
 		return b.outerAggregate(f, n)
 	}
 	switch {
+	case b.err != nil:
+		return placeholder()
 	case c.inAggregate:
 		return b.Failf(n.Position(), sqlerr.GroupingError, "aggregate function calls cannot be nested")
 	case c.grouping == nil:
 		return b.Failf(n.Position(), sqlerr.GroupingError, "aggregate functions are not allowed in %s", c.clause)
-	case n.Star && n.Filter == nil:
-		call.Func = plan.CountRows
-	default:
-		call.Arg = b.Plan.Compute(c.grouping.inputs, "", arg)
-		call.distinct = n.Distinct && call.Func != plan.Min && call.Func != plan.Max
 	}
-	return placed(b.Plan.Read(b.addAggregate(c.grouping, call, n.Name, result)), n.Position())
+	for _, key := range a.order {
+		if n.Distinct && !slices.ContainsFunc(a.args, func(arg *logical.Expr) bool { return b.typed(arg).Equal(key.expr) }) {
+			b.Failf(key.expr.Position, sqlerr.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+		}
+	}
+	a.compute = func(function plan.AggregateFunc, arg *logical.Expr, result types.Type) *logical.Expr {
+		return a.addBasic(c.grouping, function, arg, result)
+	}
+	var value *logical.Expr
+	switch {
+	case n.WithinGroup:
+		value = a.orderedSet(c.grouping)
+	case functions.IsAggregate(n.Name):
+		value = a.fold(c.grouping)
+	default:
+		value = a.fromBasics()
+	}
+	return placed(value, n.Position())
+}
+
+// parts returns every expression of the call.
+func (a *aggregation) parts() []*logical.Expr {
+	parts := slices.Clone(a.args)
+	for _, key := range a.order {
+		parts = append(parts, key.expr)
+	}
+	if a.filter != nil {
+		parts = append(parts, a.filter)
+	}
+	return parts
+}
+
+// filtered returns e in the rows that pass the filter, and NULL in others.
+func (a *aggregation) filtered(e *logical.Expr) *logical.Expr {
+	if a.filter == nil {
+		return e
+	}
+	return logical.When(a.filter, e)
+}
+
+// require narrows the filter.
+func (a *aggregation) require(condition *logical.Expr) {
+	if a.filter != nil {
+		condition = logical.Predicate(logical.OpAnd, a.filter, condition)
+	}
+	a.filter = condition
 }
 
 // outerAggregate binds a call that reads only the columns of enclosing queries.
 // It aggregates the rows of the innermost of these, and is a constant here.
-func (b *Binder) outerAggregate(f *frame, n *ast.Call) *logical.Expr {
+func (b *Binder) outerAggregate(f *frame, n ast.Expr) *logical.Expr {
 	defer func(outer *frame) { b.outer = outer }(b.outer)
 	b.outer = f.outer
 	return b.outerValue(f, b.expr(f.context, n), n.Position())
 }
 
-func (b *Binder) addAggregate(g *grouping, call aggregateCall, name string, result types.Kind) logical.ColumnID {
-	for _, other := range g.calls {
-		if other.Func == call.Func && other.Arg == call.Arg && other.distinct == call.distinct {
-			return other.ID
+// argumentColumns has a grouping compute the arguments.
+func (a *aggregation) argumentColumns(g *grouping) (columns []logical.ColumnID) {
+	for _, arg := range a.args {
+		if a.call.Distinct {
+			arg = a.comparable(arg, "an equality", a.call.Position())
 		}
+		columns = append(columns, a.Plan.Compute(g.inputs, "", a.filtered(a.typed(arg))))
 	}
-	call.ID = b.Plan.NewColumn(logical.Column{Name: name, Type: types.Of(result)})
-	g.calls = append(g.calls, call)
-	g.results.Add(call.ID)
-	return call.ID
+	return columns
 }
 
-// reduce returns the node that computes a grouping. The plain aggregates share
-// one Reduce, as do the DISTINCT ones of each argument, and these are joined.
-func (b *Binder) reduce(g *grouping) logical.Node {
-	var branches [][]aggregateCall
-	for _, call := range g.calls {
-		i := slices.IndexFunc(branches, func(branch []aggregateCall) bool {
-			return branch[0].distinct == call.distinct && (!call.distinct || branch[0].Arg == call.Arg)
-		})
-		if i < 0 {
-			i, branches = len(branches), append(branches, nil)
-		}
-		branches[i] = append(branches[i], call)
+func (a *aggregation) addBasic(g *grouping, function plan.AggregateFunc, arg *logical.Expr, result types.Type) *logical.Expr {
+	call := aggregateCall{function: function}
+	if arg != nil {
+		call.args = []logical.ColumnID{a.Plan.Compute(g.inputs, "", arg)}
 	}
-	same := func(id logical.ColumnID) logical.ColumnID { return id }
-	switch len(branches) {
-	case 0:
-		return reduceBranch(g.inputs, g.keys, nil, same)
-	case 1:
-		return reduceBranch(g.inputs, g.keys, branches[0], same)
+	if a.call.Distinct && function != plan.Min && function != plan.Max {
+		call.distinct = a.argumentColumns(g)
 	}
-	first := logical.Share(g.inputs)
-	node := logical.Node(reduceBranch(first, g.keys, branches[0], same))
-	for _, branch := range branches[1:] {
-		ref := b.Plan.NewRef(first.Shared)
-		join := &logical.Join{Left: node, Right: reduceBranch(ref, g.keys, branch, ref.ColumnFor)}
-		for _, key := range g.keys {
-			join.Keys = append(join.Keys, logical.JoinKey{Left: key, Right: ref.ColumnFor(key), NullsMatch: true})
-		}
-		node = join
-	}
-	return node
+	return a.addAggregate(g, call, a.call.Name, result)
 }
 
-// reduceBranch computes calls that are all plain, or all DISTINCT on one
-// argument. Rename gives the id in input of each of the grouping's columns.
-func reduceBranch(input logical.Node, keys []logical.ColumnID, calls []aggregateCall, rename func(logical.ColumnID) logical.ColumnID) *logical.Reduce {
-	reduce := &logical.Reduce{Input: input}
-	for _, key := range keys {
-		reduce.Keys = append(reduce.Keys, rename(key))
+// fold binds an aggregate that lists its input. With no order of its own, that is
+// in the order of arrival and then of the values.
+func (a *aggregation) fold(g *grouping) *logical.Expr {
+	e := a.function(a.call.Name, a.call.Position(), a.args)
+	if a.err != nil {
+		return e
 	}
-	for _, call := range calls {
-		if call.Func != plan.CountRows {
-			call.Arg = rename(call.Arg)
-		}
-		reduce.Aggregates = append(reduce.Aggregates, call.Aggregate)
+	call := aggregateCall{ordered: plan.OrderedFunction{Fold: e.Function}, args: a.argumentColumns(g)}
+	if call.branch = a.orderedBranch(g); a.call.Distinct {
+		call.distinct = call.args
+	} else {
+		call.order = append(call.order, g.arrival...)
 	}
-	if len(calls) > 0 && calls[0].distinct {
-		reduce.Input = &logical.Reduce{Input: input, Keys: appendNew(slices.Clone(reduce.Keys), reduce.Aggregates[0].Arg)}
+	for _, key := range call.order {
+		a.Plan.Compute(g.inputs, "", a.Plan.Read(key.Column))
 	}
-	return reduce
+	for _, arg := range call.args {
+		call.order = append(call.order, logical.SortKey{Column: arg})
+	}
+	return a.addAggregate(g, call, a.call.Name, e.Type)
 }
 
-func appendNew(ids []logical.ColumnID, id logical.ColumnID) []logical.ColumnID {
-	if slices.Contains(ids, id) {
-		return ids
+// orderedBranch has a grouping compute the call's order and filter.
+func (a *aggregation) orderedBranch(g *grouping) branch {
+	result := branch{kind: inOrder}
+	for _, key := range a.order {
+		column := a.Plan.Compute(g.inputs, "", a.filtered(key.expr))
+		result.order = append(result.order, logical.SortKey{Column: column, Descending: key.descending, NullsFirst: key.nullsFirst})
 	}
-	return append(ids, id)
+	if a.filter != nil {
+		result.filters = []logical.ColumnID{a.Plan.Compute(g.inputs, "", a.filter)}
+	}
+	return result
 }

@@ -23,7 +23,7 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	default:
 		return b.Failf(n.Position(), sqlerr.InvalidSchemaName, `schema "%s" does not exist`, n.Schema)
 	}
-	if n.Over != nil || isAggregate(n.Name) {
+	if n.Over != nil || isAggregate(n.Name) || windowFunctions[n.Name].arities != nil {
 		return b.aggregateOrWindow(c, n)
 	}
 	var e *logical.Expr
@@ -37,8 +37,8 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	default:
 		e = b.function(cmp.Or(keywordFunctions[n.Name], n.Name), n.Position(), b.arguments(c, n))
 	}
-	if e.Op == logical.OpCall && e.Function.Kernel == nil {
-		return b.Fail(n.Position(), sqlerr.Unsupported("%s in this place", n.Name))
+	if e.ReturnsSet() {
+		b.allowSet(c, n)
 	}
 	switch {
 	case n.Star:
@@ -93,7 +93,7 @@ func (b *Binder) apply(resolve func(string, []types.Type) (*functions.Function, 
 	if err != nil {
 		return b.Fail(position, err)
 	}
-	if b.Plan.Maintained && f.Volatility > functions.ZoneDependent {
+	if b.Plan.Maintained && f.Volatility > functions.ZoneDependent && !logical.TellsTime(f) {
 		return b.Fail(position, b.unmaintainable(f))
 	}
 	if f.Volatility == functions.Volatile {
@@ -102,7 +102,12 @@ func (b *Binder) apply(resolve func(string, []types.Type) (*functions.Function, 
 	for i, arg := range args {
 		args[i] = b.widened(arg, parameters[i], position)
 	}
-	return logical.Call(f, args...)
+	call := logical.Call(f, args...)
+	if logical.TellsTime(f) {
+		// Whether a view can follow it is known only once the plan is complete.
+		call.Position = position
+	}
+	return call
 }
 
 func (b *Binder) unmaintainable(f *functions.Function) error {

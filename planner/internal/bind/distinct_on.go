@@ -26,8 +26,8 @@ func (b *Binder) distinctOn(s *block, c context, items []ast.Expr, order []sortT
 }
 
 // firstOfEach computes a block, and keeps the first row for each value of some targets.
-func (b *Binder) firstOfEach(s *block, input logical.Node, targets []int, order []sortTarget) *Relation {
-	r := b.project(s, input, order, nil)
+func (b *Binder) firstOfEach(s *block, input fromItem, targets []int, order []sortTarget) *Relation {
+	r := b.project(s, input, order)
 	first := &logical.TopK{Input: r.Node, Limit: 1}
 	for _, target := range targets {
 		first.Keys = appendNew(first.Keys, s.targets[target].Expr.Column)

@@ -28,7 +28,7 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 		if n.Left == nil {
 			return b.operator(n.Symbol, n.Position(), b.expr(c, n.Right))
 		}
-		return b.compare(n.Symbol, n.Position(), b.comparand(c, n.Left, 1), b.comparand(c, n.Right, 1))
+		return b.operation(c, n)
 	case *ast.Logical:
 		return b.logical(c, n)
 	case *ast.Not:

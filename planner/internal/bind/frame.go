@@ -13,6 +13,8 @@ type frame struct {
 	outer   *frame
 	// continued says that outer is more of the same FROM clause.
 	continued bool
+	// lateral says that the subquery is an item of FROM.
+	lateral bool
 	// parameters are the values that the subquery takes from the context.
 	parameters []logical.Item
 	// reads counts the uses of parameters.
@@ -37,7 +39,7 @@ func (b *Binder) outerValue(f *frame, value *logical.Expr, position int) *logica
 // parametersOf returns the parameters that a plan reads. It leaves out those
 // that only served an aggregate of the enclosing query, or an unread CTE.
 func (f *frame) parametersOf(node logical.Node) []logical.Item {
-	return slices.DeleteFunc(f.parameters, func(parameter logical.Item) bool { return !logical.Reading(parameter.ID).In(node) })
+	return slices.DeleteFunc(slices.Clone(f.parameters), func(parameter logical.Item) bool { return !logical.Reading(parameter.ID).In(node) })
 }
 
 // outerReads returns how often each enclosing query has been read, from the innermost.

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
@@ -16,6 +17,8 @@ type fromItem struct {
 	scope *scope
 	// order is that of a lone view or subquery.
 	order []logical.SortKey
+	// arrival is as in a Relation, and includes order.
+	arrival []logical.SortKey
 }
 
 func noItem() fromItem { return fromItem{node: logical.OneRow(), scope: &scope{}} }
@@ -30,16 +33,22 @@ func (b *Binder) fromClause(items []ast.TableExpr) fromItem {
 			break
 		}
 		next, lateral := b.itemAfter(from, item)
-		from = fromItem{node: &logical.Join{Left: from.node, Right: next.node, Lateral: lateral}, scope: b.combine(from.scope, next.scope)}
+		from = fromItem{node: &logical.Join{Left: from.node, Right: next.node, Lateral: lateral}, scope: b.combine(from.scope, next.scope)}.after(from, next)
 	}
 	return from
+}
+
+// after gives a join the order of arrival that nested loops over its sides would.
+func (item fromItem) after(left, right fromItem) fromItem {
+	item.arrival = slices.Concat(left.arrival, right.arrival)
+	return item
 }
 
 // itemAfter binds an item of FROM, and returns what its LATERAL subqueries read of left.
 func (b *Binder) itemAfter(left fromItem, item ast.TableExpr) (fromItem, []logical.Item) {
 	f := &frame{
 		context: context{scope: left.scope, clause: "FROM clause of their own query level"},
-		outer:   b.lateral, continued: b.lateral != b.outer,
+		outer:   b.lateral, continued: b.lateral != b.outer, lateral: true,
 	}
 	b.lateral = f
 	right := b.tableExpr(item)
@@ -65,14 +74,13 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 		}
 		return b.aliased(b.Nested(n.Query), "", n.Alias, nil)
 	case *ast.Functions:
-		b.Fail(0, sqlerr.Unsupported("a function in FROM"))
-		return noItem()
+		return b.functionsInFrom(n)
 	case *ast.Join:
 		return b.join(n)
 	}
 	n := item.(*ast.Table)
 	if c := b.findCTE(n.Name); c != nil {
-		return b.aliased(b.readCTE(c), n.Name.Name, n.Alias, nil)
+		return b.aliased(b.readCTE(c, n.Name.Position), n.Name.Name, n.Alias, nil)
 	}
 	object := b.Object(n.Name)
 	if object == nil {
@@ -96,7 +104,7 @@ func (b *Binder) aliased(r *Relation, name string, alias ast.Alias, object *cata
 			described.Table = name
 		}
 	}
-	return fromItem{node: r.Node, scope: s, order: r.Order}
+	return fromItem{node: r.Node, scope: s, order: r.Order, arrival: slices.Concat(r.Order, r.arrival)}
 }
 
 // ViewDefinition is the Bound of a view.
@@ -126,6 +134,9 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 		id := b.Plan.NewColumn(logical.Column{Name: column.Name, Type: column.Type})
 		scan.Columns, scan.Ordinals = append(scan.Columns, id), append(scan.Ordinals, ordinal)
 		r.Columns = append(r.Columns, Column{column.Name, b.Plan.Read(id)})
+	}
+	for _, ordinal := range object.Key {
+		r.arrival = append(r.arrival, logical.SortKey{Column: scan.Columns[ordinal]})
 	}
 	if view, ok := object.Bound.(*MaterializedDefinition); ok {
 		for _, key := range view.Order {

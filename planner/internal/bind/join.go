@@ -47,7 +47,7 @@ func (b *Binder) join(n *ast.Join) fromItem {
 		s.columns = b.renamed(s.columns, n.Alias.Columns, `join expression "`+n.Alias.Name+`"`, 0)
 		s.tables = []table{{name: n.Alias.Name, columns: s.columns}}
 	}
-	return fromItem{node: join, scope: s}
+	return fromItem{node: join, scope: s}.after(left, right)
 }
 
 // using equates the named columns of two sides, and returns each pair as one column.

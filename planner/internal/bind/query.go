@@ -3,7 +3,6 @@ package bind
 import (
 	"slices"
 
-	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -20,6 +19,11 @@ type Relation struct {
 	Order []logical.SortKey
 	// Offset and Limit may be nil. They are not yet applied to Node.
 	Offset, Limit *logical.Expr
+	withTies      bool
+	// arrival stands for the order in which PostgreSQL would likely give rows that
+	// nothing orders: by key, by ordinality, by round. It decides only where SQL
+	// leaves a result open, as in string_agg without ORDER BY. Node has its columns.
+	arrival []logical.SortKey
 	// positions has the place of each column in the text, or is empty.
 	positions []int
 }
@@ -51,8 +55,15 @@ func (r *Relation) position(column int) int {
 
 func noRelation() *Relation { return &Relation{Node: logical.OneRow()} }
 
-// TopLevel binds a query whose order, offset and limit the caller will apply.
-func (b *Binder) TopLevel(q *ast.Query) *Relation { return b.settled(b.query(q)) }
+// TopLevel binds a query whose order, and any offset and limit left in the
+// result, the caller will apply.
+func (b *Binder) TopLevel(q *ast.Query) *Relation {
+	r := b.query(q)
+	if r.limitNeedsPlan() {
+		r = b.limited(r)
+	}
+	return b.settled(r)
+}
 
 // Nested binds a query with its offset and limit as part of the plan.
 func (b *Binder) Nested(q *ast.Query) *Relation { return b.settled(b.limited(b.query(q))) }
@@ -66,9 +77,6 @@ func (b *Binder) query(q *ast.Query) *Relation {
 	if b.with(q.With); b.err != nil {
 		return noRelation()
 	}
-	if q.WithTies || len(q.With) > 0 && q.With[0].Recursive {
-		b.Fail(0, sqlerr.Unsupported("WITH TIES or WITH RECURSIVE"))
-	}
 	var r *Relation
 	visible := &scope{}
 	switch body := q.Body.(type) {
@@ -81,26 +89,8 @@ func (b *Binder) query(q *ast.Query) *Relation {
 		r = b.sorted(b.setOperation(body), q.OrderBy, false)
 	}
 	r.Offset, r.Limit = b.rowCount(visible, q.Offset, "OFFSET"), b.rowCount(visible, q.Limit, "LIMIT")
+	r.withTies = q.WithTies
 	return r
-}
-
-// RowCount binds a bigint that reads no column, or gives nil for nil.
-func (b *Binder) RowCount(e ast.Expr, clause string) *logical.Expr {
-	return b.rowCount(&scope{}, e, clause)
-}
-
-func (b *Binder) rowCount(visible *scope, e ast.Expr, clause string) *logical.Expr {
-	if e == nil {
-		return nil
-	}
-	count := b.argument(context{scope: visible, clause: clause}, e, types.Int8, clause)
-	b.refuseSubquery(count, clause)
-	count.Walk(func(part *logical.Expr) {
-		if part.Op == logical.OpColumn {
-			b.Failf(part.Position, sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause)
-		}
-	})
-	return placed(count, start(e))
 }
 
 // sorted applies ORDER BY to the result of VALUES or of a set operation.
@@ -117,10 +107,10 @@ func (b *Binder) sorted(r *Relation, keys []ast.SortKey, allowExpressions bool) 
 				WithHint("Add the expression/function to every SELECT, or move the UNION into a FROM clause."))
 		}
 	}
-	return b.project(s, r.Node, order, nil)
+	return b.project(s, fromItem{node: r.Node, arrival: r.arrival}, order)
 }
 
-// settled makes text of the columns that still have no type.
+// settled makes each column one of the node's, and text if it still has no type.
 func (b *Binder) settled(r *Relation) *Relation {
 	var project *logical.Project
 	for i, column := range r.Columns {
@@ -134,31 +124,6 @@ func (b *Binder) settled(r *Relation) *Relation {
 		r.Columns[i].Expr = b.Plan.Read(b.Plan.Compute(project, column.Name, b.typed(column.Expr)))
 	}
 	return r
-}
-
-// limited moves the offset and limit into the plan.
-func (b *Binder) limited(r *Relation) *Relation {
-	offset := b.constantCount(r.Offset, 0, "OFFSET", sqlerr.InvalidRowCountInOffset)
-	limit := b.constantCount(r.Limit, plan.NoLimit, "LIMIT", sqlerr.InvalidRowCountInLimit)
-	if offset != 0 || limit != plan.NoLimit {
-		r.Node = &logical.TopK{Input: r.Node, Order: r.Order, Offset: offset, Limit: limit}
-	}
-	r.Offset, r.Limit = nil, nil
-	return r
-}
-
-func (b *Binder) constantCount(e *logical.Expr, absent int64, clause string, negative sqlerr.Code) int64 {
-	if e == nil || b.err != nil {
-		return absent
-	}
-	value := b.Constant(e, e.Position, "a variable "+clause+" in a subquery or view")
-	if value.Null {
-		return absent
-	}
-	if value.Word < 0 {
-		b.Failf(0, negative, "%s must not be negative", clause)
-	}
-	return value.Word
 }
 
 // Constant computes e now. If it is not constant, the construct is refused.

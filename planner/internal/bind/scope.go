@@ -49,6 +49,10 @@ type context struct {
 	grouping *grouping
 	// inAggregate is set for the arguments of an aggregate.
 	inAggregate bool
+	// windows collects window functions, and is nil where they are not allowed.
+	windows *windowing
+	// allowsSets says that set-returning functions may be called.
+	allowsSets bool
 }
 
 // withoutColumns returns a context in which no column can be named.

@@ -15,6 +15,7 @@ import (
 type block struct {
 	scope    *scope
 	grouping *grouping
+	windows  windowing
 	// targets has the select list, and then what only ORDER BY needs.
 	targets []Column
 	// positions has the place in the text of each item of the select list.
@@ -29,34 +30,35 @@ type sortTarget struct {
 
 func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey) *Relation {
 	s := &block{scope: from.scope, grouping: &grouping{inputs: &logical.Project{}}}
-	grouped := context{scope: s.scope, grouping: s.grouping}
+	s.grouping.arrival = from.arrival
+	grouped := context{scope: s.scope, grouping: s.grouping, windows: &s.windows, allowsSets: true}
+	b.nameWindows(grouped, n.Windows)
 	b.selectList(s, grouped, n.Targets)
-	node := logical.Filtered(from.node, b.conditions(context{scope: s.scope, clause: "WHERE"}, n.Where, "WHERE"))
-	var having []*logical.Expr
+	input := from
+	input.node = logical.Filtered(from.node, b.conditions(context{scope: s.scope, clause: "WHERE"}, n.Where, "WHERE"))
+	var having *logical.Expr
 	if n.Having != nil {
 		// It stays whole until it is matched with GROUP BY, where a key may be an AND.
-		having = append(having, b.condition(grouped, n.Having, "HAVING"))
+		having = b.condition(context{scope: s.scope, clause: "HAVING", grouping: s.grouping}, n.Having, "HAVING")
 	}
 	order := b.orderBy(s, grouped, orderBy)
 	distinctOn := b.distinctOn(s, grouped, n.DistinctOn, order)
-	b.groupBy(s, n.GroupBy)
-
-	inherited := from.order
-	if len(n.GroupBy) > 0 || n.Having != nil || len(s.grouping.calls) > 0 {
-		for i, target := range s.targets {
-			s.targets[i].Expr = b.overGroups(s, target.Expr)
-		}
-		if having != nil {
-			having = b.overGroups(s, having[0]).Conjuncts()
-		}
-		s.grouping.inputs.Input = node
-		node, inherited = logical.Filtered(b.reduce(s.grouping), having), nil
+	b.groupBy(s, n.GroupBy, n.GroupDistinct)
+	if b.err != nil {
+		return noRelation()
 	}
+	if len(s.grouping.calls) > 0 {
+		b.refuseAggregateOfRounds(from.node)
+	}
+	if len(n.GroupBy) > 0 || having != nil || !s.grouping.results.Empty() {
+		input = fromItem{node: b.groups(s, input.node, having)}
+	}
+	input.node = b.computeWindows(&s.windows, input.node, input.arrival)
 	if len(distinctOn) > 0 {
-		return b.firstOfEach(s, node, distinctOn, order)
+		return b.firstOfEach(s, fromItem{node: input.node}, distinctOn, order)
 	}
 	if !n.Distinct {
-		return b.project(s, node, order, inherited)
+		return b.project(s, input, order)
 	}
 	for _, key := range order {
 		if key.index >= len(s.positions) {
@@ -64,10 +66,10 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 		}
 	}
 	for i, target := range s.targets {
-		s.targets[i].Expr = b.typed(target.Expr)
+		s.targets[i].Expr = b.comparable(target.Expr, "an equality", s.positions[min(i, len(s.positions)-1)])
 	}
-	r := b.project(s, node, order, nil)
-	r.Node = b.distinct(r.Node)
+	r := b.project(s, fromItem{node: input.node}, order)
+	r.Node, r.arrival = b.distinct(r.Node, appendNew(nil, r.IDs()...)), nil
 	return r
 }
 
@@ -76,7 +78,11 @@ func (b *Binder) conditions(c context, e ast.Expr, construct string) []*logical.
 	if e == nil {
 		return nil
 	}
-	return b.condition(c, e, construct).Conjuncts()
+	var conditions []*logical.Expr
+	for _, condition := range b.condition(c, e, construct).Conjuncts() {
+		conditions = append(conditions, asFilter(condition))
+	}
+	return conditions
 }
 
 func (b *Binder) selectList(s *block, c context, targets []ast.Target) {
@@ -165,41 +171,41 @@ func (b *Binder) sortable(s *block, c context, e ast.Expr, clause string) int {
 			i, s.targets = len(s.targets), append(s.targets, Column{Expr: bound})
 		}
 	}
-	s.targets[i].Expr = b.typed(s.targets[i].Expr)
+	s.targets[i].Expr = b.comparable(s.targets[i].Expr, "an ordering", start(e))
 	return i
 }
 
 // project computes the targets of a block. With no order of its own, the result
-// keeps the inherited one.
-func (b *Binder) project(s *block, input logical.Node, order []sortTarget, inherited []logical.SortKey) *Relation {
-	project := &logical.Project{Input: input}
+// keeps that of its input.
+func (b *Binder) project(s *block, input fromItem, order []sortTarget) *Relation {
+	project := &logical.Project{}
 	for i, target := range s.targets {
 		if target.Expr.Type.Kind == types.Unknown {
 			continue
 		}
 		id := b.Plan.Compute(project, target.Name, target.Expr)
 		// EXPLAIN shows an aggregate under the name that the query gives it.
-		if s.grouping != nil && s.grouping.results.Has(id) && target.Name != "" {
+		if s.grouping != nil && (s.grouping.results.Has(id) || s.windows.results.Has(id)) && target.Name != "" {
 			b.Plan.Column(id).Name = target.Name
 		}
 		s.targets[i].Expr = b.Plan.Read(id)
 	}
-	r := &Relation{Node: project, Columns: s.targets[:len(s.positions)], positions: s.positions}
+	r := &Relation{Node: b.withSets(project, input.node), Columns: s.targets[:len(s.positions)], positions: s.positions}
 	for _, key := range order {
 		r.Order = append(r.Order, logical.SortKey{Column: s.targets[key.index].Expr.Column, Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
 	if len(order) == 0 {
-		r.Order = inherited
-		for _, key := range inherited {
-			b.Plan.Compute(project, "", b.Plan.Read(key.Column))
-		}
+		r.Order = input.order
+	}
+	r.arrival = slices.Concat(input.arrival, generated(project, input.node))
+	for _, key := range slices.Concat(r.Order, r.arrival) {
+		b.Plan.Compute(project, "", b.Plan.Read(key.Column))
 	}
 	return r
 }
 
-// distinct keeps one of each set of equal rows.
-func (b *Binder) distinct(input logical.Node) logical.Node {
-	keys := input.Output()
+// distinct keeps one row for each value of keys.
+func (b *Binder) distinct(input logical.Node, keys []logical.ColumnID) logical.Node {
 	if len(keys) == 0 {
 		return &logical.TopK{Input: input, Limit: 1}
 	}

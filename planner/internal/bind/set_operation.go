@@ -23,6 +23,9 @@ func (b *Binder) setOperation(n *ast.SetOperation) *Relation {
 	for i, column := range sides[0].Columns {
 		pair := []*logical.Expr{column.Expr, sides[1].Columns[i].Expr}
 		t := b.unify(string(n.Operator), pair, func(side int) int { return sides[side].position(i) })
+		if n.Operator != ast.Union || !n.All {
+			b.comparable(pair[0], "an equality", sides[0].position(i))
+		}
 		for side, e := range pair {
 			part := &union.Parts[side]
 			part.Sources = append(part.Sources, b.Plan.Compute(projects[side], column.Name, e))
@@ -33,7 +36,7 @@ func (b *Binder) setOperation(n *ast.SetOperation) *Relation {
 	if n.Operator != ast.Union {
 		r.Node = b.compareCounts(n, union, projects)
 	} else if !n.All {
-		r.Node = b.distinct(union)
+		r.Node = b.distinct(union, union.Columns)
 	}
 	return r
 }
@@ -97,6 +100,13 @@ func (b *Binder) values(n *ast.Values) *Relation {
 		id := b.Plan.NewColumn(logical.Column{Name: name, Type: t})
 		values.Columns, r.Columns = append(values.Columns, id), append(r.Columns, Column{name, b.Plan.Read(id)})
 		r.positions = append(r.positions, start(first))
+	}
+	if len(values.Rows) > 1 {
+		r.arrival = []logical.SortKey{{Column: b.Plan.NewColumn(logical.Column{Name: "ordinality", Type: types.Of(types.Int4)})}}
+		values.Columns = append(values.Columns, r.arrival[0].Column)
+		for i, row := range values.Rows {
+			values.Rows[i] = append(row, integerConstant(int64(i)))
+		}
 	}
 	return r
 }

@@ -56,31 +56,6 @@ func (s subquery) expression(bound logical.Subquery, t types.Type, operand ...*l
 	return e
 }
 
-// sameSyntax compares two parts of a syntax tree, apart from their places in the text.
-func sameSyntax(a, b reflect.Value) bool {
-	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
-		return !a.IsValid() && !b.IsValid()
-	}
-	switch a.Kind() {
-	case reflect.Pointer, reflect.Interface:
-		return sameSyntax(a.Elem(), b.Elem())
-	case reflect.Slice:
-		same := a.Len() == b.Len()
-		for i := 0; same && i < a.Len(); i++ {
-			same = sameSyntax(a.Index(i), b.Index(i))
-		}
-		return same
-	case reflect.Struct:
-		same := true
-		for i := 0; same && i < a.NumField(); i++ {
-			name := a.Type().Field(i).Name
-			same = name == "At" || name == "Position" || sameSyntax(a.Field(i), b.Field(i))
-		}
-		return same
-	}
-	return a.Equal(b)
-}
-
 func (b *Binder) scalarSubquery(c context, n *ast.ScalarSubquery) *logical.Expr {
 	s := b.subquery(c, n, n.Query)
 	if b.err != nil || len(s.Columns) != 1 {
@@ -102,14 +77,14 @@ var oppositeComparisons = map[string]string{"=": "<>", "<>": "=", "<": ">=", "<=
 
 // quantified binds ANY, and ALL as no row failing the test.
 func (b *Binder) quantified(c context, n *ast.Quantified) *logical.Expr {
-	s, operand := b.subquery(c, n, n.Query), b.expr(c, n.Arg)
-	switch {
-	case len(s.Columns) == 0:
-		return b.Failf(n.Position(), sqlerr.SyntaxError, "subquery has too few columns")
-	case len(s.Columns) > 1:
-		return b.Failf(n.Position(), sqlerr.SyntaxError, "subquery has too many columns")
+	s, operand := b.subquery(c, n, n.Query), b.comparand(c, n.Arg, 1)
+	if len(operand.fields) != 1 {
+		return b.quantifiedRow(n, operand.fields, s)
 	}
-	test := b.operator(n.Symbol, n.Position(), operand, s.Columns[0].Expr)
+	if !b.checkWidth(s, 1) {
+		return placeholder()
+	}
+	test := b.operator(n.Symbol, n.Position(), operand.fields[0], s.Columns[0].Expr)
 	if test.Type.Kind != types.Bool {
 		return b.Failf(n.Position(), sqlerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", test.Type.Kind)
 	}

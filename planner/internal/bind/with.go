@@ -19,10 +19,15 @@ type cte struct {
 	// volatile says that the query calls a volatile function, so that all of its
 	// readers must see one computation.
 	volatile bool
+	// self is set while a query of WITH RECURSIVE is being bound.
+	self *selfReference
 }
 
 // with brings each query into scope, for those after it and for the caller.
 func (b *Binder) with(definitions []ast.CTE) {
+	if len(definitions) > 1 && definitions[0].Recursive {
+		definitions = b.inDependencyOrder(definitions)
+	}
 	for i, definition := range definitions {
 		if b.countRelation(definition.Position()); b.err != nil {
 			return
@@ -30,10 +35,18 @@ func (b *Binder) with(definitions []ast.CTE) {
 		if slices.ContainsFunc(definitions[:i], func(other ast.CTE) bool { return other.Name == definition.Name }) {
 			b.Failf(definition.Position(), sqlerr.DuplicateAlias, `WITH query name "%s" specified more than once`, definition.Name)
 		}
-		before := b.volatileCalls
-		result := b.cteQuery(definition)
-		shared := &logical.Shared{Root: result.Node, Fenced: definition.Sharing == ast.Materialized}
-		b.ctes = &cte{definition: definition, outer: b.ctes, frame: b.outer, result: result, shared: shared, volatile: b.volatileCalls > before}
+		c, before := &cte{definition: definition, outer: b.ctes, frame: b.outer}, b.volatileCalls
+		if definition.Recursive {
+			b.ctes = c
+			c.result = b.recursiveQuery(c)
+		} else {
+			c.result = b.cteQuery(definition)
+		}
+		_, recurs := c.result.Node.(*logical.Recursion)
+		c.shared, c.volatile = &logical.Shared{Root: c.result.Node, Fenced: definition.Sharing == ast.Materialized}, b.volatileCalls > before
+		if b.ctes = c; recurs {
+			c.definition.Sharing = ast.Materialized
+		}
 	}
 }
 
@@ -52,7 +65,10 @@ func (b *Binder) findCTE(name ast.Name) *cte {
 	return nil
 }
 
-func (b *Binder) readCTE(c *cte) *Relation {
+func (b *Binder) readCTE(c *cte, position int) *Relation {
+	if c.self != nil {
+		return b.readSelf(c, position)
+	}
 	if c.definition.Sharing == ast.NotMaterialized && !c.volatile {
 		defer func(ctes *cte, outer *frame) { b.ctes, b.outer = ctes, outer }(b.ctes, b.outer)
 		b.ctes, b.outer = c.outer, c.frame
@@ -65,9 +81,7 @@ func (b *Binder) readCTE(c *cte) *Relation {
 		b.Plan.Column(id).Table, b.Plan.Column(id).Name = "", column.Name
 		r.Columns = append(r.Columns, Column{column.Name, b.Plan.Read(id)})
 	}
-	for _, key := range c.result.Order {
-		key.Column = ref.ColumnFor(key.Column)
-		r.Order = append(r.Order, key)
-	}
+	read := reader{ref, ref.ColumnFor}
+	r.Order, r.arrival = read.order(c.result.Order), read.order(c.result.arrival)
 	return r
 }

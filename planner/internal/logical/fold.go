@@ -22,6 +22,9 @@ func (f *Folder) Fold(e *Expr) *Expr {
 	e = e.MapArgs(f.Fold)
 	switch e.Op {
 	case OpCall:
+		if e.ReturnsSet() {
+			return e
+		}
 		return f.call(e)
 	case OpAnd, OpOr:
 		return foldLogical(e)
