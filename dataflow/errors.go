@@ -36,6 +36,7 @@ func (s *site) fail(err error, diff int64) error {
 	if s.errors == nil {
 		return nil
 	}
+	s.run.crossings.Add(1)
 	e, row := sqlerr.From(err), batch.New(errorTypes)
 	row.AppendValues(diff, types.Value{Bytes: string(e.Code)}, types.Value{Bytes: e.Message}, types.Value{Bytes: e.Detail}, types.Value{Bytes: e.Hint})
 	return s.send(edge{to: s.run.instances[s.errors]}, row)

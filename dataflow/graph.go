@@ -67,6 +67,7 @@ func New(options Options) *Graph {
 		h.Warms = true
 		return h
 	})
+	g.AddInput(plan.ClockID, ClockTypes, nil, false)
 	g.Publish(0, nil)
 	return g
 }

@@ -40,6 +40,8 @@ type run struct {
 	// feeding and fed hand out the batches of a step to the workers.
 	feeding []*batch.Batch
 	fed     atomic.Int64
+	// crossings grows when a limit moves past a row, and when a row fails.
+	crossings atomic.Int64
 }
 
 func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement.Handle) *run {

@@ -20,10 +20,13 @@ type OperatorStats struct {
 	MemoryBytes int64
 }
 
-// Operators describes every live operator, upstream ones first.
+// Operators describes every live operator of a relation or an index, upstream ones first.
 func (g *Graph) Operators() []OperatorStats {
 	all := make([]OperatorStats, 0, len(g.live.instances))
 	for n, in := range g.live.instances {
+		if n.owner == plan.ClockID {
+			continue
+		}
 		stats := OperatorStats{Owner: n.owner, ID: n.order, Kind: n.kind}
 		for _, s := range in.sites {
 			stats.RowsOut += s.rowsOut

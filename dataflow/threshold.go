@@ -74,6 +74,7 @@ func (t *threshold) moveLimit() error {
 	if len(t.limits[0]) == 0 != (len(t.limits[1]) == 0) {
 		first, end = 0, rows.Below(nullKey)
 	}
+	t.run.crossings.Add(end - first)
 	return rows.Each(first, end, func(item []byte, count int64) error {
 		for _, when := range bothStates {
 			if err := t.addPair(order.Row(item), t.compare(item, when), sign(when)*count); err != nil {

@@ -47,7 +47,9 @@ func newReadSet(cat *catalog.Catalog, root plan.Node) (reads readSet) {
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {
 		case *plan.Scan:
-			reads.named, reads.scans = append(reads.named, catalog.ID(n.Relation)), true
+			if n.Relation != plan.ClockID {
+				reads.named, reads.scans = append(reads.named, catalog.ID(n.Relation)), true
+			}
 		case *plan.Lookup:
 			reads.named = append(reads.named, catalog.ID(n.Relation), catalog.ID(n.Index))
 		}

@@ -40,14 +40,17 @@ func (e *Engine) recover() error {
 	}
 	slices.SortStableFunc(r.unfilled, func(a, b fill) int { return cmp.Compare(a.at, b.at) })
 	defer e.sequencer.stepper.clear()
-	wanted := func(relation uint32) bool { return cat.ByID(catalog.ID(relation)) != nil }
+	wanted := func(relation uint32) bool { return r.relation(relation) != nil }
 	if err := e.store.Replay(wanted, r.add); err != nil {
 		return err
 	}
 	if err := r.advance(math.MaxInt64); err != nil {
 		return err
 	}
-	return e.publish(last, cat, nil)
+	if err := e.publish(last, cat, nil); err != nil {
+		return err
+	}
+	return e.restartClock()
 }
 
 // neededSince returns, for each object, the epoch after which something needs its changes.
@@ -86,6 +89,14 @@ type replay struct {
 	open int64
 }
 
+// relation returns the input that the log names, or nil if it has been dropped.
+func (r *replay) relation(id uint32) *catalog.Object {
+	if catalog.ID(id) == clockRelation.ID {
+		return clockRelation
+	}
+	return r.catalog.ByID(catalog.ID(id))
+}
+
 func (r *replay) add(epoch int64, relation uint32, record []byte) error {
 	e := r.engine
 	followed := len(e.sequencer.logs) > 0
@@ -95,7 +106,7 @@ func (r *replay) add(epoch int64, relation uint32, record []byte) error {
 		}
 	}
 	r.open = epoch
-	if err := e.stepRecord(e.ctx, r.catalog.ByID(catalog.ID(relation)), record); err != nil {
+	if err := e.stepRecord(e.ctx, r.relation(relation), record); err != nil {
 		return fmt.Errorf("epoch %d: %w", epoch, err)
 	}
 	if len(e.sequencer.logs) == 0 && e.sequencer.stepper.rows == 0 {

@@ -14,7 +14,7 @@ import (
 )
 
 // sequencer gathers whatever is waiting into the next epoch. It has no goroutine
-// and no timer: a caller who finds it idle leads an epoch at once, and those who
+// and waits for no timer: a caller who finds it idle leads an epoch at once, and those who
 // arrive meanwhile share the next, and its one sync.
 type sequencer struct {
 	mutex   sync.Mutex
@@ -30,6 +30,7 @@ type sequencer struct {
 	// unnamed has the relations that each subscription's own view reads.
 	unnamed map[catalog.ID][]catalog.ID
 	stepper stepper
+	clock   clock
 }
 
 func (s *sequencer) init() {
@@ -53,6 +54,8 @@ type epoch struct {
 	used bool
 	// sealed keeps later requests out.
 	sealed bool
+	// ticks has the clock move even if the epoch is not used.
+	ticks bool
 	// afterwards runs, in order, once the epoch is published.
 	afterwards []func()
 }
@@ -140,6 +143,11 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 		r := requests[taken]
 		if r.err = sqlerr.Guard(func() error { return r.apply(ep) }); errors.Is(r.err, errNeedsNewEpoch) {
 			break
+		}
+	}
+	if ep.used || ep.ticks {
+		if err := sqlerr.Guard(func() error { return e.moveClock(ep) }); err != nil && e.Err() == nil {
+			e.options.Logger.Error("views that compare with now() are behind, because the clock could not move", "error", err)
 		}
 	}
 	if !ep.used {

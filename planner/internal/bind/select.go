@@ -198,7 +198,7 @@ func (b *Binder) project(s *block, input fromItem, order []sortTarget) *Relation
 		r.Order = input.order
 	}
 	r.arrival = slices.Concat(input.arrival, generated(project, input.node))
-	for _, key := range slices.Concat(r.Order, r.arrival) {
+	for _, key := range slices.Concat(input.order, r.arrival) {
 		b.Plan.Compute(project, "", b.Plan.Read(key.Column))
 	}
 	return r

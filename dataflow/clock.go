@@ -1,0 +1,39 @@
+package dataflow
+
+import (
+	"context"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// ClockTypes are the columns of the input plan.ClockID.
+var ClockTypes = []types.Type{types.Of(types.TimestampTZ)}
+
+// ReadsClock reports whether any view does.
+func (g *Graph) ReadsClock() bool {
+	const ownRows = 1
+	return len(g.live.instances[g.topology.relations[plan.ClockID].changes].outputs) > ownRows
+}
+
+// ClockChange returns the change that sets the clock to a timestamp word, or that
+// empties it while nothing reads it, so that a new view never sees a stale time.
+func (g *Graph) ClockChange(ctx context.Context, now int64) (*batch.Batch, error) {
+	change := batch.New(ClockTypes)
+	err := g.Query(ctx, Query{Plan: &plan.Scan{Schema: ClockTypes, Relation: plan.ClockID, Columns: []int{0}}}, func(b *batch.Batch) error {
+		change.AppendRow(b, 0, -1)
+		return nil
+	})
+	if g.ReadsClock() {
+		change.AppendValues(1, types.Value{Word: now})
+	}
+	return change, err
+}
+
+// Tick steps a ClockChange, and reports whether that can have changed a view.
+func (g *Graph) Tick(ctx context.Context, change *batch.Batch) (mattered bool, err error) {
+	before := g.live.crossings.Load()
+	err = g.Step(ctx, Change{Input: plan.ClockID, Batches: []*batch.Batch{change}})
+	return g.live.crossings.Load() != before, err
+}
