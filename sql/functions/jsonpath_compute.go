@@ -190,7 +190,10 @@ func (r *pathRun) testPairs(p *types.Path) (answer truth, _ error) {
 	}
 	for _, a := range left {
 		for _, b := range right {
-			next := r.testPair(p, a, b)
+			next, err := r.testPair(p, a, b)
+			if err != nil {
+				return unknown, err
+			}
 			if answer = max(answer, next); r.Strict && next == unknown || !r.Strict && next == yes {
 				return next, nil
 			}
@@ -208,13 +211,22 @@ func regexpFlagsOfPath(flags string) string {
 
 var pathComparisons = map[types.PathOp][]int{"==": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 
-func (r *pathRun) testPair(p *types.Path, a, b types.Document) truth {
+func (r *pathRun) testPair(p *types.Path, a, b types.Document) (truth, error) {
+	if p.Op != types.PathLikeRegex {
+		return comparePair(p, a, b), nil
+	}
+	if a.Shape() != types.StringShape {
+		return unknown, nil
+	}
+	matches, err := r.patterns[p].matches(a.Text())
+	return truthOf(matches), err
+}
+
+func comparePair(p *types.Path, a, b types.Document) truth {
 	signs, compares := pathComparisons[p.Op]
 	switch shape := a.Shape(); {
 	case !compares && shape != types.StringShape:
 		return unknown
-	case p.Op == types.PathLikeRegex:
-		return truthOf(r.patterns[p].first.Match(a.Text()))
 	case compares && shape != b.Shape() && (shape == types.NullShape || b.Shape() == types.NullShape):
 		return truthOf(p.Op == "!=")
 	case shape != b.Shape() || !shape.IsScalar():

@@ -25,11 +25,6 @@ func (d difference) on(values ...string) bool {
 
 // knownDifferences are those that docs/functions.md lists.
 var knownDifferences = map[string]func(difference) bool{
-	"refused patterns": func(d difference) bool {
-		unreadable := d.on(`(a)\1`, `a(?=b)`, `\ma`, `***=a`)
-		ambiguous := d.of(`"substring"`, `"regexp_`) && d.on(`<.*?>.*`, `(a|ab)(c|bcd)?`, `(a*)*`, `(a+)+b`, `(a|b)*`)
-		return d.got.code == sqlerr.FeatureNotSupported && (unreadable || ambiguous)
-	},
 	"refused templates": func(d difference) bool {
 		return d.got.code == sqlerr.FeatureNotSupported && (d.on("DDSP", "B999", "9RN") ||
 			d.of(`"to_char"($1::interval`) && strings.Contains("IJ", d.row[1][:1]))
@@ -81,11 +76,11 @@ var knownDifferences = map[string]func(difference) bool{
 		return strings.HasSuffix(d.expression, "::jsonpath") && (d.got.code == sqlerr.SyntaxError && d.want.code == d.got.code ||
 			d.got.code == sqlerr.FeatureNotSupported && d.on("$.datetime()"))
 	},
+	"a base that is no row is an error before any row is read": func(d difference) bool {
+		return strings.Contains(d.expression, "_populate_record") && d.got.code == sqlerr.UndefinedFunction && !strings.Contains(d.row[0], "pair")
+	},
 	"a series that never moves": func(d difference) bool {
 		return d.of(`"generate_series"`) && strings.HasSuffix(d.row[0], "infinity") && strings.Count(d.want.value, "infinity") == setLimit
-	},
-	"missing overloads": func(d difference) bool {
-		return d.of("the kind of substring") && d.got.code == sqlerr.UndefinedFunction && d.want.value == "text"
 	},
 	"keywords as functions": func(d difference) bool {
 		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`, `"localtime"()`)

@@ -20,20 +20,21 @@ func TestAgainstPostgres(t *testing.T) {
 	url := testserver.Postgres(t)
 	typeNames := createTypes(t, url)
 	for name, compare := range map[string]func(*oracle){
-		"functions":  compareFunctions,
-		"paths":      comparePaths,
-		"sets":       compareSets,
-		"aggregates": compareAggregates,
-		"patterns":   comparePatterns,
-		"dates":      compareDateTemplates,
-		"numbers":    compareNumberTemplates,
-		"formats":    compareFormats,
-		"degrees":    compareDegrees,
-		"casts":      compareCasts,
-		"resolution": compareResolution,
-		"forms":      compareForms,
-		"zones":      compareZones,
-		"random":     compareRandomValues,
+		"functions":       compareFunctions,
+		"paths":           comparePaths,
+		"random patterns": compareRandomPatterns,
+		"sets":            compareSets,
+		"aggregates":      compareAggregates,
+		"patterns":        comparePatterns,
+		"dates":           compareDateTemplates,
+		"numbers":         compareNumberTemplates,
+		"formats":         compareFormats,
+		"degrees":         compareDegrees,
+		"casts":           compareCasts,
+		"resolution":      compareResolution,
+		"forms":           compareForms,
+		"zones":           compareZones,
+		"random":          compareRandomValues,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -15,7 +14,11 @@ func regexpFunctions() []*Function {
 		compile := func(source string) (*pattern, error) { return compilePattern(source, flags) }
 		return contextual2(symbol, text, text, boolean, func(c *Call, s, source []byte) (bool, error) {
 			p, err := cached(c, source, compile)
-			return err == nil && p.first.Match(s) == wanted, err
+			if err != nil {
+				return false, err
+			}
+			found, err := p.matches(s)
+			return found == wanted, err
 		})
 	}
 	return []*Function{
@@ -28,44 +31,73 @@ func regexpFunctions() []*Function {
 			return similarToRegexp(c, source, []byte(`\`))
 		}),
 		contextual2("substring", text, text, text, regexpSubstring),
+		contextual3("substring", text, text, text, text, func(c *Call, s, source, escape []byte) ([]byte, error) {
+			translated, err := similarToRegexp(c, source, escape)
+			if err != nil {
+				return nil, err
+			}
+			return regexpSubstring(c, s, translated)
+		}),
 	}
 }
 
-// pattern is a compiled regular expression. Go and PostgreSQL agree on whether
-// one matches, but not always on where, so such uses can be refused.
+// pattern is a compiled regular expression. Go's engine is the faster. It agrees
+// with PostgreSQL on whether a pattern that it can read matches, but not always
+// on where: a matcher does the rest.
 type pattern struct {
+	root     *term
+	groups   int
+	foldCase bool
+	// remainders holds what a matcher derives from each term.
+	remainders map[*term]*term
+	// first is nil if Go cannot read the pattern.
 	first *regexp.Regexp
 	// later skips one character of context and holds the match in its first group.
+	// It is nil if Go might place the match or its groups elsewhere.
 	later *regexp.Regexp
-	// extentErr refuses to say where a match ends, and groupsErr where its groups are.
-	extentErr, groupsErr error
 }
 
 func compilePattern(source, flags string) (*pattern, error) {
-	t, err := translateRegexp(source, flags)
+	parser := regexpParser{rest: source}
+	root, err := parser.parse(flags)
 	if err != nil {
 		return nil, err
 	}
-	p := &pattern{}
-	if p.first, err = regexp.Compile(t.output.String()); err == nil {
-		p.later, err = regexp.Compile("(?s:.)(" + t.output.String() + ")")
+	if root.size() > maxStates {
+		return nil, errTooComplex
 	}
-	if err != nil {
-		return nil, invalidRegexp("regular expression is too complex")
-	}
-	switch {
-	case !t.lazy:
-		p.first.Longest()
-		p.later.Longest()
-	case t.choices > 1:
-		p.extentErr = sqlerr.Unsupported("a non-greedy quantifier together with other quantifiers or alternatives").
-			WithHint("Say what may not be matched instead, as in <[^>]*>.")
-	}
-	if tree, err := syntax.Parse(t.output.String(), syntax.Perl); err != nil || groupsAmbiguous(tree, false) {
-		p.groupsErr = sqlerr.Unsupported("capturing from a pattern whose groups can match in several ways").
-			WithHint("Make alternatives start differently, and do not repeat a group within or around another repetition.")
+	p := &pattern{root: root, groups: len(parser.closed), foldCase: parser.foldCase, remainders: map[*term]*term{}}
+	if root.traits&beyondGo == 0 {
+		p.compileForGo()
 	}
 	return p, nil
+}
+
+// compileForGo leaves to the matcher whatever Go finds too large.
+func (p *pattern) compileForGo() {
+	var spelled strings.Builder
+	p.root.spell(&spelled)
+	tree, err := syntax.Parse(spelled.String(), syntax.Perl)
+	if err != nil {
+		return
+	}
+	p.first, _ = regexp.Compile(spelled.String())
+	greedy := p.root.traits&(shorter|mixed) == 0
+	if !greedy && p.root.choices() > 1 || p.groups > 0 && groupsAmbiguous(tree, false) {
+		return
+	}
+	if p.later, _ = regexp.Compile("(?s:.)(" + spelled.String() + ")"); p.later != nil && greedy {
+		p.first.Longest()
+		p.later.Longest()
+	}
+}
+
+func (p *pattern) matches(s []byte) (bool, error) {
+	if p.first != nil {
+		return p.first.Match(s), nil
+	}
+	bounds, err := (&matcher{pattern: p, subject: s}).search(0)
+	return bounds != nil, err
 }
 
 // groupsAmbiguous reports whether preferring earlier choices, as Go does, might
@@ -99,21 +131,24 @@ func groupsAmbiguous(tree *syntax.Regexp, inGroup bool) bool {
 }
 
 // find returns the bounds of the first match from an offset on, and of its groups.
-func (p *pattern) find(s []byte, from int) []int {
-	if from == 0 {
-		return p.first.FindSubmatchIndex(s)
+func (m *matcher) find(from int) ([]int, error) {
+	switch {
+	case m.later == nil:
+		return m.search(from)
+	case from == 0:
+		return m.first.FindSubmatchIndex(m.subject), nil
 	}
-	_, context := utf8.DecodeLastRune(s[:from])
-	bounds := p.later.FindSubmatchIndex(s[from-context:])
+	_, context := utf8.DecodeLastRune(m.subject[:from])
+	bounds := m.later.FindSubmatchIndex(m.subject[from-context:])
+	if bounds == nil {
+		return nil, nil
+	}
 	for i, bound := range bounds {
 		if bound >= 0 {
 			bounds[i] += from - context
 		}
 	}
-	if bounds == nil {
-		return nil
-	}
-	return bounds[2:]
+	return bounds[2:], nil
 }
 
 func regexpSubstring(c *Call, s, source []byte) ([]byte, error) {
@@ -125,7 +160,7 @@ func regexpSubstring(c *Call, s, source []byte) ([]byte, error) {
 }
 
 // expand appends a replacement, in which \1 to \9 are groups and \& is the match.
-func (p *pattern) expand(dst, replacement, s []byte, bounds []int) ([]byte, error) {
+func expand(dst, replacement, s []byte, bounds []int) ([]byte, error) {
 	for i := 0; i < len(replacement) && len(dst) <= maxStringBytes; i++ {
 		if replacement[i] != '\\' || i+1 == len(replacement) {
 			dst = append(dst, replacement[i])
@@ -138,8 +173,6 @@ func (p *pattern) expand(dst, replacement, s []byte, bounds []int) ([]byte, erro
 		case group < 0:
 			dst = append(dst, '\\', replacement[i])
 		case 2*group >= len(bounds):
-		case group > 0 && p.groupsErr != nil:
-			return nil, p.groupsErr
 		case bounds[2*group] >= 0:
 			dst = append(dst, s[bounds[2*group]:bounds[2*group+1]]...)
 		}

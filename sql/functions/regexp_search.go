@@ -2,7 +2,7 @@ package functions
 
 import (
 	"bytes"
-	"iter"
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -95,53 +95,46 @@ func newSearch(c *Call, row int, name string, parameters []string) (s search, er
 	return s, err
 }
 
-// matches yields the bounds of the chosen match, or of each, and of their groups.
-func (s search) matches() iter.Seq[[]int] {
-	return func(yield func([]int) bool) {
-		from := types.CharacterOffset(s.subject, s.start-1)
-		if from == len(s.subject) && s.start-1 > int64(utf8.RuneCount(s.subject)) {
-			return
+// each shows visit the bounds of the chosen match, or of each until it is false, and of their groups.
+func (s search) each(visit func(bounds []int) bool) error {
+	from := types.CharacterOffset(s.subject, s.start-1)
+	if from == len(s.subject) && s.start-1 > int64(utf8.RuneCount(s.subject)) {
+		return nil
+	}
+	m := matcher{pattern: s.pattern, subject: s.subject}
+	for n := int64(1); from <= len(s.subject); n++ {
+		bounds, err := m.find(from)
+		if bounds == nil || n >= s.nth && !visit(bounds) || n == s.nth {
+			return err
 		}
-		for n := int64(1); from <= len(s.subject); n++ {
-			bounds := s.find(s.subject, from)
-			if bounds == nil || n >= s.nth && !yield(bounds) || n == s.nth {
-				return
-			}
-			if from = bounds[1]; bounds[0] == from {
-				from += max(types.CharacterOffset(s.subject[from:], 1), 1)
-			}
+		if from = bounds[1]; bounds[0] == from {
+			from += max(types.CharacterOffset(s.subject[from:], 1), 1)
 		}
 	}
+	return nil
 }
 
-func matchesAnywhere(_ *Call, s search) (bool, error) { return s.first.Match(s.subject), nil }
+func matchesAnywhere(_ *Call, s search) (bool, error) { return s.matches(s.subject) }
 
 func countMatches(_ *Call, s search) (count int64, _ error) {
 	s.nth = 0
-	for range s.matches() {
-		count++
-	}
-	return count, s.extentErr
+	err := s.each(func([]int) bool { count++; return true })
+	return count, err
 }
 
 // chosen returns the bounds of the chosen group of the chosen match, or nil.
-func (s search) chosen() ([]int, error) {
+func (s search) chosen() (found []int, _ error) {
 	group := int(s.group)
-	if group == 1 && s.first.NumSubexp() == 0 {
+	if group == 1 && s.groups == 0 {
 		group = 0
 	}
-	switch {
-	case s.extentErr != nil:
-		return nil, s.extentErr
-	case group > 0 && s.groupsErr != nil:
-		return nil, s.groupsErr
-	}
-	for bounds := range s.matches() {
+	err := s.each(func(bounds []int) bool {
 		if 2*group < len(bounds) && bounds[2*group] >= 0 {
-			return bounds[2*group:], nil
+			found = bounds[2*group:]
 		}
-	}
-	return nil, nil
+		return false
+	})
+	return found, err
 }
 
 func matchedText(_ *Call, s search) ([]byte, error) {
@@ -163,16 +156,13 @@ func matchPosition(_ *Call, s search) (int64, error) {
 	return int64(utf8.RuneCount(s.subject[:bounds[s.endOption]])) + 1, nil
 }
 
-func replaceMatches(c *Call, s search) (result []byte, err error) {
-	if s.extentErr != nil {
-		return nil, s.extentErr
-	}
+func replaceMatches(c *Call, s search) ([]byte, error) {
 	result, copied := c.scratch(), 0
-	for bounds := range s.matches() {
-		if result, err = s.expand(append(result, s.subject[copied:bounds[0]]...), s.replacement, s.subject, bounds); err != nil {
-			return nil, err
-		}
+	var tooLong error
+	err := s.each(func(bounds []int) bool {
+		result, tooLong = expand(append(result, s.subject[copied:bounds[0]]...), s.replacement, s.subject, bounds)
 		copied = bounds[1]
-	}
-	return append(result, s.subject[copied:]...), nil
+		return tooLong == nil
+	})
+	return append(result, s.subject[copied:]...), cmp.Or(err, tooLong)
 }

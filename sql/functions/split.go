@@ -67,11 +67,7 @@ func splitByText(c *Call, row int, _ string) (types.ArrayValue, error) {
 }
 
 func flaggedSearch(c *Call, row int, name string) (search, error) {
-	s, err := newSearch(c, row, name, []string{"flags"}[:len(c.Args)-2])
-	if err == nil {
-		err = s.extentErr
-	}
-	return s, err
+	return newSearch(c, row, name, []string{"flags"}[:len(c.Args)-2])
 }
 
 // splitByPattern ignores empty matches at either end and right after another match.
@@ -83,12 +79,13 @@ func splitByPattern(c *Call, row int, name string) (types.ArrayValue, error) {
 	var items []byte
 	count, copied := 1, 0
 	s.nth = 0
-	for bounds := range s.matches() {
+	err = s.each(func(bounds []int) bool {
 		if bounds[0] < len(s.subject) && bounds[1] > copied {
 			items, count, copied = types.AppendBytesItem(items, s.subject[copied:bounds[0]]), count+1, bounds[1]
 		}
-	}
-	return types.ListOf(types.AppendBytesItem(items, s.subject[copied:]), count), nil
+		return true
+	})
+	return types.ListOf(types.AppendBytesItem(items, s.subject[copied:]), count), err
 }
 
 func firstGroups(c *Call, row int) (groups types.ArrayValue, _ error) {
@@ -104,10 +101,7 @@ func eachGroups(c *Call, row int, name string, emit func(types.ArrayValue) bool)
 	if err != nil {
 		return err
 	}
-	if s.first.NumSubexp() > 0 && s.groupsErr != nil {
-		return s.groupsErr
-	}
-	for bounds := range s.matches() {
+	return s.each(func(bounds []int) bool {
 		if len(bounds) > 2 {
 			bounds = bounds[2:]
 		}
@@ -119,11 +113,8 @@ func eachGroups(c *Call, row int, name string, emit func(types.ArrayValue) bool)
 				items = types.AppendBytesItem(items, s.subject[group[0]:group[1]])
 			}
 		}
-		if !emit(types.ListOf(items, len(bounds)/2)) {
-			break
-		}
-	}
-	return nil
+		return emit(types.ListOf(items, len(bounds)/2))
+	})
 }
 
 // joinElements takes an array, a separator, and perhaps the text that stands for NULL.
