@@ -31,6 +31,7 @@ const (
 	BoolLiteral               // "true" or "false"
 	NumberLiteral             // decimal, perhaps with a sign, a point or an exponent
 	StringLiteral             // without quotes or escapes
+	BitLiteral                // b and binary digits, or x and hexadecimal ones
 )
 
 // Literal is a constant, not yet typed.
@@ -193,6 +194,8 @@ type TypeName struct {
 	Schema, Name string
 	// Modifiers are a length, or a precision and perhaps a scale.
 	Modifiers []int32
+	// Fields, unless it is 0, is the mask of an interval's fields, as in PostgreSQL's type modifier.
+	Fields int32
 	// Array makes it an array of that type.
 	Array bool
 }

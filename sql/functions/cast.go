@@ -57,7 +57,7 @@ func Cast(from, to types.Type, context CastContext) (f *Function, ok bool) {
 }
 
 func alreadyFits(from, to types.Type) bool {
-	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision && to.Kind != types.Char
+	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision && to.Kind != types.Char && to.Kind != types.Bit
 }
 
 func castsImplicitly(from, to types.Type) bool {
@@ -86,6 +86,7 @@ func buildCasts() *castTable {
 	addNumberCasts(table)
 	addTimeCasts(table)
 	addJSONCasts(table)
+	addBitCasts(table)
 	addDatetimeCasts(table)
 	for from := types.Unknown; from.Valid(); from++ {
 		for _, to := range kinds(types.Varchar, types.Char) {
@@ -98,7 +99,7 @@ func buildCasts() *castTable {
 func (t *castTable) add(context CastContext, f *Function) {
 	from, to := f.Args[0], f.Result
 	plain, fitting := f.named(to.ShortName()), f.named(to.ShortName())
-	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Char, types.Interval), to) {
+	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Char, types.Interval, types.Bit, types.Varbit), to) {
 		fitting.Infallible = false
 	}
 	// The errors of text input quote it already.
@@ -118,6 +119,8 @@ func (t *castTable) addFree(from, to types.Kind) {
 		f = total1("", numeric, numeric, identity)
 	case to == types.Interval:
 		f = total1("", interval, interval, identity)
+	case categoryOf(to) == bitCategory:
+		f = total1("", varbit, varbit, identity)
 	case to.IsBytes():
 		f = total1("", text, text, identity)
 	default:
@@ -129,6 +132,12 @@ func (t *castTable) addFree(from, to types.Kind) {
 }
 
 func fromText(from, to types.Kind) *Function {
+	if to == types.Interval {
+		// A cast, unlike a literal, reads the text without regard to the fields of the type.
+		return partial1("", sqlType[[]byte]{kind: from, get: text.get}, interval, func(s []byte) (types.Span, error) {
+			return types.ParseSpan(string(s), 0)
+		})
+	}
 	f := &Function{Args: kinds(from), Result: to, Kernel: func(c *Call) {
 		for _, row := range c.Rows {
 			if err := c.Out.SetText(int(row), c.Args[0].Bytes(int(row)), c.Env.Zone); err != nil {

@@ -17,6 +17,7 @@ const (
 	otherCategory
 	datetimeCategory
 	intervalCategory
+	bitCategory
 	arrayCategory
 )
 
@@ -44,6 +45,8 @@ var categories = [...]struct {
 	types.JSON:        {otherCategory, false},
 	types.JSONB:       {otherCategory, false},
 	types.JSONPath:    {otherCategory, false},
+	types.Bit:         {bitCategory, false},
+	types.Varbit:      {bitCategory, true},
 	types.Row:         {pseudoCategory, false},
 }
 

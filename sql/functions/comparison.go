@@ -39,7 +39,7 @@ func comparisonOperators() []*Function {
 	var family []*Function
 	for _, group := range [][]types.Kind{
 		{types.Bool}, {types.Numeric}, {types.Text}, {types.Bytea}, {types.Interval},
-		{types.Char}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row},
+		{types.Char}, {types.Bit}, {types.Varbit}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row},
 		{types.Int2, types.Int4, types.Int8},
 		{types.Float4, types.Float8},
 		{types.Date, types.Timestamp, types.TimestampTZ},
@@ -190,7 +190,11 @@ func extremeFunctions() []*Function {
 			if !types.Of(kind).Comparable() {
 				continue
 			}
-			family = append(family, &Function{Name: name, Args: kinds(kind), Variadic: true, Result: kind, compares: byOrder,
+			declared := kind
+			if kind == types.Array {
+				declared = anyCompatibleArray
+			}
+			family = append(family, &Function{Name: name, Args: kinds(declared), Variadic: true, Result: declared, compares: byOrder,
 				SeesNulls: true, Infallible: true, Kernel: extremeKernel(orderingOf(kind, kind).less, greater)})
 		}
 	}

@@ -52,6 +52,8 @@ func sqlName(kind types.Kind) string {
 		return "mood"
 	case kind == types.Row:
 		return "pair"
+	case kind == types.Bit:
+		return `"bit"`
 	}
 	return kind.ShortName()
 }

@@ -176,7 +176,8 @@ func limited(kind types.Kind, precision, scale int32) types.Type {
 var limitedTypes = []types.Type{
 	limited(types.Varchar, 3, 0), limited(types.Numeric, 4, 2), limited(types.Numeric, 2, 2), limited(types.Numeric, 3, -2),
 	limited(types.Timestamp, 0, 0), limited(types.TimestampTZ, 2, 0), limited(types.Interval, 1, 0),
-	limited(types.Char, 3, 0), limited(types.Time, 2, 0), types.ArrayOf(limited(types.Char, 2, 0)), types.ArrayOf(limited(types.Numeric, 4, 2)),
+	limited(types.Bit, 3, 0), limited(types.Bit, 40, 0), limited(types.Varbit, 2, 0), limited(types.Interval, types.NoPrecision, 1<<2),
+	limited(types.Interval, types.NoPrecision, 1<<3|1<<10), limited(types.Char, 3, 0), limited(types.Time, 2, 0), types.ArrayOf(limited(types.Char, 2, 0)), types.ArrayOf(limited(types.Numeric, 4, 2)),
 }
 
 func compareCasts(o *oracle) {

@@ -59,7 +59,7 @@ var knownDifferences = map[string]func(difference) bool{
 		return d.of("the kind of ") && d.want.value == "unknown" || d.on(`"trunc"(NULL)`, `"age"(NULL)`, "NULL ?| NULL") ||
 			d.of("the kind of @@") && d.got.code == sqlerr.UndefinedFunction && !strings.Contains(d.row[0], "json") ||
 			d.want.code == sqlerr.AmbiguousFunction &&
-				(d.of("the kind of bit_count", "the kind of get_bit") || d.got.code != "" && d.of("the kind of &&", "the kind of @>", "the kind of <@", "the kind of unnest"))
+				d.got.code != "" && d.of("the kind of &&", "the kind of @>", "the kind of <@", "the kind of unnest")
 	},
 	"another error for an array in place of an element": func(d difference) bool {
 		return d.got.code == sqlerr.UndefinedFunction && strings.HasPrefix(d.want.message, "could not find array type")

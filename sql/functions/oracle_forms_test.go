@@ -44,6 +44,7 @@ var (
 		types.UUID: list("|A0EEBC999C0B4EF8BB6D6BB9BD380A11|{a0eebc99-9c0b4ef8-bb6d6bb9-bd380a11}|a0ee-bc99-9c0b-4ef8-bb6d-6bb9-bd38-0a11|a0eebc99|" +
 			"a0eebc999c0b4ef8bb6d6bb9bd380a11-|{a0eebc999c0b4ef8bb6d6bb9bd380a11|g0eebc999c0b4ef8bb6d6bb9bd380a11|a0-eebc999c0b4ef8bb6d6bb9bd380a11"),
 		types.JSON: documentSpellings, types.JSONB: documentSpellings,
+		types.Bit:  list("B01|XaF|x|2| 1|xg|é"),
 		types.Enum: list("OK| ok|é"),
 		types.Row:  list(`| (1,a) |(1, a )|(1,a"b,"c\))|(1)|(1,a,b)|(1,a|1,a|(x,a)|(1,a)x|(1,"a)|()`),
 		integerArray: list("| { 1 , 2 } |{1,}|{,}|{1|1|{1}x|{{1},{2,3}}|{{1},2}|{1,{2}}|{x}|[2]={1,2}|[1:2]={1}|[2:1]={}|[1:1]{1}|[1:1][0:1] = {{1,2}}|[a]={1}|" +
@@ -64,7 +65,7 @@ func compareForms(o *oracle) {
 	}
 	for _, t := range limitedTypes {
 		// A cast would cut a string, where input fails.
-		if categoryOf(t.Kind) != stringCategory && t.Kind != types.Array {
+		if categoryOf(t.Kind) != stringCategory && categoryOf(t.Kind) != bitCategory && t.Kind != types.Array {
 			o.compareFormsOf(t, samples[t.Kind])
 		}
 	}

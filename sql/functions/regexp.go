@@ -31,13 +31,7 @@ func regexpFunctions() []*Function {
 			return similarToRegexp(c, source, []byte(`\`))
 		}),
 		contextual2("substring", text, text, text, regexpSubstring),
-		contextual3("substring", text, text, text, text, func(c *Call, s, source, escape []byte) ([]byte, error) {
-			translated, err := similarToRegexp(c, source, escape)
-			if err != nil {
-				return nil, err
-			}
-			return regexpSubstring(c, s, translated)
-		}),
+		rowwise("substring", kinds(types.Text, types.Text, types.Text), text, similarSubstring).seeingNulls(),
 	}
 }
 

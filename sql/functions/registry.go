@@ -2,6 +2,7 @@ package functions
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -25,6 +26,7 @@ var chapters = []chapter{
 		bucketFunctions())},
 	{"Strings", slices.Concat(stringFunctions(), substringFunctions(), concatenations(), formatFunctions())},
 	{"Bytes and encodings", slices.Concat(encodingFunctions(), byteFunctions(), unicodeFunctions())},
+	{"Bit strings", bitFunctions()},
 	{"Patterns", withPadded(slices.Concat(likeOperators(), regexpFunctions(), searchFunctions()))},
 	{"Dates and times", slices.Concat(
 		datetimeOperators(),
@@ -65,6 +67,12 @@ var aliases = map[string]string{
 	"?|":                    "jsonb_exists_any",
 	"?&":                    "jsonb_exists_all",
 }
+
+// missingFunctions are in PostgreSQL's manual, so they are refused and not reported unknown.
+var missingFunctions = strings.Fields(`parse_ident unistr to_ascii convert timeofday setseed
+	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz
+	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery ts_rank ts_headline
+	int4range int8range numrange daterange tsrange tstzrange xpath`)
 
 func register(chapters []chapter) map[string][]*Function {
 	byName := map[string][]*Function{}

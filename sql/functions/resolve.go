@@ -16,6 +16,9 @@ func ResolveFunction(name string, args []types.Type) (*Function, error) {
 			return c.plain, nil
 		}
 	}
+	if slices.Contains(missingFunctions, name) {
+		return nil, sqlerr.Unsupported("the function %s", name)
+	}
 	wanted := args
 	if _, unifies := extremes[name]; unifies && len(args) > 0 {
 		common, clash, ok := commonType(args)

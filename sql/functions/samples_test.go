@@ -19,6 +19,7 @@ var (
 	documentSamples = list(`null|true|false|1|1.0|-2.5e3|1e400|""|"a"|"é\n\"\u00e9\ud83d\ude00"|[]|{}|[[]]|["a"]|[1, "a", null, [1.00, 2], {"a": 1}]|[1.0, [2]]|` +
 		`{"a":1}| { "b" : [0, {"a": null}, "x"], "a" : {"b": 2, "": false}, "abc": null, "É": "b" } |{"a": 1, "a": {"b": 2}}|{"b": [{}]}|{"10": 1, "aa": 0}`)
 	recordSamples = list(`{"n": 1.50, "é s": {"a": [1]}}|{"n": "2", "x": 1}|{"n": null}|{"n": []}|[{"n": 1}, {"é s": "\u00e9"}, {}]`)
+	bitSamples    = list("|0|1|10|100|011|101100111|xfffffffe|x1fffffffe|x8000000000000001|x18000000000000001")
 	pathSamples   = list(`{}|{a}|{b}|{a,b}|{b,1,a}|{b,-1}|{0}|{-1}|{3,0}|{9}|{-9}|{b,9}|{b,x}|{É}|{a,NULL}|{NULL}|{" 1"}|{{a},{b}}|{a,abc}|{x,y}`)
 
 	samples = map[types.Kind][]string{
@@ -39,6 +40,8 @@ var (
 		types.JSON:        append(list(`"\u0000"|{"a": "\ud83d"}|1e999999`), documentSamples...),
 		types.JSONB:       documentSamples,
 		types.JSONPath:    jsonpathSamples,
+		types.Bit:         bitSamples,
+		types.Varbit:      bitSamples,
 		types.Enum:        list("sad|ok|très bien|NULL|"),
 		types.Row:         list(`(,)|(1,a)|(1.0,a)|(1,)|(-2.5,"é ""q"" \\")|(NaN,"")`),
 		types.Bytea:       append(list(`|a|abc|\x00|\x00ff5c|%|_|é`), strings.Repeat("x", 57), strings.Repeat("yz", 60)),

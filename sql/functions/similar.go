@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -61,4 +62,16 @@ func (b *bracketTracker) see(c byte) {
 		b.depth += int(bit(c == '['))
 		b.hasMember = true
 	}
+}
+
+// similarSubstring checks the pattern even for a NULL subject, as PostgreSQL does.
+func similarSubstring(c *Call, row int) ([]byte, error) {
+	if c.Args[1].IsNull(row) || c.Args[2].IsNull(row) {
+		return nil, errNull
+	}
+	translated, err := similarToRegexp(c, c.Args[1].Bytes(row), c.Args[2].Bytes(row))
+	if err != nil || c.Args[0].IsNull(row) {
+		return nil, cmp.Or(err, errNull)
+	}
+	return regexpSubstring(c, c.Args[0].Bytes(row), translated)
 }

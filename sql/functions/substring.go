@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -10,7 +11,7 @@ import (
 
 var errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 
-// sequence is text, which is counted in characters, or bytea, in bytes.
+// sequence is text, which is counted in characters, or bytea or a bit string, in bytes.
 type sequence struct {
 	sqlType[[]byte]
 	count func(s []byte) int64
@@ -31,21 +32,25 @@ func substringFunctions() []*Function {
 		partial3("split_part", text, text, integer, text, splitPart),
 	}
 	for _, q := range []sequence{characters, octets} {
-		t := q.sqlType
-		family = append(family, q.trimFunctions()...)
-		for _, name := range []string{"substr", "substring"} {
-			family = append(family, total2(name, t, integer, t, q.from), partial3(name, t, integer, integer, t, q.slice))
-		}
-		family = append(family,
-			total2("position", t, t, integer, q.position),
-			contextual3("overlay", t, t, integer, t, func(c *Call, s, placed []byte, start int64) ([]byte, error) {
-				return q.overlay(c.scratch(), s, placed, start, q.count(placed))
-			}),
-			rowwise("overlay", kinds(t.kind, t.kind, types.Int4, types.Int4), t, func(c *Call, row int) ([]byte, error) {
-				return q.overlay(c.scratch(), c.Args[0].Bytes(row), c.Args[1].Bytes(row), c.Args[2].Words[row], c.Args[3].Words[row])
-			}))
+		family = slices.Concat(family, q.trimFunctions(), q.partFunctions("substr", "substring"))
+		family = append(family, total2("position", q.sqlType, q.sqlType, integer, q.position))
 	}
 	return family
+}
+
+// partFunctions returns overlay, and substring under the given names.
+func (q sequence) partFunctions(names ...string) (family []*Function) {
+	t := q.sqlType
+	for _, name := range names {
+		family = append(family, total2(name, t, integer, t, q.from), partial3(name, t, integer, integer, t, q.slice))
+	}
+	return append(family,
+		contextual3("overlay", t, t, integer, t, func(c *Call, s, placed []byte, start int64) ([]byte, error) {
+			return q.overlay(c.scratch(), s, placed, start, q.count(placed))
+		}),
+		rowwise("overlay", kinds(t.kind, t.kind, types.Int4, types.Int4), t, func(c *Call, row int) ([]byte, error) {
+			return q.overlay(c.scratch(), c.Args[0].Bytes(row), c.Args[1].Bytes(row), c.Args[2].Words[row], c.Args[3].Words[row])
+		}))
 }
 
 func (q sequence) trimFunctions() []*Function {

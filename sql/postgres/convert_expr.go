@@ -112,7 +112,7 @@ func (c *converter) literal(constant *pg.A_Const) *ast.Literal {
 	case *pg.A_Const_Sval:
 		literal.Kind, literal.Text = ast.StringLiteral, value.Sval.Sval
 	case *pg.A_Const_Bsval:
-		c.refuse(constant.Location, "a bit string")
+		literal.Kind, literal.Text = ast.BitLiteral, value.Bsval.Bsval
 	}
 	return literal
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -10,36 +9,15 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// The grammar gives an interval's fields as a bit mask, in its first modifier.
-const allIntervalFields = 0x7fff
-
-var intervalUnits = map[int32]string{
-	1 << 1: "month", 1 << 2: "year", 1 << 3: "day", 1 << 10: "hour", 1 << 11: "minute", 1 << 12: "second",
-}
-
 func (c *converter) cast(cast *pg.TypeCast) ast.Expr {
-	result := &ast.Cast{At: c.at(cast.Location), Arg: c.expr(cast.Arg), Type: c.typeAsParsed(cast.TypeName)}
+	result := &ast.Cast{At: c.at(cast.Location), Arg: c.expr(cast.Arg), Type: c.typeName(cast.TypeName)}
 	if cast.Location < 0 {
 		result.At = result.Type.At
 	}
-	// INTERVAL '90' DAY is INTERVAL '90 day'.
-	literal, _ := result.Arg.(*ast.Literal)
-	if literal != nil && literal.Kind == ast.StringLiteral && result.Type.Name == "interval" && len(result.Type.Modifiers) == 1 {
-		unit, single := intervalUnits[result.Type.Modifiers[0]]
-		if _, err := strconv.Atoi(literal.Text); single && err == nil {
-			literal.Text += " " + unit
-			result.Type.Modifiers = nil
-		}
-	}
-	result.Type = c.withoutFields(result.Type, cast.TypeName.Location)
 	return result
 }
 
 func (c *converter) typeName(name *pg.TypeName) ast.TypeName {
-	return c.withoutFields(c.typeAsParsed(name), name.Location)
-}
-
-func (c *converter) typeAsParsed(name *pg.TypeName) ast.TypeName {
 	c.refuseIf(name.Setof, name.Location, "SETOF")
 	c.refuseIf(name.PctType, name.Location, "%TYPE")
 	modifiers := each(name.Typmods, func(node *pg.Node) int32 {
@@ -54,16 +32,12 @@ func (c *converter) typeAsParsed(name *pg.TypeName) ast.TypeName {
 		schema = ""
 	}
 	// PostgreSQL documents that the sizes in int[3][3] mean nothing.
-	return ast.TypeName{At: c.at(name.Location), Schema: schema, Name: last, Modifiers: modifiers, Array: len(name.ArrayBounds) > 0}
-}
-
-// withoutFields leaves an interval type with at most its precision.
-func (c *converter) withoutFields(name ast.TypeName, location int32) ast.TypeName {
-	if name.Name == "interval" && len(name.Modifiers) > 0 {
-		c.refuseIf(name.Modifiers[0] != allIntervalFields, location, "an interval type restricted to fields")
-		name.Modifiers = name.Modifiers[1:]
+	result := ast.TypeName{At: c.at(name.Location), Schema: schema, Name: last, Modifiers: modifiers, Array: len(name.ArrayBounds) > 0}
+	if last == "interval" && len(modifiers) > 0 {
+		// The grammar gives an interval's fields in its first modifier.
+		result.Fields, result.Modifiers = modifiers[0], modifiers[1:]
 	}
-	return name
+	return result
 }
 
 // tryCast turns a call of try_cast(x, 'type') into a cast, and returns any other as it is.

@@ -69,7 +69,7 @@ var statementCases = map[string]ast.Statement{
 	},
 	"VALUES (0x1_0000_0000, interval '90' day)": &ast.Read{Query: &ast.Query{Body: &ast.Values{Rows: [][]ast.Expr{{
 		&ast.Literal{At: 9, Kind: ast.NumberLiteral, Text: "4294967296"},
-		&ast.Cast{At: 24, Arg: &ast.Literal{At: 33, Kind: ast.StringLiteral, Text: "90 day"}, Type: ast.TypeName{At: 24, Name: "interval"}},
+		&ast.Cast{At: 24, Arg: &ast.Literal{At: 33, Kind: ast.StringLiteral, Text: "90"}, Type: ast.TypeName{At: 24, Name: "interval", Modifiers: []int32{}, Fields: 1 << 3}},
 	}}}}},
 }
 
@@ -90,8 +90,6 @@ var refusals = map[string]string{
 	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT 1 INTO t":                                        "SELECT INTO",
 	"SELECT 1 FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
-	"SELECT '1 2'::interval day to hour":                     "interval",
-	"SELECT b'01'":                                           "bit string",
 	"SELECT current_time":                                    "CURRENT_TIME",
 	"SELECT 1 FROM d.s.t":                                    "database",
 	"WITH d AS (DELETE FROM t) SELECT 1":                     "in WITH",
@@ -145,20 +143,20 @@ func TestUnsupportedConstructsAreRefusedByName(t *testing.T) {
 func TestErrorsPointAtBytesOfTheWholeText(t *testing.T) {
 	// The caret marks the position, and is not part of the text.
 	for marked, code := range map[string]sqlerr.Code{
-		"SELECT 'é€'; SELECT 1 + ^)":                              sqlerr.SyntaxError,
-		"SELECT 'é€' +^":                                          sqlerr.SyntaxError,
-		"SELECT 'é', ^'open":                                      sqlerr.SyntaxError,
-		"SELECT 'é'; SUBSCRIBE (SELECT 'é' FROM ^WHERE)":          sqlerr.SyntaxError,
-		"SYNC; COPY (SUBSCRIBE (SELECT 'é', ^b'1')) TO STDOUT":   sqlerr.FeatureNotSupported,
-		"COPY (SUBSCRIBE v) TO STDOUT WITH ^5":                    sqlerr.SyntaxError,
-		"CREATE SOURCE é (é int,^) FROM FILES 'x'":                sqlerr.SyntaxError,
-		"CREATE SOURCE s FROM FILES 'é' WITH (a = 1) ^FORMAT CSV": sqlerr.SyntaxError,
-		"CREATE SINK k FROM v^":                                   sqlerr.SyntaxError,
-		"SUBSCRIBE v AFTER 1 ^2":                                  sqlerr.SyntaxError,
-		"DROP SOURCE ^select":                                     sqlerr.SyntaxError,
-		"SELECT 1; /* é */ ^VACUUM":                               sqlerr.FeatureNotSupported,
-		"SELECT 'é^\xff'":                                         sqlerr.CharacterNotInRepertoire,
-		"SELECT 1^\x00, 2":                                        sqlerr.CharacterNotInRepertoire,
+		"SELECT 'é€'; SELECT 1 + ^)":                                   sqlerr.SyntaxError,
+		"SELECT 'é€' +^":                                               sqlerr.SyntaxError,
+		"SELECT 'é', ^'open":                                           sqlerr.SyntaxError,
+		"SELECT 'é'; SUBSCRIBE (SELECT 'é' FROM ^WHERE)":               sqlerr.SyntaxError,
+		"SYNC; COPY (SUBSCRIBE (SELECT 'é', ^current_time)) TO STDOUT": sqlerr.FeatureNotSupported,
+		"COPY (SUBSCRIBE v) TO STDOUT WITH ^5":                         sqlerr.SyntaxError,
+		"CREATE SOURCE é (é int,^) FROM FILES 'x'":                     sqlerr.SyntaxError,
+		"CREATE SOURCE s FROM FILES 'é' WITH (a = 1) ^FORMAT CSV":      sqlerr.SyntaxError,
+		"CREATE SINK k FROM v^":                                        sqlerr.SyntaxError,
+		"SUBSCRIBE v AFTER 1 ^2":                                       sqlerr.SyntaxError,
+		"DROP SOURCE ^select":                                          sqlerr.SyntaxError,
+		"SELECT 1; /* é */ ^VACUUM":                                    sqlerr.FeatureNotSupported,
+		"SELECT 'é^\xff'":                                              sqlerr.CharacterNotInRepertoire,
+		"SELECT 1^\x00, 2":                                             sqlerr.CharacterNotInRepertoire,
 	} {
 		_, err := Parse(strings.Replace(marked, "^", "", 1))
 		if err == nil {

@@ -32,6 +32,7 @@ const (
 	CharacterNotInRepertoire        Code = "22021"
 	InvalidParameterValue           Code = "22023"
 	InvalidEscapeSequence           Code = "22025"
+	StringDataLengthMismatch        Code = "22026"
 	ArraySubscriptError             Code = "2202E"
 	InvalidJSONSubscript            Code = "22033"
 	NonNumericJSONItem              Code = "22036"

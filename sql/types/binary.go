@@ -44,6 +44,8 @@ func (v *Vector) setBinary(row int, data []byte) error {
 		return v.SetSpan(row, DecodeSpan(data))
 	case kind == Array:
 		return v.setArrayBinary(row, data)
+	case kind == Bit, kind == Varbit:
+		return v.setBitsBinary(row, data)
 	case kind == Row:
 		return v.setRowBinary(row, data)
 	case kind == JSONB, kind == JSONPath:
@@ -123,6 +125,8 @@ func FormatBinary(dst []byte, v *Vector, row int) []byte {
 		return binary.BigEndian.AppendUint64(dst, uint64(word))
 	case Numeric:
 		return DecodeDecimal(v.Bytes(row)).appendBinary(dst)
+	case Bit, Varbit:
+		return appendBitsBinary(dst, v.Bytes(row))
 	case Enum:
 		return FormatText(dst, v, row, nil)
 	case JSONB, JSONPath:

@@ -79,6 +79,9 @@ func CharacterOffset(text []byte, n int64) int {
 
 // SetSpan stores s in a row, rounded to the vector's modifier.
 func (v *Vector) SetSpan(row int, s Span) error {
+	if v.Type.Scale != 0 {
+		s = v.Type.cutSpan(s)
+	}
 	var fits bool
 	if s.Micros, fits = v.Type.roundMicros(s.Micros); !fits {
 		return ErrIntervalRange

@@ -79,10 +79,13 @@ type spanBuilder struct {
 	// seen has a bit for each Unit that was stated.
 	seen     uint16
 	overflow bool
+	// fields is the mask of those that the type is restricted to, or 0.
+	fields int32
 }
 
-func parseSpan(text string) (Span, error) {
-	var b spanBuilder
+// ParseSpan reads an interval whose type has a mask of fields, or 0 for all.
+func ParseSpan(text string, fields int32) (Span, error) {
+	b := spanBuilder{fields: fields}
 	err := b.decode(text)
 	if errors.Is(err, errBadFormat) {
 		b = spanBuilder{}
@@ -147,12 +150,12 @@ func (b *spanBuilder) state(first, last Unit) error {
 }
 
 // decode reads PostgreSQL's and SQL's styles. It goes backwards, so that each
-// number meets its unit first. A bare number is seconds, or days before a time.
+// number meets its unit first. A bare number is the type's last field, or days before a time.
 func (b *spanBuilder) decode(text string) error {
 	tokens, err := tokenise(make([]token, 0, maxTokens), text, func(word string) bool {
 		return isDatetimeKeyword(word) || len(word) == 1 && strings.Contains("dhmsy", word)
 	})
-	unit, ago := Second, false
+	unit, ago := spanFields[b.fields].last, false
 	for i := len(tokens) - 1; err == nil && i >= 0; i-- {
 		switch next := tokens[i]; {
 		case next.text == "ago":
@@ -186,7 +189,11 @@ func (b *spanBuilder) decode(text string) error {
 
 func (b *spanBuilder) clock(text string) error {
 	negative, unsigned := cutSign(text)
-	hours, micros, err := parseClock(unsigned)
+	clock := unsigned
+	if b.fields == minuteField|secondField && strings.Count(clock, ":") == 1 {
+		clock = "0:" + clock
+	}
+	hours, micros, err := parseClock(clock)
 	switch {
 	case err != nil && unsigned != text:
 		return errBadFormat

@@ -78,7 +78,7 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		}
 		return v.SetDecimal(row, d)
 	case Interval:
-		span, err := parseSpan(text)
+		span, err := ParseSpan(text, v.Type.Scale)
 		if err != nil {
 			return err
 		}
@@ -99,6 +99,8 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		return v.setUUID(row, text)
 	case JSON, JSONB:
 		return v.setJSON(row, borrowBytes(text))
+	case Bit, Varbit:
+		return v.setBitsText(row, text)
 	case JSONPath:
 		return v.setPath(row, text)
 	case Array:

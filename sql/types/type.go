@@ -1,6 +1,9 @@
 package types
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Kind is a type without its modifier. The numbers are stored on disk: add new
 // kinds at the end.
@@ -32,6 +35,8 @@ const (
 	Array                   // bytes: see ArrayValue
 	Row                     // bytes: one item for each field, see AppendItem
 	JSONPath                // bytes: the path's text in normal form
+	Bit                     // bytes: the character 0 or 1 for each bit
+	Varbit                  // bytes: as Bit
 	kindCount
 )
 
@@ -73,6 +78,8 @@ var kinds = [kindCount]struct {
 	Array:       {"anyarray", "anyarray", 2277, 0, -1},
 	Row:         {"record", "record", 2249, 2287, -1},
 	JSONPath:    {"jsonpath", "jsonpath", 4072, 4073, -1},
+	Bit:         {"bit", "bit", 1560, 1561, -1},
+	Varbit:      {"bit varying", "varbit", 1562, 1563, -1},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -87,7 +94,7 @@ func (k Kind) Size() int16 { return kinds[k].size }
 // IsBytes reports whether a vector holds the kind's values in its Data.
 func (k Kind) IsBytes() bool {
 	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval |
-		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row | 1<<JSONPath
+		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row | 1<<JSONPath | 1<<Bit | 1<<Varbit
 	return bytesKinds>>(k&63)&1 != 0
 }
 
@@ -140,10 +147,10 @@ type Type struct {
 	Kind Kind
 	// Limited says that Precision and Scale apply.
 	Limited bool
-	// Precision is a string's characters, a numeric's digits, or the
+	// Precision is a string's characters or bits, a numeric's digits, or the
 	// fractional digits of a time, timestamp or interval.
 	Precision int32
-	// Scale is a numeric's digits after the point.
+	// Scale is a numeric's digits after the point, or the mask of an interval's fields.
 	Scale int32
 	parts *structure
 }
@@ -160,6 +167,10 @@ func (t Type) String() string {
 		return t.parts.name
 	case !t.Limited:
 		return t.Kind.String()
+	case t.Kind == Interval && t.Precision == NoPrecision:
+		return "interval" + spanFields[t.Scale].spelling
+	case t.Kind == Interval:
+		return fmt.Sprintf("interval%s(%d)", spanFields[t.Scale].spelling, t.Precision)
 	case t.Kind == Time:
 		return fmt.Sprintf("time(%d) without time zone", t.Precision)
 	case t.Kind == Numeric:
@@ -199,7 +210,7 @@ func (t Type) OID() uint32 {
 
 // Modifier returns the type modifier that a row description reports.
 func (t Type) Modifier() int32 {
-	const header, allIntervalFields = 4, 0x7fff
+	const header = 4
 	switch {
 	case t.Kind == Array:
 		return t.Element().Modifier()
@@ -210,7 +221,7 @@ func (t Type) Modifier() int32 {
 	case t.Kind == Varchar, t.Kind == Char:
 		return t.Precision + header
 	case t.Kind == Interval:
-		return allIntervalFields<<16 | t.Precision
+		return cmp.Or(t.Scale, AllIntervalFields)<<16 | t.Precision
 	}
 	return t.Precision
 }

@@ -13,7 +13,12 @@ import (
 // convert returns e as the given type, or false if the context allows no such
 // cast. A literal or parameter of Unknown type takes the type.
 func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastContext) (*logical.Expr, bool) {
-	if e.Type.Kind == types.Unknown {
+	switch {
+	case e.Type.Kind != types.Unknown:
+	case to.Kind == types.Interval && e.Op == logical.OpConstant:
+		// The fields of an interval decide how its text is read.
+		e = b.assume(e, to)
+	default:
 		e = b.assume(e, to.Plain())
 	}
 	if e.Type == to || b.err != nil {

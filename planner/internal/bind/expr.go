@@ -103,6 +103,8 @@ func (b *Binder) literal(n *ast.Literal) *logical.Expr {
 		e.Value = types.Null
 	case ast.BoolLiteral:
 		return logical.Bool(n.Text == "true")
+	case ast.BitLiteral:
+		return b.assume(e, types.Of(types.Bit))
 	case ast.NumberLiteral:
 		word, err := strconv.ParseInt(n.Text, 10, 64)
 		if err != nil {

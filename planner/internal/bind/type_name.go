@@ -10,7 +10,7 @@ import (
 )
 
 // missingTypes are PostgreSQL's, so they are refused and not reported unknown.
-var missingTypes = strings.Fields(`char name timetz money bit varbit xml oid
+var missingTypes = strings.Fields(`char name timetz money xml oid
 	inet cidr macaddr point line box polygon circle tsvector tsquery regclass regtype regproc record
 	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange`)
 
@@ -51,6 +51,9 @@ func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 
 func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) {
 	const maxVarchar, maxNumeric, maxFraction = 10485760, 1000, 6
+	if name.Fields != 0 && name.Fields != types.AllIntervalFields {
+		t.Limited, t.Precision, t.Scale = true, types.NoPrecision, name.Fields
+	}
 	if len(name.Modifiers) == 0 {
 		return t, nil
 	}
@@ -60,7 +63,7 @@ func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) 
 	t.Limited, t.Precision = true, name.Modifiers[0]
 	extra := name.Modifiers[1:]
 	switch t.Kind {
-	case types.Varchar, types.Char:
+	case types.Varchar, types.Char, types.Bit, types.Varbit:
 		spelled := strings.TrimPrefix(name.Name, "bp")
 		if t.Precision < 1 {
 			return invalid("length for type %s must be at least 1", spelled)
