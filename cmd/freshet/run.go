@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
 	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
 	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/ast"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 )
 
 type runFlags struct {
-	mode, data, format string
+	mode, data, format, dialect string
 	set                []string
 	check              bool
 }
@@ -46,6 +47,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.mode, "mode", "static", "`mode` of sources that name none: static reads what is there and exits, streaming keeps going")
 	flags.StringVar(&f.data, "data", "", "data `directory` (default: nothing is kept)")
 	flags.StringVar(&f.format, "format", "table", "`format` of results: table, csv or json")
+	flags.StringVar(&f.dialect, "dialect", string(ast.Postgres), "`dialect` of the script: postgres, or mysql, which also reads mysqldump's files")
 	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
 	flags.BoolVar(&f.check, "check", false, "plan the script without moving data, which is not available yet")
 	return command
@@ -57,6 +59,8 @@ func (f runFlags) validate() error {
 		return errors.New("--check is not available yet; use EXPLAIN to see the plan of a query")
 	case f.mode != "static" && f.mode != "streaming":
 		return fmt.Errorf("--mode must be static or streaming, not %q", f.mode)
+	case f.dialect != string(ast.Postgres) && f.dialect != string(ast.MySQL):
+		return fmt.Errorf("--dialect must be postgres or mysql, not %q", f.dialect)
 	case output.Formats[f.format] == nil:
 		return fmt.Errorf("--format must be table, csv or json, not %q", f.format)
 	}
@@ -83,7 +87,7 @@ func run(ctx context.Context, path string, f runFlags) error {
 	if err != nil {
 		return err
 	}
-	s, err := readUnlessInterrupted(ctx, path, variables)
+	s, err := readUnlessInterrupted(ctx, path, script.Options{Variables: variables, Dialect: ast.Dialect(f.dialect)})
 	if err != nil {
 		return err
 	}
@@ -107,12 +111,12 @@ func run(ctx context.Context, path string, f runFlags) error {
 }
 
 // readUnlessInterrupted lets Ctrl-C end a run that is waiting for standard input.
-func readUnlessInterrupted(ctx context.Context, path string, variables map[string]string) (*script.Script, error) {
+func readUnlessInterrupted(ctx context.Context, path string, options script.Options) (*script.Script, error) {
 	var s *script.Script
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		s, err = script.Read(path, variables)
+		s, err = script.Read(path, options)
 		read <- err
 	}()
 	select {

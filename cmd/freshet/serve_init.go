@@ -19,7 +19,7 @@ func openInitialized(ctx context.Context, options engine.Options, path string) (
 	if path == "" {
 		return openWhole(options)
 	}
-	s, err := script.Read(path, nil)
+	s, err := script.Read(path, script.Options{})
 	if err != nil {
 		return nil, err
 	}

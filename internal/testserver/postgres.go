@@ -2,43 +2,20 @@ package testserver
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
-	"time"
 )
-
-const (
-	startTimeout  = time.Minute
-	startAttempts = 3
-)
-
-// supervisor runs the command after its first argument until its own input
-// closes, then removes the directory in that argument. The input closes however
-// the test process ends, so not even a killed test leaves a server behind.
-const supervisor = `dir=$1; shift
-"$@" </dev/null >"$dir/log" 2>&1 &
-server=$!
-read -r _
-kill -QUIT $server 2>/dev/null
-wait $server
-rm -rf "$dir"`
 
 // PostgresServer is a running PostgreSQL with a directory of its own.
 type PostgresServer struct {
 	// URL names an empty database, for the superuser postgres.
 	URL string
 
-	dir      string
-	process  *exec.Cmd
-	lifeline io.Closer
-	stop     sync.Once
+	supervised
 }
 
 // Postgres returns the URL of an empty database on a new server, which is
@@ -77,17 +54,6 @@ func StartPostgres(durable bool) (*PostgresServer, error) {
 	return nil, err
 }
 
-// Stop ends the server, waits for it, and removes its data.
-func (s *PostgresServer) Stop() {
-	s.stop.Do(func() {
-		if s.process != nil {
-			s.lifeline.Close()
-			_ = s.process.Wait() // The status is that of the clean-up, repeated below.
-		}
-		os.RemoveAll(s.dir)
-	})
-}
-
 func (s *PostgresServer) start(bin string, durable bool) error {
 	made, err := unprivileged("mktemp", "-d", filepath.Join(os.TempDir(), "freshet-postgres-XXXXXX")).CombinedOutput()
 	if err != nil {
@@ -104,36 +70,13 @@ func (s *PostgresServer) start(bin string, durable bool) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"-c", supervisor, "sh", s.dir, filepath.Join(bin, "postgres"), "-D", data,
+	args := []string{"-c", supervisor, "sh", s.dir, "QUIT", filepath.Join(bin, "postgres"), "-D", data,
 		"--listen_addresses=127.0.0.1", fmt.Sprintf("--port=%d", port), "--unix_socket_directories=", "--TimeZone=UTC"}
 	if !durable {
 		args = append(args, "--fsync=off", "--full_page_writes=off", "--jit=off")
 	}
-	process := unprivileged("sh", args...)
-	// In its own group, the supervisor outlives a Ctrl-C and can clean up.
-	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if s.lifeline, err = process.StdinPipe(); err != nil {
-		return err
-	}
-	if err := process.Start(); err != nil {
-		return fmt.Errorf("start PostgreSQL: %w", err)
-	}
-	s.process = process
 	s.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)
-	return s.awaitReady()
-}
-
-// awaitReady reads the log, since what answers on the port could be a stranger.
-func (s *PostgresServer) awaitReady() error {
-	for deadline := time.Now().Add(startTimeout); ; time.Sleep(10 * time.Millisecond) {
-		content, _ := os.ReadFile(filepath.Join(s.dir, "log")) // It may not exist yet.
-		switch log := string(content); {
-		case strings.Contains(log, "ready to accept connections"):
-			return nil
-		case strings.Contains(log, "FATAL"), time.Now().After(deadline):
-			return fmt.Errorf("PostgreSQL did not start:\n%s", log)
-		}
-	}
+	return s.launch("PostgreSQL", unprivileged("sh", args...), "ready to accept connections", "FATAL")
 }
 
 // unprivileged returns a command that does not run as root, which PostgreSQL refuses.

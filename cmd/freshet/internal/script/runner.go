@@ -31,20 +31,23 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 	if err := r.checkSubscriptions(s); err != nil {
 		return err
 	}
-	session, err := r.Engine.NewSession(nil)
+	session, err := r.Engine.NewSession(map[string]string{"dialect": string(s.dialect)})
 	if err != nil {
 		return err
 	}
 	defer session.Close()
 	var begin *statement
+	var waiting waitingViews
 	for _, next := range s.statements {
 		if session.TransactionStatus() == 'I' {
 			begin = next
 		}
-		c := &client{Runner: r, script: s, statement: next}
-		if err := c.execute(ctx, session); err != nil {
-			return s.message(errorSeverity, sqlerr.From(err), next)
+		if err := waiting.execute(ctx, session, &client{Runner: r, script: s, statement: next}); err != nil {
+			return err
 		}
+	}
+	if len(waiting) > 0 {
+		return waiting[0].err
 	}
 	if session.TransactionStatus() != 'I' && ctx.Err() == nil {
 		unfinished := sqlerr.New(sqlerr.ActiveSQLTransaction, "the script ended inside this transaction, which was rolled back")
@@ -55,7 +58,7 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 
 // RunText runs SQL that is in no file.
 func (r Runner) RunText(ctx context.Context, sql string) error {
-	s, err := Parse("", sql, nil)
+	s, err := Parse("", sql, Options{})
 	if err != nil {
 		return err
 	}
@@ -140,6 +143,14 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 		return c.printer.End()
 	}
 	return nil
+}
+
+// failure places an error, which may be nil, at the client's statement.
+func (c *client) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return c.script.message(errorSeverity, sqlerr.From(err), c.statement)
 }
 
 func (c *client) Rows(b *batch.Batch) error { return c.printer.Rows(b) }

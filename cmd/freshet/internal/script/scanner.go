@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/mysql"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -14,12 +16,14 @@ type scanner struct {
 	text      string
 	offset    int
 	variables map[string]string
+	dialect ast.Dialect
 }
 
 const namePattern = `[\w[:^ascii:]]+`
 
 var (
 	variableReference = regexp.MustCompile(`^:(?:` + namePattern + `|'` + namePattern + `'|"` + namePattern + `")`)
+	delimiterCommand = regexp.MustCompile(`^(?i)delimiter\s`)
 	dollarQuote       = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
 )
 
@@ -27,6 +31,10 @@ func (s *scanner) rest() string { return s.text[s.offset:] }
 
 // skipToStatement passes space, comments and semicolons, and reports whether anything is left.
 func (s *scanner) skipToStatement() bool {
+	if s.dialect == ast.MySQL {
+		s.offset = len(s.text) - len(mysql.SkipComments(s.rest()))
+		return s.rest() != ""
+	}
 	for {
 		s.offset = len(s.text) - len(strings.TrimLeft(s.rest(), " \t\r\n\f\v;"))
 		length, closed := commentLength(s.rest())
@@ -40,11 +48,14 @@ func (s *scanner) skipToStatement() bool {
 // statement reads up to and including a semicolon, and returns that with its
 // variables filled in. On failure, the scanner is at the fault.
 func (s *scanner) statement(into *statement) (string, *sqlerr.Error) {
+	if s.dialect == ast.MySQL && delimiterCommand.MatchString(s.rest()) {
+		return "", sqlerr.Unsupported("DELIMITER").
+			WithHint("It comes before triggers, routines and events, which Freshet lacks. Make the dump with --skip-triggers.")
+	}
 	var sql strings.Builder
 	for ended := false; !ended && s.rest() != ""; {
 		rest := s.rest()
-		length := tokenLength(rest)
-		token := rest[:length]
+		length, token := s.token()
 		switch token {
 		case ";":
 			ended = true
@@ -59,13 +70,24 @@ func (s *scanner) statement(into *statement) (string, *sqlerr.Error) {
 			}
 			if found {
 				token, length = value, len(reference)
-				into.substitutions = append(into.substitutions, substitution{offset: sql.Len(), length: len(value), replaced: length})
 			}
+		}
+		if token != rest[:length] {
+			into.substitutions = append(into.substitutions, substitution{offset: sql.Len(), length: len(token), replaced: length})
 		}
 		sql.WriteString(token)
 		s.offset += length
 	}
 	return sql.String(), nil
+}
+
+// token returns the length of the next token, and its SQL.
+func (s *scanner) token() (length int, sql string) {
+	if s.dialect == ast.MySQL {
+		return mysql.ScriptToken(s.rest())
+	}
+	length = tokenLength(s.rest())
+	return length, s.rest()[:length]
 }
 
 // expand returns the SQL for a reference. As in psql, an unknown :name is left alone.
@@ -77,8 +99,12 @@ func (s *scanner) expand(reference string) (sql string, found bool, err *sqlerr.
 		return value, found, nil
 	case !found:
 		return "", false, sqlerr.New(sqlerr.UndefinedParameter, "variable %q is not set", name).WithHint("Pass --set %s=value to freshet run.", name)
+	case reference[1] == '"' && s.dialect == ast.MySQL:
+		return "`" + strings.ReplaceAll(value, "`", "``") + "`", true, nil
 	case reference[1] == '"':
 		return QuoteName(value), true, nil
+	case s.dialect == ast.MySQL:
+		value = strings.ReplaceAll(value, `\`, `\\`)
 	}
 	return "'" + strings.ReplaceAll(value, "'", "''") + "'", true, nil
 }

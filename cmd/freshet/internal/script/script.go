@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,6 +19,8 @@ type Script struct {
 	Dir string
 
 	name, text string
+	// dialect is the one that the script starts in.
+	dialect ast.Dialect
 	statements []*statement
 }
 
@@ -49,8 +52,16 @@ func (s *statement) scriptOffset(offset int) int {
 	return shift + offset
 }
 
+// Options say how a script is read.
+type Options struct {
+	// Variables are the values of :name.
+	Variables map[string]string
+	// Dialect holds until the script sets another. Empty is PostgreSQL's.
+	Dialect ast.Dialect
+}
+
 // Read parses the script in a file, or for "-" in standard input.
-func Read(path string, variables map[string]string) (*Script, error) {
+func Read(path string, options Options) (*Script, error) {
 	name, read := path, os.ReadFile
 	if path == "-" {
 		name, read = "<stdin>", func(string) ([]byte, error) { return io.ReadAll(os.Stdin) }
@@ -59,20 +70,20 @@ func Read(path string, variables map[string]string) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(name, string(text), variables)
+	return Parse(name, string(text), options)
 }
 
 // Parse parses the text of the file with the given name. An error is a *Message.
-func Parse(name, text string, variables map[string]string) (*Script, error) {
-	s := &Script{Dir: filepath.Dir(name), name: name, text: strings.TrimPrefix(text, "\ufeff")}
-	scan := scanner{text: s.text, variables: variables}
+func Parse(name, text string, options Options) (*Script, error) {
+	s := &Script{Dir: filepath.Dir(name), name: name, text: strings.TrimPrefix(text, "\ufeff"), dialect: cmp.Or(options.Dialect, ast.Postgres)}
+	scan := scanner{text: s.text, variables: options.Variables, dialect: s.dialect}
 	for scan.skipToStatement() {
 		next := &statement{start: scan.offset}
 		sql, failure := scan.statement(next)
 		if failure != nil {
 			return nil, s.messageAt(errorSeverity, failure, scan.offset, true)
 		}
-		parsed, err := engine.Parse(sql)
+		parsed, err := engine.ParseDialect(scan.dialect, sql)
 		if err != nil {
 			return nil, s.message(errorSeverity, sqlerr.From(err), next)
 		}
@@ -86,9 +97,23 @@ func Parse(name, text string, variables map[string]string) (*Script, error) {
 				}
 			}
 			s.statements = append(s.statements, &each)
+			scan.dialect = s.dialectAfter(one, scan.dialect)
 		}
 	}
+	s.statements = withoutStandIns(s.statements)
 	return s, nil
+}
+
+// dialectAfter follows SET dialect, since a script is parsed before any of it runs.
+func (s *Script) dialectAfter(parsed engine.Statement, current ast.Dialect) ast.Dialect {
+	set, ok := parsed.(*ast.Set)
+	switch {
+	case !ok || set.Name != "dialect" && set.Name != "":
+		return current
+	case set.Default:
+		return s.dialect
+	}
+	return ast.Dialect(strings.ToLower(set.Value))
 }
 
 var variableName = regexp.MustCompile(`^` + namePattern + `$`)

@@ -29,7 +29,7 @@ func TestVariablesAreFilledOutsideQuotesAndComments(t *testing.T) {
 }
 
 func TestCopyDataEndsAtItsMarkerOrWithTheScript(t *testing.T) {
-	s, err := Parse("f.sql", "\ufeffCOPY a FROM STDIN;\r\n'\r\n\\.\r\nCOPY b FROM STDIN;\n\\.\n;SELECT 1; COPY c FROM stdin; -- c\n\\.x\n/*", nil)
+	s, err := Parse("f.sql", "\ufeffCOPY a FROM STDIN;\r\n'\r\n\\.\r\nCOPY b FROM STDIN;\n\\.\n;SELECT 1; COPY c FROM stdin; -- c\n\\.x\n/*", Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestErrorsPointIntoTheScriptAsWritten(t *testing.T) {
 			"                   ^"},
 		{"SELECT " + strings.Repeat("1,", 100) + ")", "f.sql:1: ERROR: syntax error", "..." + strings.Repeat("1,", 30) + ")", strings.Repeat(" ", 63) + "^"},
 	} {
-		_, err := Parse("f.sql", c.text, variables)
+		_, err := Parse("f.sql", c.text, Options{Variables: variables})
 		if err == nil || !strings.HasPrefix(err.Error(), c.start) || !strings.Contains(err.Error(), "\n    "+c.shown+"\n    "+c.caret) {
 			t.Errorf("%q gave:\n%v", c.text, err)
 		}

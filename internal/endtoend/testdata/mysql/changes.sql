@@ -1,0 +1,12 @@
+INSERT INTO customers SET id = 5, name = 'Zoë', city = 'Lima', born = 19851224, code = 42;
+INSERT orders (id, customer, qty, price, placed) VALUES (6, 5, 2, 7.255, '2020-12-28 13:00:00'), (7, 9, TRUE, DEFAULT, '2026-01-01');
+UPDATE orders SET price = price / 3, qty = price * 100, note = CONCAT(note, qty) WHERE id < 3;
+DELETE FROM orders WHERE qty <=> 32767;
+UPDATE orders o JOIN customers c ON c.id = o.customer SET o.note = c.name WHERE c.city = 'Lima';
+DELETE o FROM orders o LEFT JOIN customers c ON c.id = o.customer WHERE c.id IS NULL AND o.qty;
+INSERT INTO customers (id, name) SELECT id + 10, CONCAT('copy ', id) FROM orders WHERE id IN (1, 3);
+DELETE c FROM customers c JOIN orders o ON c.id = o.id + 10 WHERE o.id = 3;
+INSERT IGNORE INTO customers (id, name) VALUES (1, 'lost'), (6, 'kept'), (6, 'lost too');
+INSERT INTO orders (id, qty, price) VALUES (1, 5, 1), (8, 1, 1), (8, 2, 2) ON DUPLICATE KEY UPDATE qty = qty + VALUES(qty), price = qty;
+INSERT INTO orders (id, qty) VALUES (2, 4) AS new ON DUPLICATE KEY UPDATE qty = orders.qty * new.qty;
+REPLACE INTO customers (id, name) VALUES (2, 'Bea'), (7, 'Cy'), (7, 'Di');
