@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/mysql"
 	"github.com/freshet-db/freshet/sql/postgres"
@@ -19,6 +21,22 @@ func Parse(sql string) ([]Statement, error) { return ParseDialect(ast.Postgres, 
 // Parse is ParseDialect in the dialect that the session is set to.
 func (s *Session) Parse(sql string) ([]Statement, error) {
 	return ParseDialect(ast.Dialect(s.Setting("dialect")), sql)
+}
+
+// copySetting saves a setting in one of MySQL's user variables, or restores it from there.
+func (s *Session) copySetting(to, from string) error {
+	if strings.HasPrefix(to, "@") {
+		found, err := findSetting(from)
+		if err == nil {
+			s.saved[to] = valueOf(found, s.settings)
+		}
+		return err
+	}
+	value, ok := s.saved[from]
+	if !ok {
+		return sqlerr.New(sqlerr.UndefinedObject, "variable %s holds no setting", from)
+	}
+	return s.set(to, value)
 }
 
 // ParseDialect is Parse in any dialect.

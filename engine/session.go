@@ -15,7 +15,9 @@ type Session struct {
 	engine   *Engine
 	settings map[string]string
 	// defaults are the settings that RESET goes back to.
-	defaults    map[string]string
+	defaults map[string]string
+	// saved has the settings that user variables hold.
+	saved       map[string]string
 	zone        *time.Location
 	timeout     time.Duration
 	transaction *transaction
@@ -49,7 +51,7 @@ type Statement = ast.Statement
 
 // NewSession starts a session, whose RESET goes back to the given settings.
 func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
-	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, zone: time.UTC}
+	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, saved: map[string]string{}, zone: time.UTC}
 	for name, value := range settings {
 		if err := s.set(name, value); err != nil {
 			return nil, err

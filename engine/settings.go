@@ -179,5 +179,8 @@ func (s *Session) runSet(command *ast.Set) (string, error) {
 	if command.Default {
 		value = valueOf(settings[command.Name], s.defaults)
 	}
+	if command.From != "" {
+		return tag, s.copySetting(command.Name, command.From)
+	}
 	return tag, s.set(command.Name, value)
 }

@@ -25,8 +25,8 @@ const (
 
 type runFlags struct {
 	mode, data, format, dialect string
-	set                []string
-	check              bool
+	set                         []string
+	check                       bool
 }
 
 func runCommand() *cobra.Command {

@@ -101,6 +101,9 @@ type Set struct {
 	Name string
 	// Value joins a list with ", ".
 	Value string
+	// From, if set, names the setting to copy in place of Value. In MySQL's dialect
+	// Name or From may be a variable, such as @saved, that keeps one for later.
+	From string
 	// Default is set by TO DEFAULT and by RESET.
 	Default bool
 	Reset   bool

@@ -102,11 +102,10 @@ func (c *converter) rowComparison(at ast.At, left []my.ExprNode, symbol string, 
 }
 
 func (c *converter) in(at ast.At, n *my.PatternInExpr) ast.Expr {
-	_, isRow := unparenthesized(n.Expr).(*my.RowExpr)
+	row, isRow := unparenthesized(n.Expr).(*my.RowExpr)
 	switch {
 	case n.Sel != nil && isRow:
-		c.refuse(at, "a row before IN with a subquery")
-		return null()
+		return &ast.Quantified{At: at, Arg: &ast.Row{At: at, Fields: each(row.Values, c.value)}, Symbol: "=", Query: c.query(n.Sel)}
 	case n.Sel != nil:
 		return &ast.Quantified{At: at, Arg: c.value(n.Expr), Symbol: "=", Query: c.query(n.Sel)}
 	case isRow:

@@ -12,7 +12,7 @@ import (
 
 // ourNames has the settings that we know by another name.
 var ourNames = map[string]string{
-	"time_zone": "timezone", "max_execution_time": "statement_timeout",
+	"time_zone": "timezone", "max_execution_time": "statement_timeout", "sql_notes": "client_min_messages",
 	"tx_isolation": "default_transaction_isolation", "tx_isolation_one_shot": "transaction_isolation",
 	"tx_read_only": "transaction_read_only",
 }
@@ -26,7 +26,7 @@ func anyValueOf(string) bool { return true }
 var inertSettings = map[string]func(value string) bool{
 	strings.ToLower(my.SetNames): isUnicode, strings.ToLower(my.SetCharset): isUnicode,
 	"character_set_client": isUnicode, "character_set_results": isUnicode, "character_set_connection": isUnicode,
-	"collation_connection": anyValueOf, "unique_checks": anyValueOf, "sql_notes": anyValueOf, "sql_log_bin": anyValueOf,
+	"collation_connection": anyValueOf, "unique_checks": anyValueOf, "sql_log_bin": anyValueOf,
 	"gtid_purged": anyValueOf, "note_verbosity": anyValueOf, "group_concat_max_len": anyValueOf,
 	"autocommit": func(value string) bool { return value == "1" || value == "on" },
 	"sql_mode": func(value string) bool {
@@ -57,12 +57,12 @@ func (c *converter) setting(n *my.VariableAssignment) ast.Statement {
 	variable, _ := n.Value.(*my.VariableExpr)
 	switch {
 	case !n.IsSystem && accepts == nil:
-		c.refuseIf(variable == nil || !variable.IsSystem, c.start, "a user variable that holds anything but a setting")
-		return c.nothing("SET")
+		return c.save(n.Name, variable)
 	case variable != nil && accepts != nil:
 		return c.nothing("SET")
 	case variable != nil:
-		set.Default = true
+		c.refuseIf(variable.IsSystem || n.IsGlobal, c.start, "SET from another setting")
+		set.From = "@" + strings.ToLower(variable.Name)
 		return set
 	}
 	c.refuseIf((n.IsGlobal || n.IsInstance) && accepts == nil, c.start, "SET GLOBAL")
@@ -77,10 +77,24 @@ func (c *converter) setting(n *my.VariableAssignment) ast.Statement {
 		return c.nothing("SET")
 	case set.Name == "timezone":
 		set.Value, set.Default = zoneName(set.Value), set.Default || strings.EqualFold(set.Value, "SYSTEM")
+	case strings.EqualFold(n.Name, "sql_notes"):
+		set.Value = map[string]string{"0": "warning", "off": "warning", "1": "notice", "on": "notice"}[strings.ToLower(set.Value)]
 	case strings.HasSuffix(set.Name, "_isolation"):
 		set.Value = strings.ReplaceAll(set.Value, "-", " ")
 	}
 	return set
+}
+
+// save converts SET @name = @@setting.
+func (c *converter) save(name string, setting *my.VariableExpr) ast.Statement {
+	if setting == nil || !setting.IsSystem || setting.IsGlobal {
+		c.refuse(c.start, "a user variable that holds anything but a setting")
+		return nil
+	}
+	if from := settingName(setting.Name); inertSettings[from] == nil {
+		return &ast.Set{Source: c.source, Name: "@" + strings.ToLower(name), From: from}
+	}
+	return c.nothing("SET")
 }
 
 func (c *converter) settingValue(node my.ExprNode) string {

@@ -16,14 +16,14 @@ type scanner struct {
 	text      string
 	offset    int
 	variables map[string]string
-	dialect ast.Dialect
+	dialect   ast.Dialect
 }
 
 const namePattern = `[\w[:^ascii:]]+`
 
 var (
 	variableReference = regexp.MustCompile(`^:(?:` + namePattern + `|'` + namePattern + `'|"` + namePattern + `")`)
-	delimiterCommand = regexp.MustCompile(`^(?i)delimiter\s`)
+	delimiterCommand  = regexp.MustCompile(`^(?i)delimiter\s`)
 	dollarQuote       = regexp.MustCompile(`^\$(?:[A-Za-z_[:^ascii:]][\w[:^ascii:]]*)?\$`)
 )
 

@@ -20,7 +20,7 @@ type Script struct {
 
 	name, text string
 	// dialect is the one that the script starts in.
-	dialect ast.Dialect
+	dialect    ast.Dialect
 	statements []*statement
 }
 

@@ -1,6 +1,6 @@
 SELECT * FROM customers;
 SELECT id, customer, qty, price, weight, placed, took, note, HEX(raw) h, CONCAT(seen) IS NULL s, DATE_FORMAT(seen, '%T.%f') f FROM orders;
-SELECT `ID`, c.`name`, 1 + 1, 'text', COUNT(*) FROM `customers` AS C GROUP BY id # a comment
+SELECT `ID`, c.`name`, 1 + 1, 'text', COUNT(*) FROM `customers` AS c GROUP BY id # a comment
 ;
 SELECT id FROM orders ORDER BY price, id LIMIT 1, 2;
 SELECT id FROM orders ORDER BY price DESC, id LIMIT 18446744073709551615 OFFSET 3;
