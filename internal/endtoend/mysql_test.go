@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -38,6 +39,22 @@ func (d mysqlDatabase) run(script string) {
 	}
 }
 
+// textField undoes the driver's parsing of numbers.
+type textField []byte
+
+func (f *textField) Scan(value any) error {
+	switch v := value.(type) {
+	case nil:
+	case []byte:
+		*f = append([]byte{}, v...)
+	case float64:
+		*f = strconv.AppendFloat(nil, v, 'f', -1, 64)
+	default:
+		*f = fmt.Append(nil, v)
+	}
+	return nil
+}
+
 // answer returns a query's column names in lower case, and then its rows, sorted.
 func (d mysqlDatabase) answer(query string) string {
 	d.t.Helper()
@@ -52,7 +69,7 @@ func (d mysqlDatabase) answer(query string) string {
 	for rows.Next() {
 		row, fields := make([][]byte, len(names)), make([]any, len(names))
 		for i := range row {
-			fields[i] = &row[i]
+			fields[i] = (*textField)(&row[i])
 		}
 		check(d.t, rows.Scan(fields...))
 		all = append(all, row)

@@ -124,8 +124,7 @@ func atLeastZero(e ast.Expr) ast.Expr { return when(op(e, "<", num(0)), num(0), 
 
 func pad(name string) function {
 	return function{"tct", func(a []ast.Expr) ast.Expr {
-		unfillable := and(op(a[2], "=", str("")), op(a[1], ">", call("length", a[0])))
-		return when(op(a[1], ">=", num(0)), when(unfillable, str(""), call(name, a...)), nil)
+		return when(op(a[1], ">=", num(0)), call(name, a...), nil)
 	}}
 }
 

@@ -64,7 +64,7 @@ func (b *Binder) stored(c context, e ast.Expr, table *catalog.Object, ordinal in
 	if _, ok := e.(*ast.Default); ok {
 		return DefaultOf(table, ordinal)
 	}
-	return b.assign(b.expr(c, forColumn(e, table.Columns[ordinal])), table.Columns[ordinal], "expression", start(e))
+	return b.assign(b.expr(c, e), table.Columns[ordinal], "expression", start(e))
 }
 
 // Insert binds the rows to add to table, with all of its columns.
