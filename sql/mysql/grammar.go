@@ -52,7 +52,8 @@ func (c *converter) grammar(ts tokens) my.StmtNode {
 	// The library warns of what it reads and then drops.
 	for _, warning := range warnings {
 		if message := warning.Error(); !strings.Contains(message, "deprecated") {
-			c.fail(c.start, sqlerr.Unsupported("a clause of this statement").WithDetail("%s", message[strings.LastIndexByte(message, '"')+1:]))
+			reason := strings.TrimSpace(message[strings.LastIndexAny(message, `")`)+1:])
+			c.fail(c.start, sqlerr.New(sqlerr.FeatureNotSupported, "a clause is not supported: %s", reason))
 		}
 	}
 	return nodes[0]
@@ -122,9 +123,9 @@ func (c *converter) takeRowAlias(ts tokens) int {
 
 // missingSyntax is MySQL's, but not in the library's grammar.
 var missingSyntax = strings.Split("TRIGGER,FUNCTION,PROCEDURE,EVENT,JSON_TABLE,SOUNDS LIKE,SPATIAL,GEOMETRY,POINT,LINESTRING,POLYGON,"+
-	"MULTIPOINT,MULTILINESTRING,MULTIPOLYGON,GEOMCOLLECTION,INVISIBLE,HANDLER,XA,INTO,LOCK,AT TIME ZONE,RETURNING,QUALIFY", ",")
+	"MULTIPOINT,MULTILINESTRING,MULTIPOLYGON,GEOMCOLLECTION,INVISIBLE,HANDLER,XA,INTO @,AT TIME ZONE,RETURNING,QUALIFY", ",")
 
-var errorPlace = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"(?:\(total length (\d+)\))? `)
+var errorPlace = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"\s*(?:\(total length (\d+)\))?`)
 
 func (c *converter) syntaxError(ts tokens, text string, err error) {
 	place := errorPlace.FindStringSubmatch(err.Error())
@@ -146,8 +147,8 @@ func (c *converter) syntaxError(ts tokens, text string, err error) {
 	at := ast.At(ts[i].start + 1)
 	for _, phrase := range missingSyntax {
 		// The grammar takes JSON_TABLE for a name, and fails at the parenthesis.
-		if ts[i:].startsWith(phrase) || i > 0 && ts[i-1:].startsWith(phrase+" (") || i > 0 && strings.Contains(phrase, " ") && ts[i-1:].startsWith(phrase) {
-			c.refuse(at, phrase)
+		if ts[i:].startsWith(phrase) || ts[max(i-1, 0):].startsWith(phrase) && (ts[i].text == "(" || strings.Contains(phrase, " ")) {
+			c.refuse(at, strings.TrimSuffix(phrase, " @"))
 		}
 	}
 	c.fail(at, sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, ts[i].text))
