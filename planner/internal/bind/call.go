@@ -33,7 +33,7 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	case isType && kind != types.Unknown && len(n.Args) == 1:
 		e = b.cast(b.expr(c, n.Args[0]), types.Of(kind), n.Position())
 	case n.Name == "pg_typeof" && len(n.Args) == 1:
-		e = logical.Constant(types.Of(types.Text), types.Value{Bytes: b.expr(c, n.Args[0]).Type.Plain().String()})
+		e = b.typeOf(b.expr(c, n.Args[0]))
 	default:
 		e = b.function(cmp.Or(keywordFunctions[n.Name], n.Name), n.Position(), b.arguments(c, n))
 	}
@@ -53,6 +53,12 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 		b.notAggregate(n, "FILTER")
 	}
 	return e
+}
+
+// typeOf pairs the name with the value, which must still give its errors and its rows.
+func (b *Binder) typeOf(value *logical.Expr) *logical.Expr {
+	name := logical.Constant(types.Of(types.Text), types.Value{Bytes: value.Type.Plain().String()})
+	return b.selectField(b.anonymousRow([]*logical.Expr{name, value}), 0)
 }
 
 func (b *Binder) notAggregate(n *ast.Call, modifier string) {

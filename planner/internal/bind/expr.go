@@ -51,7 +51,7 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 	case *ast.Extreme:
 		return b.extreme(c, n)
 	case *ast.Call:
-		return b.call(c, n)
+		return b.withKnownFields(b.call(c, n), n)
 	case *ast.Cast:
 		return b.castExpr(c, n)
 	case *ast.Collate:

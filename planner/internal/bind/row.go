@@ -73,7 +73,7 @@ func (b *Binder) fieldsOf(row *logical.Expr) (columns []Column) {
 
 // selectField returns the field of a row value at a position, from 0.
 func (b *Binder) selectField(row *logical.Expr, i int) *logical.Expr {
-	if row.Function == functions.BuildRow && row.Harmless() {
+	if row.Function == functions.BuildRow && row.Harmless() && !hasSet(row) {
 		return b.typed(row.Args[i])
 	}
 	t := row.Type.Fields()[i].Type
@@ -100,6 +100,45 @@ func (b *Binder) fieldSelection(c context, n *ast.FieldSelection) *logical.Expr 
 	default:
 		return b.selectField(row, i)
 	}
+}
+
+// undefinedRow is the type of a call whose fields a column definition list must give.
+var undefinedRow = types.Of(types.Row)
+
+func (b *Binder) withKnownFields(e *logical.Expr, n *ast.Call) *logical.Expr {
+	if e.Type == undefinedRow {
+		return b.Fail(n.Position(), sqlerr.New(sqlerr.FeatureNotSupported, "could not determine row type for result of %s", n.Name).
+			WithHint("Call it in FROM with a column definition list, as in %s(…) AS r (a integer, b text).", n.Name))
+	}
+	return e
+}
+
+// defineFields applies a column definition list, which may be empty, to a call in FROM.
+func (b *Binder) defineFields(e *logical.Expr, columns []ast.ColumnDefinition, position int) *logical.Expr {
+	switch {
+	case e.Type == undefinedRow && len(columns) == 0:
+		return b.Failf(position, sqlerr.SyntaxError, `a column definition list is required for functions returning "record"`)
+	case e.Type.Kind != types.Row && len(columns) > 0, e.Op == logical.OpCall && e.Function.Columns != nil && len(columns) > 0:
+		return b.Failf(position, sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
+	case len(columns) == 0 || b.tooWide(len(columns)):
+		return e
+	}
+	var fields []types.Field
+	for _, column := range columns {
+		if slices.ContainsFunc(fields, func(field types.Field) bool { return field.Name == column.Name }) {
+			b.Failf(column.Position(), sqlerr.DuplicateColumn, `column name "%s" specified more than once`, column.Name)
+		}
+		fields = append(fields, types.Field{Name: column.Name, Type: b.Type(column.Type)})
+	}
+	alike := func(held, defined types.Field) bool {
+		return held.Type == defined.Type || held.Type.Plain() == defined.Type || held.Type.Kind == types.Unknown && defined.Type.Kind == types.Text
+	}
+	if e.Type != undefinedRow && !slices.EqualFunc(e.Type.Fields(), fields, alike) {
+		return b.Failf(position, sqlerr.DatatypeMismatch, "function return row and query-specified return row do not match")
+	}
+	e = e.WithArgs(e.Args)
+	e.Type = types.RowOf(fields)
+	return e
 }
 
 // nullableSide is an input of an outer join that the join may replace with NULLs.

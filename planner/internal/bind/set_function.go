@@ -3,7 +3,6 @@ package bind
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
@@ -93,9 +92,8 @@ func (b *Binder) functionsInFrom(n *ast.Functions) fromItem {
 		switch {
 		case e.Type.Kind == types.Row:
 			r.Columns = append(r.Columns, b.fieldsOf(e)...)
-		case strings.Contains(value.Name, "_array_elements"):
-			// These alone give their one column a name of its own.
-			r.Columns = append(r.Columns, Column{"value", e})
+		case value.Expr.Op == logical.OpCall && value.Expr.Function.ResultName != "":
+			r.Columns = append(r.Columns, Column{value.Expr.Function.ResultName, e})
 		case len(values) == 1:
 			r.Columns = append(r.Columns, Column{cmp.Or(n.Alias.Name, value.Name), e})
 		default:
@@ -138,9 +136,8 @@ func (b *Binder) functionValues(n *ast.Functions) (values []Column) {
 
 // functionValue binds one call in FROM, with its column definition list.
 func (b *Binder) functionValue(c context, call ast.Expr, columns []ast.ColumnDefinition) *logical.Expr {
-	e := b.typed(b.expr(c, call))
-	if len(columns) > 0 {
-		b.Failf(call.Position(), sqlerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
+	if plain, ok := call.(*ast.Call); ok && b.err == nil {
+		return b.defineFields(b.typed(b.call(c, plain)), columns, call.Position())
 	}
-	return e
+	return b.defineFields(b.typed(b.expr(c, call)), columns, call.Position())
 }
