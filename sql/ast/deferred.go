@@ -7,6 +7,7 @@ import "github.com/freshet-db/freshet/sql/types"
 // functions may be called many times, and at once.
 
 // ByType stands for the expression that Choose makes of Args, once each is bound.
+// Every subquery of it is among Args.
 type ByType struct {
 	At
 	Args   []Expr

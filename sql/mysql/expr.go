@@ -119,24 +119,28 @@ func (c *converter) logical(n *my.BinaryOperationExpr) ast.Expr {
 }
 
 func (c *converter) caseExpr(n *my.CaseExpr) ast.Expr {
-	at, otherwise := c.at(n), null()
+	at, count, test := c.at(n), len(n.WhenClauses), c.condition
+	var tests []ast.Expr
+	if n.Value != nil {
+		test, tests = c.value, []ast.Expr{c.value(n.Value)}
+	}
+	results := []ast.Expr{null()}
 	if n.ElseClause != nil {
-		otherwise = c.value(n.ElseClause)
+		results[0] = c.value(n.ElseClause)
 	}
-	results := append(each(n.WhenClauses, func(w *my.WhenClause) ast.Expr { return c.value(w.Result) }), otherwise)
-	choose := func(operand ast.Expr, tests []ast.Expr) ast.Expr {
-		return byType(at, func(args []*ast.Operand) ast.Expr {
-			results := alike(args)
-			e := &ast.Case{At: at, Operand: operand, Else: results[len(tests)]}
-			for i, test := range tests {
-				e.Branches = append(e.Branches, ast.Branch{At: at, When: test, Then: results[i]})
-			}
-			return e
-		}, results...)
+	for _, w := range n.WhenClauses {
+		tests, results = append(tests, test(w.Expr)), append(results, c.value(w.Result))
 	}
-	if n.Value == nil {
-		return choose(nil, each(n.WhenClauses, func(w *my.WhenClause) ast.Expr { return c.condition(w.Expr) }))
-	}
-	values := each(n.WhenClauses, func(w *my.WhenClause) ast.Expr { return c.value(w.Expr) })
-	return compared(at, func(v []ast.Expr) ast.Expr { return choose(v[0], v[1:]) }, slices.Insert(values, 0, c.value(n.Value))...)
+	return byType(at, func(args []*ast.Operand) ast.Expr {
+		results, tests := alike(args[:count+1]), each(args[count+1:], asIs)
+		e := &ast.Case{At: at, Else: results[0]}
+		if len(tests) > count {
+			tests = comparable(args[count+1:])
+			e.Operand, tests = tests[0], tests[1:]
+		}
+		for i, test := range tests {
+			e.Branches = append(e.Branches, ast.Branch{At: at, When: test, Then: results[i+1]})
+		}
+		return e
+	}, append(results, tests...)...)
 }

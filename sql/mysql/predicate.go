@@ -78,8 +78,10 @@ func (c *converter) comparison(at ast.At, left my.ExprNode, symbol string, right
 }
 
 func (c *converter) rowComparison(at ast.At, left []my.ExprNode, symbol string, other my.ExprNode) ast.Expr {
-	_, isQuery := other.(*my.SubqueryExpr)
-	c.refuseIf(isQuery, at, "a comparison of a row with a subquery")
+	if query, ok := other.(*my.SubqueryExpr); ok {
+		c.refuseIf(symbol == nullSafeEqual, at, "<=> between a row and a subquery")
+		return op(&ast.Row{At: at, Fields: each(left, c.value)}, symbol, c.value(query))
+	}
 	right, ok := unparenthesized(other).(*my.RowExpr)
 	if !ok || len(right.Values) != len(left) {
 		c.fail(at, sqlerr.New(sqlerr.CardinalityViolation, "operand should contain %d columns", len(left)))

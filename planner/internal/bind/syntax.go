@@ -8,7 +8,11 @@ func sameSyntax(a, b reflect.Value) bool {
 		return !a.IsValid() && !b.IsValid()
 	}
 	switch a.Kind() {
-	case reflect.Pointer, reflect.Interface:
+	case reflect.Func:
+		return false
+	case reflect.Pointer:
+		return a.Equal(b) || sameSyntax(a.Elem(), b.Elem())
+	case reflect.Interface:
 		return sameSyntax(a.Elem(), b.Elem())
 	case reflect.Slice:
 		same := a.Len() == b.Len()

@@ -68,3 +68,7 @@ SELECT * FROM (VALUES ROW(1, 'a'), ROW(2, 'b')) v;
 TABLE customers ORDER BY id LIMIT 1;
 SELECT id, ROW_NUMBER() OVER w a, RANK() OVER (ORDER BY customer) b, LAG(qty, 1, 0) OVER w c, SUM(price) OVER (w ROWS 1 PRECEDING) d, AVG(qty) OVER (PARTITION BY customer) e, NTILE(2) OVER w f, COUNT(*) OVER () g FROM orders WINDOW w AS (ORDER BY qty, id);
 SELECT id, COUNT(*) OVER (ORDER BY placed RANGE BETWEEN INTERVAL 2 MONTH PRECEDING AND CURRENT ROW) n FROM orders;
+SELECT (SELECT MAX(id) + 1 FROM orders) a, (SELECT MAX(id) - 1 FROM orders) b, (SELECT c.id % 2) odd, COUNT(*) n FROM customers c GROUP BY odd HAVING odd < 5;
+WITH RECURSIVE a AS (SELECT 1 n), b AS (SELECT CASE 1 WHEN (SELECT n FROM a) THEN IF(EXISTS (TABLE a), 'yes', 'no') END n) SELECT * FROM b;
+SELECT id FROM orders WHERE placed < NOW() - INTERVAL 1 DAY AND DATE(placed) < CURDATE() AND UNIX_TIMESTAMP(placed) < UNIX_TIMESTAMP() AND id < 7;
+SELECT id FROM orders WHERE (id, qty) = (SELECT id, qty FROM orders ORDER BY id LIMIT 1);
