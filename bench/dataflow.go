@@ -32,25 +32,21 @@ func newBare(ctx context.Context, workers int, sql string) (*bare, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, statement := range statements {
+	for _, statement := range statements {
 		planned, err := planner.Plan(b.catalog, statement, planner.Options{Zone: time.UTC})
 		if err != nil {
 			return nil, err
 		}
-		var object catalog.Object
-		id := plan.ID(i + 1)
-		switch create := planned.Statement.(type) {
+		definition := planned.Statement.(*planner.Definition)
+		b.catalog = definition.Catalog
+		switch create := definition.Builds[0].(type) {
 		case *planner.CreateTable:
-			object = *create.Object
-			b.AddStream(id, types.ColumnTypes(object.Columns))
+			b.AddStream(plan.ID(create.Object.ID), types.ColumnTypes(create.Object.Columns))
 		case *planner.CreateMaterializedView:
-			object = *create.Object
-			if err := b.AddView(ctx, id, create.Plan, object.Key, &dataflow.Env{}); err != nil {
+			if err := b.AddView(ctx, plan.ID(create.Object.ID), create.Plan, create.Object.Key, &dataflow.Env{}); err != nil {
 				return nil, err
 			}
 		}
-		object.ID = catalog.ID(id)
-		b.catalog = b.catalog.With(&object)
 	}
 	return b, nil
 }

@@ -37,6 +37,8 @@ type Graph struct {
 	// owned has the nodes that each relation and index was built with. A node
 	// whose owner has been dropped lives while another uses it.
 	owned map[plan.ID][]*node
+	// numbered counts the arrangements that each owner has had, so that none gets the id of another.
+	numbered map[plan.ID]uint64
 	// undoing is the set of arrangements that hold undo.
 	undoing map[*arrangement.Arrangement]bool
 	watches watches
@@ -57,7 +59,7 @@ func New(options Options) *Graph {
 			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
 			shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
 		},
-		owned: map[plan.ID][]*node{}, undoing: map[*arrangement.Arrangement]bool{},
+		owned: map[plan.ID][]*node{}, numbered: map[plan.ID]uint64{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},
 	}
 	// Version zero stands for values read from the store.

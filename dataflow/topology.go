@@ -31,6 +31,15 @@ func (t *topology) clone() *topology {
 	return &topology{relations: maps.Clone(t.relations), indexes: maps.Clone(t.indexes), shared: maps.Clone(t.shared), constraints: maps.Clone(t.constraints)}
 }
 
+func (t *topology) remove(id plan.ID) {
+	delete(t.relations, id)
+	delete(t.indexes, id)
+	delete(t.constraints, id)
+	for input, indexes := range t.constraints {
+		t.constraints[input] = slices.DeleteFunc(slices.Clone(indexes), func(index *node) bool { return index.owner == id })
+	}
+}
+
 // AddInput adds an empty relation that Step feeds. Lookups go by key, which
 // with unique is also a constraint.
 func (g *Graph) AddInput(id plan.ID, columns []types.Type, key []int, unique bool) {
@@ -111,7 +120,7 @@ func (g *Graph) AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, u
 }
 
 func (g *Graph) newBuilder(owner plan.ID, env *Env) *builder {
-	return &builder{topology: g.topology, owner: owner, env: env, graph: g}
+	return &builder{topology: g.topology, owner: owner, env: env, graph: g, arrangements: g.numbered[owner]}
 }
 
 // fill computes a builder's nodes in a step of their own, then attaches them.
@@ -133,7 +142,7 @@ func (g *Graph) attach(b *builder) {
 	for _, n := range b.added {
 		g.live.add(n)
 	}
-	g.owned[b.owner] = b.added
+	g.owned[b.owner], g.numbered[b.owner] = b.added, b.arrangements
 	g.topology = g.topology.clone()
 	for _, s := range b.shared {
 		g.topology.shared[s.relation] = append(slices.Clip(g.topology.shared[s.relation]), s)
@@ -145,12 +154,8 @@ func (g *Graph) attach(b *builder) {
 func (g *Graph) Drop(id plan.ID) {
 	g.Unwatch(id)
 	g.topology = g.topology.clone()
-	delete(g.topology.relations, id)
-	delete(g.topology.indexes, id)
-	delete(g.topology.constraints, id)
-	for input, indexes := range g.topology.constraints {
-		g.topology.constraints[input] = slices.DeleteFunc(slices.Clone(indexes), func(index *node) bool { return index.owner == id })
-	}
+	g.topology.remove(id)
+	delete(g.numbered, id)
 	nodes := g.owned[id]
 	delete(g.owned, id)
 	for _, n := range slices.Backward(nodes) {
@@ -161,8 +166,14 @@ func (g *Graph) Drop(id plan.ID) {
 // release removes a node that has neither an owner nor a user, and then
 // whatever only it used.
 func (g *Graph) release(n *node) {
+	if g.owned[n.owner] == nil {
+		g.releaseUnused(n)
+	}
+}
+
+func (g *Graph) releaseUnused(n *node) {
 	in := g.live.instances[n]
-	if in == nil || g.owned[n.owner] != nil || len(in.outputs)+len(in.readers) > 0 {
+	if in == nil || len(in.outputs)+len(in.readers) > 0 {
 		return
 	}
 	g.live.remove(n)

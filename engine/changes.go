@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -28,6 +26,10 @@ type changeSet struct {
 	relation    *catalog.Object
 	stage       *storage.Stage
 	rows, bytes int
+	// retracts says that some diff may be negative.
+	retracts bool
+	// unchecked says that foreign keys are not to be checked on its account.
+	unchecked bool
 }
 
 func (e *Engine) newChangeSet(relation *catalog.Object) *changeSet {
@@ -38,7 +40,19 @@ func (c *changeSet) add(b *batch.Batch) error {
 	if b.Len() == 0 {
 		return nil
 	}
+	c.retracts = c.retracts || slices.Min(b.Diffs) < 0
 	return c.addRecord(b.Len(), b.AppendRecord)
+}
+
+// each lends the batches to visit, in order.
+func (c *changeSet) each(visit func(*batch.Batch) error) error {
+	b := batch.New(types.ColumnTypes(c.relation.Columns))
+	return c.stage.Records(func(record []byte) error {
+		if err := b.DecodeRecord(record); err != nil {
+			return err
+		}
+		return visit(b)
+	})
 }
 
 func (c *changeSet) addRecord(rows int, encode func(dst []byte) []byte) error {
@@ -88,10 +102,14 @@ func (e *Engine) log(ep *epoch, sets []*changeSet) {
 
 // step steps change sets. After an error, the chunks before the one that failed are still in.
 func (e *Engine) step(ctx context.Context, ep *epoch, zone *time.Location, sets []*changeSet) error {
+	return explainDuplicate(e.stepAll(ctx, ep.catalog, sets), ep.catalog, zone)
+}
+
+func (e *Engine) stepAll(ctx context.Context, cat *catalog.Catalog, sets []*changeSet) error {
 	defer e.sequencer.stepper.clear()
-	err := sqlerr.Guard(func() error {
+	return sqlerr.Guard(func() error {
 		for _, set := range sets {
-			if ep.catalog.ByID(set.relation.ID) == nil {
+			if cat.ByID(set.relation.ID) == nil {
 				return droppedError(set.relation)
 			}
 			if err := set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) }); err != nil {
@@ -100,7 +118,6 @@ func (e *Engine) step(ctx context.Context, ep *epoch, zone *time.Location, sets 
 		}
 		return e.takeStep(ctx)
 	})
-	return explainDuplicate(err, ep.catalog, zone)
 }
 
 // stepRecord adds a record to the next step, and takes the step once it is full.
@@ -170,45 +187,4 @@ func (s *stepper) clear() {
 
 func droppedError(object *catalog.Object) error {
 	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", object.Kind, object.Name)
-}
-
-// explainDuplicate gives a violated primary key or unique index PostgreSQL's message.
-func explainDuplicate(err error, cat *catalog.Catalog, zone *time.Location) error {
-	var duplicate *dataflow.DuplicateKeyError
-	if !errors.As(err, &duplicate) {
-		return err
-	}
-	owner := cat.ByID(catalog.ID(duplicate.Owner))
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", cmp.Or(owner.KeyName, owner.Name)).
-		WithDetail("Key %s already exists.", describeKey(cat, owner, duplicate.Rows, zone))
-}
-
-// describeKey names the key of a relation or unique index, with its values in the first of rows.
-func describeKey(cat *catalog.Catalog, owner *catalog.Object, rows *batch.Batch, zone *time.Location) string {
-	relation := cmp.Or(cat.ByID(owner.On), owner)
-	var names []string
-	var key []types.Vector
-	for _, column := range owner.Key {
-		names, key = append(names, relation.Columns[column].Name), append(key, rows.Columns[column])
-	}
-	return "(" + strings.Join(names, ", ") + ")=(" + dataflow.DescribeValues(key, 0, zone) + ")"
-}
-
-// checkNotNull returns the first row of b that has NULL in a NOT NULL column, and its error.
-func checkNotNull(table *catalog.Object, b *batch.Batch, zone *time.Location) (int, *sqlerr.Error) {
-	first, violated := b.Len(), ""
-	for i, column := range table.Columns {
-		if v := &b.Columns[i]; column.NotNull && v.MayHaveNulls() {
-			for row := 0; row < first; row++ {
-				if v.IsNull(row) {
-					first, violated = row, column.Name
-				}
-			}
-		}
-	}
-	if first == b.Len() {
-		return 0, nil
-	}
-	return first, sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", violated, table.Name).
-		WithDetail("Failing row contains (%s).", dataflow.DescribeValues(b.Columns, first, zone))
 }

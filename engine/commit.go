@@ -31,7 +31,7 @@ func (t *transaction) observe(inputs []*catalog.Object) {
 		}
 	}
 	add(inputs)
-	if slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return slices.Contains(inputs, w.table) }) {
+	if slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return w.reads.changesAny(inputs) }) {
 		for _, w := range t.writes {
 			add(w.reads.inputs)
 		}
@@ -47,9 +47,10 @@ func (t *transaction) changeSets() (sets []*changeSet) {
 
 // commit makes a transaction take effect as if it had all run now. What its
 // client observed must not have changed. What only its writes read may have:
-// they are then computed again, and must affect as many rows as they reported.
+// they are then computed again, and must affect as many rows as they reported
+// and return the same ones. Foreign keys are checked against the present rows.
 func (x *execution) commit(t *transaction) error {
-	if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return w.computed.rows > 0 }) {
+	if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return w.computed.rows > 0 || w.truncates }) {
 		return nil
 	}
 	e, began := x.engine, t.snapshot.Epoch()
@@ -57,35 +58,50 @@ func (x *execution) commit(t *transaction) error {
 		if e.changedSince(began, t.observed) || slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return !w.reads.validIn(ep.catalog) }) {
 			return errConflict
 		}
-		if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return e.changedSince(began, w.reads.inputs) }) {
-			return e.apply(x.ctx, ep, x.env.Zone, t.changeSets()...)
+		err := x.commitWrites(ep, t)
+		if err == nil {
+			e.sequences.adopt(ep, t.restarted)
 		}
-		if err := ep.requireUnused(); err != nil {
-			return err
-		}
-		if err := sqlerr.Guard(func() error { return x.writeAgain(ep, t.writes) }); err != nil {
-			e.graph.Rollback()
-			return err
-		}
-		e.log(ep, t.changeSets())
-		return nil
+		return err
 	})
 }
 
-func (x *execution) writeAgain(ep *epoch, writes []*pendingWrite) error {
-	for _, w := range writes {
-		if reported := w.computed.rows; len(w.reads.inputs) > 0 {
-			again := &execution{Session: x.Session, Prepared: &Prepared{reads: w.reads}, ctx: x.ctx, env: w.env}
-			if err := again.compute(w.write, x.engine.graph, &w.computed); err != nil {
+func (x *execution) commitWrites(ep *epoch, t *transaction) error {
+	e := x.engine
+	if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return e.changedSince(t.snapshot.Epoch(), w.reads.inputs) }) {
+		return x.applyChecked(ep, t.changeSets())
+	}
+	if err := ep.requireUnused(); err != nil {
+		return err
+	}
+	if err := sqlerr.Guard(func() error { return x.writeAgain(ep, t) }); err != nil {
+		e.graph.Rollback()
+		return err
+	}
+	e.log(ep, t.changeSets())
+	return nil
+}
+
+// writeAgain steps a transaction's writes, after computing again each one that
+// read what has changed, or what an earlier such one wrote.
+func (x *execution) writeAgain(ep *epoch, t *transaction) error {
+	e := x.engine
+	var redone []*pendingWrite
+	for _, w := range t.writes {
+		if e.changedSince(t.snapshot.Epoch(), w.reads.inputs) || slices.ContainsFunc(redone, func(earlier *pendingWrite) bool { return earlier.reads.changesAny(w.reads.inputs) }) {
+			reported := w.computed
+			again := &execution{Session: x.Session, Prepared: &Prepared{reads: w.reads, catalog: w.reads.catalog}, ctx: x.ctx, env: w.env}
+			if err := again.compute(w.write, e.graph, &w.computed); err != nil {
 				return err
 			}
-			if w.computed.rows != reported {
+			if w.computed.rows != reported.rows && !w.truncates || w.digest != reported.digest {
 				return errConflict
 			}
+			redone = append(redone, w)
 		}
-		if err := x.engine.step(x.ctx, ep, w.env.Zone, w.sets); err != nil {
+		if err := e.step(x.ctx, ep, w.env.Zone, w.sets); err != nil {
 			return err
 		}
 	}
-	return nil
+	return referenceCheck{execution: x, catalog: ep.catalog, reader: e.graph, applied: true}.run(t.changeSets())
 }

@@ -185,7 +185,7 @@ func (x *execution) runPause(command *ast.Pause) (string, error) {
 	if err := x.checkNoTransaction(tag); err != nil {
 		return "", err
 	}
-	object, err := find(x.catalog, catalog.Kind(command.Kind), command.Name)
+	object, err := x.find(x.catalog, command.Kind, command.Name)
 	if err != nil {
 		return "", err
 	}

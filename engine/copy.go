@@ -24,7 +24,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	set := x.engine.newChangeSet(c.Table)
+	set := x.newChangeSet(c.Table)
 	result := computed{sets: []*changeSet{set}}
 	defer func() { closeAll(result.sets) }()
 	stream := copyin.Stream{Format: c.Format, Table: c.Table.Name, Zone: x.env.Zone}
@@ -32,7 +32,12 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		stream.Fields = append(stream.Fields, c.Table.Columns[column])
 	}
 	var staging sync.Mutex
-	err = stream.Decode(x.ctx, data, x.engine.options.Workers, func() copyin.Consumer {
+	workers := x.engine.options.Workers
+	if c.InOrder {
+		workers = 1
+	}
+	err = stream.Decode(x.ctx, data, workers, func() copyin.Consumer {
+		check := newRowCheck(c.Table, c.Checks[c.Table.ID], x.env)
 		complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
 		var record []byte
 		return func(b *batch.Batch) (failedRow int, err error) {
@@ -41,7 +46,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 					return failedRow, err
 				}
 			}
-			if row, violation := checkNotNull(c.Table, b, x.env.Zone); violation != nil {
+			if row, violation := check.firstViolation(b); violation != nil {
 				return row, violation
 			}
 			record = b.AppendRecord(record[:0])
@@ -56,7 +61,12 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	result.rows = int64(set.rows)
 	tag := countTag("COPY", result.rows)
 	if x.transaction != nil {
-		return tag, x.addToTransaction(write{table: c.Table}, &result)
+		return tag, x.addToTransaction(write{}, &result)
 	}
-	return tag, x.engine.submit(x.ctx, func(ep *epoch) error { return x.engine.apply(x.ctx, ep, x.env.Zone, set) })
+	return tag, x.engine.submit(x.ctx, func(ep *epoch) error {
+		if !x.reads.validIn(ep.catalog) {
+			return errConflict.WithDetail("Table %q was dropped or altered during COPY.", c.Table.Name)
+		}
+		return x.applyChecked(ep, result.sets)
+	})
 }

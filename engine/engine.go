@@ -63,6 +63,7 @@ type Engine struct {
 	// graph, apart from its snapshots, belongs to the sequencer.
 	graph     *dataflow.Graph
 	sequencer sequencer
+	sequences sequences
 	// catalog and epoch are those that were last published.
 	catalog atomic.Pointer[catalog.Catalog]
 	epoch   atomic.Int64

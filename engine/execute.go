@@ -60,6 +60,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 			return err
 		})
 	}
+	if s.transaction == nil {
+		err = cmp.Or(err, s.counting.awaitSaved())
+	}
 	if err == nil {
 		return tag, nil
 	}
@@ -93,15 +96,17 @@ func (x *execution) run() (string, error) {
 	case *planner.Explain:
 		return "EXPLAIN", x.sendText(1, statement.Lines...)
 	case *planner.Insert:
-		return x.runWrite("INSERT 0", insertion(statement))
+		return x.runWrite(insertion(statement))
 	case *planner.Update:
-		return x.runWrite("UPDATE", update(statement))
+		return x.runWrite(update(statement))
 	case *planner.Delete:
-		return x.runWrite("DELETE", deletion(statement))
+		return x.runWrite(deletion(statement))
+	case *planner.Truncate:
+		return x.runTruncate(statement)
 	case *planner.CopyFrom:
 		return x.runCopyFrom(statement)
 	}
-	return x.runCreate(x.planned)
+	return x.runDefinition(x.planned.(*planner.Definition))
 }
 
 func (x *execution) runCommand(command ast.Command) (string, error) {
@@ -112,8 +117,6 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		return "SHOW", x.runShow(command)
 	case *ast.Transaction:
 		return x.runTransaction(command)
-	case *ast.Drop:
-		return x.runDrop(command)
 	case *ast.Nothing:
 		return command.Tag, nil
 	case *ast.Sync:
@@ -121,7 +124,7 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 	case *ast.Pause:
 		return x.runPause(command)
 	case *ast.Refresh:
-		_, err := find(x.currentCatalog(), catalog.MaterializedView, command.Name)
+		_, err := x.find(x.currentCatalog(), "materialized view", command.Name)
 		return "REFRESH MATERIALIZED VIEW", err
 	}
 	return "", sqlerr.Unsupported("DEALLOCATE outside a connection")

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"time"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
@@ -13,7 +12,7 @@ import (
 )
 
 // Prepared is a statement that a session can run any number of times. It is
-// planned again when the catalog or the zone has changed.
+// planned again when the catalog, or a setting that it depends on, has changed.
 type Prepared struct {
 	Statement  Statement
 	Parameters []types.Type
@@ -24,47 +23,14 @@ type Prepared struct {
 	Copy *types.CopyFormat
 	// Subscribes says that the rows go on until the statement is cancelled.
 	Subscribes bool
-	// Writes says that the statement is INSERT, UPDATE or DELETE.
+	// Writes says that the statement is INSERT, UPDATE, DELETE or TRUNCATE.
 	Writes bool
 
 	// planned is nil for an ast.Command.
-	planned planner.Statement
-	catalog *catalog.Catalog
-	zone    *time.Location
-	reads   readSet
-}
-
-// readSet is what a plan reads.
-type readSet struct {
-	// named lists the relations and indexes in the plan.
-	named []catalog.ID
-	// inputs lists the tables and sources under them, at any depth.
-	inputs []*catalog.Object
-	scans  bool
-}
-
-func newReadSet(cat *catalog.Catalog, root plan.Node) (reads readSet) {
-	plan.Walk(root, func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.Scan:
-			if n.Relation != plan.ClockID {
-				reads.named, reads.scans = append(reads.named, catalog.ID(n.Relation)), true
-			}
-		case *plan.Lookup:
-			reads.named = append(reads.named, catalog.ID(n.Relation), catalog.ID(n.Index))
-		}
-	})
-	if len(reads.named) > 0 {
-		reads.inputs = slices.DeleteFunc(cat.Upstream(reads.named...), func(o *catalog.Object) bool {
-			return o.Kind != catalog.Table && o.Kind != catalog.Source
-		})
-	}
-	return reads
-}
-
-// validIn reports whether everything that the plan names is in a catalog.
-func (r readSet) validIn(cat *catalog.Catalog) bool {
-	return !slices.ContainsFunc(r.named, func(id catalog.ID) bool { return cat.ByID(id) == nil })
+	planned  planner.Statement
+	catalog  *catalog.Catalog
+	planning int
+	reads    readSet
 }
 
 // Prepare plans a statement. Parameters of type Unknown, and those beyond the
@@ -72,7 +38,7 @@ func (r readSet) validIn(cat *catalog.Catalog) bool {
 func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepared, error) {
 	p := &Prepared{Statement: statement, Parameters: parameters}
 	err := s.checkNotFailed(statement)
-	if err == nil {
+	if err == nil && !plannedWhenRun(statement) {
 		err = sqlerr.Guard(func() error { return s.plan(p) })
 	}
 	if err != nil {
@@ -80,6 +46,26 @@ func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepar
 		return nil, err
 	}
 	return p, nil
+}
+
+// plannedWhenRun reports whether a statement has neither parameters nor a result,
+// and may rest on what the statements prepared along with it will do.
+func plannedWhenRun(statement Statement) bool {
+	_, defines := statement.(ast.Definition)
+	_, queries := statement.(*ast.CreateTableAs)
+	return defines && !queries
+}
+
+func (s *Session) plannerOptions() planner.Options {
+	return planner.Options{
+		Zone: s.zone, SearchPath: s.searchPath, Sequences: &s.counting, IgnoreForeignKeys: s.ignoresForeignKeys,
+		DisabledRules: s.engine.options.Testing.DisabledRules,
+	}
+}
+
+// find returns the object of a kind with a name.
+func (s *Session) find(cat *catalog.Catalog, kind ast.ObjectKind, name ast.Name) (*catalog.Object, error) {
+	return planner.Find(cat, s.plannerOptions(), kind, name)
 }
 
 // currentCatalog returns the catalog that the session's next statement sees.
@@ -94,46 +80,71 @@ func (s *Session) plan(p *Prepared) error {
 	cat := s.currentCatalog()
 	if command, ok := p.Statement.(ast.Command); ok {
 		columns, err := commandColumns(command)
-		p.ReturnsRows, p.Columns, p.catalog, p.zone = columns != nil, columns, cat, s.zone
+		p.ReturnsRows, p.Columns, p.catalog, p.planning = columns != nil, columns, cat, s.planning
 		return err
 	}
-	options := planner.Options{Zone: s.zone, Parameters: p.Parameters, DisabledRules: s.engine.options.Testing.DisabledRules}
+	options := s.plannerOptions()
+	options.Parameters = p.Parameters
 	planned, err := planner.Plan(cat, p.Statement, options)
 	if err != nil {
 		return err
 	}
-	p.planned, p.Parameters, p.catalog, p.zone = planned.Statement, planned.Parameters, cat, s.zone
+	p.planned, p.Parameters, p.catalog, p.planning = planned.Statement, planned.Parameters, cat, s.planning
 	if copyTo, ok := p.planned.(*planner.CopyTo); ok {
 		p.planned, p.Copy = copyTo.Rows, &copyTo.Format
 	}
-	var root plan.Node
+	p.reads = readSet{catalog: cat}
 	switch statement := p.planned.(type) {
 	case *planner.Query:
-		p.ReturnsRows, p.Columns, root = true, statement.Columns, statement.Plan
+		p.ReturnsRows, p.Columns = true, statement.Columns
+		p.reads.add(statement.Plan)
 	case *planner.Subscribe:
-		p.ReturnsRows, p.Columns, p.Subscribes, root = true, subscriptionColumns(statement), true, livePlan(statement.Live)
+		p.ReturnsRows, p.Columns, p.Subscribes = true, subscriptionColumns(statement), true
+		p.reads.add(livePlan(statement.Live))
 	case *planner.Explain:
 		p.ReturnsRows, p.Columns = true, textColumns("QUERY PLAN")
-	case *planner.Insert:
-		p.Writes, root = true, statement.Rows
-	case *planner.Update:
-		p.Writes, root = true, statement.Rows
-	case *planner.Delete:
-		p.Writes, root = true, statement.Rows
-	case *planner.CreateMaterializedView:
-		root = statement.Plan
-	case *planner.CreateSink:
-		root = livePlan(statement.Live)
+	case *planner.Definition:
+		p.reads.addDefinition(statement)
+	default:
+		p.describeWrite()
 	}
-	if root != nil {
-		p.reads = newReadSet(cat, root)
-	}
+	p.reads.findInputs()
 	return nil
 }
 
-// refresh plans p again if it is out of date.
+func (p *Prepared) describeWrite() {
+	var w *planner.Write
+	switch statement := p.planned.(type) {
+	case *planner.Insert:
+		if w = &statement.Write; statement.Conflict != nil {
+			p.reads.named = append(p.reads.named, w.Table.ID)
+			for _, arbiter := range statement.Conflict.Arbiters {
+				p.reads.named = append(p.reads.named, arbiter.ID)
+			}
+			p.reads.add(statement.Conflict.Update)
+		}
+		p.reads.add(statement.Returned)
+	case *planner.Update:
+		w = &statement.Write
+	case *planner.Delete:
+		w = &statement.Write
+	case *planner.CopyFrom:
+		p.reads.addWrite(&statement.Write)
+		return
+	case *planner.Truncate:
+		for _, table := range statement.Tables {
+			p.reads.addWrite(&planner.Write{Table: table, Rows: scanAll(table.ID, table.Columns)})
+		}
+		p.Writes = true
+		return
+	}
+	p.Writes, p.ReturnsRows, p.Columns = true, w.Returning != nil, w.Returning
+	p.reads.addWrite(w)
+}
+
+// refresh plans p again if it is out of date. The plan of a definition serves once.
 func (s *Session) refresh(p *Prepared) error {
-	if p.catalog == s.currentCatalog() && p.zone == s.zone {
+	if _, defines := p.Statement.(ast.Definition); !defines && p.catalog == s.currentCatalog() && p.planning == s.planning {
 		return nil
 	}
 	fresh := Prepared{Statement: p.Statement, Parameters: p.Parameters}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -12,18 +13,55 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// objectRecord is an object as the data directory holds it, in JSON. Recovery
-// plans SQL again, and takes from here whatever was decided only once.
+// objectRecord is an object as the data directory holds it, in JSON. Its fields
+// are those of catalog.Object, and then what only the engine knows. Recovery
+// parses SQL again, and binds its names by Names.
 type objectRecord struct {
-	Kind      catalog.Kind   `json:"kind"`
-	Name      string         `json:"name"`
-	SQL       string         `json:"sql"`
-	Dialect   ast.Dialect    `json:"dialect,omitempty"`
-	Zone      string         `json:"zone"`
-	CreatedAt int64          `json:"created_at"`
-	Columns   []columnRecord `json:"columns,omitempty"`
+	Kind catalog.Kind `json:"kind"`
+	// Schema is absent from a record that has only what its SQL does not say: see upgrade.go.
+	Schema *string `json:"schema,omitempty"`
+	Name   string  `json:"name"`
+	// SQL is empty for a part that the statement of its relation made.
+	SQL         string              `json:"sql,omitempty"`
+	Dialect     ast.Dialect         `json:"dialect,omitempty"`
+	Zone        string              `json:"zone"`
+	Names       []catalog.Binding   `json:"names,omitempty"`
+	DependsOn   []catalog.ID        `json:"depends_on,omitempty"`
+	Altered     []string            `json:"altered,omitempty"`
+	Columns     []columnRecord      `json:"columns,omitempty"`
+	Key         []int               `json:"key,omitempty"`
+	KeyName     string              `json:"key_name,omitempty"`
+	On          catalog.ID          `json:"on,omitempty"`
+	Covers      []int               `json:"covers,omitempty"`
+	Expressions []int               `json:"expressions,omitempty"`
+	Unique      bool                `json:"unique,omitempty"`
+	Constrains  bool                `json:"constrains,omitempty"`
+	NotValid    bool                `json:"not_valid,omitempty"`
+	References  *catalog.References `json:"references,omitempty"`
+	Counting    *catalog.Counting   `json:"counting,omitempty"`
+	Identity    ast.IdentityKind    `json:"identity,omitempty"`
+	Counter     catalog.ID          `json:"counter,omitempty"`
+	Comments    map[string]string   `json:"comments,omitempty"`
+	KeyComment  string              `json:"key_comment,omitempty"`
+
+	// CreatedAt is also moved up when a view comes to mean something else.
+	CreatedAt int64 `json:"created_at"`
 	// Connector is set for a source or a sink.
 	Connector *connectorRecord `json:"connector,omitempty"`
+	// Layouts has the columns that a table has had, oldest first.
+	Layouts []layoutRecord `json:"layouts,omitempty"`
+	// KeyedAt and NotNullAt are when ALTER last gave a table a primary key, and a
+	// NOT NULL. Its rows from before need not keep to them.
+	KeyedAt   int64 `json:"keyed_at,omitempty"`
+	NotNullAt int64 `json:"not_null_at,omitempty"`
+}
+
+// layoutRecord is the columns of the changes that a table logged before an epoch.
+type layoutRecord struct {
+	Until   int64          `json:"until"`
+	Columns []columnRecord `json:"columns"`
+	// Sources has, for each column of the next layout, its position in this one or -1.
+	Sources []int `json:"sources"`
 }
 
 type columnRecord struct {
@@ -47,9 +85,9 @@ type connectorRecord struct {
 	Options  map[string]string `json:"options,omitempty"`
 }
 
-// The first byte of the keys of a source's or sink's state.
+// The first byte of the keys of an object's state.
 const (
-	// stateProgress alone is the key of the engine's sourceProgress or sinkProgress.
+	// stateProgress alone is the key of the engine's sourceProgress, sinkProgress or counter.
 	stateProgress = 0
 	// stateConnector comes before each of the connector's own keys.
 	stateConnector = 1
@@ -57,13 +95,64 @@ const (
 
 var progressKey = []byte{stateProgress}
 
-func newObjectRecord(object *catalog.Object) *objectRecord {
-	record := &objectRecord{Kind: object.Kind, Name: object.Name, SQL: object.SQL, Zone: object.Zone.String()}
-	for _, column := range object.Columns {
-		stored := columnRecord{Name: column.Name, Type: column.Type.Encode(), NotNull: column.NotNull}
-		record.Columns = append(record.Columns, stored)
+// describe brings a record up to date with its object, which may be a part of the relation on.
+func (r *objectRecord) describe(o, on *catalog.Object) {
+	if r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect(); on != nil && on.Statement == o.Statement {
+		r.SQL, r.Dialect = "", ""
 	}
-	return record
+	// The columns of a source never change, and its record knows more of them.
+	if o.Kind != catalog.Source || r.Connector == nil {
+		r.Columns = columnRecords(o.Columns)
+	}
+	r.Kind, r.Schema, r.Name, r.Zone = o.Kind, &o.Schema, o.Name, o.Zone.String()
+	r.Names, r.DependsOn, r.Altered, r.Key, r.KeyName = o.Names, o.DependsOn, o.Altered, o.Key, o.KeyName
+	r.On, r.Covers, r.Expressions, r.Unique, r.Constrains, r.NotValid = o.On, o.Covers, o.Expressions, o.Unique, o.Constrains, o.NotValid
+	r.References, r.Counting, r.Identity, r.Counter, r.Comments, r.KeyComment = o.References, o.Counting, o.Identity, o.Counter, o.Comments, o.KeyComment
+}
+
+// object is the inverse of describe, but for a Statement that is that of the object's relation.
+func (r *objectRecord) object(id catalog.ID) (o *catalog.Object, err error) {
+	o = &catalog.Object{
+		ID: id, Kind: r.Kind, Name: r.Name, Names: r.Names, DependsOn: r.DependsOn, Altered: r.Altered, Key: r.Key, KeyName: r.KeyName,
+		On: r.On, Covers: r.Covers, Expressions: r.Expressions, Unique: r.Unique, Constrains: r.Constrains, NotValid: r.NotValid,
+		References: r.References, Counting: r.Counting, Identity: r.Identity, Counter: r.Counter, Comments: r.Comments, KeyComment: r.KeyComment,
+	}
+	if r.Schema != nil {
+		o.Schema = *r.Schema
+	}
+	if o.Zone, err = types.LoadZone(r.Zone); err != nil {
+		return nil, err
+	}
+	if o.Columns, err = columnsOf(r.Columns); err != nil || r.SQL == "" {
+		return o, err
+	}
+	statements, err := ParseDialect(cmp.Or(r.Dialect, ast.Postgres), r.SQL)
+	if err != nil {
+		return nil, err
+	}
+	if len(statements) != 1 {
+		return nil, fmt.Errorf("its definition is %d statements", len(statements))
+	}
+	o.Statement = statements[0]
+	return o, nil
+}
+
+func columnRecords(columns []types.Column) (records []columnRecord) {
+	for _, column := range columns {
+		records = append(records, columnRecord{Name: column.Name, Type: column.Type.Encode(), NotNull: column.NotNull})
+	}
+	return records
+}
+
+func columnsOf(records []columnRecord) (columns []types.Column, err error) {
+	for _, record := range records {
+		column, err := record.column()
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, column)
+	}
+	return columns, nil
 }
 
 func (c columnRecord) column() (types.Column, error) {
@@ -126,7 +215,7 @@ func encodeJSON(record any) []byte {
 	return encoded
 }
 
-// loadProgress reads the engine's own state of a source or sink.
+// loadProgress reads the engine's own state of a source, a sink or a sequence.
 func (e *Engine) loadProgress(id catalog.ID, progress any) error {
 	encoded, err := e.store.State(uint32(id), progressKey)
 	if encoded == nil {

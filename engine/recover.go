@@ -2,15 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
-	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // recover rebuilds the state from the catalog records and the log. Tables and
@@ -23,8 +21,7 @@ func (e *Engine) recover() error {
 	if err != nil {
 		return err
 	}
-	e.sequencer.lastObject = max(catalog.ID(lastObject), lastSystemID)
-	cat, definitions, err := e.loadCatalog()
+	cat, definitions, err := e.loadCatalog(last, catalog.ID(lastObject))
 	if err != nil {
 		return err
 	}
@@ -32,10 +29,8 @@ func (e *Engine) recover() error {
 	r, needed := replay{engine: e, catalog: cat}, e.neededSince(definitions, last)
 	for _, d := range definitions {
 		e.register(d)
-		if d.object.Kind != catalog.Table && d.object.Kind != catalog.Source {
-			r.unfilled = append(r.unfilled, fill{d, needed[d.object.ID]})
-		} else if err := e.addToGraph(e.ctx, d, 0); err != nil {
-			return err
+		if err := r.schedule(d, needed[d.object.ID]); err != nil {
+			return fmt.Errorf("%s %q: %w", d.object.Kind, d.object.Name, err)
 		}
 	}
 	slices.SortStableFunc(r.unfilled, func(a, b fill) int { return cmp.Compare(a.at, b.at) })
@@ -46,6 +41,11 @@ func (e *Engine) recover() error {
 	}
 	if err := r.advance(math.MaxInt64); err != nil {
 		return err
+	}
+	for _, d := range definitions {
+		if d.record.KeyedAt != 0 {
+			e.graph.EnforceKey(plan.ID(d.object.ID), len(d.object.Key) > 0)
+		}
 	}
 	if err := e.publish(last, cat, nil); err != nil {
 		return err
@@ -64,7 +64,7 @@ func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.
 		if d.sink != nil && d.sink.progress.Delivered != 0 {
 			since = min(since, d.sink.progress.Delivered)
 		}
-		if view, ok := d.statement.(*planner.CreateMaterializedView); ok && view.Retain > 0 {
+		if view, ok := d.build.(*planner.CreateMaterializedView); ok && view.Retain > 0 {
 			since = min(since, e.now()-view.Retain.Microseconds())
 		}
 		needed[d.object.ID] = max(since, d.record.CreatedAt)
@@ -97,6 +97,26 @@ func (r *replay) relation(id uint32) *catalog.Object {
 	return r.catalog.ByID(catalog.ID(id))
 }
 
+// schedule adds a table or source to the graph, and has anything else filled as of an epoch.
+func (r *replay) schedule(d *definition, at int64) (err error) {
+	e := r.engine
+	switch d.object.Kind {
+	case catalog.Table, catalog.Source:
+		if err = e.addToGraph(e.ctx, d); d.record.KeyedAt != 0 {
+			e.graph.EnforceKey(plan.ID(d.object.ID), false)
+		}
+		return err
+	case catalog.MaterializedView, catalog.Sink:
+		if lenient := e.asConstrainedAt(r.catalog, d.object, at); lenient != r.catalog {
+			_, d.build, err = planner.Replan(lenient, d.object, e.options.Testing.DisabledRules)
+		}
+	}
+	if d.build != nil {
+		r.unfilled = append(r.unfilled, fill{d, at})
+	}
+	return err
+}
+
 func (r *replay) add(epoch int64, relation uint32, record []byte) error {
 	e := r.engine
 	followed := len(e.sequencer.logs) > 0
@@ -106,7 +126,12 @@ func (r *replay) add(epoch int64, relation uint32, record []byte) error {
 		}
 	}
 	r.open = epoch
-	if err := e.stepRecord(e.ctx, r.relation(relation), record); err != nil {
+	object := r.relation(relation)
+	record, err := e.inPresentLayout(object, epoch, record)
+	if err == nil {
+		err = e.stepRecord(e.ctx, object, record)
+	}
+	if err != nil {
 		return fmt.Errorf("epoch %d: %w", epoch, err)
 	}
 	if len(e.sequencer.logs) == 0 && e.sequencer.stepper.rows == 0 {
@@ -127,61 +152,10 @@ func (r *replay) advance(next int64) error {
 	}
 	for ; len(r.unfilled) > 0 && r.unfilled[0].at < next; r.unfilled = r.unfilled[1:] {
 		due := r.unfilled[0]
-		if err := e.addToGraph(e.ctx, due.definition, due.at); err != nil {
+		if err := e.addToGraph(e.ctx, due.definition); err != nil {
 			return fmt.Errorf("%s %q: %w", due.object.Kind, due.object.Name, err)
 		}
+		e.keepChanges(due.definition, due.at)
 	}
 	return nil
-}
-
-func (e *Engine) loadCatalog() (cat *catalog.Catalog, definitions []*definition, err error) {
-	cat = systemCatalog()
-	err = e.store.Catalog(func(id uint32, encoded []byte) error {
-		record := &objectRecord{}
-		if err := json.Unmarshal(encoded, record); err != nil {
-			return fmt.Errorf("catalog record %d: %w", id, err)
-		}
-		d, err := e.redefine(cat, catalog.ID(id), record)
-		if err != nil {
-			return fmt.Errorf("%s %q: %w", record.Kind, record.Name, err)
-		}
-		cat, definitions = cat.With(d.object), append(definitions, d)
-		return nil
-	})
-	return cat, definitions, err
-}
-
-// redefine plans an object's statement again.
-func (e *Engine) redefine(cat *catalog.Catalog, id catalog.ID, record *objectRecord) (*definition, error) {
-	zone, err := types.LoadZone(record.Zone)
-	if err != nil {
-		return nil, err
-	}
-	statements, err := ParseDialect(cmp.Or(record.Dialect, ast.Postgres), record.SQL)
-	if err != nil {
-		return nil, err
-	}
-	planned, err := planner.Plan(cat, statements[0], planner.Options{Zone: zone, DisabledRules: e.options.Testing.DisabledRules})
-	if err != nil {
-		return nil, err
-	}
-	d := newDefinition(planned.Statement)
-	d.record, d.object.ID, d.object.Name = record, id, record.Name
-	switch statement := d.statement.(type) {
-	case *planner.CreateSource:
-		def, err := record.source(statement.Defaults, zone)
-		if err == nil {
-			err = e.defineSource(d, def)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return d, e.loadProgress(id, &d.source.progress)
-	case *planner.CreateSink:
-		if err := e.defineSink(d, record.sink(d.object)); err != nil {
-			return nil, err
-		}
-		return d, e.loadProgress(id, &d.sink.progress)
-	}
-	return d, nil
 }

@@ -23,18 +23,20 @@ type sequencer struct {
 
 	// The fields below belong to the leader.
 
-	lastObject catalog.ID
+	// records has what the data directory holds for each object.
+	records map[catalog.ID]*objectRecord
 	// changedAt has the last epoch that changed each table and source.
-	changedAt map[catalog.ID]int64
-	logs      map[catalog.ID]*changeLog
-	// unnamed has the relations that each subscription's own view reads.
-	unnamed map[catalog.ID][]catalog.ID
-	stepper stepper
-	clock   clock
+	changedAt   map[catalog.ID]int64
+	logs        map[catalog.ID]*changeLog
+	unnamed     map[catalog.ID]unnamedView
+	lastUnnamed catalog.ID
+	stepper     stepper
+	clock       clock
 }
 
 func (s *sequencer) init() {
-	s.changedAt, s.logs, s.unnamed = map[catalog.ID]int64{}, map[catalog.ID]*changeLog{}, map[catalog.ID][]catalog.ID{}
+	s.lastUnnamed = clockRelation.ID
+	s.changedAt, s.logs, s.unnamed = map[catalog.ID]int64{}, map[catalog.ID]*changeLog{}, map[catalog.ID]unnamedView{}
 }
 
 type request struct {
@@ -173,9 +175,11 @@ func failAll(requests []*request, err error) int {
 
 func (e *Engine) commit(ep *epoch) error {
 	outputs := e.graph.Outputs()
+	counted := e.sequences.save(ep.write)
 	if err := ep.write.Commit(); err != nil {
 		return err
 	}
+	e.sequences.saved.Store(counted)
 	if err := e.publish(ep.time, ep.catalog, outputs); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -17,8 +18,14 @@ type Session struct {
 	// defaults are the settings that RESET goes back to.
 	defaults map[string]string
 	// saved has the settings that user variables hold.
-	saved       map[string]string
-	zone        *time.Location
+	saved      map[string]string
+	zone       *time.Location
+	searchPath []string
+	// ignoresForeignKeys is foreign_key_checks = off.
+	ignoresForeignKeys bool
+	// planning counts the changes of the settings that plans depend on.
+	planning    int
+	counting    counting
 	timeout     time.Duration
 	transaction *transaction
 	grouping    bool
@@ -51,7 +58,8 @@ type Statement = ast.Statement
 
 // NewSession starts a session, whose RESET goes back to the given settings.
 func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
-	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, saved: map[string]string{}, zone: time.UTC}
+	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, saved: map[string]string{}, zone: time.UTC, searchPath: []string{catalog.PublicSchema}}
+	s.counting.session = s
 	for name, value := range settings {
 		if err := s.set(name, value); err != nil {
 			return nil, err

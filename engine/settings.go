@@ -32,12 +32,13 @@ var settings = indexSettings([]setting{
 	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
 	{name: "dialect", initial: string(ast.Postgres), assign: oneOf(string(ast.Postgres), string(ast.MySQL))},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3")},
+	{name: "foreign_key_checks", initial: "on", assign: assignForeignKeyChecks},
 	{name: "idle_in_transaction_session_timeout", initial: "0", assign: only("0")},
 	{name: "integer_datetimes", initial: "on", reported: true},
 	{name: "IntervalStyle", initial: "postgres", reported: true, assign: only("postgres")},
 	{name: "lc_collate", initial: "C"},
 	{name: "lock_timeout", initial: "0", assign: only("0")},
-	{name: "search_path", initial: "public", assign: only("public", `"$user", public`, "$user, public")},
+	{name: "search_path", initial: "public", assign: assignSearchPath},
 	{name: "server_encoding", initial: "UTF8", reported: true},
 	{name: "server_version", initial: "15.0", reported: true},
 	{name: "server_version_num", initial: "150000"},
@@ -82,8 +83,28 @@ func assignZone(s *Session, value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.zone = zone
+	s.zone, s.planning = zone, s.planning+1
 	return zone.String(), nil
+}
+
+// assignSearchPath passes over "$user", since the schema of that name is the system's.
+func assignSearchPath(s *Session, value string) (string, error) {
+	schemas, ok := ast.SplitNames(value, ",")
+	if !ok {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "list syntax is invalid")
+	}
+	schemas = slices.DeleteFunc(schemas, func(schema string) bool { return schema == "$user" || schema == "" })
+	s.searchPath, s.planning = append([]string{}, schemas...), s.planning+1
+	return value, nil
+}
+
+func assignForeignKeyChecks(s *Session, value string) (string, error) {
+	on, err := types.ParseValue(types.Of(types.Bool), value, nil)
+	if err != nil {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "not a boolean").WithHint("Available values: on, off.")
+	}
+	s.ignoresForeignKeys, s.planning = on.Word == 0, s.planning+1
+	return []string{"off", "on"}[on.Word], nil
 }
 
 // assignTimeout takes a number without a unit as milliseconds.

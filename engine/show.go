@@ -47,21 +47,33 @@ func (x *execution) runShow(command ast.Command) error {
 	case *ast.ShowObjects:
 		for _, object := range x.catalog.Objects() {
 			if object.Kind == catalog.Kind(command.Kind) && object.Schema != catalog.SystemSchema {
-				cells = append(cells, object.Name)
+				cells = append(cells, x.shownName(object))
 			}
+		}
+		if command.Kind == "schema" {
+			cells = append(cells, catalog.PublicSchema)
 		}
 		slices.Sort(cells)
 	case *ast.ShowCreate:
-		object, err := find(x.catalog, catalog.Kind(command.Kind), command.Name)
+		object, err := x.find(x.catalog, command.Kind, command.Name)
 		if err != nil {
 			return err
 		}
-		cells = []string{object.Name, object.SQL}
+		cells = []string{object.Name, strings.Join(append([]string{object.Statement.Text()}, object.Altered...), ";\n")}
 		if s := x.engine.source(object.ID); s != nil {
 			cells[1] = describeSource(s.def)
 		}
 	}
 	return x.sendText(len(x.Columns), cells...)
+}
+
+// shownName has the schema in front, unless the search path finds the object without.
+func (s *Session) shownName(object *catalog.Object) string {
+	found := s.currentCatalog().Find(object.Kind.Namespace(), s.searchPath, "", object.Name)
+	if found != nil && found.Schema == object.Schema {
+		return object.Name
+	}
+	return object.Schema + "." + object.Name
 }
 
 // sendText sends cells as rows of so many text columns.

@@ -60,7 +60,7 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 	if err := x.engine.defineSource(d, def); err != nil {
 		return err
 	}
-	d.record = newObjectRecord(d.object)
+	d.record.describe(d.object, nil)
 	d.record.setSource(def)
 	return nil
 }
@@ -183,7 +183,7 @@ func (x *execution) awaitSources() error {
 			x.notify(Warning, &stale)
 		}
 		if rejected := s.currentProgress().RowsRejected; rejected > 0 {
-			x.notify(Warning, rejectionWarning(s.object.Name, rejected))
+			x.notify(Warning, rejectionWarning(s.object.Label(), rejected))
 		}
 	}
 	return nil

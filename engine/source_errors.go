@@ -37,7 +37,7 @@ func (e *Engine) withdrawRejections(ctx context.Context, ep *epoch, objects []*c
 	all := scanAll(sourceErrors.ID, sourceErrors.Columns)
 	listed := &plan.Lookup{Schema: all.Schema, Relation: all.Relation, Index: all.Relation, Columns: all.Columns}
 	for _, s := range e.sourcesAmong(objects) {
-		listed.Keys = append(listed.Keys, []plan.Expr{&plan.Constant{Value: text(s.object.Name), Type: types.Of(types.Text)}})
+		listed.Keys = append(listed.Keys, []plan.Expr{&plan.Constant{Value: text(s.object.Label()), Type: types.Of(types.Text)}})
 	}
 	if len(listed.Keys) == 0 {
 		return nil
@@ -45,7 +45,7 @@ func (e *Engine) withdrawRejections(ctx context.Context, ep *epoch, objects []*c
 	withdrawn := e.newChangeSet(sourceErrors)
 	defer withdrawn.stage.Close()
 	err := e.graph.Query(ctx, dataflow.Query{Plan: listed, Env: &dataflow.Env{}}, func(b *batch.Batch) error {
-		return withdrawn.add(&batch.Batch{Columns: b.Columns, Diffs: negate(b.Diffs)})
+		return withdrawn.add(negated(b))
 	})
 	if err != nil {
 		return err

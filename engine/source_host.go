@@ -93,7 +93,7 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 
 func (c *sourceChange) Reject(r sources.Rejection, diff int64) {
 	c.rowsRejected += diff
-	c.rejected.AppendValues(diff, text(c.host.source.object.Name), text(r.Location), text(r.Reason), text(r.Record), timestamp(r.SeenAt))
+	c.rejected.AppendValues(diff, text(c.host.source.object.Label()), text(r.Location), text(r.Reason), text(r.Record), timestamp(r.SeenAt))
 	if c.rejected.Full() {
 		c.stageRejected()
 	}

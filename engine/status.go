@@ -17,6 +17,7 @@ const (
 	sourceErrorsID catalog.ID = 1 + iota
 	sourcesID
 	sinksID
+	commentsID
 	lastSystemID catalog.ID = 999
 )
 
@@ -40,6 +41,7 @@ var statusTables = []statusTable{
 	{sinksID, "sinks", append(textColumns("name", "kind", "status"),
 		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("lag", types.Interval), column("error", types.Text),
 	), (*Engine).fillSinks},
+	{commentsID, "comments", textColumns("kind", "name", "part", "comment"), (*Engine).fillComments},
 }
 
 func systemCatalog() *catalog.Catalog {
@@ -47,7 +49,7 @@ func systemCatalog() *catalog.Catalog {
 	for _, table := range statusTables {
 		cat = cat.With(&catalog.Object{ID: table.id, Kind: catalog.Status, Schema: catalog.SystemSchema, Name: table.name, Columns: table.columns})
 	}
-	return cat
+	return cat.Reserving(lastSystemID)
 }
 
 // statusRows returns the present rows of the status tables among ids.
@@ -79,7 +81,7 @@ func (e *Engine) fillSources(rows *batch.Batch) {
 		status, err := s.status(p.Paused, running, idle)
 		lag := e.lag(s.ended() || status == "running" && s.done > 0 && s.done == s.begun, cmp.Or(s.seenAt, p.LastCommitAt))
 		s.mutex.Unlock()
-		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status), text(p.Position),
+		rows.AppendValues(1, text(s.object.Label()), text(s.def.Kind), text(status), text(p.Position),
 			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, lag, timestamp(p.LastCommitAt), errorText(err))
 	}
 }
@@ -92,8 +94,31 @@ func (e *Engine) fillSinks(rows *batch.Batch) {
 		delivered := max(p.Delivered, s.caughtUp)
 		s.mutex.Unlock()
 		lag := e.lag(delivered != 0 && s.reader.atEnd(delivered), delivered)
-		rows.AppendValues(1, text(s.object.Name), text(s.def.Kind), text(status),
+		rows.AppendValues(1, text(s.object.Label()), text(s.def.Kind), text(status),
 			types.Value{Word: delivered, Null: delivered == 0}, types.Value{Word: p.RowsWritten}, lag, errorText(err))
+	}
+}
+
+// fillComments lists a column or a constraint as a part of its relation.
+func (e *Engine) fillComments(rows *batch.Batch) {
+	cat := e.catalog.Load()
+	add := func(kind catalog.Kind, object *catalog.Object, part, comment string) {
+		rows.AppendValues(1, text(string(kind)), text(object.Label()), types.Value{Bytes: part, Null: part == ""}, text(comment))
+	}
+	for _, object := range cat.Objects() {
+		for column, comment := range object.Comments {
+			switch {
+			case column != "":
+				add("column", object, column, comment)
+			case object.Kind == catalog.Constraint || object.Constrains:
+				add(catalog.Constraint, cat.ByID(object.On), object.Name, comment)
+			default:
+				add(object.Kind, object, "", comment)
+			}
+		}
+		if object.KeyComment != "" {
+			add(catalog.Constraint, object, object.KeyName, object.KeyComment)
+		}
 	}
 }
 

@@ -22,6 +22,19 @@ const (
 	progressInterval = 400 * time.Millisecond
 )
 
+// unnamedView is the view of a subscription to a query.
+type unnamedView struct {
+	reads []catalog.ID
+	plan  plan.Node
+	env   *dataflow.Env
+}
+
+// newUnnamedID counts down, away from the ids of the catalog.
+func (s *sequencer) newUnnamedID() catalog.ID {
+	s.lastUnnamed--
+	return s.lastUnnamed
+}
+
 func subscriptionColumns(s *planner.Subscribe) []types.Column {
 	columns := []types.Column{{Name: "_time", Type: types.Of(types.Int8)}}
 	if s.Progress {
@@ -109,7 +122,7 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 	defer s.guardMemory()()
 	err = e.submit(s.ctx, func(ep *epoch) error {
 		named := slices.Concat(s.reads.named, s.DependsOn)
-		if !(readSet{named: named}).validIn(ep.catalog) {
+		if !(readSet{catalog: s.catalog, named: named}).validIn(ep.catalog) {
 			return s.stalePlanError(ep.catalog)
 		}
 		if err := ep.requireUnused(); err != nil {
@@ -119,11 +132,11 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 			s.relation = s.Relation.ID
 			e.changeLogOf(s.relation, ep.time).setRetain(subscribedRetain)
 		} else {
-			s.relation = e.newObjectID(ep)
+			s.relation = e.sequencer.newUnnamedID()
 			if err := e.graph.AddView(s.ctx, plan.ID(s.relation), s.Plan, nil, s.env); err != nil {
 				return err
 			}
-			e.sequencer.unnamed[s.relation] = named
+			e.sequencer.unnamed[s.relation] = unnamedView{reads: named, plan: s.Plan, env: s.env}
 		}
 		if !resumes {
 			after = ep.time
@@ -139,7 +152,7 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 // stalePlanError has the statement planned again, unless its transaction holds on to the old catalog.
 func (x *execution) stalePlanError(latest *catalog.Catalog) error {
 	if t := x.transaction; t != nil && t.snapshot != nil && catalogOf(t.snapshot) != latest {
-		return errConflict.WithDetail("A relation has been dropped since this transaction began.")
+		return errConflict.WithDetail("A relation has been dropped or altered since this transaction began.")
 	}
 	return errStalePlan
 }
@@ -155,7 +168,7 @@ func (s *subscription) detach() {
 		if err := ep.requireUnused(); err != nil {
 			return err
 		}
-		e.dropFromGraph(s.relation, ErrClosed)
+		e.dropUnnamed(s.relation, ErrClosed)
 		ep.used = true
 		return nil
 	})

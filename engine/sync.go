@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/sql/ast"
-	"github.com/freshet-db/freshet/sql/catalog"
 )
 
 // runSync has sources look upstream, all at once, and then waits for the sinks.
@@ -13,7 +12,7 @@ func (x *execution) runSync(command *ast.Sync) error {
 	e := x.engine
 	sources := e.allSources()
 	if command.Name != nil {
-		object, err := find(e.catalog.Load(), catalog.Source, *command.Name)
+		object, err := x.find(e.catalog.Load(), "source", *command.Name)
 		if err != nil {
 			return err
 		}

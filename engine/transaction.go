@@ -24,6 +24,8 @@ type transaction struct {
 	// observed has the tables and sources that the client has seen something of.
 	observed []*catalog.Object
 	writes   []*pendingWrite
+	// restarted has the sequences that TRUNCATE has restarted, which count here until COMMIT.
+	restarted map[catalog.ID]*counter
 	// settings are those to go back to on rollback.
 	settings map[string]string
 }
@@ -69,7 +71,7 @@ var endOfGroup = &ast.Transaction{Action: ast.Commit}
 // joinGroup begins or commits the group's transaction, as the statement needs.
 func (x *execution) joinGroup() error {
 	switch x.Statement.(type) {
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.CopyFrom:
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom:
 		if x.grouping && x.transaction == nil {
 			x.begin(false)
 			x.transaction.implicit = true
@@ -188,10 +190,14 @@ func (x *execution) addToTransaction(w write, result *computed) error {
 	t := x.transaction
 	if decoded.rows > 0 {
 		if err := t.fork.Step(x.ctx, decoded.changes...); err != nil {
-			return explainDuplicate(err, catalogOf(t.snapshot), x.env.Zone)
+			return explainDuplicate(err, x.catalog, x.env.Zone)
+		}
+		if err := (referenceCheck{execution: x, catalog: x.catalog, reader: t.fork, applied: true, immediate: true}).run(result.sets); err != nil {
+			return err
 		}
 	}
-	t.writes = append(t.writes, &pendingWrite{write: w, computed: *result, reads: x.reads, env: x.env})
+	pending := &pendingWrite{write: w, computed: *result, reads: x.reads, env: x.env}
+	pending.returned, t.writes = nil, append(t.writes, pending)
 	result.sets = nil
 	return nil
 }

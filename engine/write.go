@@ -1,75 +1,152 @@
 package engine
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// write is INSERT, UPDATE or DELETE. Each of its rows has a row of the table to
-// retract, a row to insert, or the one and then the other.
+// write is a statement that changes tables, and can be computed on any state.
 type write struct {
-	table             *catalog.Object
-	rows              plan.Node
-	retracts, inserts bool
+	verb string
+	plan *planner.Write
+	// produce finds the statement's changes, and tells them to a writer.
+	produce func(*writer) error
+	// drafted says that the statement reads its own changes.
+	drafted bool
 	// retractsFirst holds every insertion back until the last retraction, since
 	// a row may take the key that another gives up.
 	retractsFirst bool
-}
-
-func insertion(s *planner.Insert) write { return write{table: s.Table, rows: s.Rows, inserts: true} }
-func deletion(s *planner.Delete) write  { return write{table: s.Table, rows: s.Rows, retracts: true} }
-
-func update(s *planner.Update) write {
-	return write{table: s.Table, rows: s.Rows, retracts: true, inserts: true, retractsFirst: s.ChangesKey}
+	// truncates says that the statement reports no count of rows.
+	truncates bool
+	restarts  []*catalog.Object
+	// unchecked says that foreign keys were off when the statement ran.
+	unchecked bool
 }
 
 // computed is what a write does to one state.
 type computed struct {
 	sets []*changeSet
 	rows int64
+	// returned has the rows of RETURNING, and digest stands for them in any order.
+	returned []*batch.Batch
+	digest   uint64
+	// drawn has what sequences gave, which they give again if the write is computed again.
+	drawn *draws
 }
 
-// compute replaces result with the effect of w on what reader holds.
-func (x *execution) compute(w write, reader dataflow.Reader, result *computed) error {
+// writer is one computation of a write.
+type writer struct {
+	*execution
+	write
+	reader dataflow.Reader
+	result *computed
+	checks map[catalog.ID]*rowCheck
+	// Changes go to drafts if the write is drafted, and else straight to these sets.
+	retracted, inserted *changeSet
+	drafts              []*draft
+	// unanswered has the changes that foreign keys have yet to act on.
+	unanswered []rowChange
+}
+
+func (x *execution) newChangeSet(table *catalog.Object) *changeSet {
+	set := x.engine.newChangeSet(table)
+	set.unchecked = x.ignoresForeignKeys
+	return set
+}
+
+func (w *writer) newSet(table *catalog.Object) *changeSet {
+	set := w.engine.newChangeSet(table)
+	set.unchecked, w.result.sets = w.unchecked, append(w.result.sets, set)
+	return set
+}
+
+// compute replaces result with the effect of a write on what reader holds.
+func (x *execution) compute(statement write, reader dataflow.Reader, result *computed) error {
 	closeAll(result.sets)
-	*result = computed{sets: []*changeSet{x.engine.newChangeSet(w.table)}}
-	if w.retractsFirst {
-		result.sets = append(result.sets, x.engine.newChangeSet(w.table))
-	}
-	width := len(w.table.Columns)
-	return reader.Query(x.ctx, x.query(w.rows), func(b *batch.Batch) error {
-		for _, copies := range b.Diffs {
-			result.rows += copies
+	*result = computed{drawn: result.drawn.rewound()}
+	x.counting.draws = result.drawn
+	defer func() { x.counting.draws = nil }()
+	w := &writer{execution: x, write: statement, reader: reader, result: result}
+	if w.drafted = w.drafted || len(w.plan.Reactions) > 0; !w.drafted && !w.truncates {
+		w.retracted = w.newSet(w.plan.Table)
+		if w.inserted = w.retracted; w.retractsFirst {
+			w.inserted = w.newSet(w.plan.Table)
 		}
-		if w.retracts {
-			if err := result.sets[0].add(&batch.Batch{Columns: b.Columns[:width], Diffs: negate(b.Diffs)}); err != nil {
+	}
+	err := w.produce(w)
+	if err == nil {
+		err = w.cascade()
+	}
+	for i := 0; i < len(w.drafts) && err == nil; i++ {
+		err = w.drafts[i].changeSet()
+	}
+	return err
+}
+
+func (w *writer) check(table *catalog.Object, rows *batch.Batch) error {
+	if w.checks == nil {
+		w.checks = map[catalog.ID]*rowCheck{}
+	}
+	if w.checks[table.ID] == nil {
+		w.checks[table.ID] = newRowCheck(table, w.plan.Checks[table.ID], w.env)
+	}
+	return w.checks[table.ID].test(rows)
+}
+
+// change is lent rows that are inserted, deleted or replaced.
+func (w *writer) change(c rowChange) error {
+	if c.after != nil {
+		if err := w.check(c.table, c.after); err != nil {
+			return err
+		}
+	}
+	if !w.drafted {
+		if c.before != nil {
+			if err := w.retracted.add(negated(c.before)); err != nil || c.after == nil {
 				return err
 			}
 		}
-		if !w.inserts {
-			return nil
-		}
-		inserted := &batch.Batch{Columns: b.Columns[len(b.Columns)-width:], Diffs: b.Diffs}
-		if _, err := checkNotNull(w.table, inserted, x.env.Zone); err != nil {
-			return err
-		}
-		return result.sets[len(result.sets)-1].add(inserted)
-	})
+		return w.inserted.add(c.after)
+	}
+	if c.before == nil || c.before.Len() == 0 {
+		return nil
+	}
+	d := w.draftOf(c.table)
+	if d.add(negated(c.before)); c.after != nil {
+		d.add(c.after)
+		c.after = c.after.Clone()
+	}
+	if len(w.plan.Reactions) > 0 {
+		w.unanswered = append(w.unanswered, rowChange{c.table, c.before.Clone(), c.after})
+	}
+	return nil
+}
+
+var digestSeed = maphash.MakeSeed()
+
+// give is lent rows of RETURNING.
+func (w *writer) give(b *batch.Batch) error {
+	w.result.returned = append(w.result.returned, b.Clone())
+	for row, copies := range b.Diffs {
+		w.result.digest += uint64(copies) * maphash.String(digestSeed, pack(b, row))
+	}
+	return nil
 }
 
 // runWrite computes a write on a snapshot, where it holds nobody up, and again
 // in the sequencer if what it read has changed since. One that reads only by
 // key is cheap enough to go straight there. So a statement never conflicts.
-func (x *execution) runWrite(verb string, w write) (string, error) {
-	if err := x.checkWritable(verb); err != nil {
+func (x *execution) runWrite(w write) (string, error) {
+	if err := x.checkWritable(w.verb); err != nil {
 		return "", err
 	}
+	w.unchecked = x.ignoresForeignKeys
 	var result computed
 	defer func() { closeAll(result.sets) }()
 	reader, readAt, release, err := x.open()
@@ -80,38 +157,39 @@ func (x *execution) runWrite(verb string, w write) (string, error) {
 	if !byKey {
 		err = sqlerr.Guard(func() error { return x.compute(w, reader, &result) })
 	}
-	release()
-	if err != nil {
-		return "", err
-	}
-	if x.transaction != nil {
+	switch release(); {
+	case err != nil:
+	case x.transaction != nil:
 		err = x.addToTransaction(w, &result)
-		return countTag(verb, result.rows), err
+	default:
+		err = x.engine.submit(x.ctx, func(ep *epoch) error {
+			return x.commitWrite(ep, w, &result, byKey || x.engine.changedSince(readAt, x.reads.inputs))
+		})
 	}
+	for i := 0; i < len(result.returned) && err == nil; i++ {
+		err = x.client.Rows(result.returned[i])
+	}
+	return countTag(w.verb, result.rows), err
+}
+
+func (x *execution) commitWrite(ep *epoch, w write, result *computed, outdated bool) error {
 	e := x.engine
-	err = e.submit(x.ctx, func(ep *epoch) error {
-		if !x.reads.validIn(ep.catalog) || ep.catalog.ByID(w.table.ID) == nil {
-			return errStalePlan
+	if !x.reads.validIn(ep.catalog) {
+		return errStalePlan
+	}
+	if outdated {
+		if err := x.compute(w, e.graph, result); err != nil {
+			return err
 		}
-		if byKey || e.changedSince(readAt, x.reads.inputs) {
-			if err := x.compute(w, e.graph, &result); err != nil {
-				return err
-			}
-		}
-		return e.apply(x.ctx, ep, x.env.Zone, result.sets...)
-	})
-	return countTag(verb, result.rows), err
+	}
+	if err := x.applyChecked(ep, result.sets); err != nil {
+		return err
+	}
+	e.sequences.adopt(ep, restart(nil, w.restarts))
+	return nil
 }
 
 // changedSince reports, in the sequencer, whether any of inputs changed after an epoch.
 func (e *Engine) changedSince(at int64, inputs []*catalog.Object) bool {
 	return slices.ContainsFunc(inputs, func(input *catalog.Object) bool { return e.sequencer.changedAt[input.ID] > at })
-}
-
-func negate(diffs []int64) []int64 {
-	negated := make([]int64, len(diffs))
-	for i, diff := range diffs {
-		negated[i] = -diff
-	}
-	return negated
 }

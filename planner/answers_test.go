@@ -58,8 +58,9 @@ func newDatabase(t *testing.T) *database {
 			t.Fatalf("%s: %v", sql, err)
 		}
 	}
-	index := db.mustPlan(t, answerIndex, Options{}).(*CreateIndex)
-	db.add(index.Object)
+	definition := db.mustPlan(t, answerIndex, Options{}).(*Definition)
+	index := definition.Builds[0].(*CreateIndex)
+	db.catalog = definition.Catalog
 	if err := db.graph.AddIndex(t.Context(), plan.ID(index.Object.ID), plan.ID(index.Object.On), index.Key, false, db.env); err != nil {
 		t.Fatal(err)
 	}

@@ -1,11 +1,8 @@
 package planner
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/freshet-db/freshet/dataflow/plan"
-	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -16,17 +13,9 @@ func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
 	if table == nil {
 		return nil
 	}
-	result := &CopyFrom{Table: table, Fields: p.Fields(table, s.Columns), Format: p.copyFormat(s.Options)}
-	if len(result.Fields) == len(table.Columns) && slices.IsSorted(result.Fields) {
-		return result
-	}
-	for ordinal, column := range table.Columns {
-		if field := slices.Index(result.Fields, ordinal); field >= 0 {
-			result.Row = append(result.Row, &plan.Column{Index: field, Type: column.Type})
-		} else {
-			result.Row = append(result.Row, p.scalar(bind.DefaultOf(table, ordinal)))
-		}
-	}
+	fields := p.Fields(table, s.Columns)
+	result := &CopyFrom{Write: p.write(table), Fields: fields, Format: p.copyFormat(s.Options)}
+	result.Row, result.InOrder = p.completion(table, fields)
 	return result
 }
 

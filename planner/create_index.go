@@ -1,68 +1,89 @@
 package planner
 
 import (
-	"strconv"
-
-	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
-func (p *planner) createIndex(s *ast.CreateIndex) Statement {
-	p.Define("an index")
-	on := p.Object(s.On)
-	if on == nil {
-		return nil
-	}
-	if !on.Stored() || on.Schema == catalog.SystemSchema {
-		p.Fail(s.On.Position, sqlerr.New(sqlerr.WrongObjectType, `cannot create index on relation "%s"`, on.Name).
+func (d *definer) createIndex(s *ast.CreateIndex) {
+	on := d.Object(s.On)
+	switch d.Define("an index"); {
+	case on == nil:
+	case !on.Stored() || on.Schema == catalog.SystemSchema:
+		d.Fail(s.On.Position, sqlerr.New(sqlerr.WrongObjectType, `cannot create index on relation "%s"`, on.Name).
 			WithDetail("Only your own tables, sources and materialized views can have indexes."))
-		return nil
+	case s.Unique && on.Kind != catalog.Table:
+		d.Fail(0, sqlerr.Unsupported("a unique index on a %s", on.Kind).WithHint("Only writes to a table can be refused. Leave out UNIQUE."))
+	default:
+		d.addIndex(on, s, false)
 	}
+}
+
+// addIndex adds the index that the statement names or, if local, one inside a CREATE TABLE.
+func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 	const maxParts = 32
 	if len(s.Key) > maxParts {
-		p.Failf(0, sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxParts)
+		d.Failf(0, sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxParts)
 	}
-	definition, stem := &logical.IndexDefinition{}, on.Name
-	for _, part := range p.IndexKey(on, s.Key) {
-		definition.Key, stem = append(definition.Key, part.Expr), stem+"_"+part.Name
+	index, stem := newPart(catalog.Index, on, s.Name.Name), []string{on.Name}
+	for _, part := range d.IndexKey(on, s.Key) {
+		if stem = append(stem, part.Name); part.Expr.Op == logical.OpColumn {
+			index.Covers = append(index.Covers, int(part.Expr.Column))
+		}
+		d.checkComparable(part.Expr.Type)
 	}
-	create := p.create(s.Create, catalog.Index, nil)
-	create.Object.On, create.Object.Bound = on.ID, definition
-	if create.Object.Name == "" {
-		create.Object.Name = p.freeName(stem, "_idx")
-	}
-	layout := make([]logical.ColumnID, len(on.Columns))
-	for ordinal := range layout {
-		layout[ordinal] = logical.ColumnID(ordinal)
-	}
-	index := &CreateIndex{Create: create, Key: p.lowerer.Exprs(definition.Key, layout), Unique: s.Unique}
-	if s.Unique {
-		create.Object.Key = p.uniqueColumns(on, index.Key)
-	}
-	return index
-}
-
-func (p *planner) uniqueColumns(on *catalog.Object, key []plan.Expr) (columns []int) {
-	if on.Kind != catalog.Table {
-		p.Fail(0, sqlerr.Unsupported("a unique index on a %s", on.Kind).WithHint("Only writes to a table can be refused. Leave out UNIQUE."))
-	}
-	for _, part := range key {
-		if column, ok := part.(*plan.Column); ok {
-			columns = append(columns, column.Index)
-		} else {
-			p.Fail(0, sqlerr.Unsupported("a unique index on an expression"))
+	if d.TakeNames(index); len(index.Covers) < len(s.Key) {
+		index.Covers, index.Expressions = nil, d.positions(s.Key...)
+		if s.Unique {
+			d.Fail(0, sqlerr.Unsupported("a unique index on an expression"))
 		}
 	}
-	return columns
+	switch index.Unique = s.Unique; {
+	case index.Name == "":
+		index.Name = freeName(d.takenBeside(on), "_idx", stem...)
+	case local:
+		index.Name = d.localName(on, index.Name)
+	}
+	if local {
+		d.add(index)
+	} else if !d.addNamed(s.Create, index) {
+		return
+	}
+	d.stale = append(d.stale, index.ID)
 }
 
-func (p *planner) freeName(stem, suffix string) string {
-	name := derivedName(stem, suffix)
-	for n := 1; p.catalog.ByName("", name) != nil; n++ {
-		name = derivedName(stem, suffix+strconv.Itoa(n))
+// localName makes a name that only had to differ within its table differ within the schema.
+func (p *planner) localName(table *catalog.Object, name string) string {
+	if taken := p.takenBeside(table); taken(name) {
+		return freeName(taken, "", table.Name, name)
 	}
 	return name
+}
+
+func (p *planner) checkComparable(t types.Type) {
+	if t.Kind == types.JSON {
+		p.Failf(0, sqlerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t)
+	}
+}
+
+// buildIndex plans an index, or the one that a foreign key has on its own columns.
+func (p *planner) buildIndex(object *catalog.Object) Build {
+	p.Define("an index")
+	on, definition := p.cat().ByID(object.On), &logical.IndexDefinition{}
+	for _, ordinal := range object.Covers {
+		definition.Key = append(definition.Key, bind.OfRow(on, ordinal))
+	}
+	for _, part := range p.IndexKey(on, expressionsOf(object)) {
+		definition.Key = append(definition.Key, part.Expr)
+	}
+	object.Bound = definition
+	index := &CreateIndex{Create: Create{object}}
+	for _, part := range definition.Key {
+		index.Key = append(index.Key, p.overRow(on, part))
+	}
+	return index
 }

@@ -2,93 +2,132 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/freshet-db/freshet/planner/internal/bind"
-	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// create returns what the CREATE statements share, once the definition is bound.
-func (p *planner) create(s ast.Create, kind catalog.Kind, columns []types.Column) Create {
-	switch schema := s.Name.Schema; schema {
-	case "", catalog.PublicSchema:
-	case catalog.SystemSchema, "pg_catalog":
-		p.Fail(s.Name.Position, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for schema %s", schema).
-			WithHint("Objects are created in schema public."))
-	default:
-		p.Failf(s.Name.Position, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
-	}
-	const maxColumns = 1600
-	if len(columns) > maxColumns {
-		p.Failf(0, sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
-	}
-	seen := map[string]bool{}
-	for _, column := range columns {
-		if seen[column.Name] {
-			p.Failf(0, sqlerr.DuplicateColumn, `column "%s" specified more than once`, column.Name)
-		}
-		seen[column.Name] = true
-	}
-	return Create{IfNotExists: s.IfNotExists, Object: &catalog.Object{
-		Kind: kind, Schema: catalog.PublicSchema, Name: s.Name.Name, SQL: s.SQL,
-		Zone: p.options.Zone, DependsOn: p.Named(), Columns: columns,
-	}}
+func (p *planner) column(definition ast.ColumnDefinition) types.Column {
+	return types.Column{Name: definition.Name, Type: p.Type(definition.Type), NotNull: definition.NotNull || definition.Identity != nil}
 }
 
-// shaped returns a table or source with its declared columns and key, and the
-// DEFAULT of each column or nil.
-func (p *planner) shaped(s ast.Create, kind catalog.Kind, shape ast.Shape) (Create, []*logical.Expr) {
-	p.Define(kind.WithArticle())
-	var columns []types.Column
-	defaults := make([]*logical.Expr, len(shape.Columns))
-	for i, definition := range shape.Columns {
-		columns = append(columns, types.Column{Name: definition.Name, Type: p.Type(definition.Type), NotNull: definition.NotNull})
-		if definition.Default != nil {
-			defaults[i] = p.Default(definition.Default, columns[i])
-		}
+// addTable adds a table that has only its columns, or returns nil.
+func (d *definer) addTable(s ast.Create, columns []types.Column) *catalog.Object {
+	table := d.create(s, catalog.Table, columns).Object
+	if d.dependOnTypes(table); !d.addNamed(s, table) {
+		return nil
 	}
-	create := p.create(s, kind, columns)
-	for i, key := range shape.Constraints {
-		if i > 0 {
-			p.Failf(key.Position(), sqlerr.InvalidTableDefinition, `multiple primary keys for %s "%s" are not allowed`, kind, s.Name.Name)
-		}
-		p.primaryKey(create.Object, key)
-	}
-	return create, defaults
+	d.stale = append(d.stale, table.ID)
+	return table
 }
 
-func (p *planner) primaryKey(object *catalog.Object, key ast.Constraint) {
-	if object.KeyName = key.Name; key.Name == "" {
-		object.KeyName = derivedName(object.Name, "_pkey")
+// dependOnTypes makes a table depend on just the types of its columns, which it
+// holds by id and not by name.
+func (p *planner) dependOnTypes(table *catalog.Object) {
+	p.TakeNames(table)
+	table.Names, table.DependsOn = nil, nil
+	for _, column := range table.Columns {
+		t := column.Type
+		if t.Kind == types.Array {
+			t = t.Element()
+		}
+		switch t.Kind {
+		case types.Enum:
+			table.DependsOn = append(table.DependsOn, catalog.ID(t.EnumID()))
+		case types.Row:
+			p.Failf(0, sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, column.Name, column.Type)
+		}
 	}
+}
+
+func (d *definer) createTable(s *ast.CreateTable) {
+	d.Define("a table")
+	columns := make([]types.Column, len(s.Columns))
+	for i, definition := range s.Columns {
+		columns[i] = d.column(definition)
+	}
+	table := d.addTable(s.Create, columns)
+	if table == nil {
+		return
+	}
+	d.setComment(table.ID, "", s.Comment)
+	for ordinal, definition := range s.Columns {
+		d.completeColumn(table.ID, ordinal, definition)
+	}
+	for _, index := range s.Indexes {
+		if !d.failed() {
+			d.addIndex(d.cat().ByID(table.ID), &index, true)
+		}
+	}
+	d.addConstraints(table.ID, s.Constraints)
+	d.resolveAwaiting(table.ID)
+}
+
+func (d *definer) createTableAs(s *ast.CreateTableAs) {
+	r := d.Nested(s.Query)
+	columns := r.Describe()
+	if len(s.Columns) > len(columns) {
+		d.Failf(0, sqlerr.SyntaxError, "too many column names were specified")
+	}
+	for i := range min(len(s.Columns), len(columns)) {
+		columns[i].Name = s.Columns[i]
+	}
+	rows := d.physical(r)
+	table := d.addTable(s.Create, columns)
+	if d.Tag = "CREATE TABLE AS"; table != nil && !s.NoData {
+		d.Fill = &Write{Table: table, Rows: rows}
+	}
+}
+
+// completeColumn gives a column that a table has gained its default and its comment.
+func (d *definer) completeColumn(table catalog.ID, ordinal int, definition ast.ColumnDefinition) {
+	switch {
+	case d.failed():
+		return
+	case definition.Identity != nil:
+		d.addIdentity(d.cat().ByID(table), ordinal, *definition.Identity)
+	case definition.Default != nil:
+		d.addDefault(d.cat().ByID(table), ordinal, definition.Default)
+	}
+	d.setComment(table, definition.Name, definition.Comment)
+}
+
+func (d *definer) addDefault(table *catalog.Object, ordinal int, e ast.Expr) {
+	d.Default(e, table.Columns[ordinal])
+	part := newPart(catalog.Default, table, "", ordinal)
+	part.Expressions, part.Bound = d.positions(e), e
+	d.TakeNames(part)
+	d.add(part)
+}
+
+// keyColumns returns the positions of the columns of a primary key or a UNIQUE constraint.
+func (p *planner) keyColumns(table *catalog.Object, key ast.Constraint, what string) (columns []int) {
 	for _, name := range key.Columns {
-		switch ordinal := ordinalOf(object.Columns, name); {
+		switch ordinal := table.Ordinal(name); {
 		case ordinal < 0:
 			p.Failf(key.Position(), sqlerr.UndefinedColumn, `column "%s" named in key does not exist`, name)
-		case slices.Contains(object.Key, ordinal):
-			p.Failf(key.Position(), sqlerr.DuplicateColumn, `column "%s" appears twice in primary key constraint`, name)
+		case slices.Contains(columns, ordinal):
+			p.Failf(key.Position(), sqlerr.DuplicateColumn, `column "%s" appears twice in %s constraint`, name, what)
 		default:
-			object.Key, object.Columns[ordinal].NotNull = append(object.Key, ordinal), true
+			columns = append(columns, ordinal)
+			p.checkComparable(table.Columns[ordinal].Type)
 		}
 	}
+	return columns
 }
 
-func ordinalOf(columns []types.Column, name string) int {
-	return slices.IndexFunc(columns, func(column types.Column) bool { return column.Name == name })
-}
-
-// derivedName joins a stem and a suffix into a name that the parser will not cut short.
-func derivedName(stem, suffix string) string {
-	const maxName = 63
-	return strings.ToValidUTF8(stem[:min(len(stem), maxName-len(suffix))], "") + suffix
-}
-
-func (p *planner) createTable(s *ast.CreateTable) Statement {
-	create, defaults := p.shaped(s.Create, catalog.Table, s.Shape)
-	create.Object.Bound = &bind.TableDefinition{Defaults: defaults}
-	return &CreateTable{create}
+// primaryKey gives one to a table or source that is being edited.
+func (p *planner) primaryKey(object *catalog.Object, key ast.Constraint) {
+	if len(object.Key) > 0 {
+		p.Failf(key.Position(), sqlerr.InvalidTableDefinition, `multiple primary keys for %s "%s" are not allowed`, object.Kind, object.Name)
+	}
+	if object.KeyName = key.Name; key.Name == "" || key.LocalName {
+		object.KeyName = freeName(func(name string) bool { return p.cat().ByName(object.Schema, name) != nil }, "_pkey", object.Name)
+	}
+	object.Key = p.keyColumns(object, key, "primary key")
+	for _, ordinal := range object.Key {
+		object.Columns[ordinal].NotNull = true
+	}
 }

@@ -24,17 +24,38 @@ func (p *planner) view(s *ast.CreateView, kind catalog.Kind) (Create, *bind.Rela
 	for i := range min(len(s.Columns), len(columns)) {
 		columns[i].Name = s.Columns[i]
 	}
+	p.NoteReads(r)
 	return p.create(s.Create, kind, columns), r
 }
 
-func (p *planner) createView(s *ast.CreateView) Statement {
+func (p *planner) createView(s *ast.CreateView) *catalog.Object {
 	p.Define("a view")
 	create, _ := p.view(s, catalog.View)
 	create.Object.Bound = &bind.ViewDefinition{Query: s.Query}
-	return &CreateView{create}
+	return create.Object
 }
 
-func (p *planner) createMaterializedView(s *ast.CreateView) Statement {
+// replaceView gives a view another query, which may only add columns at the end.
+func (d *definer) replaceView(old, view *catalog.Object) {
+	invalid := func(format string, args ...any) { d.Failf(0, sqlerr.InvalidTableDefinition, format, args...) }
+	if old.Kind != catalog.View {
+		d.Failf(0, sqlerr.WrongObjectType, `"%s" is not a view`, old.Name)
+	}
+	if len(view.Columns) < len(old.Columns) {
+		invalid("cannot drop columns from view")
+		return
+	}
+	for i, was := range old.Columns {
+		if now := view.Columns[i]; now.Name != was.Name {
+			invalid(`cannot change name of view column "%s" to "%s"`, was.Name, now.Name)
+		} else if now.Type != was.Type {
+			invalid(`cannot change data type of view column "%s" from %s to %s`, was.Name, was.Type, now.Type)
+		}
+	}
+	d.replace(old, view)
+}
+
+func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 	p.Maintain("a materialized view")
 	create, r := p.view(s, catalog.MaterializedView)
 	view := &CreateMaterializedView{Create: create}

@@ -23,6 +23,10 @@ func (p *planner) explain(s *ast.Explain) Statement {
 	if p.failed() {
 		return nil
 	}
+	if p.printer == nil {
+		p.Fail(0, sqlerr.Unsupported("EXPLAIN of a statement that has no plan"))
+		return nil
+	}
 	var headings []string
 	switch n := statement.(type) {
 	case *Query:

@@ -80,7 +80,8 @@ func describe(w *world, sql string) string {
 	return text
 }
 
-func describeStatement(w *world, statement Statement) string {
+// describeStatement also takes a Build.
+func describeStatement(w *world, statement any) string {
 	switch s := statement.(type) {
 	case *Query:
 		return describeColumns(s.Columns)
@@ -103,8 +104,16 @@ func describeStatement(w *world, statement Statement) string {
 		return fmt.Sprintf("%s %v defaults=%sinclude=%v", describeObject(w, s.Object), s.Connection, defaults, s.Include)
 	case *CreateSink:
 		return fmt.Sprintf("%s %v planned=%t upsert-key=%v", describeObject(w, s.Object), s.Connection, s.Plan != nil, s.Key)
-	case interface{ created() *catalog.Object }:
-		return describeObject(w, s.created())
+	case Build:
+		return describeObject(w, s.Built())
+	case *Definition:
+		if len(s.Builds) > 0 {
+			return describeStatement(w, s.Builds[0])
+		}
+		if changed, _ := s.Catalog.Since(w.catalog); len(changed) > 0 {
+			return describeObject(w, changed[0])
+		}
+		return s.Tag
 	}
 	return strings.TrimPrefix(fmt.Sprintf("%T", statement), "*planner.")
 }

@@ -25,9 +25,7 @@ func Plan(cat *catalog.Catalog, statement ast.Statement, options Options) (*Plan
 				WithHint("The rules are %s.", strings.Join(RuleNames(), ", "))
 		}
 	}
-	options.Zone = cmp.Or(options.Zone, time.UTC)
-	p := &planner{Binder: bind.New(cat, options.Zone, options.Parameters), catalog: cat, options: options}
-	p.lowerer.Query = p.Plan
+	p := newPlanner(cat, options)
 	planned := &Planned{Statement: p.statement(statement), Parameters: p.Parameters()}
 	if err := cmp.Or(p.Err(), p.lowerer.Err); err != nil {
 		return nil, err
@@ -43,11 +41,20 @@ func RuleNames() []string { return rules.Names() }
 // which its methods may return nil.
 type planner struct {
 	*bind.Binder
-	catalog *catalog.Catalog
 	options Options
 	lowerer lower.Lowerer
 	// printer prints the statement's physical plan, if keepNames was called.
 	printer *explain.Printer
+}
+
+func newPlanner(cat *catalog.Catalog, options Options) *planner {
+	options.Zone = cmp.Or(options.Zone, time.UTC)
+	p := &planner{Binder: bind.New(cat, options.Zone, options.Parameters), options: options}
+	if p.SearchPath, p.Sequences = options.SearchPath, options.Sequences; p.SearchPath == nil {
+		p.SearchPath = []string{catalog.PublicSchema}
+	}
+	p.lowerer.Query = p.Plan
+	return p
 }
 
 func (p *planner) failed() bool { return p.Err() != nil }
@@ -68,19 +75,10 @@ func (p *planner) statement(statement ast.Statement) Statement {
 		return &CopyTo{Rows: p.statement(s.Rows), Format: p.copyFormat(s.Options)}
 	case *ast.Subscribe:
 		return p.subscribe(s)
-	case *ast.CreateTable:
-		return p.createTable(s)
-	case *ast.CreateView:
-		if s.Materialized {
-			return p.createMaterializedView(s)
-		}
-		return p.createView(s)
-	case *ast.CreateIndex:
-		return p.createIndex(s)
-	case *ast.CreateSource:
-		return p.createSource(s)
-	case *ast.CreateSink:
-		return p.createSink(s)
+	case *ast.Truncate:
+		return p.truncate(s)
+	case ast.Definition:
+		return p.define(s)
 	case *ast.Explain:
 		return p.explain(s)
 	case *ast.ExplainView:
@@ -128,30 +126,4 @@ func (p *planner) query(q *ast.Query) *Query {
 		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(),
 		Order: lower.SortKeys(r.Order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),
 	}
-}
-
-func (p *planner) insert(s *ast.Insert) Statement {
-	table := p.Writable(s.Table, "insert into")
-	if table == nil {
-		return nil
-	}
-	return &Insert{Table: table, Rows: p.physical(p.Insert(table, s))}
-}
-
-func (p *planner) update(s *ast.Update) Statement {
-	table := p.Writable(s.Table.Name, "update")
-	if table == nil {
-		return nil
-	}
-	rows, assigned := p.Update(table, s)
-	changesKey := slices.ContainsFunc(assigned, func(ordinal int) bool { return slices.Contains(table.Key, ordinal) })
-	return &Update{Table: table, Rows: p.physical(rows), ChangesKey: changesKey}
-}
-
-func (p *planner) delete(s *ast.Delete) Statement {
-	table := p.Writable(s.Table.Name, "delete from")
-	if table == nil {
-		return nil
-	}
-	return &Delete{Table: table, Rows: p.physical(p.Delete(table, s))}
 }

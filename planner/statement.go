@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -12,21 +13,32 @@ import (
 type Options struct {
 	// Zone is the session's TimeZone.
 	Zone *time.Location
+	// SearchPath lists the schemas of names that have none. Nil stands for the public one.
+	SearchPath []string
+	// Sequences is what a plan that counts will call.
+	Sequences Sequences
+	// IgnoreForeignKeys is foreign_key_checks = off.
+	IgnoreForeignKeys bool
+	// ID, if set, is for the object that a CREATE names.
+	ID catalog.ID
 	// Parameters are the types that the client gave; Unknown ones are inferred.
 	Parameters []types.Type
 	// DisabledRules names rewrite rules to leave out. Results do not change.
 	DisabledRules []string
 }
 
+// Sequences is the state of sequences as one session sees it.
+type Sequences = bind.Sequences
+
 // Planned is a statement ready to run. It is immutable, holds no parameter's
-// value and no reading of the clock, and stays valid while the catalog's version
-// and the zone stay the same.
+// value and no reading of the clock, and stays valid while the catalog and the
+// options stay the same.
 type Planned struct {
 	Statement  Statement
 	Parameters []types.Type
 }
 
-// Statement is one of the types in this file.
+// Statement is a Definition, or one of the types in this file or in write.go.
 type Statement interface{ planned() }
 
 // Query gives rows to a client.
@@ -39,37 +51,6 @@ type Query struct {
 	// Offset and Limit are bigint and read no column. Either may be nil, which
 	// means the same as NULL.
 	Offset, Limit plan.Expr
-}
-
-// Insert adds Rows, which have the table's columns and exact types.
-type Insert struct {
-	Table *catalog.Object
-	Rows  plan.Node
-}
-
-// Update replaces rows. Rows has the table's columns twice: old, then new.
-type Update struct {
-	Table *catalog.Object
-	Rows  plan.Node
-	// ChangesKey says that a column of the primary key is assigned.
-	ChangesKey bool
-}
-
-// Delete removes Rows, which have the table's columns.
-type Delete struct {
-	Table *catalog.Object
-	Rows  plan.Node
-}
-
-// CopyFrom is COPY FROM STDIN.
-type CopyFrom struct {
-	Table  *catalog.Object
-	Format types.CopyFormat
-	// Fields are the table's columns that a line of input gives.
-	Fields []int
-	// Row computes each of the table's columns from Fields, by position in
-	// Fields. It is nil when Fields is every column in order.
-	Row []plan.Expr
 }
 
 // CopyTo is COPY TO STDOUT.
@@ -98,19 +79,17 @@ type Subscribe struct {
 	DependsOn []catalog.ID
 }
 
-// Create is what the CREATE statements share. The planner has not checked that
-// the name is free, though a name that it chose itself is.
-type Create struct {
-	// Object lacks only its ID.
-	Object      *catalog.Object
-	IfNotExists bool
-}
+// Build is how to give an object its operators: one of the types that embed Create.
+type Build interface{ Built() *catalog.Object }
 
-// CreateTable makes a table.
+// Create is what every Build has.
+type Create struct{ Object *catalog.Object }
+
+// Built implements Build.
+func (c *Create) Built() *catalog.Object { return c.Object }
+
+// CreateTable makes an empty table.
 type CreateTable struct{ Create }
-
-// CreateView makes a view, which the planner expands wherever it is read.
-type CreateView struct{ Create }
 
 // CreateMaterializedView makes a maintained view.
 type CreateMaterializedView struct {
@@ -121,13 +100,11 @@ type CreateMaterializedView struct {
 	Retain time.Duration
 }
 
-// CreateIndex arranges a relation by other keys.
+// CreateIndex arranges a relation by other keys, for an index or a foreign key.
 type CreateIndex struct {
 	Create
 	// Key reads the columns of the relation.
 	Key []plan.Expr
-	// Unique is set only for columns of a table, which the object's Key then lists.
-	Unique bool
 }
 
 // Connection is how a source or sink reaches the outside. Names are in lower
@@ -163,11 +140,6 @@ type CreateSink struct {
 type Explain struct{ Lines []string }
 
 func (*Query) planned()     {}
-func (*Insert) planned()    {}
-func (*Update) planned()    {}
-func (*Delete) planned()    {}
-func (*CopyFrom) planned()  {}
 func (*CopyTo) planned()    {}
 func (*Subscribe) planned() {}
-func (*Create) planned()    {}
 func (*Explain) planned()   {}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -16,10 +17,17 @@ func (p *planner) live(from ast.Collection, reader string) Live {
 	var r *bind.Relation
 	if from.Query != nil {
 		r = p.Nested(from.Query)
-	} else if object := p.Object(from.Name); object != nil && object.Stored() {
-		return Live{Relation: object, Columns: object.Columns}
 	} else {
 		r = p.All(from.Name)
+	}
+	if p.NoteReads(r); from.Query == nil && !p.failed() {
+		if object := p.Object(from.Name); object.Stored() {
+			columns := r.Describe()
+			for i := range columns {
+				columns[i].NotNull = object.Columns[i].NotNull
+			}
+			return Live{Relation: object, Columns: columns}
+		}
 	}
 	return Live{Plan: p.physical(r), Columns: r.Describe()}
 }
@@ -63,8 +71,31 @@ func (p *planner) connection(c ast.Connection) Connection {
 	return Connection{Kind: c.Kind, Address: c.Address, Format: c.Format, Envelope: c.Envelope.Name, Options: options}
 }
 
-func (p *planner) createSource(s *ast.CreateSource) Statement {
-	create, defaults := p.shaped(s.Create, catalog.Source, s.Shape)
+// declared returns a source with its declared columns and key, and the DEFAULT of each column or nil.
+func (p *planner) declared(s *ast.CreateSource) (Create, []*logical.Expr) {
+	p.Define("a source")
+	var columns []types.Column
+	defaults := make([]*logical.Expr, len(s.Columns))
+	for i, definition := range s.Columns {
+		if columns = append(columns, p.column(definition)); definition.Default != nil {
+			defaults[i] = p.Default(definition.Default, columns[i])
+		}
+		if definition.Identity != nil {
+			p.Fail(definition.Position(), sqlerr.Unsupported("a serial or identity column in a source"))
+		}
+	}
+	create := p.create(s.Create, catalog.Source, columns)
+	for _, constraint := range s.Constraints {
+		if constraint.Kind != ast.PrimaryKey {
+			p.Fail(constraint.Position(), sqlerr.Unsupported("a %s constraint on a source", constraint.Kind).WithHint("Only writes to a table can be refused."))
+		}
+		p.primaryKey(create.Object, constraint)
+	}
+	return create, defaults
+}
+
+func (p *planner) createSource(s *ast.CreateSource) Build {
+	create, defaults := p.declared(s)
 	source := &CreateSource{Create: create, Connection: p.connection(s.Connection), Defaults: make([]*types.Value, len(defaults))}
 	if len(s.Envelope.Key) > 0 {
 		p.Fail(s.Envelope.Position(), sqlerr.Unsupported("KEY in the envelope of a source").WithHint("Declare a PRIMARY KEY in the column list."))
@@ -76,7 +107,7 @@ func (p *planner) createSource(s *ast.CreateSource) Statement {
 	}
 	for _, include := range s.Include {
 		name := include.Column.Name
-		if ordinalOf(create.Object.Columns, name) >= 0 || slices.ContainsFunc(source.Include, func(other Include) bool { return other.Column == name }) {
+		if create.Object.Ordinal(name) >= 0 || slices.ContainsFunc(source.Include, func(other Include) bool { return other.Column == name }) {
 			p.Fail(include.Column.Position(), sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name).
 				WithHint("INCLUDE adds the column itself. Give it another name with AS."))
 		}
@@ -85,11 +116,11 @@ func (p *planner) createSource(s *ast.CreateSource) Statement {
 	return source
 }
 
-func (p *planner) createSink(s *ast.CreateSink) Statement {
+func (p *planner) createSink(s *ast.CreateSink) Build {
 	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
 	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
 	for _, column := range s.Envelope.Key {
-		switch ordinal := ordinalOf(sink.Columns, column.Name); {
+		switch ordinal := sink.Object.Ordinal(column.Name); {
 		case ordinal < 0:
 			p.Failf(column.Position(), sqlerr.UndefinedColumn, `column "%s" named in key does not exist`, column.Name)
 		case slices.Contains(sink.Key, ordinal):

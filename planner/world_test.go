@@ -23,7 +23,7 @@ func newWorld() *world {
 }
 
 func (w *world) add(object *catalog.Object) {
-	object.ID = catalog.ID(w.catalog.Version() + 1)
+	object.ID = w.catalog.LastID() + 1
 	w.catalog = w.catalog.With(object)
 }
 
@@ -44,13 +44,11 @@ func (w *world) mustPlan(t testing.TB, sql string, options Options) Statement {
 	return planned.Statement
 }
 
-func (c *Create) created() *catalog.Object { return c.Object }
-
 // define plans each CREATE of a script and keeps its object.
 func (w *world) define(t testing.TB, script string) {
 	t.Helper()
 	for _, sql := range split(script) {
-		w.add(w.mustPlan(t, sql, Options{}).(interface{ created() *catalog.Object }).created())
+		w.catalog = w.mustPlan(t, sql, Options{}).(*Definition).Catalog
 	}
 }
 

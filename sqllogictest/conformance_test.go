@@ -173,7 +173,7 @@ func (c census) String() string {
 func TestOnlyRefusalsAndPostgresExcuseAFailure(t *testing.T) {
 	t.Parallel()
 	script := parse(t, `statement ok
-CREATE TABLE checked (a int CHECK (a > 0))
+CREATE TABLE checked (a int) PARTITION BY RANGE (a)
 
 query I
 SELECT a FROM checked

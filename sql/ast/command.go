@@ -63,31 +63,6 @@ type Command interface {
 	command()
 }
 
-// Drop is DROP of any kind of object.
-type Drop struct {
-	Source
-	Kind  ObjectKind
-	Names []Name
-	// Signatures has, for each name of a function, its parameters or nil.
-	Signatures []*Signature
-	IfExists   bool
-	Cascade    bool
-}
-
-// Signature picks one of the functions with a name.
-type Signature struct{ Parameters []TypeName }
-
-// Comment is COMMENT ON. An empty Comment removes it.
-type Comment struct {
-	Source
-	// Kind is empty for a column or a constraint, and Name is then its relation.
-	Kind               ObjectKind
-	Name               Name
-	Signature          *Signature
-	Column, Constraint string
-	Comment            string
-}
-
 // Nothing is a statement that has nothing to do here but answer with its tag.
 type Nothing struct {
 	Source
@@ -171,8 +146,6 @@ type Transaction struct {
 	ReadOnly bool
 }
 
-func (*Drop) command()        {}
-func (*Comment) command()     {}
 func (*Nothing) command()     {}
 func (*Set) command()         {}
 func (*Show) command()        {}

@@ -45,6 +45,8 @@ type SequenceOptions struct {
 	Cycle   *bool
 	// OwnedBy has no Table for OWNED BY NONE.
 	OwnedBy *ColumnRef
+	// Name is the SEQUENCE NAME of an identity column, or empty.
+	Name Name
 }
 
 // CreateEnum is CREATE TYPE … AS ENUM.

@@ -87,6 +87,8 @@ type References struct {
 	Columns            []string
 	MatchFull          bool
 	OnDelete, OnUpdate Action
+	// Deferred puts the check off until COMMIT.
+	Deferred bool
 }
 
 // Action is what happens to rows when the key that they refer to goes.

@@ -6,26 +6,62 @@ import (
 	"slices"
 )
 
-type qualifiedName struct{ schema, name string }
+type qualifiedName struct {
+	namespace    Namespace
+	schema, name string
+}
+
+func nameOf(o *Object) qualifiedName { return qualifiedName{o.Kind.Namespace(), o.Schema, o.Name} }
 
 // Catalog is one version of the set of objects. The zero value is empty.
 type Catalog struct {
-	version uint64
-	byID    map[ID]*Object
-	byName  map[qualifiedName]*Object
-	// dependents has, for each object, those that name it, in id order.
-	dependents map[ID][]*Object
+	lastID ID
+	byID   map[ID]*Object
+	byName map[qualifiedName][]ID
+	// dependents has, for each object, those that depend on it, in id order.
+	dependents map[ID][]ID
 }
 
-// Version grows with every change, so plans can be checked for staleness.
-func (c *Catalog) Version() uint64 { return c.version }
+// LastID returns the highest id that has been in use.
+func (c *Catalog) LastID() ID { return c.lastID }
+
+// Reserving returns a catalog whose LastID is at least id.
+func (c *Catalog) Reserving(id ID) *Catalog {
+	next := *c
+	next.lastID = max(c.lastID, id)
+	return &next
+}
 
 // ByID returns an object, or nil.
 func (c *Catalog) ByID(id ID) *Object { return c.byID[id] }
 
-// ByName returns an object, or nil. An empty schema means the public one.
+// ByName returns a relation, or nil. An empty schema means the public one.
 func (c *Catalog) ByName(schema, name string) *Object {
-	return c.byName[qualifiedName{cmp.Or(schema, PublicSchema), name}]
+	return c.Find(Relations, nil, cmp.Or(schema, PublicSchema), name)
+}
+
+// Named returns the objects with a name: at most one, unless they are functions.
+func (c *Catalog) Named(namespace Namespace, schema, name string) []*Object {
+	return c.objects(c.byName[qualifiedName{namespace, schema, name}])
+}
+
+// Find returns the object with a name in a schema or, if that is empty, the
+// first along a search path. It returns nil if there is none.
+func (c *Catalog) Find(namespace Namespace, path []string, schema, name string) *Object {
+	if schema != "" || namespace == Schemas {
+		path = []string{schema}
+	}
+	for _, schema := range path {
+		if ids := c.byName[qualifiedName{namespace, schema, name}]; len(ids) > 0 {
+			return c.byID[ids[0]]
+		}
+	}
+	return nil
+}
+
+// HasSchema reports whether a schema exists.
+func (c *Catalog) HasSchema(name string) bool {
+	return name == PublicSchema || name == SystemSchema || c.Find(Schemas, nil, "", name) != nil
 }
 
 // Objects returns every object in order of creation.
@@ -33,15 +69,56 @@ func (c *Catalog) Objects() []*Object {
 	return slices.SortedFunc(maps.Values(c.byID), byID)
 }
 
+// Dependents returns the objects that depend directly on one, in order of creation.
+func (c *Catalog) Dependents(id ID) []*Object { return c.objects(c.dependents[id]) }
+
+// Parts returns the objects of a kind that are part of a relation, in order of creation.
+func (c *Catalog) Parts(relation ID, kind Kind) []*Object {
+	return c.dependentsWhere(relation, func(o *Object) bool { return o.On == relation && o.Kind == kind })
+}
+
 // Indexes returns the indexes of a relation, in order of creation.
-func (c *Catalog) Indexes(relation ID) []*Object {
-	var indexes []*Object
-	for _, dependent := range c.dependents[relation] {
-		if dependent.Kind == Index {
-			indexes = append(indexes, dependent)
+func (c *Catalog) Indexes(relation ID) []*Object { return c.Parts(relation, Index) }
+
+// UniqueIndexes returns those of a table's indexes that are unique.
+func (c *Catalog) UniqueIndexes(table ID) []*Object {
+	return c.dependentsWhere(table, func(o *Object) bool { return o.On == table && o.Unique })
+}
+
+// ForeignKeys returns the foreign keys of a table.
+func (c *Catalog) ForeignKeys(table ID) []*Object {
+	return c.dependentsWhere(table, func(o *Object) bool { return o.On == table && o.References != nil })
+}
+
+// Referrers returns the foreign keys that refer to a table.
+func (c *Catalog) Referrers(table ID) []*Object {
+	return c.dependentsWhere(table, func(o *Object) bool { return o.References != nil && o.References.Table == table })
+}
+
+// DefaultOf returns the default of a column, or nil.
+func (c *Catalog) DefaultOf(table ID, ordinal int) *Object {
+	for _, id := range c.dependents[table] {
+		if o := c.byID[id]; o.Kind == Default && o.On == table && o.Covers[0] == ordinal {
+			return o
 		}
 	}
-	return indexes
+	return nil
+}
+
+func (c *Catalog) dependentsWhere(id ID, wanted func(*Object) bool) (found []*Object) {
+	for _, dependent := range c.dependents[id] {
+		if o := c.byID[dependent]; wanted(o) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func (c *Catalog) objects(ids []ID) (found []*Object) {
+	for _, id := range ids {
+		found = append(found, c.byID[id])
+	}
+	return found
 }
 
 // Upstream returns the given objects and all that they depend on at any depth,
@@ -58,27 +135,49 @@ func (c *Catalog) Upstream(ids ...ID) []*Object {
 }
 
 // Downstream returns the given objects and all that depend on them at any
-// depth, in order of creation.
+// depth, in the order of Ordered.
 func (c *Catalog) Downstream(objects ...*Object) []*Object {
 	found := map[ID]*Object{}
 	for pending := slices.Clone(objects); len(pending) > 0; pending = pending[1:] {
 		if object := pending[0]; found[object.ID] == nil {
 			found[object.ID] = object
-			pending = append(pending, c.dependents[object.ID]...)
+			pending = append(pending, c.Dependents(object.ID)...)
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), byID)
+	return Ordered(found)
 }
 
-// With returns a catalog that also has object, whose name is new and whose id
-// is higher than those of its dependencies.
-func (c *Catalog) With(object *Object) *Catalog {
+// Ordered returns objects so that each comes after those that it depends on, and
+// otherwise in order of creation.
+func Ordered(objects map[ID]*Object) (ordered []*Object) {
+	seen := map[ID]bool{}
+	var visit func(ID)
+	visit = func(id ID) {
+		if object := objects[id]; object != nil && !seen[id] {
+			seen[id] = true
+			for _, needed := range object.DependsOn {
+				visit(needed)
+			}
+			ordered = append(ordered, object)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(objects)) {
+		visit(id)
+	}
+	return ordered
+}
+
+// With returns a catalog that has the given objects, in place of any with their ids.
+func (c *Catalog) With(objects ...*Object) *Catalog {
 	next := c.successor()
-	next.byID[object.ID] = object
-	next.byName[qualifiedName{object.Schema, object.Name}] = object
-	for _, id := range object.DependsOn {
-		if !slices.Contains(next.dependents[id], object) {
-			next.dependents[id] = append(slices.Clip(next.dependents[id]), object)
+	for _, object := range objects {
+		next.remove(object.ID)
+		next.byID[object.ID], next.lastID = object, max(next.lastID, object.ID)
+		if object.Kind.Namespace() != "" {
+			include(next.byName, nameOf(object), object.ID)
+		}
+		for _, id := range object.DependsOn {
+			include(next.dependents, id, object.ID)
 		}
 	}
 	return next
@@ -88,23 +187,60 @@ func (c *Catalog) With(object *Object) *Catalog {
 func (c *Catalog) Without(objects ...*Object) *Catalog {
 	next := c.successor()
 	for _, object := range objects {
-		delete(next.byID, object.ID)
-		delete(next.byName, qualifiedName{object.Schema, object.Name})
-		delete(next.dependents, object.ID)
-		for _, id := range object.DependsOn {
-			if others, ok := next.dependents[id]; ok {
-				next.dependents[id] = slices.DeleteFunc(slices.Clone(others), func(o *Object) bool { return o.ID == object.ID })
-			}
-		}
+		next.remove(object.ID)
 	}
 	return next
 }
 
+// Since returns the objects that are new or edited since an earlier version, and
+// those of it that are gone, each in order of creation.
+func (c *Catalog) Since(earlier *Catalog) (changed, dropped []*Object) {
+	for id, object := range c.byID {
+		if earlier.byID[id] != object {
+			changed = append(changed, object)
+		}
+	}
+	for id, object := range earlier.byID {
+		if c.byID[id] == nil {
+			dropped = append(dropped, object)
+		}
+	}
+	slices.SortFunc(changed, byID)
+	slices.SortFunc(dropped, byID)
+	return changed, dropped
+}
+
+func (c *Catalog) remove(id ID) {
+	if object := c.byID[id]; object != nil {
+		delete(c.byID, id)
+		exclude(c.byName, nameOf(object), id)
+		for _, needed := range object.DependsOn {
+			exclude(c.dependents, needed, id)
+		}
+	}
+}
+
+// include and exclude replace a sorted list, which earlier versions share.
+func include[K comparable](lists map[K][]ID, key K, id ID) {
+	if i, found := slices.BinarySearch(lists[key], id); !found {
+		lists[key] = slices.Insert(slices.Clip(lists[key]), i, id)
+	}
+}
+
+func exclude[K comparable](lists map[K][]ID, key K, id ID) {
+	list := lists[key]
+	if i, found := slices.BinarySearch(list, id); found && len(list) == 1 {
+		delete(lists, key)
+	} else if found {
+		lists[key] = slices.Concat(list[:i], list[i+1:])
+	}
+}
+
 func (c *Catalog) successor() *Catalog {
 	if c.byID == nil {
-		return &Catalog{1, map[ID]*Object{}, map[qualifiedName]*Object{}, map[ID][]*Object{}}
+		return &Catalog{c.lastID, map[ID]*Object{}, map[qualifiedName][]ID{}, map[ID][]ID{}}
 	}
-	return &Catalog{c.version + 1, maps.Clone(c.byID), maps.Clone(c.byName), maps.Clone(c.dependents)}
+	return &Catalog{c.lastID, maps.Clone(c.byID), maps.Clone(c.byName), maps.Clone(c.dependents)}
 }
 
 func byID(a, b *Object) int { return cmp.Compare(a.ID, b.ID) }

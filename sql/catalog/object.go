@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"slices"
 	"time"
 
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -12,7 +14,7 @@ type ID uint32
 // Kind is the kind of an object, as SQL spells it.
 type Kind string
 
-// The kinds of object. They share one namespace in each schema.
+// The kinds of object.
 const (
 	Table            Kind = "table"
 	Source           Kind = "source"
@@ -20,8 +22,17 @@ const (
 	MaterializedView Kind = "materialized view"
 	Index            Kind = "index"
 	Sink             Kind = "sink"
+	Sequence         Kind = "sequence"
 	// Status is a read-only table computed when read, which no view can follow.
-	Status Kind = "system table"
+	Status   Kind = "system table"
+	Schema   Kind = "schema"
+	Function Kind = "function"
+	Type     Kind = "type"
+	// Constraint is a CHECK or a foreign key. A UNIQUE constraint is an Index,
+	// and a primary key is part of its table.
+	Constraint Kind = "constraint"
+	// Default is the DEFAULT of one column.
+	Default Kind = "default value"
 )
 
 // WithArticle returns the kind as a message names one.
@@ -32,41 +43,169 @@ func (k Kind) WithArticle() string {
 	return "a " + string(k)
 }
 
-// The schemas.
+// Namespace is a set of kinds whose names must differ within a schema.
+type Namespace string
+
+// The namespaces. Functions may share a name.
+const (
+	Relations Namespace = "relation"
+	Schemas   Namespace = "schema"
+	Functions Namespace = "function"
+	Types     Namespace = "type"
+)
+
+// Namespace is empty for a kind that is found through its table.
+func (k Kind) Namespace() Namespace {
+	switch k {
+	case Schema, Function, Type:
+		return Namespace(k)
+	case Constraint, Default:
+		return ""
+	}
+	return Relations
+}
+
+// The schemas that are always there. They have no Object.
 const (
 	PublicSchema = "public"
 	SystemSchema = "freshet"
 )
 
-// Object is anything with a name. It does not change once it is in a catalog.
+// Object is anything that can be created. It does not change once it is in a
+// catalog: ALTER puts an edited copy, with the same ID, in its place.
 type Object struct {
-	ID     ID
-	Kind   Kind
+	ID   ID
+	Kind Kind
+	// Schema is empty for a schema.
 	Schema string
 	Name   string
-	// SQL is the CREATE statement as typed, without its semicolon.
-	SQL string
+
+	// Statement is the one that made the object, with its text as typed.
+	Statement ast.Statement
 	// Zone is the TimeZone in which the object was created.
 	Zone *time.Location
-	// DependsOn lists the objects that the statement names.
+	// Names has what each name in the statement stood for.
+	Names []Binding
+	// DependsOn lists the objects that this one cannot be without.
 	DependsOn []ID
+	// Altered has the text of each ALTER of the object.
+	Altered []string
 
 	// Columns are those of a relation, or of what a sink sends.
 	Columns []types.Column
 	// Key lists columns that are unique and by which the relation can be looked
 	// up: the PRIMARY KEY of a table or source, or a key derived for a
-	// materialized view. For a unique index, it lists columns of its relation.
+	// materialized view.
 	Key []int
 	// KeyName is the name of the PRIMARY KEY constraint.
 	KeyName string
-	// On is the relation of an index.
+
+	// On is the relation that the object is a part of, and is dropped with.
 	On ID
-	// Bound is the planner's own form of the definition, such as a view's query,
-	// a table's defaults or an index's expressions.
+	// Covers lists columns of On: those of a foreign key or of an index on plain
+	// columns, or the one that has a default or owns a sequence.
+	Covers []int
+	// Expressions are those of a CHECK, a default or an index on expressions, as
+	// positions in ast.Expressions(Statement).
+	Expressions []int
+	// Unique is set for an index, and Constrains if a UNIQUE constraint made it.
+	Unique, Constrains bool
+	// NotValid says that the rows from before a constraint have not been checked.
+	NotValid bool
+	// References is set for a foreign key.
+	References *References
+	// Counting is set for a sequence.
+	Counting *Counting
+	// Identity is set for a default that is the next value of the sequence Counter.
+	Identity ast.IdentityKind
+	Counter  ID
+
+	// Comments has the object's own under "", and else those of its columns.
+	Comments map[string]string
+	// KeyComment is that of the PRIMARY KEY constraint.
+	KeyComment string
+
+	// Bound is the planner's own form of the definition, such as a view's query
+	// or an index's expressions.
 	Bound any
+}
+
+// References is what a foreign key refers to. Its form in JSON is stored.
+type References struct {
+	// Table has Columns, one for each that the foreign key covers, as its primary
+	// key or in the unique index Index.
+	Table   ID    `json:"table,omitempty"`
+	Index   ID    `json:"index,omitempty"`
+	Columns []int `json:"columns,omitempty"`
+	// Awaited takes their place until the table is created.
+	Awaited *AwaitedTable `json:"awaited,omitempty"`
+
+	MatchFull bool       `json:"match_full,omitempty"`
+	Deferred  bool       `json:"deferred,omitempty"`
+	OnDelete  ast.Action `json:"on_delete,omitempty"`
+	OnUpdate  ast.Action `json:"on_update,omitempty"`
+}
+
+// AwaitedTable is a table that a foreign key refers to by name alone. Without
+// Columns, it refers to the primary key.
+type AwaitedTable struct {
+	Schema  string   `json:"schema"`
+	Name    string   `json:"name"`
+	Columns []string `json:"columns,omitempty"`
+}
+
+// Counting is how a sequence counts. Its form in JSON is stored.
+type Counting struct {
+	// Bits is the width of its integer type.
+	Bits      int   `json:"bits"`
+	Start     int64 `json:"start"`
+	Increment int64 `json:"increment"`
+	Min       int64 `json:"min"`
+	Max       int64 `json:"max"`
+	Cycle     bool  `json:"cycle,omitempty"`
 }
 
 // Stored reports whether the dataflow holds the object's rows.
 func (o *Object) Stored() bool {
 	return o.Kind == Table || o.Kind == Source || o.Kind == MaterializedView
+}
+
+// Label returns the name, with its schema unless that is the public one.
+func (o *Object) Label() string {
+	if o.Schema == "" || o.Schema == PublicSchema {
+		return o.Name
+	}
+	return o.Schema + "." + o.Name
+}
+
+// Copy returns an object to edit. Its lists are its own; its Comments and what
+// it points to are not.
+func (o *Object) Copy() *Object {
+	c := *o
+	c.Names, c.DependsOn, c.Altered = slices.Clone(o.Names), slices.Clone(o.DependsOn), slices.Clone(o.Altered)
+	c.Columns, c.Key, c.Covers = slices.Clone(o.Columns), slices.Clone(o.Key), slices.Clone(o.Covers)
+	return &c
+}
+
+// ColumnNames returns the names of the given columns.
+func (o *Object) ColumnNames(ordinals []int) []string {
+	names := make([]string, len(ordinals))
+	for i, ordinal := range ordinals {
+		names[i] = o.Columns[ordinal].Name
+	}
+	return names
+}
+
+// Ordinal returns the position of the column with a name, or -1.
+func (o *Object) Ordinal(name string) int {
+	return slices.IndexFunc(o.Columns, func(column types.Column) bool { return column.Name == name })
+}
+
+// KeyColumns returns the columns of a relation by which it, or this part of it,
+// finds rows. It is nil for an index on expressions.
+func (o *Object) KeyColumns() []int {
+	if o.On == 0 {
+		return o.Key
+	}
+	return o.Covers
 }

@@ -8,33 +8,18 @@ import (
 	"github.com/freshet-db/freshet/sql/ast"
 )
 
-var droppable = map[pg.ObjectType]ast.ObjectKind{
-	pg.ObjectType_OBJECT_TABLE:   "table",
-	pg.ObjectType_OBJECT_VIEW:    "view",
-	pg.ObjectType_OBJECT_MATVIEW: "materialized view",
-	pg.ObjectType_OBJECT_INDEX:   "index",
-}
-
-func (c *converter) drop(s *pg.DropStmt, source ast.Source) ast.Statement {
-	kind, ok := droppable[s.RemoveType]
-	if !ok {
-		c.refuse(nowhere, statementName(source.SQL))
-		return nil
-	}
-	c.refuseIf(s.Concurrent, nowhere, "DROP INDEX CONCURRENTLY")
-	names := each(s.Objects, func(node *pg.Node) ast.Name {
-		schema, name := c.qualified(node.GetList().Items, nowhere)
-		return ast.Name{Schema: schema, Name: name}
-	})
-	return &ast.Drop{Source: source, Kind: kind, Names: names, IfExists: s.MissingOk, Cascade: s.Behavior == pg.DropBehavior_DROP_CASCADE}
-}
-
 func (c *converter) set(s *pg.VariableSetStmt, source ast.Source) ast.Statement {
 	c.refuseIf(s.IsLocal, nowhere, "SET LOCAL")
 	set := &ast.Set{Source: source, Name: strings.ToLower(s.Name)}
 	switch s.Kind {
 	case pg.VariableSetKind_VAR_SET_VALUE:
-		set.Value = strings.Join(each(s.Args, c.settingValue), ", ")
+		values := each(s.Args, c.settingValue)
+		for i, value := range values {
+			if set.Name == "search_path" {
+				values[i] = ast.QuoteName(value)
+			}
+		}
+		set.Value = strings.Join(values, ", ")
 	case pg.VariableSetKind_VAR_SET_DEFAULT:
 		set.Default = true
 	case pg.VariableSetKind_VAR_RESET, pg.VariableSetKind_VAR_RESET_ALL:
@@ -67,6 +52,7 @@ func (c *converter) settingValue(node *pg.Node) string {
 // listable has the kinds whose SHOW the grammar takes for that of a setting.
 var listable = map[string]ast.ObjectKind{
 	"tables": "table", "views": "view", "indexes": "index", "sources": "source", "sinks": "sink",
+	"sequences": "sequence", "schemas": "schema", "functions": "function", "types": "type",
 }
 
 func show(s *pg.VariableShowStmt, source ast.Source) ast.Statement {

@@ -13,6 +13,10 @@ import (
 func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 	switch n := node.Node.(type) {
 	case *pg.Node_SelectStmt:
+		if into := n.SelectStmt.IntoClause; into != nil {
+			n.SelectStmt.IntoClause = nil
+			return c.createTableAs(into, false, c.query(n.SelectStmt), source)
+		}
 		return &ast.Read{Source: source, Query: c.query(n.SelectStmt)}
 	case *pg.Node_InsertStmt:
 		return c.insert(n.InsertStmt, source)
@@ -24,16 +28,8 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 		return c.copy(n.CopyStmt, source)
 	case *pg.Node_ExplainStmt:
 		return c.explain(n.ExplainStmt, source)
-	case *pg.Node_CreateStmt:
-		return c.createTable(n.CreateStmt, source)
-	case *pg.Node_ViewStmt:
-		return c.createView(n.ViewStmt, source)
-	case *pg.Node_CreateTableAsStmt:
-		return c.createMaterializedView(n.CreateTableAsStmt, source)
-	case *pg.Node_IndexStmt:
-		return c.createIndex(n.IndexStmt, source)
-	case *pg.Node_DropStmt:
-		return c.drop(n.DropStmt, source)
+	case *pg.Node_TruncateStmt:
+		return c.truncate(n.TruncateStmt, source)
 	case *pg.Node_VariableSetStmt:
 		return c.set(n.VariableSetStmt, source)
 	case *pg.Node_VariableShowStmt:
@@ -46,6 +42,40 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 		return &ast.Refresh{Source: source, Name: c.name(n.RefreshMatViewStmt.Relation)}
 	case *pg.Node_DeallocateStmt:
 		return &ast.Deallocate{Source: source, Name: n.DeallocateStmt.Name}
+	}
+	return c.definition(node, source)
+}
+
+func (c *converter) definition(node *pg.Node, source ast.Source) ast.Statement {
+	switch n := node.Node.(type) {
+	case *pg.Node_CreateStmt:
+		return c.createTable(n.CreateStmt, source)
+	case *pg.Node_ViewStmt:
+		return c.createView(n.ViewStmt, source)
+	case *pg.Node_CreateTableAsStmt:
+		return c.createFromQuery(n.CreateTableAsStmt, source)
+	case *pg.Node_IndexStmt:
+		return c.createIndex(n.IndexStmt, source)
+	case *pg.Node_CreateSchemaStmt:
+		return c.createSchema(n.CreateSchemaStmt, source)
+	case *pg.Node_CreateSeqStmt:
+		return c.createSequence(n.CreateSeqStmt, source)
+	case *pg.Node_CreateEnumStmt:
+		return c.createEnum(n.CreateEnumStmt, source)
+	case *pg.Node_CreateFunctionStmt:
+		return c.createFunction(n.CreateFunctionStmt, source)
+	case *pg.Node_AlterTableStmt:
+		return c.alterTable(n.AlterTableStmt, source)
+	case *pg.Node_AlterSeqStmt:
+		return c.alterSequence(n.AlterSeqStmt, source)
+	case *pg.Node_RenameStmt:
+		return c.rename(n.RenameStmt, source)
+	case *pg.Node_AlterObjectSchemaStmt:
+		return c.setSchema(n.AlterObjectSchemaStmt, source)
+	case *pg.Node_DropStmt:
+		return c.drop(n.DropStmt, source)
+	case *pg.Node_CommentStmt:
+		return c.comment(n.CommentStmt, source)
 	}
 	c.refuse(nowhere, statementName(source.SQL))
 	return nil
@@ -66,57 +96,6 @@ func statementName(sql string) string {
 		return "MERGE"
 	}
 	return strings.Join(words[:last+1], " ")
-}
-
-// assigned returns the column that an INSERT or UPDATE names.
-func (c *converter) assigned(node *pg.Node) ast.Identifier {
-	target := node.GetResTarget()
-	c.refuseIf(len(target.Indirection) > 0, target.Location, "assignment to a qualified name, field or subscript")
-	return ast.Identifier{At: c.at(target.Location), Name: target.Name}
-}
-
-func (c *converter) insert(s *pg.InsertStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.OnConflictClause != nil, s.OnConflictClause.GetLocation(), "ON CONFLICT")
-	c.refuseIf(len(s.ReturningList) > 0, nowhere, "RETURNING")
-	c.refuseIf(s.Override > pg.OverridingKind_OVERRIDING_NOT_SET, nowhere, "OVERRIDING")
-	// Only those clauses could refer to an alias of the table.
-	insert := &ast.Insert{Source: source, With: c.with(s.WithClause), Table: c.name(s.Relation), Columns: each(s.Cols, c.assigned)}
-	if s.SelectStmt != nil {
-		insert.Rows = c.subquery(s.SelectStmt, "INSERT")
-	}
-	return insert
-}
-
-func (c *converter) update(s *pg.UpdateStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.WithClause != nil, nowhere, "WITH in UPDATE")
-	c.refuseIf(len(s.FromClause) > 0, nowhere, "UPDATE … FROM")
-	c.refuseIf(len(s.ReturningList) > 0, nowhere, "RETURNING")
-	return &ast.Update{Source: source, Table: c.table(s.Relation), Set: each(s.TargetList, c.assignment), Where: c.expr(s.WhereClause)}
-}
-
-func (c *converter) assignment(node *pg.Node) ast.Assignment {
-	target := node.GetResTarget()
-	value := target.Val
-	if multiple := value.GetMultiAssignRef(); multiple != nil {
-		switch row := multiple.Source.GetRowExpr(); {
-		case row == nil:
-			c.refuse(target.Location, "assignment of several columns from anything but a list")
-			return ast.Assignment{}
-		case len(row.Args) != int(multiple.Ncolumns):
-			c.fail(row.Location, sqlerr.New(sqlerr.SyntaxError, "number of columns does not match number of values"))
-			return ast.Assignment{}
-		default:
-			value = row.Args[multiple.Colno-1]
-		}
-	}
-	return ast.Assignment{Column: c.assigned(node), Value: c.expr(value)}
-}
-
-func (c *converter) delete(s *pg.DeleteStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.WithClause != nil, nowhere, "WITH in DELETE")
-	c.refuseIf(len(s.UsingClause) > 0, nowhere, "DELETE … USING")
-	c.refuseIf(len(s.ReturningList) > 0, nowhere, "RETURNING")
-	return &ast.Delete{Source: source, Table: c.table(s.Relation), Where: c.expr(s.WhereClause)}
 }
 
 func (c *converter) copy(s *pg.CopyStmt, source ast.Source) ast.Statement {

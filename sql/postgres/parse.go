@@ -50,16 +50,23 @@ func scanStatements(sql string) ([][]*pg.ScanToken, error) {
 	}
 	var statements [][]*pg.ScanToken
 	var current []*pg.ScanToken
-	for _, token := range append(scanned.Tokens, &pg.ScanToken{Token: semicolon}) {
-		switch token.Token {
-		case pg.Token_SQL_COMMENT, pg.Token_C_COMMENT:
-		case semicolon:
+	// Between BEGIN ATOMIC and its END, a semicolon ends no statement.
+	atomic := false
+	for i, token := range append(scanned.Tokens, &pg.ScanToken{Token: semicolon}) {
+		switch {
+		case token.Token == pg.Token_SQL_COMMENT, token.Token == pg.Token_C_COMMENT:
+		case token.Token == semicolon && (!atomic || i == len(scanned.Tokens)):
 			if current != nil {
 				statements, current = append(statements, current), nil
 			}
 		default:
 			if n := len(current); n > 0 && current[n-1].End > token.Start {
 				current[n-1].End = token.Start
+			}
+			if n := len(current); n > 0 && current[0].Token == pg.Token_CREATE {
+				last := current[n-1].Token
+				atomic = last == pg.Token_BEGIN_P && token.Token == pg.Token_ATOMIC ||
+					atomic && (token.Token != pg.Token_END_P || last != semicolon && last != pg.Token_ATOMIC)
 			}
 			token.End = min(max(token.End, token.Start), int32(len(sql)))
 			current = append(current, token)

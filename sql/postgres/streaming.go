@@ -72,12 +72,12 @@ func (p *tokenParser) delegateRest(prefix string, convert func(*converter, *pg.N
 }
 
 func (p *tokenParser) objectKind() ast.ObjectKind {
-	for _, kind := range []string{"table", "source", "view", "materialized view", "index", "sink"} {
+	for _, kind := range []string{"table", "source", "view", "materialized view", "index", "sink", "sequence", "function", "type"} {
 		if p.accept(kind) {
 			return ast.ObjectKind(kind)
 		}
 	}
-	p.expected("TABLE, SOURCE, VIEW, MATERIALIZED VIEW, INDEX or SINK")
+	p.expected("TABLE, SOURCE, VIEW, MATERIALIZED VIEW, INDEX, SINK, SEQUENCE, FUNCTION or TYPE")
 	return ""
 }
 

@@ -16,7 +16,12 @@ import (
 type Binder struct {
 	// Plan owns the column ids of everything bound.
 	Plan *logical.Query
+	// SearchPath lists the schemas in which names are looked for.
+	SearchPath []string
+	// Sequences may be nil for a plan that will not run.
+	Sequences Sequences
 
+	naming
 	zone       *time.Location
 	parameters []types.Type
 	// definition is the kind of object being defined, if any. A definition
@@ -28,13 +33,12 @@ type Binder struct {
 	outer, lateral *frame
 	// scalarNames has the name of each scalar subquery's column.
 	scalarNames map[*ast.ScalarSubquery]string
-	// views counts the views being expanded.
-	views     int
-	nesting   int
-	relations int
+	// inFunction says that $1 is the first parameter of a function.
+	inFunction bool
+	nesting    int
+	relations  int
 	// volatileCalls counts the calls of volatile functions bound so far.
 	volatileCalls int
-	named         []catalog.ID
 	err           *sqlerr.Error
 }
 
@@ -74,9 +78,6 @@ func (b *Binder) Failf(position int, code sqlerr.Code, format string, args ...an
 
 func placeholder() *logical.Expr { return logical.Constant(types.Of(types.Unknown), types.Null) }
 
-// Named returns the objects that the statement names, in order of first use.
-func (b *Binder) Named() []catalog.ID { return b.named }
-
 // Parameters returns the type of each parameter, all of which must be known by now.
 func (b *Binder) Parameters() []types.Type {
 	for i, t := range b.parameters {
@@ -85,25 +86,6 @@ func (b *Binder) Parameters() []types.Type {
 		}
 	}
 	return b.parameters
-}
-
-// Object returns the object with a name, or nil after an error.
-func (b *Binder) Object(name ast.Name) *catalog.Object {
-	object := b.Plan.Catalog.ByName(name.Schema, name.Name)
-	if object == nil {
-		err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
-		if name.Schema == "pg_catalog" || name.Schema == "information_schema" {
-			err = sqlerr.Unsupported("schema %s", name.Schema).WithHint("Use SHOW TABLES and its kin, or the tables in schema freshet.")
-		} else if name.Schema == "" && b.Plan.Catalog.ByName(catalog.SystemSchema, name.Name) != nil {
-			err = err.WithHint("Perhaps you meant %s.%s.", catalog.SystemSchema, name.Name)
-		}
-		b.Fail(name.Position, err)
-		return nil
-	}
-	if b.views == 0 && !slices.Contains(b.named, object.ID) {
-		b.named = append(b.named, object.ID)
-	}
-	return object
 }
 
 // The limits on what one statement may come to once its views are expanded.

@@ -16,6 +16,9 @@ import (
 var keywordFunctions = map[string]string{"user": "current_user", "current_role": "current_user", "current_catalog": "current_database"}
 
 func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
+	if e := b.catalogCall(c, n); e != nil {
+		return e
+	}
 	switch n.Schema {
 	case "", "pg_catalog":
 	case catalog.PublicSchema, catalog.SystemSchema:

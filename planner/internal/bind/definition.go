@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -9,18 +11,19 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// TableDefinition is the Bound of a table.
-type TableDefinition struct {
-	// Defaults has for each column its DEFAULT, or nil.
-	Defaults []*logical.Expr
-}
-
-// DefaultOf returns what a column of a table holds when no value is given.
-func DefaultOf(table *catalog.Object, ordinal int) *logical.Expr {
-	if definition, ok := table.Bound.(*TableDefinition); ok && definition.Defaults[ordinal] != nil {
-		return definition.Defaults[ordinal]
+// DefaultOf returns what a column of a table holds when no value is given. A
+// default is bound at each use, as the functions that it calls may be replaced.
+func (b *Binder) DefaultOf(table *catalog.Object, ordinal int) *logical.Expr {
+	column := table.Columns[ordinal]
+	e := logical.Constant(column.Type, types.Null)
+	switch stored := b.Plan.Catalog.DefaultOf(table.ID, ordinal); {
+	case stored == nil:
+	case stored.Counter != 0:
+		e = b.assign(b.nextValue(b.Plan.Catalog.ByID(stored.Counter)), column, "default expression", 0)
+	default:
+		b.within(stored, 0, func() { e = b.Default(stored.Bound.(ast.Expr), column) })
 	}
-	return logical.Constant(table.Columns[ordinal].Type, types.Null)
+	return e
 }
 
 // Default binds the DEFAULT of a column.
@@ -36,15 +39,49 @@ func (b *Binder) Default(e ast.Expr, column types.Column) *logical.Expr {
 	return b.assign(bound, column, "default expression", 0)
 }
 
-// IndexKey binds the key of an index on a relation, and names each part. It must
-// be the first thing bound, so that column ids are positions in the relation.
+// OfRow returns the expression that reads a column of a relation, where column
+// ids are positions in the relation.
+func OfRow(relation *catalog.Object, ordinal int) *logical.Expr {
+	return &logical.Expr{Op: logical.OpColumn, Type: relation.Columns[ordinal].Type, Column: logical.ColumnID(ordinal)}
+}
+
+// overRow binds an expression about one row of a relation, in the terms of OfRow.
+func (b *Binder) overRow(relation *catalog.Object, place string, bind func(context) *logical.Expr) *logical.Expr {
+	known := relation
+	if b.stored == nil {
+		b.note(ast.Name{Schema: relation.Schema}, relation)
+	} else if i := slices.IndexFunc(b.stored.Names, func(n catalog.Binding) bool { return n.Object == relation.ID }); i >= 0 {
+		known = asNamed(relation, b.stored.Names[i])
+	}
+	r := b.readNamed(known, 0)
+	e := bind(context{scope: b.aliased(r, known.Name, ast.Alias{}, known).scope, clause: place + "s"})
+	b.refuseSubquery(e, place)
+	b.readSearch().InExpr(e)
+	columns := map[logical.ColumnID]*logical.Expr{}
+	for ordinal, id := range r.Node.Output() {
+		columns[id] = OfRow(relation, ordinal)
+	}
+	return e.Substitute(columns)
+}
+
+// Condition binds that of a CHECK on a table, in the terms of OfRow.
+func (b *Binder) Condition(table *catalog.Object, e ast.Expr) *logical.Expr {
+	return b.overRow(table, "check constraint", func(c context) *logical.Expr { return b.condition(c, e, "CHECK") })
+}
+
+// ConditionOf is Condition for a CHECK that is in the catalog.
+func (b *Binder) ConditionOf(check *catalog.Object) *logical.Expr {
+	e := placeholder()
+	b.within(check, 0, func() { e = b.Condition(b.Plan.Catalog.ByID(check.On), check.Bound.(ast.Expr)) })
+	return e
+}
+
+// IndexKey binds the key of an index in the terms of OfRow, and names each part.
 func (b *Binder) IndexKey(relation *catalog.Object, key []ast.Expr) []Column {
-	from := b.aliased(b.readObject(relation, 0), relation.Name, ast.Alias{}, relation)
 	var folder logical.Folder
 	parts := make([]Column, len(key))
 	for i, part := range key {
-		e := b.typed(b.expr(context{scope: from.scope, clause: "index expressions"}, part))
-		b.refuseSubquery(e, "index expression")
+		e := b.overRow(relation, "index expression", func(c context) *logical.Expr { return b.typed(b.expr(c, part)) })
 		if e.Any(func(e *logical.Expr) bool {
 			return e.Op == logical.OpCall && e.Function.Volatility != functions.Immutable
 		}) {
@@ -58,6 +95,11 @@ func (b *Binder) IndexKey(relation *catalog.Object, key []ast.Expr) []Column {
 		}
 	}
 	return parts
+}
+
+// Assigned converts a value for storing in a column.
+func (b *Binder) Assigned(e *logical.Expr, column types.Column) *logical.Expr {
+	return b.assign(e, column, "expression", 0)
 }
 
 // All binds every row of the relation with a name.

@@ -23,6 +23,9 @@ func (b *Binder) expr(c context, e ast.Expr) *logical.Expr {
 	case *ast.Literal:
 		return b.literal(n)
 	case *ast.Parameter:
+		if b.inFunction {
+			return b.functionParameter(c, n)
+		}
 		return b.parameter(n)
 	case *ast.Operator:
 		if n.Left == nil {

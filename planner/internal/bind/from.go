@@ -74,6 +74,9 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 		}
 		return b.aliased(b.Nested(n.Query), "", n.Alias, nil)
 	case *ast.Functions:
+		if item, found := b.userSetFunction(n); found {
+			return item
+		}
 		return b.functionsInFrom(n)
 	case *ast.Join:
 		return b.join(n)
@@ -86,7 +89,7 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 	if object == nil {
 		return noItem()
 	}
-	return b.aliased(b.readObject(object, n.Name.Position), object.Name, n.Alias, object)
+	return b.aliased(b.readNamed(object, n.Name.Position), object.Name, n.Alias, object)
 }
 
 // aliased brings a relation into scope, under its alias or else its name.
@@ -146,18 +149,9 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 	return r
 }
 
-// expandView binds a view's query afresh, as it was meant when it was created:
-// with no CTE in scope, and with its literals read in the view's zone. What it
-// names cannot have changed, since the view depends on it.
-func (b *Binder) expandView(view *catalog.Object, position int) *Relation {
-	ctes, outer, zone := b.ctes, b.outer, b.zone
-	b.ctes, b.outer, b.zone, b.views = nil, nil, cmp.Or(view.Zone, zone), b.views+1
-	r := b.Nested(view.Bound.(*ViewDefinition).Query)
-	b.ctes, b.outer, b.zone, b.views = ctes, outer, zone, b.views-1
-	if b.err != nil {
-		// The error's own position is in the text of the view.
-		b.err = b.err.WithWhere(`view "%s"`, view.Name)
-		b.err.Position = position
+// expandView binds a view's query afresh, as it was meant when it was created.
+func (b *Binder) expandView(view *catalog.Object, position int) (r *Relation) {
+	if b.within(view, position, func() { r = b.Nested(view.Bound.(*ViewDefinition).Query) }); b.err != nil {
 		return noRelation()
 	}
 	for i, column := range view.Columns {

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/catalog"
+)
+
+// readSet is what the plans of a statement read, and rest on.
+type readSet struct {
+	// catalog is the one that they were made in.
+	catalog *catalog.Catalog
+	// named lists the relations and indexes in the plans.
+	named []catalog.ID
+	// inputs lists the tables and sources under them, at any depth.
+	inputs []*catalog.Object
+	scans  bool
+	// written lists the tables that the statement can change.
+	written []catalog.ID
+}
+
+// add takes in a plan, which may be nil.
+func (r *readSet) add(root plan.Node) {
+	if root == nil {
+		return
+	}
+	plan.Walk(root, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Scan:
+			if n.Relation != planner.Given && n.Relation != plan.ClockID {
+				r.named, r.scans = append(r.named, catalog.ID(n.Relation)), true
+			}
+		case *plan.Lookup:
+			r.named = append(r.named, catalog.ID(n.Relation), catalog.ID(n.Index))
+		}
+	})
+}
+
+func (r *readSet) addWrite(w *planner.Write) {
+	r.add(w.Rows)
+	r.written = append(r.written, w.Table.ID)
+	for key := range w.Reactions {
+		table := r.catalog.ByID(key).On
+		r.named, r.written = append(r.named, table), append(r.written, table)
+	}
+}
+
+// addDefinition takes in what the objects that a statement creates are filled from.
+func (r *readSet) addDefinition(d *planner.Definition) {
+	if d.Fill != nil {
+		r.add(d.Fill.Rows)
+	}
+	for _, build := range d.Builds {
+		if r.catalog.ByID(build.Built().ID) != nil {
+			continue
+		}
+		switch build := build.(type) {
+		case *planner.CreateMaterializedView:
+			r.add(build.Plan)
+		case *planner.CreateSink:
+			r.add(livePlan(build.Live))
+		}
+	}
+}
+
+func (r *readSet) findInputs() {
+	if len(r.named) > 0 {
+		r.inputs = slices.DeleteFunc(r.catalog.Upstream(r.named...), func(o *catalog.Object) bool {
+			return o.Kind != catalog.Table && o.Kind != catalog.Source
+		})
+	}
+}
+
+// changesAny reports whether the statement can change any of the given inputs.
+func (r readSet) changesAny(inputs []*catalog.Object) bool {
+	return slices.ContainsFunc(inputs, func(input *catalog.Object) bool { return slices.Contains(r.written, input.ID) })
+}
+
+// validIn reports whether a catalog has everything that the plans name as it was,
+// and the same checks, foreign keys and defaults for the tables that they change.
+func (r readSet) validIn(cat *catalog.Catalog) bool {
+	if cat == r.catalog {
+		return true
+	}
+	differs := func(id catalog.ID) bool { return cat.ByID(id) != r.catalog.ByID(id) }
+	rules := func(cat *catalog.Catalog, table catalog.ID) []*catalog.Object {
+		return slices.DeleteFunc(cat.Dependents(table), func(o *catalog.Object) bool {
+			return o.Kind != catalog.Constraint && o.Kind != catalog.Default
+		})
+	}
+	return !slices.ContainsFunc(r.named, differs) && !slices.ContainsFunc(r.written, func(table catalog.ID) bool {
+		return differs(table) || !slices.Equal(rules(cat, table), rules(r.catalog, table))
+	})
+}

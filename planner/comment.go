@@ -1,0 +1,50 @@
+package planner
+
+import (
+	"maps"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+)
+
+func (d *definer) comment(s *ast.Comment) {
+	if d.Tag = "COMMENT"; s.Kind != "" {
+		if object, err := d.find(catalog.Kind(s.Kind), s.Name, s.Signature); err != nil {
+			d.Fail(0, err)
+		} else {
+			d.setComment(object.ID, "", s.Comment)
+		}
+		return
+	}
+	relation := d.ownRelation(s.Name)
+	if relation == nil {
+		return
+	}
+	if s.Constraint == "" {
+		d.Ordinal(relation, ast.Identifier{Name: s.Column})
+		d.setComment(relation.ID, s.Column, s.Comment)
+		return
+	}
+	switch constraint := d.existingConstraint(relation, s.Constraint, `constraint "%s" for table "%s" does not exist`); constraint {
+	case nil:
+	case relation:
+		d.edit(relation.ID, func(table *catalog.Object) { table.KeyComment = s.Comment })
+	default:
+		d.setComment(constraint.ID, "", s.Comment)
+	}
+}
+
+// setComment sets or, if it is empty, removes the comment on a column, or on the object if none is named.
+func (d *definer) setComment(id catalog.ID, column, comment string) {
+	if d.cat().ByID(id).Comments[column] == comment {
+		return
+	}
+	d.edit(id, func(object *catalog.Object) {
+		comments := map[string]string{}
+		maps.Copy(comments, object.Comments)
+		if comments[column] = comment; comment == "" {
+			delete(comments, column)
+		}
+		object.Comments = comments
+	})
+}

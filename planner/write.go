@@ -1,0 +1,323 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/planner/internal/lower"
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Write is what the statements that change one table share.
+type Write struct {
+	Table *catalog.Object
+	// Rows is nil for COPY.
+	Rows plan.Node
+	// Returning has the columns of RETURNING, or is nil.
+	Returning []types.Column
+	// Checks has those of the table, and of each that Reactions can change.
+	Checks map[catalog.ID][]Check
+	// Reactions has the foreign keys whose actions the statement can set off, at any depth.
+	Reactions map[catalog.ID]Reaction
+}
+
+// Check is a CHECK constraint, whose condition reads a row of its table.
+type Check struct {
+	Name      string
+	Condition plan.Expr
+}
+
+// Reaction has the new values of a foreign key's columns, for each action that
+// sets them. They read the row referred to, as it was deleted or as it has become.
+type Reaction struct{ OnDelete, OnUpdate []plan.Expr }
+
+// Insert adds Rows, which have the table's columns and exact types unless Row is set.
+type Insert struct {
+	Write
+	// Row computes each of the table's columns from Rows, once they are in Order.
+	Row   []plan.Expr
+	Order []plan.SortKey
+	// Conflict is ON CONFLICT, or nil.
+	Conflict *Conflict
+	// Returned computes RETURNING from the stored rows, which it reads as Given.
+	Returned plan.Node
+}
+
+// Given is the relation under which a plan reads rows that its caller brings.
+const Given = plan.ID(bind.Given)
+
+// Conflict is what an INSERT does with a row whose key is taken.
+type Conflict struct {
+	// Arbiters has the unique indexes that count, and the table for its primary key.
+	Arbiters []*catalog.Object
+	// Update is nil for DO NOTHING. Each Given row has the row that is there, the
+	// proposed one and a bigint. It gives the new row and that bigint, or nothing.
+	Update plan.Node
+	// ChangesKey says that Update assigns a column of a unique key.
+	ChangesKey bool
+	// Repeats lets one statement update a row many times.
+	Repeats bool
+}
+
+// Update replaces rows. Rows has the table's columns twice, old then new, and then Returning.
+type Update struct {
+	Write
+	// ChangesKey says that a column of a unique key is assigned.
+	ChangesKey bool
+	// Joined says that Rows may give a row of the table once for each of several matches.
+	Joined bool
+}
+
+// Delete removes Rows, which have the table's columns and then Returning.
+type Delete struct {
+	Write
+	// Joined is as for Update.
+	Joined bool
+}
+
+// CopyFrom is COPY FROM STDIN.
+type CopyFrom struct {
+	Write
+	Format types.CopyFormat
+	// Fields are the table's columns that a line of input gives.
+	Fields []int
+	// Row computes each of the table's columns from Fields, by position in
+	// Fields. It is nil when there is nothing to compute.
+	Row []plan.Expr
+	// InOrder says that Row must see the lines in order, as it may number them.
+	InOrder bool
+}
+
+// Truncate empties tables, and restarts sequences.
+type Truncate struct {
+	Tables, Sequences []*catalog.Object
+	Notices           []*sqlerr.Error
+}
+
+func (*Write) planned()    {}
+func (*Truncate) planned() {}
+
+func (p *planner) write(table *catalog.Object) Write {
+	return Write{Table: table, Checks: map[catalog.ID][]Check{table.ID: p.checks(p.Plan.Catalog.Parts(table.ID, catalog.Constraint))}}
+}
+
+// checks plans the CHECKs among constraints in order of name, as PostgreSQL tests them.
+func (p *planner) checks(constraints []*catalog.Object) (checks []Check) {
+	for _, constraint := range constraints {
+		if constraint.References == nil {
+			checks = append(checks, Check{constraint.Name, p.overRow(p.Plan.Catalog.ByID(constraint.On), p.ConditionOf(constraint))})
+		}
+	}
+	slices.SortFunc(checks, func(a, b Check) int { return cmp.Compare(a.Name, b.Name) })
+	return checks
+}
+
+// overRow lowers an expression in the terms of bind.OfRow.
+func (p *planner) overRow(relation *catalog.Object, e *logical.Expr) plan.Expr {
+	if p.failed() {
+		return nil
+	}
+	layout := make([]logical.ColumnID, len(relation.Columns))
+	for ordinal := range layout {
+		layout[ordinal] = logical.ColumnID(ordinal)
+	}
+	return p.lowerer.Expr(new(logical.Folder).Fold(e), layout)
+}
+
+// completion computes a table's row from one that starts with the given fields.
+// It is nil if that is the table's row already.
+func (p *planner) completion(table *catalog.Object, fields []int) (row []plan.Expr, volatile bool) {
+	same := true
+	for ordinal, e := range p.Row(table, fields, func(field int) *logical.Expr {
+		return &logical.Expr{Op: logical.OpColumn, Type: table.Columns[fields[field]].Type, Column: logical.ColumnID(field)}
+	}) {
+		same = same && e.Op == logical.OpColumn && int(e.Column) == ordinal
+		row, volatile = append(row, p.overRow(table, e)), volatile || e.Volatile()
+	}
+	if same {
+		return nil, false
+	}
+	return row, volatile
+}
+
+func (p *planner) insert(s *ast.Insert) Statement {
+	table := p.Writable(s.Table, "insert into")
+	if table == nil {
+		return nil
+	}
+	insert := &Insert{Write: p.write(table)}
+	rows, fields, complete := p.Insert(table, s)
+	var updated, returned *bind.Relation
+	if conflict := s.OnConflict; conflict != nil {
+		insert.Conflict = &Conflict{Arbiters: p.arbiters(table, conflict), Repeats: conflict.DuplicateKey}
+		if len(conflict.Set) > 0 {
+			var assigned []int
+			updated, assigned = p.Conflict(table, s)
+			insert.Conflict.ChangesKey = p.inUniqueKey(table, assigned)
+			p.react(&insert.Write, table, false, assigned)
+		}
+	}
+	if len(s.Returning) > 0 {
+		returned = p.Returning(table, s)
+		insert.Returning, insert.Returned = returned.Describe(), p.physical(returned)
+	}
+	if updated != nil {
+		insert.Conflict.Update = p.physical(updated)
+	}
+	ids := rows.IDs()
+	if !complete {
+		for _, key := range rows.Order {
+			ids = append(ids, key.Column)
+		}
+		insert.Order = lower.SortKeys(rows.Order, ids)
+		insert.Row, _ = p.completion(table, fields)
+	}
+	insert.Rows = p.physical(rows, ids[len(rows.Columns):]...)
+	return insert
+}
+
+// uniqueKeys returns a table's unique indexes, after the table itself if it has a primary key.
+func (p *planner) uniqueKeys(table *catalog.Object) []*catalog.Object {
+	keys := p.Plan.Catalog.UniqueIndexes(table.ID)
+	if len(table.Key) > 0 {
+		return append([]*catalog.Object{table}, keys...)
+	}
+	return keys
+}
+
+func (p *planner) inUniqueKey(table *catalog.Object, columns []int) bool {
+	return slices.ContainsFunc(p.uniqueKeys(table), func(key *catalog.Object) bool {
+		return slices.ContainsFunc(columns, func(ordinal int) bool { return slices.Contains(key.Key, ordinal) || key.Needs(table.ID, ordinal) })
+	})
+}
+
+func (p *planner) arbiters(table *catalog.Object, conflict *ast.OnConflict) []*catalog.Object {
+	keys := p.uniqueKeys(table)
+	if name := conflict.Constraint; name != "" {
+		constraint := p.existingConstraint(table, name, `constraint "%s" for table "%s" does not exist`)
+		if constraint != nil && constraint.Kind == catalog.Constraint {
+			p.Failf(0, sqlerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
+		}
+		return []*catalog.Object{constraint}
+	}
+	if len(conflict.Columns) == 0 {
+		return keys
+	}
+	var columns []int
+	for _, name := range conflict.Columns {
+		if columns = append(columns, table.Ordinal(name.Name)); table.Ordinal(name.Name) < 0 {
+			p.Failf(name.Position(), sqlerr.UndefinedColumn, `column "%s" does not exist`, name.Name)
+		}
+	}
+	keys = slices.DeleteFunc(keys, func(key *catalog.Object) bool { return !sameSet(key.KeyColumns(), columns) })
+	if len(keys) == 0 {
+		p.Failf(0, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+	}
+	return keys
+}
+
+func sameSet(a, b []int) bool {
+	set := func(list []int) []int { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	return slices.Equal(set(a), set(b))
+}
+
+func (p *planner) update(s *ast.Update) Statement {
+	table := p.Writable(s.Table.Name, "update")
+	if table == nil {
+		return nil
+	}
+	rows, assigned := p.Update(table, s)
+	update := &Update{Write: p.write(table), ChangesKey: p.inUniqueKey(table, assigned), Joined: len(s.From) > 0}
+	if p.react(&update.Write, table, false, assigned); len(s.Returning) > 0 && !p.failed() {
+		update.Returning = rows.Describe()[2*len(table.Columns):]
+	}
+	update.Rows = p.physical(rows)
+	return update
+}
+
+func (p *planner) delete(s *ast.Delete) Statement {
+	table := p.Writable(s.Table.Name, "delete from")
+	if table == nil {
+		return nil
+	}
+	rows := p.Delete(table, s)
+	deletion := &Delete{Write: Write{Table: table, Checks: map[catalog.ID][]Check{}}, Joined: len(s.Using) > 0}
+	if p.react(&deletion.Write, table, true, nil); len(s.Returning) > 0 && !p.failed() {
+		deletion.Returning = rows.Describe()[len(table.Columns):]
+	}
+	deletion.Rows = p.physical(rows)
+	return deletion
+}
+
+// react plans the actions that follow when rows of table are deleted, or have some columns assigned.
+func (p *planner) react(w *Write, table *catalog.Object, deleted bool, assigned []int) {
+	cat := p.Plan.Catalog
+	for _, key := range cat.Referrers(table.ID) {
+		to, child := key.References, cat.ByID(key.On)
+		acts := deleted && to.OnDelete != ast.NoAction ||
+			to.OnUpdate != ast.NoAction && slices.ContainsFunc(assigned, func(ordinal int) bool { return slices.Contains(to.Columns, ordinal) })
+		if _, planned := w.Reactions[key.ID]; planned || !acts || p.options.IgnoreForeignKeys {
+			continue
+		}
+		if w.Reactions == nil {
+			w.Reactions = map[catalog.ID]Reaction{}
+		}
+		reaction := Reaction{OnUpdate: p.reaction(key, to.OnUpdate)}
+		if to.OnDelete != ast.Cascade {
+			reaction.OnDelete = p.reaction(key, to.OnDelete)
+		}
+		w.Reactions[key.ID], w.Checks[child.ID] = reaction, p.checks(cat.Parts(child.ID, catalog.Constraint))
+		p.react(w, child, to.OnDelete == ast.Cascade, key.Covers)
+	}
+}
+
+func (p *planner) reaction(key *catalog.Object, action ast.Action) (values []plan.Expr) {
+	if action == ast.NoAction || action == ast.Restrict {
+		return nil
+	}
+	child, parent := p.Plan.Catalog.ByID(key.On), p.Plan.Catalog.ByID(key.References.Table)
+	for i, ordinal := range key.Covers {
+		value := logical.Constant(child.Columns[ordinal].Type, types.Null)
+		switch action {
+		case ast.Cascade:
+			value = p.Assigned(bind.OfRow(parent, key.References.Columns[i]), child.Columns[ordinal])
+		case ast.SetDefault:
+			value = p.DefaultOf(child, ordinal)
+		}
+		values = append(values, p.overRow(parent, value))
+	}
+	return values
+}
+
+func (p *planner) truncate(s *ast.Truncate) Statement {
+	cat, t := p.Plan.Catalog, &Truncate{}
+	for _, name := range s.Tables {
+		if table := p.Writable(name, "truncate"); table != nil && !slices.Contains(t.Tables, table) {
+			t.Tables = append(t.Tables, table)
+		}
+	}
+	for i := 0; i < len(t.Tables); i++ {
+		table := t.Tables[i]
+		if s.RestartIdentity {
+			t.Sequences = append(t.Sequences, cat.Parts(table.ID, catalog.Sequence)...)
+		}
+		for _, key := range cat.Referrers(table.ID) {
+			switch child := cat.ByID(key.On); {
+			case slices.Contains(t.Tables, child):
+			case s.Cascade:
+				t.Tables, t.Notices = append(t.Tables, child), append(t.Notices, notice(`truncate cascades to table "%s"`, child.Name))
+			case !p.options.IgnoreForeignKeys:
+				p.Fail(0, sqlerr.New(sqlerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithDetail(`Table "%s" references "%s".`, child.Name, table.Name).
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
+			}
+		}
+	}
+	return t
+}
