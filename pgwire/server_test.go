@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/internal/testserver"
@@ -56,14 +57,18 @@ func requireCode(t *testing.T, err error, code string) *pgconn.PgError {
 func TestEveryTypeRoundTripsInEveryQueryMode(t *testing.T) {
 	url, _ := serve(t)
 	_, err := connect(t, url).Exec(t.Context(), `CREATE TABLE t (mode text PRIMARY KEY, b boolean, s smallint, i integer, l bigint, r real,
-		d double precision, n numeric, v varchar(5), y bytea, day date, ts timestamp, tz timestamptz, span interval, missing text)`)
+		d double precision, n numeric, v varchar(5), y bytea, day date, ts timestamp, tz timestamptz, span interval, missing text,
+		numbers bigint[], words varchar[], document jsonb, written json, id uuid, padded char(2), clock time, flags varbit)`)
 	must(t, err)
 	moment := time.Date(2024, 2, 29, 1, 2, 3, 4000, time.UTC)
 	for _, mode := range []string{"cache_statement", "cache_describe", "describe_exec", "exec", "simple_protocol"} {
 		conn := connect(t, url+"?default_query_exec_mode="+mode)
 		sent := []any{mode, true, int16(-2), int32(3), int64(1) << 60, float32(1.5), -0.1, 12.25, "é'\\", []byte{0, 255},
-			moment.Truncate(24 * time.Hour), moment, moment, 90 * time.Minute, (*string)(nil)}
-		_, err := conn.Exec(t.Context(), "INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)", sent...)
+			moment.Truncate(24 * time.Hour), moment, moment, 90 * time.Minute, (*string)(nil),
+			[]int64{1, -1 << 40}, []string{"", `"a, b"`, "NULL"}, `{"a": [1]}`, `{"b":  0}`, pgtype.UUID{Bytes: [16]byte{1, 15: 255}, Valid: true}, "é ",
+			pgtype.Time{Microseconds: 3_600_000_001, Valid: true}, pgtype.Bits{Bytes: []byte{0xa0}, Len: 3, Valid: true}}
+		_, err := conn.Exec(t.Context(), `INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+			$16, $17, $18, $19, $20, $21, $22, $23)`, sent...)
 		must(t, err)
 		targets := make([]any, len(sent))
 		for i, value := range sent {
@@ -78,6 +83,25 @@ func TestEveryTypeRoundTripsInEveryQueryMode(t *testing.T) {
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: sent %#v, got %#v", mode, want, got)
 			}
+		}
+	}
+}
+
+func TestArrayParametersAndRowResults(t *testing.T) {
+	url, _ := serve(t)
+	conn := connect(t, url)
+	_, err := conn.Exec(t.Context(), "CREATE TABLE t (n int); INSERT INTO t VALUES (1), (2), (NULL)")
+	must(t, err)
+	two := 2
+	for want, list := range map[string][]*int{
+		"[[false true] [true false] [<nil> <nil>]]":   {&two},
+		"[[<nil> <nil>] [true false] [<nil> <nil>]]":  {nil, &two},
+		"[[false true] [false true] [false true]]":    {},
+		"[[<nil> <nil>] [<nil> <nil>] [<nil> <nil>]]": nil,
+	} {
+		rows, _ := conn.Query(t.Context(), "SELECT (n = ANY ($1), n <> ALL ($1)) FROM t ORDER BY n", list)
+		if got, err := pgx.CollectRows(rows, pgx.RowTo[any]); fmt.Sprint(got) != want {
+			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	}
 }

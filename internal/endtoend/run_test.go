@@ -58,6 +58,24 @@ INSERT INTO :"table" (id, "a b") VALUES (:id::int, :'who'), (5, ':who;' /* :'uns
 	}
 }
 
+func TestNestedValuesGoThroughCopySinksAndSources(t *testing.T) {
+	t.Parallel()
+	const (
+		columns = "(a int[], s text[], j jsonb, w json, u uuid, c char(3), at time)"
+		row     = `{{1},{NULL}}	{"a,b","\\"",""}	{"k": ["é", 1.50]}	"x"	a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11	a  	10:11:12.5` + "\n"
+	)
+	dir := t.TempDir()
+	runScript(t, dir, "CREATE TABLE t "+columns+"; COPY t FROM STDIN;\n"+row+`\.
+		CREATE SINK a FROM t INTO FILE 'out.csv'; CREATE SINK b FROM t INTO FILE 'out.jsonl';`).exits(0)
+	for _, file := range []string{"out.csv", "out.jsonl"} {
+		run := runScript(t, dir, "CREATE SOURCE s "+columns+" FROM FILES '"+file+"' ENVELOPE APPEND; COPY (TABLE s) TO STDOUT").exits(0)
+		equal(t, file, run.stdout.String(), row)
+	}
+	const query = "SELECT a, j, E'[1,\\n2]'::json AS w, (j['k'][1]::numeric, s[1]) AS r FROM s"
+	run := runScript(t, dir, "CREATE SOURCE s FROM FILES 'out.jsonl' ENVELOPE APPEND;"+query, "--format", "json").exits(0)
+	equal(t, query, run.stdout.String(), `{"a":[[1], [null]],"j":{"k": ["é", 1.50]},"w":[1, 2],"r":{"f1":1.50,"f2":"\""}}`+"\n")
+}
+
 func TestRunStopsAtAnErrorAndShowsItsPlace(t *testing.T) {
 	t.Parallel()
 	dir := directory(t, "n.csv", "n\n1\n", "bad.sql", `CREATE SOURCE s FROM FILES 'n.csv';

@@ -174,3 +174,14 @@ SELECT DISTINCT ON (s + 1, 2) i, v FROM t ORDER BY v, s + 1, b;
 SELECT DISTINCT ON (s, b) i FROM t ORDER BY s;
 SELECT DISTINCT ON (s) i FROM t ORDER BY i, s;
 SELECT DISTINCT ON (3) i FROM t;
+
+-- Arrays and rows.
+SELECT ARRAY[i, b], ARRAY[v], ARRAY[v, v]::varchar(2)[], (ARRAY[n])[1], (ARRAY[n])[1:2], ROW(i, x), (i, x), (ROW(i, n)).f2, x COLLATE "C" FROM t;
+SELECT 'a'::char, x::char(3), ts::time(2), localtime(1), interval '1' day, interval '1' minute to second(2), b'01', 5::bit(3), ('{}'::jsonb)['a'] FROM t;
+SELECT i = ANY ($1), x LIKE ALL ($2), $3 = ANY (ARRAY[b]), (i, x) < ($4, $5), (ARRAY[i])[$6], ARRAY[$7, d], to_jsonb(i) -> $8, ARRAY[i] || $9 FROM t;
+SELECT ARRAY[];
+SELECT ARRAY[i, x] FROM t;
+SELECT i[1] FROM t;
+SELECT (i, x) = (1, 2, 3) FROM t;
+SELECT i = ANY (b) FROM t;
+SELECT i COLLATE "C" FROM t;

@@ -3,7 +3,6 @@ package functions
 import (
 	"slices"
 
-	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -47,9 +46,41 @@ func (f *Function) Quantified(all bool) *Function {
 			}
 			return all, undecided
 		})
+		byKeys := f.Args[0] == f.Args[1] || f.Args[0].IsInteger() && f.Args[1].IsInteger()
+		if compareEach := quantified.Kernel; byKeys && (name == "= ANY" || name == "<> ALL") {
+			quantified.Kernel = func(c *Call) {
+				if !lookUpInOneArray(c, decisive) {
+					compareEach(c)
+				}
+			}
+		}
 		quantified.Infallible = f.Infallible
 		return quantified.seeingNulls().with(f.Volatility)
 	})
+}
+
+// lookUpInOneArray hashes the second argument if every row has the same array, as
+// a parameter does, and reports whether it did. Found is the word for a value that is in it.
+func lookUpInOneArray(c *Call, found int64) bool {
+	arrays, first := c.Args[1], int(c.Rows[0])
+	differs := func(row int32) bool { return arrays.IsNull(int(row)) || arrays.Words[row] != arrays.Words[first] }
+	if len(c.Rows) == 1 || slices.ContainsFunc(c.Rows, differs) {
+		return false
+	}
+	elements := elementsOf(arrays, first)
+	keys := elementKeys(elements)
+	var key []byte
+	for _, row := range c.Rows {
+		switch key = types.AppendKey(key[:0], c.Args[0], int(row)); {
+		case keys[string(key)]:
+			c.Out.Words[row] = found
+		case elements.MayHaveNulls(), elements.Len() > 0 && c.Args[0].IsNull(int(row)):
+			c.Out.SetNull(int(row))
+		default:
+			c.Out.Words[row] = 1 - found
+		}
+	}
+	return true
 }
 
 // Spread returns a variadic f as it is called with VARIADIC: its last argument is
@@ -95,12 +126,11 @@ func (f *Function) Lenient() *Function {
 		lenient := f.named("try_" + f.Name)
 		lenient.Kernel = func(c *Call) {
 			f.Kernel(c)
-			c.Failures = slices.DeleteFunc(c.Failures, func(failure Failure) bool {
+			for _, failure := range c.Failures {
 				c.Out.SetNull(int(failure.Row))
-				// A value that PostgreSQL would read, but that is refused, must not pass for a bad one.
-				return sqlerr.From(failure.Err).Code != sqlerr.FeatureNotSupported || categoryOf(f.Args[0]) == numberCategory
-			})
+			}
+			c.Failures = c.Failures[:0]
 		}
-		return lenient
+		return lenient.infallible()
 	})
 }

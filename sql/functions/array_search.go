@@ -31,14 +31,21 @@ func arraySearchFunctions() []*Function {
 	return append(family, rowwise("width_bucket", kinds(anyCompatible, anyCompatibleArray), integer, bucketAmong).comparing(byOrder))
 }
 
-// holdsElements reports whether all of the wanted values, or any, are among the held ones. NULL never is.
-func holdsElements(held, wanted *types.Vector, all bool) bool {
-	keys := make(map[string]bool, held.Len())
+// elementKeys is true for the key of each value but NULL.
+func elementKeys(elements *types.Vector) map[string]bool {
+	keys := make(map[string]bool, elements.Len())
 	var key []byte
-	for i := range held.Len() {
-		key = types.AppendKey(key[:0], held, i)
-		keys[string(key)] = !held.IsNull(i)
+	for i := range elements.Len() {
+		key = types.AppendKey(key[:0], elements, i)
+		keys[string(key)] = !elements.IsNull(i)
 	}
+	return keys
+}
+
+// holdsElements reports whether all of the wanted values, or any, are among the held ones.
+func holdsElements(held, wanted *types.Vector, all bool) bool {
+	keys := elementKeys(held)
+	var key []byte
 	for i := range wanted.Len() {
 		if key = types.AppendKey(key[:0], wanted, i); keys[string(key)] != all {
 			return !all

@@ -22,11 +22,24 @@ var ascending = map[Kind]string{
 	Date:        "-infinity|4714-11-24 BC|1999-12-31|2000-01-01|5874897-12-31|infinity",
 	TimestampTZ: "-infinity|1969-12-31|2000-01-01 00:00Z=2000-01-01 01:00+01|2000-01-01 00:00:00.000001|infinity",
 	Interval:    "-2147483648 mons|-1 day=-24 hours|-1 us|0=1 day -24 hours|1 us|1 day=24 hours|1 mon=30 days|360 days=1 year|2147483647 mons",
+	Char:        "= |\x01|a=a  |a\x01|a b|a!",
+	Time:        "00:00|00:00:00.000001|23:59|24:00",
+	UUID:        "00000000000000000000000000000000|00000000000000000000000000000001|00010000000000000000000000000000",
+	Enum:        "low|high",
+	JSONB:       `[]|null|""|"a"|"aa"|"b"|-1|1=1.0|10|false|true|[null]|[[]]|[1, 2]=[1.0,2]|{}|{"aa": 1}|{"b": 0}|{"b": 1, "aa": 0}={"aa":0,"b":1}|{"c": 0, "aa": 0}`,
+	Array:       "{}|{0}|{1}={1.0}|{{1}}|{1,1}|{{1,1}}|{{1},{1}}|{1,NULL}|{2}|{NULL}",
+	Row:         `(1,"{}")|(1,{a})=(1.0,{a})|(1,)|(2,{})|(,{})|(,)`,
+}
+
+var constructed = map[Kind]Type{
+	Enum:  EnumOf(7, "level", []string{"low", "high"}),
+	Array: ArrayOf(Of(Numeric)),
+	Row:   RowOf([]Field{{"n", Of(Numeric)}, {"tags", ArrayOf(Of(Text))}}),
 }
 
 // rankedVector returns the values of ascending and then NULL, with their ranks.
 func rankedVector(t *testing.T, kind Kind) (v *Vector, ranks []int) {
-	v = &Vector{Type: Of(kind)}
+	v = &Vector{Type: cmp.Or(constructed[kind], Of(kind))}
 	groups := strings.Split(ascending[kind], "|")
 	for rank, equal := range groups {
 		for text := range strings.SplitSeq(equal, "=") {
