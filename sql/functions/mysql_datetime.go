@@ -25,8 +25,8 @@ const unixTo2000 = -time.Duration(types.UnixEpochMicros) * time.Microsecond
 
 func mysqlDatetimeFunctions() []*Function {
 	return []*Function{
-		partial1("datetime", text, mysqlDatetime, readMySQLDatetime).infallible(),
-		partial1("time", text, interval, readMySQLTime).infallible(),
+		contextual1("datetime", text, mysqlDatetime, readMySQLDatetime).infallible().with(ZoneDependent),
+		contextual1("time", text, interval, readMySQLTime).infallible().with(ZoneDependent),
 		partial2("interval", text, text, interval, compoundInterval),
 		total2("date_format", mysqlDatetime, text, text, mysqlDateFormat),
 		partial2("str_to_date", text, text, mysqlDatetime, mysqlStrToDate),
@@ -75,10 +75,12 @@ var (
 	packedDatetime    = regexp.MustCompile(`^\s*(\d{4}|\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:\.(\d*))?)?\s*$`)
 	delimitedTime     = regexp.MustCompile(`^\s*(-?)(?:(\d\d?) )?(\d{1,3}):([0-5]?\d)(?::([0-5]?\d)(?:\.(\d*))?)?\s*$`)
 	packedTime        = regexp.MustCompile(`^\s*(-?)(\d{1,7})(\.\d*)?\s*$`)
+	trailingOffset    = regexp.MustCompile(`:\d\d(?:\.\d*)?([+-])(\d\d):(\d\d)$`)
 	digitRuns         = regexp.MustCompile(`\d+`)
 )
 
-func readMySQLDatetime(s []byte) (time.Time, error) {
+// readMySQLDatetime moves a moment that is written with an offset to the session's zone.
+func readMySQLDatetime(c *Call, s []byte) (time.Time, error) {
 	m := delimitedDatetime.FindStringSubmatch(string(s))
 	if m == nil {
 		m = packedDatetime.FindStringSubmatch(string(s))
@@ -86,17 +88,23 @@ func readMySQLDatetime(s []byte) (time.Time, error) {
 	if m == nil {
 		return time.Time{}, errNull
 	}
-	return dateParts{fullYear(m[1]), digitsValue(m[2]), digitsValue(m[3]), digitsValue(m[4]), digitsValue(m[5]), digitsValue(m[6]), fractionMicros(m[7])}.moment()
+	t, err := dateParts{fullYear(m[1]), digitsValue(m[2]), digitsValue(m[3]), digitsValue(m[4]), digitsValue(m[5]), digitsValue(m[6]), fractionMicros(m[7])}.moment()
+	if offset := trailingOffset.FindStringSubmatch(string(s)); offset != nil {
+		east := time.Duration(digitsValue(offset[1]+offset[2]))*time.Hour + time.Duration(digitsValue(offset[1]+offset[3]))*time.Minute
+		_, local := t.Add(-east).In(c.Env.Zone).Zone()
+		t = t.Add(time.Duration(local)*time.Second - east)
+	}
+	return t, err
 }
 
-func readMySQLTime(s []byte) (types.Span, error) {
+func readMySQLTime(c *Call, s []byte) (types.Span, error) {
 	if m := packedTime.FindStringSubmatch(string(s)); m != nil {
 		digits := strings.Repeat("0", 7-len(m[2])) + m[2]
 		s = []byte(m[1] + digits[:3] + ":" + digits[3:5] + ":" + digits[5:] + m[3])
 	}
 	m := delimitedTime.FindStringSubmatch(string(s))
 	if m == nil {
-		t, err := readMySQLDatetime(s)
+		t, err := readMySQLDatetime(c, s)
 		return types.Span{Micros: t.Sub(t.Truncate(24 * time.Hour)).Microseconds()}, err
 	}
 	seconds := ((digitsValue(m[2])*24+digitsValue(m[3]))*60+digitsValue(m[4]))*60 + digitsValue(m[5])

@@ -39,6 +39,7 @@ func mysqlNumberFunctions() []*Function {
 		decimalToPlaces("truncate", types.Decimal.Truncate),
 		floatToPlaces("round", math.RoundToEven),
 		floatToPlaces("truncate", math.Trunc),
+		total1("text", float8, text, mysqlDoubleText),
 		total2("format", numeric, bigint, text, withThousands),
 	}
 }
@@ -91,6 +92,15 @@ func floatToPlaces(name string, cut func(float64) float64) *Function {
 		}
 		return cut(x*unit) / unit
 	})
+}
+
+var paddedExponent = regexp.MustCompile(`e\+?(-?)0*`)
+
+func mysqlDoubleText(x float64) []byte {
+	if size := math.Abs(x); size == 0 || size >= 1e-15 && size < 1e15 {
+		return strconv.AppendFloat(nil, x, 'f', -1, 64)
+	}
+	return paddedExponent.ReplaceAll(strconv.AppendFloat(nil, x, 'e', -1, 64), []byte("e$1"))
 }
 
 func withThousands(d types.Decimal, places int64) []byte {

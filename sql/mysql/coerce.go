@@ -57,6 +57,8 @@ func asText(o *ast.Operand) ast.Expr {
 	switch o.Type.Kind {
 	case types.Bool:
 		return cast(asNumber(o), types.Text)
+	case types.Float8:
+		return call("mysql_text", o)
 	case types.Bytea:
 		return call("convert_from", o, str("UTF8"))
 	case types.TimestampTZ:
@@ -160,7 +162,11 @@ func isApproximate(o *ast.Operand) bool {
 	return o.Type.Kind.IsFloat() || familyOf(o)&(texts|documents) != 0
 }
 
-var plainNumber = regexp.MustCompile(`^-?\d{1,40}(\.\d{1,20})?$`)
+var (
+	plainNumber = regexp.MustCompile(`^-?\d{1,40}(\.\d{1,20})?$`)
+	// withOffset matches a moment whose offset a cast to timestamp would drop.
+	withOffset = regexp.MustCompile(`:\d\d(\.\d*)?[+-]\d\d:\d\d$`)
+)
 
 // comparable casts values as MySQL does to compare them. It leaves a column bare
 // wherever it can, so that keys still serve.
@@ -172,9 +178,9 @@ func comparable(operands []*ast.Operand) []ast.Expr {
 		case own == untyped:
 		case all&documents != 0:
 			return asJSONValue(o)
-		case all&moments != 0 && isLiteral && len(text) > len("2000-01-01"):
+		case all&moments != 0 && isLiteral && len(text) > len("2000-01-01") && !withOffset.MatchString(text):
 			return cast(o, types.Timestamp)
-		case all&moments != 0 && !isLiteral && own != moments:
+		case all&moments != 0 && (!isLiteral || withOffset.MatchString(text)) && own != moments:
 			return asDatetime(o)
 		case all&numbers != 0 && isLiteral && plainNumber.MatchString(text):
 			return &ast.Literal{At: o.At, Kind: ast.NumberLiteral, Text: text}
@@ -216,7 +222,7 @@ func alike(operands []*ast.Operand) []ast.Expr {
 // refuse it or give it another meaning.
 func stored(o *ast.Operand, column types.Type) ast.Expr {
 	from, to := familyOf(o), familyOf(&ast.Operand{Type: column})
-	_, isLiteral := stringLiteral(o)
+	text, isLiteral := stringLiteral(o)
 	switch {
 	case from == untyped || to == untyped || o.Type.Kind == column.Kind:
 	case column.Kind == types.Bool && from == numbers:
@@ -227,6 +233,8 @@ func stored(o *ast.Operand, column types.Type) ast.Expr {
 		return asText(o)
 	case to == numbers && (from == binaries || o.Type.Kind == types.Bool):
 		return asNumber(o)
+	case to == moments && withOffset.MatchString(text):
+		return cast(o, types.TimestampTZ)
 	case from == numbers && to == moments:
 		return cast(asText(o), column.Kind)
 	case from == documents && to != documents:

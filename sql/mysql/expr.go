@@ -9,7 +9,6 @@ import (
 
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // value converts an expression that stands for a value, so a condition is 1, 0 or NULL.
@@ -19,7 +18,7 @@ func (c *converter) value(node my.ExprNode) ast.Expr {
 		return null()
 	}
 	if condition := c.predicate(node); condition != nil {
-		return cast(condition, types.Int4)
+		return truthValue(condition)
 	}
 	at := c.at(node)
 	switch n := node.(type) {

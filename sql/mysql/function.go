@@ -66,7 +66,11 @@ func firstNotNull(a []ast.Expr) ast.Expr { return coalesce(alike(operands(a))...
 
 // extreme is GREATEST or LEAST, which in MySQL are NULL if any argument is.
 func extreme(least bool, a []ast.Expr) ast.Expr {
-	return when(or(each(a, isNull)...), null(), &ast.Extreme{Least: least, Args: alike(operands(a))})
+	args := alike(operands(a))
+	if familiesOf(operands(a))&moments != 0 {
+		args = comparable(operands(a))
+	}
+	return when(or(each(a, isNull)...), null(), &ast.Extreme{Least: least, Args: args})
 }
 
 var synonyms = map[string]string{

@@ -46,6 +46,8 @@ func asJSONValue(o *ast.Operand) ast.Expr {
 	switch {
 	case familyOf(o) == documents:
 		return jsonb(o)
+	case isTruthValue(o.Written):
+		return call("to_jsonb", asCondition(o))
 	case familyOf(o) == numbers:
 		return call("to_jsonb", o)
 	case familyOf(o) == moments && o.Type.Kind != types.Date:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	my "github.com/pingcap/tidb/pkg/parser/ast"
+	code "github.com/pingcap/tidb/pkg/parser/mysql"
 	driver "github.com/pingcap/tidb/pkg/parser/test_driver" // The library's values, without the rest of TiDB.
 
 	"github.com/freshet-db/freshet/sql/ast"
@@ -24,6 +25,9 @@ func (c *converter) literal(n my.ValueExpr) ast.Expr {
 	case nil:
 		return &ast.Literal{At: at}
 	case int64:
+		if code.HasIsBooleanFlag(n.GetType().GetFlag()) {
+			return truthValue(&ast.Literal{At: at, Kind: ast.BoolLiteral, Text: strconv.FormatBool(value != 0)})
+		}
 		return number(strconv.FormatInt(value, 10))
 	case uint64:
 		return number(strconv.FormatUint(value, 10))
@@ -42,6 +46,14 @@ func (c *converter) literal(n my.ValueExpr) ast.Expr {
 	}
 	c.refuse(at, "this kind of literal")
 	return null()
+}
+
+// truthValue is a condition as 1, 0 or NULL. No cast of MySQL's gives the same type.
+func truthValue(condition ast.Expr) ast.Expr { return cast(condition, types.Int4) }
+
+func isTruthValue(e ast.Expr) bool {
+	n, ok := e.(*ast.Cast)
+	return ok && n.Type.Name == types.Int4.ShortName()
 }
 
 func isUnicode(charset string) bool {

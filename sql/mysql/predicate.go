@@ -113,8 +113,19 @@ func (c *converter) in(at ast.At, n *my.PatternInExpr) ast.Expr {
 	case isRow:
 		return or(each(n.List, func(item my.ExprNode) ast.Expr { return c.comparison(at, n.Expr, "=", item) })...)
 	}
-	return compared(at, func(v []ast.Expr) ast.Expr { return &ast.InList{At: at, Arg: v[0], List: v[1:]} },
-		slices.Insert(each(n.List, c.value), 0, c.value(n.Expr))...)
+	return byType(at, inList, slices.Insert(each(n.List, c.value), 0, c.value(n.Expr))...)
+}
+
+// inList compares a string with each item of a mixed list in that item's own way.
+func inList(args []*ast.Operand) ast.Expr {
+	if items := familiesOf(args[1:]); familyOf(args[0]) == texts && items&(items-1) != 0 {
+		return or(each(args[1:], func(item *ast.Operand) ast.Expr {
+			v := comparable([]*ast.Operand{args[0], item})
+			return op(v[0], "=", v[1])
+		})...)
+	}
+	v := comparable(args)
+	return &ast.InList{Arg: v[0], List: v[1:]}
 }
 
 func (c *converter) like(n *my.PatternLikeOrIlikeExpr) ast.Expr {

@@ -28,7 +28,7 @@ var inertSettings = map[string]func(value string) bool{
 	"character_set_client": isUnicode, "character_set_results": isUnicode, "character_set_connection": isUnicode,
 	"collation_connection": anyValueOf, "unique_checks": anyValueOf, "sql_log_bin": anyValueOf,
 	"gtid_purged": anyValueOf, "note_verbosity": anyValueOf, "group_concat_max_len": anyValueOf,
-	"autocommit": func(value string) bool { return value == "1" || value == "on" },
+	"autocommit": func(value string) bool { return value == "1" || value == "on" || value == "true" },
 	"sql_mode": func(value string) bool {
 		return !slices.ContainsFunc(strings.Split(value, ","), func(mode string) bool { return slices.Contains(otherSyntax, mode) })
 	},
@@ -98,7 +98,11 @@ func (c *converter) save(name string, setting *my.VariableExpr) ast.Statement {
 }
 
 func (c *converter) settingValue(node my.ExprNode) string {
-	switch value := c.value(node).(type) {
+	e := c.value(node)
+	if isTruthValue(e) {
+		e = e.(*ast.Cast).Arg
+	}
+	switch value := e.(type) {
 	case *ast.Literal:
 		return value.Text
 	case *ast.ColumnRef:
