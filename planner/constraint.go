@@ -110,7 +110,13 @@ func (d *definer) defineCheck(check, table *catalog.Object, condition ast.Expr) 
 func (d *definer) dropConstraint(table *catalog.Object, change *ast.DropConstraint) {
 	name := cmp.Or(change.Constraint, table.KeyName)
 	what := "constraint " + name + " on " + d.describe(table)
-	switch constraint := d.constraint(table, name); constraint {
+	constraint := d.constraint(table, name)
+	for _, index := range d.cat().Indexes(table.ID) {
+		if change.OrIndex && index.Name == name {
+			constraint = index
+		}
+	}
+	switch constraint {
 	case nil:
 		d.failOrSkip(change.IfExists, sqlerr.New(sqlerr.UndefinedObject, noSuchConstraint, name, table.Name))
 	case table:

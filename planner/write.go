@@ -151,6 +151,9 @@ func (p *planner) insert(s *ast.Insert) Statement {
 	if table == nil {
 		return nil
 	}
+	if s.OnConflict != nil && s.OnConflict.Replace {
+		s = replacing(s, table)
+	}
 	insert := &Insert{Write: p.write(table)}
 	rows, fields, complete := p.Insert(table, s)
 	var updated, returned *bind.Relation
@@ -180,6 +183,17 @@ func (p *planner) insert(s *ast.Insert) Statement {
 	}
 	insert.Rows = p.physical(rows, ids[len(rows.Columns):]...)
 	return insert
+}
+
+// replacing spells REPLACE out as an upsert.
+func replacing(s *ast.Insert, table *catalog.Object) *ast.Insert {
+	upsert := *s
+	upsert.OnConflict = &ast.OnConflict{At: s.OnConflict.At, DuplicateKey: true}
+	for _, column := range table.Columns {
+		proposed := &ast.ColumnRef{Table: "excluded", Name: column.Name}
+		upsert.OnConflict.Set = append(upsert.OnConflict.Set, ast.Assignment{Column: ast.Identifier{Name: column.Name}, Value: proposed})
+	}
+	return &upsert
 }
 
 // uniqueKeys returns a table's unique indexes, after the table itself if it has a primary key.

@@ -54,6 +54,8 @@ type AddConstraint struct{ Constraint }
 type DropConstraint struct {
 	Constraint        string
 	IfExists, Cascade bool
+	// OrIndex lets the name be that of any index of the table, as in MySQL's DROP INDEX.
+	OrIndex bool
 }
 
 // RenameConstraint is RENAME CONSTRAINT.

@@ -37,6 +37,8 @@ type OnConflict struct {
 	// DuplicateKey marks MySQL's ON DUPLICATE KEY UPDATE: a bare column name is
 	// the table's, and one statement may change a row many times.
 	DuplicateKey bool
+	// Replace marks MySQL's REPLACE, which sets every column to the proposed value.
+	Replace bool
 }
 
 // Update is UPDATE. Where may be nil.

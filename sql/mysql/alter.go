@@ -14,7 +14,7 @@ func (c *converter) alterTable(n *my.AlterTableStmt) ast.Statement {
 		return c.index(alter.Name, n.Specs[0].Constraint)
 	}
 	for _, spec := range n.Specs {
-		alter.Changes = append(alter.Changes, c.changes(spec)...)
+		alter.Changes = append(alter.Changes, c.changes(alter.Name, spec)...)
 	}
 	if len(alter.Changes) == 0 {
 		return c.nothing("ALTER TABLE")
@@ -22,7 +22,7 @@ func (c *converter) alterTable(n *my.AlterTableStmt) ast.Statement {
 	return alter
 }
 
-func (c *converter) changes(n *my.AlterTableSpec) []ast.Change {
+func (c *converter) changes(table ast.Name, n *my.AlterTableSpec) []ast.Change {
 	var change ast.Change
 	switch n.Tp {
 	case my.AlterTableEnableKeys, my.AlterTableDisableKeys, my.AlterTableAlgorithm, my.AlterTableLock:
@@ -34,9 +34,9 @@ func (c *converter) changes(n *my.AlterTableSpec) []ast.Change {
 			var shape ast.Shape
 			c.addColumn(&shape, column)
 			return &ast.AddColumn{Column: shape.Columns[0], Constraints: shape.Constraints, IfNotExists: n.IfNotExists}
-		}), each(n.NewConstraints, c.addConstraint)...)
+		}), each(n.NewConstraints, func(k *my.Constraint) ast.Change { return c.addConstraint(table, k) })...)
 	case my.AlterTableAddConstraint:
-		change = c.addConstraint(n.Constraint)
+		change = c.addConstraint(table, n.Constraint)
 	case my.AlterTableDropColumn:
 		change = &ast.DropColumn{Column: columnName(n.OldColumnName), IfExists: n.IfExists}
 	case my.AlterTableRenameColumn:
@@ -45,7 +45,9 @@ func (c *converter) changes(n *my.AlterTableSpec) []ast.Change {
 		change = c.rename(n.NewTable)
 	case my.AlterTableDropPrimaryKey:
 		change = &ast.DropConstraint{}
-	case my.AlterTableDropForeignKey, my.AlterTableDropIndex:
+	case my.AlterTableDropIndex:
+		change = dropIndex(table, n.Name, n.IfExists)
+	case my.AlterTableDropForeignKey:
 		change = &ast.DropConstraint{Constraint: strings.ToLower(n.Name), IfExists: n.IfExists}
 	case my.AlterTableDropCheck:
 		change = &ast.DropConstraint{Constraint: strings.ToLower(n.Constraint.Name)}
@@ -62,9 +64,16 @@ func (c *converter) changes(n *my.AlterTableSpec) []ast.Change {
 	return []ast.Change{change}
 }
 
-func (c *converter) addConstraint(n *my.Constraint) ast.Change {
+func (c *converter) addConstraint(table ast.Name, n *my.Constraint) ast.Change {
 	c.refuseIf(isIndex(n), c.start, "ADD INDEX beside other changes")
-	return &ast.AddConstraint{Constraint: c.constraint(n)}
+	return &ast.AddConstraint{Constraint: c.constraint(table, n)}
+}
+
+func dropIndex(table ast.Name, name string, ifExists bool) ast.Change {
+	if strings.EqualFold(name, "PRIMARY") {
+		return &ast.DropConstraint{}
+	}
+	return &ast.DropConstraint{Constraint: indexName(table, name), IfExists: ifExists, OrIndex: true}
 }
 
 func (c *converter) rename(to *my.TableName) ast.Change {

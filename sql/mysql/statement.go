@@ -61,6 +61,9 @@ func (c *converter) definition(node my.StmtNode) ast.Statement {
 			drop.Kind = "view"
 		}
 		return drop
+	case *my.DropIndexStmt:
+		table := c.name(n.Table)
+		return &ast.Alter{Source: c.source, Kind: "table", Name: table, Changes: []ast.Change{dropIndex(table, n.IndexName, n.IfExists)}}
 	case *my.DropDatabaseStmt:
 		return &ast.Drop{Source: c.source, Kind: "schema", Names: []ast.Name{{Name: n.Name.L}}, IfExists: n.IfExists, Cascade: true}
 	}
@@ -80,7 +83,7 @@ func (c *converter) command(node my.StmtNode) ast.Statement {
 		c.refuseIf(n.CompletionType != my.CompletionTypeDefault, c.start, "AND CHAIN or RELEASE")
 		return &ast.Transaction{Source: c.source, Action: ast.Rollback}
 	case *my.UseStmt:
-		return &ast.Set{Source: c.source, Name: "search_path", Value: strings.ToLower(n.DBName)}
+		return &ast.Set{Source: c.source, Name: "search_path", Value: ast.QuoteName(strings.ToLower(n.DBName))}
 	case *my.LockTablesStmt:
 		return c.nothing("LOCK TABLES")
 	case *my.UnlockTablesStmt:

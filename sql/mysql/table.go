@@ -46,7 +46,7 @@ func (c *converter) createTable(n *my.CreateTableStmt) ast.Statement {
 		if isIndex(constraint) {
 			table.Indexes = append(table.Indexes, *c.index(table.Name, constraint))
 		} else {
-			table.Constraints = append(table.Constraints, c.constraint(constraint))
+			table.Constraints = append(table.Constraints, c.constraint(table.Name, constraint))
 		}
 	}
 	for _, option := range n.Options {
@@ -134,14 +134,14 @@ func (c *converter) defaultValue(node my.ExprNode, name ast.TypeName) ast.Expr {
 
 func isIndex(n *my.Constraint) bool { return n.Tp == my.ConstraintKey || n.Tp == my.ConstraintIndex }
 
-func (c *converter) constraint(n *my.Constraint) ast.Constraint {
+func (c *converter) constraint(table ast.Name, n *my.Constraint) ast.Constraint {
 	k := ast.Constraint{Identifier: ast.Identifier{At: c.start, Name: strings.ToLower(n.Name)}, LocalName: true}
 	c.checkIndexOption(n.Option)
 	switch n.Tp {
 	case my.ConstraintPrimaryKey:
 		k.Kind, k.Name = ast.PrimaryKey, ""
 	case my.ConstraintUniq, my.ConstraintUniqKey, my.ConstraintUniqIndex:
-		k.Kind = ast.Unique
+		k.Kind, k.Name = ast.Unique, indexName(table, n.Name)
 	case my.ConstraintForeignKey:
 		k.Kind, k.References = ast.ForeignKey, c.references(n.Refer)
 	case my.ConstraintCheck:
@@ -175,6 +175,14 @@ func (c *converter) references(n *my.ReferenceDef) *ast.References {
 		OnDelete: actions[n.OnDelete.ReferOpt], OnUpdate: actions[n.OnUpdate.ReferOpt]}
 }
 
+// indexName puts the table's name in front, as our indexes share one namespace with tables.
+func indexName(table ast.Name, name string) string {
+	if name == "" {
+		return ""
+	}
+	return table.Name + "_" + strings.ToLower(name)
+}
+
 // index serves equality on whole values, so a prefix or a direction makes no difference.
 func (c *converter) index(table ast.Name, n *my.Constraint) *ast.CreateIndex {
 	c.checkIndexOption(n.Option)
@@ -184,7 +192,7 @@ func (c *converter) index(table ast.Name, n *my.Constraint) *ast.CreateIndex {
 		}
 		return &ast.ColumnRef{At: c.mention(part.Column.Name.O), Name: columnName(part.Column)}
 	})
-	return &ast.CreateIndex{Create: ast.Create{Source: c.source, Name: ast.Name{Name: strings.ToLower(n.Name)}, IfNotExists: n.IfNotExists}, On: table, Key: key}
+	return &ast.CreateIndex{Create: ast.Create{Source: c.source, Name: ast.Name{Name: indexName(table, n.Name)}, IfNotExists: n.IfNotExists}, On: table, Key: key}
 }
 
 func (c *converter) checkIndexOption(option *my.IndexOption) {

@@ -41,7 +41,7 @@ func (c *converter) insert(n *my.InsertStmt) ast.Statement {
 	}
 	switch {
 	case n.IsReplace:
-		c.refuse(c.start, "REPLACE")
+		insert.OnConflict = &ast.OnConflict{At: c.start, Replace: true}
 	case len(n.OnDuplicate) > 0:
 		c.refuseIf(n.IgnoreErr, c.start, "IGNORE with ON DUPLICATE KEY UPDATE")
 		c.block.upsert = true

@@ -111,7 +111,7 @@ func (b *Binder) insertValues(table *catalog.Object, n *ast.Insert, fields []int
 			if _, isDefault := e.(*ast.Default); isDefault || counts[ordinal] && !b.takes(table, n, ordinal) {
 				continue
 			}
-			if row[ordinal] = b.assign(b.expr(c, e), table.Columns[ordinal], "expression", start(e)); counts[ordinal] {
+			if row[ordinal] = b.assign(b.expr(c, forColumn(e, table.Columns[ordinal])), table.Columns[ordinal], "expression", start(e)); counts[ordinal] {
 				row[ordinal] = b.Counted(table, ordinal, row[ordinal], true)
 			}
 		}

@@ -84,7 +84,7 @@ func (b *Binder) assignments(from *fromItem, table *catalog.Object, old []Column
 		case assignment.Row != nil:
 			value, rest = b.assign(rest[0].Expr, table.Columns[ordinal], "expression", assignment.Row.Position()), rest[1:]
 		default:
-			value = b.assign(b.expr(c, assignment.Value), table.Columns[ordinal], "expression", start(assignment.Value))
+			value = b.assign(b.expr(c, forColumn(assignment.Value, table.Columns[ordinal])), table.Columns[ordinal], "expression", start(assignment.Value))
 		}
 		row[ordinal].Expr = b.Counted(table, ordinal, value, false)
 	}

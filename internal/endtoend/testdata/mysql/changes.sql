@@ -10,3 +10,17 @@ INSERT IGNORE INTO customers (id, name) VALUES (1, 'lost'), (6, 'kept'), (6, 'lo
 INSERT INTO orders (id, qty, price) VALUES (1, 5, 1), (8, 1, 1), (8, 2, 2) ON DUPLICATE KEY UPDATE qty = qty + VALUES(qty), price = qty;
 INSERT INTO orders (id, qty) VALUES (2, 4) AS new ON DUPLICATE KEY UPDATE qty = orders.qty * new.qty;
 REPLACE INTO customers (id, name) VALUES (2, 'Bea'), (7, 'Cy'), (7, 'Di');
+CREATE TABLE log (id INT AUTO_INCREMENT PRIMARY KEY, who INT, what VARCHAR(9) DEFAULT 'none', KEY orders (who), UNIQUE KEY once (what));
+INSERT INTO log (who, what) VALUES (1, 'a'), (2, 'b');
+INSERT INTO log VALUES (NULL, 3, DEFAULT), (10, 4, 'c');
+REPLACE log SET who = 5, what = 'a';
+DROP INDEX orders ON log;
+ALTER TABLE log DROP INDEX once, ADD COLUMN flag BOOL NOT NULL DEFAULT TRUE, RENAME COLUMN who TO person, ALTER what SET DEFAULT 'b';
+CREATE INDEX orders ON log (person);
+INSERT INTO log () VALUES ();
+RENAME TABLE log TO journal;
+CREATE TABLE copy SELECT id + 100 AS id, CONCAT_WS('/', person, what, flag) AS name FROM journal;
+INSERT INTO customers (id, name) TABLE copy;
+TRUNCATE journal;
+INSERT INTO journal (what) VALUES ('again');
+UPDATE customers, journal SET name = what WHERE customers.id = journal.id;
