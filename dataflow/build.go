@@ -94,7 +94,11 @@ func (b *builder) buildNew(p plan.Node) *node {
 		}}, 0)
 	case *plan.Map:
 		return b.addOperator("map", p, 0, func(s *site) operator {
-			return &mapper{site: s, projection: eval.NewProjection(p.Filters, p.Outputs, p.Schema, env), env: env}
+			m := &mapper{site: s, projection: eval.NewProjection(p.Filters, p.Outputs, p.Schema, env), env: env}
+			if p.Volatile {
+				return &volatileMapper{mapper: m, rowByRow: p.RowByRow}
+			}
+			return m
 		})
 	case *plan.Union:
 		return b.addOperator("union", p, 0, newForwarder)

@@ -22,6 +22,30 @@ func (m *mapper) push(_ int, b *batch.Batch) error {
 	return m.emit(out)
 }
 
+// volatileMapper is a mapper whose result may differ between the copies of a row.
+// Only a query has one, so its diffs are positive.
+type volatileMapper struct {
+	*mapper
+	rowByRow bool
+}
+
+func (m *volatileMapper) push(port int, b *batch.Batch) error {
+	return b.EachSingly(func(b *batch.Batch) error {
+		if !m.rowByRow {
+			return m.mapper.push(port, b)
+		}
+		one := batch.New(b.Types())
+		for row := range b.Diffs {
+			one.Reset()
+			one.AppendRow(b, row, 1)
+			if err := m.mapper.push(port, one); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // forwarder passes batches on: it is a union, and the input of a table.
 type forwarder struct{ *site }
 

@@ -89,7 +89,11 @@ func (d *definer) rename(object *catalog.Object, schema, name string) {
 		d.checkConstraintName(d.cat().ByID(object.On), name, ast.Unique)
 	}
 	if object.Kind.Namespace() != "" && d.cat().ByName(schema, name) != nil {
-		d.Failf(0, sqlerr.DuplicateTable, `relation "%s" already exists`, name)
+		err := alreadyExists(d.cat().ByName(schema, name))
+		if schema != object.Schema {
+			err.Message += ` in schema "` + schema + `"`
+		}
+		d.Fail(0, err)
 	}
 	d.edit(object.ID, func(object *catalog.Object) { object.Schema, object.Name = schema, name })
 }

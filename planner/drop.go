@@ -60,7 +60,7 @@ func (p *planner) describe(object *catalog.Object) string {
 	case object.Kind == catalog.Constraint || object.Constrains:
 		return fmt.Sprintf("constraint %s on %s", object.Name, p.describe(on))
 	case object.Kind == catalog.Function:
-		return "function " + bind.Signature(object.Label(), bind.FunctionOf(object).Parameters)
+		return "function " + strings.ReplaceAll(bind.Signature(object.Label(), bind.FunctionOf(object).Parameters), ", ", ",")
 	}
 	return string(object.Kind) + " " + object.Label()
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-var integerBits = map[types.Kind]int{types.Int2: 16, types.Int4: 32, types.Int8: 64}
+var (
+	integerBits  = map[types.Kind]int{types.Int2: 16, types.Int4: 32, types.Int8: 64}
+	integerKinds = map[int]types.Kind{16: types.Int2, 32: types.Int4, 64: types.Int8}
+)
 
 func (d *definer) createSequence(s *ast.CreateSequence) {
 	if sequence := d.create(s.Create, catalog.Sequence, nil).Object; d.addNamed(s.Create, sequence) {
@@ -101,9 +104,9 @@ func (p *planner) counting(old *catalog.Counting, bits int, options ast.Sequence
 	case c.Increment == 0:
 		invalid("INCREMENT must not be zero")
 	case c.Max < least || c.Max > most:
-		invalid("MAXVALUE (%d) is out of range for sequence data type", c.Max)
+		invalid("MAXVALUE (%d) is out of range for sequence data type %s", c.Max, integerKinds[bits])
 	case c.Min < least || c.Min > most:
-		invalid("MINVALUE (%d) is out of range for sequence data type", c.Min)
+		invalid("MINVALUE (%d) is out of range for sequence data type %s", c.Min, integerKinds[bits])
 	case c.Min >= c.Max:
 		invalid("MINVALUE (%d) must be less than MAXVALUE (%d)", c.Min, c.Max)
 	case options.Cache != nil && *options.Cache < 1:

@@ -13,7 +13,11 @@ type dialect struct {
 	view string
 	// listings gives, for each kind of object, a query for the names.
 	listings map[string]string
+	// foreignKeys has a session leave them unchecked.
+	foreignKeys switchSetting
 }
+
+type switchSetting struct{ name, off string }
 
 const tableKind = "TABLE"
 
@@ -24,7 +28,9 @@ var (
 		listings: map[string]string{
 			tableKind: "SHOW TABLES", "VIEW": "SHOW VIEWS", "MATERIALIZED VIEW": "SHOW MATERIALIZED VIEWS",
 			"SOURCE": "SHOW SOURCES", "SINK": "SHOW SINKS", "INDEX": "SHOW INDEXES",
+			"SEQUENCE": "SHOW SEQUENCES", "FUNCTION": "SHOW FUNCTIONS", "TYPE": "SHOW TYPES",
 		},
+		foreignKeys: switchSetting{"foreign_key_checks", "off"},
 	}
 	postgres = &dialect{
 		names: []string{"postgresql"},
@@ -32,6 +38,7 @@ var (
 		listings: map[string]string{
 			tableKind: fmt.Sprintf(listRelations, 'r'), "VIEW": fmt.Sprintf(listRelations, 'v'),
 		},
+		foreignKeys: switchSetting{"session_replication_role", "replica"},
 	}
 )
 

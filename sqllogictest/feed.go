@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 const (
@@ -28,6 +30,8 @@ type feed struct {
 	db     *database
 	random *rand.Rand
 	tables []*fedTable
+	// resume is the statement that puts foreign keys back as they were, or empty.
+	resume string
 }
 
 type fedTable struct {
@@ -41,9 +45,19 @@ type fedTable struct {
 
 // drain empties tables, and remembers their rows.
 func (f *feed) drain(ctx context.Context, names []string) error {
+	if len(names) > 0 {
+		// Their actions would change other tables, and rows come back in any order.
+		if err := f.suspendForeignKeys(ctx); err != nil {
+			return err
+		}
+	}
 	for _, name := range names {
 		t := &fedTable{name: quoteName(name)}
 		shape, err := f.db.exec(ctx, "SELECT * FROM "+t.name+" LIMIT 0")
+		if got, _ := newAnswer(nil, err); got.failed() && got.err.Code == string(sqlerr.UndefinedTable) {
+			// It is in a schema that is not on the search path.
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -94,7 +108,25 @@ func (f *feed) refill(ctx context.Context) error {
 	if err := f.deleteExtras(ctx); err != nil {
 		return err
 	}
-	return f.insertWaiting(ctx, func(waiting int) int { return waiting })
+	if err := f.insertWaiting(ctx, func(waiting int) int { return waiting }); err != nil || f.resume == "" {
+		return err
+	}
+	_, err := f.db.exec(ctx, f.resume)
+	return err
+}
+
+func (f *feed) suspendForeignKeys(ctx context.Context) error {
+	setting := f.db.dialect.foreignKeys
+	shown, err := f.db.exec(ctx, "SHOW "+setting.name)
+	if err != nil {
+		return err
+	}
+	// A user who may not change the setting can still feed tables that have no foreign keys.
+	got, err := newAnswer(f.db.exec(ctx, "SET "+setting.name+" = "+setting.off))
+	if err == nil && !got.failed() {
+		f.resume = "SET " + setting.name + " = " + quoteValue(shown.Rows[0][0])
+	}
+	return err
 }
 
 // insertWaiting inserts a share of each table's waiting rows in one transaction,
@@ -197,7 +229,7 @@ func (t *fedTable) insert(rows ...row) string {
 	for i, literals := range rows {
 		tuples[i] = "(" + strings.Join(literals, ", ") + ")"
 	}
-	return "INSERT INTO " + t.name + " VALUES " + strings.Join(tuples, ", ")
+	return "INSERT INTO " + t.name + " OVERRIDING SYSTEM VALUE VALUES " + strings.Join(tuples, ", ")
 }
 
 // isRejection reports whether err is a violation of a constraint.

@@ -26,7 +26,7 @@ type inventory struct {
 
 // note is told of each statement before it is sent.
 func (v *inventory) note(sql string) {
-	if mentions(sql, "create") || mentions(sql, "drop") {
+	if mentions(sql, "create") || mentions(sql, "drop") || mentions(sql, "alter") {
 		v.unlisted += sql + "\n"
 	}
 }

@@ -18,7 +18,7 @@ var readOnlyQuery = regexp.MustCompile(`(?is)^(\s|\(|--[^\n]*\n|/\*.*?\*/)*(sele
 // askThroughView answers a query by reading a view of it, if it can be one.
 func (r *runner) askThroughView(ctx context.Context, record *Record) (answer, error) {
 	db := r.db
-	if db.inTransaction() || !readOnlyQuery.MatchString(record.SQL) {
+	if db.inTransaction() || !readOnlyQuery.MatchString(record.SQL) || mentions(record.SQL, "returning") {
 		return db.ask(ctx, record.SQL)
 	}
 	width, err := db.countColumns(ctx, record.SQL)

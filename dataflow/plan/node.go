@@ -57,6 +57,9 @@ type Map struct {
 	Input   Node
 	Filters []Expr
 	Outputs []Expr
+	// Volatile has each copy of a row computed by itself. RowByRow also has each
+	// row finished before the next is begun.
+	Volatile, RowByRow bool
 }
 
 // JoinKind says which rows without a match a join keeps.

@@ -38,6 +38,8 @@ type Function struct {
 	// show it rows that the query as written would not.
 	Infallible bool
 	Volatility Volatility
+	// Interacts says that a call can change what a later call of it, or of another such function, gives.
+	Interacts bool
 	// A function has one of Kernel, Fold and Generate.
 	Kernel func(*Call)
 	// Fold makes it an aggregate whose result lists its input, as string_agg's

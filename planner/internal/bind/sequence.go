@@ -22,7 +22,7 @@ type Sequences interface {
 
 // sequenceCall returns a volatile bigint that compute gives for each row.
 func (b *Binder) sequenceCall(name string, position int, args []*logical.Expr, compute func(args []*types.Vector, row int) (int64, error)) *logical.Expr {
-	f := &functions.Function{Name: name, Args: kindsOfArguments(args), Result: types.Int8, Volatility: functions.Volatile, Kernel: func(c *functions.Call) {
+	f := &functions.Function{Name: name, Args: kindsOfArguments(args), Result: types.Int8, Volatility: functions.Volatile, Interacts: true, Kernel: func(c *functions.Call) {
 		for _, row := range c.Rows {
 			var err error
 			if c.Out.Words[row], err = compute(c.Args, int(row)); err != nil {

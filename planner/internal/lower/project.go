@@ -27,7 +27,18 @@ func (l *Lowerer) project(n *logical.Project, schema plan.Schema) plan.Node {
 	input, filters = l.hoistVolatile(input, filters)
 	input, outputs = l.hoistVolatile(input, outputs)
 	layout := input.Output()
-	return &plan.Map{Schema: schema, Input: l.node(input), Filters: l.Exprs(filters, layout), Outputs: l.Exprs(outputs, layout)}
+	m := &plan.Map{Schema: schema, Input: l.node(input), Filters: l.Exprs(filters, layout), Outputs: l.Exprs(outputs, layout)}
+	interacting := 0
+	for _, e := range slices.Concat(filters, outputs) {
+		m.Volatile = m.Volatile || e.Volatile()
+		e.Walk(func(part *logical.Expr) {
+			if part.Op == logical.OpCall && part.Function.Interacts {
+				interacting++
+			}
+		})
+	}
+	m.RowByRow = interacting > 1
+	return m
 }
 
 // hoistVolatile computes beforehand each call such as random() that one
