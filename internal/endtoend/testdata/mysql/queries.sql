@@ -73,4 +73,5 @@ WITH RECURSIVE a AS (SELECT 1 n), b AS (SELECT CASE 1 WHEN (SELECT n FROM a) THE
 SELECT id FROM orders WHERE placed < NOW() - INTERVAL 1 DAY AND DATE(placed) < CURDATE() AND UNIX_TIMESTAMP(placed) < UNIX_TIMESTAMP() AND id < 7;
 SELECT id FROM orders WHERE (id, qty) = (SELECT id, qty FROM orders ORDER BY id LIMIT 1);
 SELECT JSON_OBJECT('t', TRUE, 'big', id > 1) a, doc->'$.a' = TRUE b, code IN ('y', 12) c, GREATEST(born, '1995-1-2') d FROM customers;
-SELECT CONCAT(weight * 1e14, ' ', weight / 1e7, ' ', weight / 1e20) a, placed = '2024-02-29 14:05:09+02:00' b, HOUR('2024-01-01 10:00:00-02:30') c FROM orders;
+SELECT CONCAT(weight * 1e14, ' ', weight / 1e7, ' ', weight / 1e20) a, HOUR('2024-01-01 10:00:00-02:30') b FROM orders;
+SELECT id FROM orders WHERE placed = '2024-02-29 14:05:09+02:00';
