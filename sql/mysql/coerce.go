@@ -168,9 +168,9 @@ var (
 	withOffset = regexp.MustCompile(`:\d\d(\.\d*)?[+-]\d\d:\d\d$`)
 )
 
-// comparable casts values as MySQL does to compare them. It leaves a column bare
+// forComparison casts values as MySQL does to compare them. It leaves a column bare
 // wherever it can, so that keys still serve.
-func comparable(operands []*ast.Operand) []ast.Expr {
+func forComparison(operands []*ast.Operand) []ast.Expr {
 	all := familiesOf(operands)
 	return each(operands, func(o *ast.Operand) ast.Expr {
 		text, isLiteral := stringLiteral(o)

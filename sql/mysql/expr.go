@@ -134,7 +134,7 @@ func (c *converter) caseExpr(n *my.CaseExpr) ast.Expr {
 		results, tests := alike(args[:count+1]), each(args[count+1:], asIs)
 		e := &ast.Case{At: at, Else: results[0]}
 		if len(tests) > count {
-			tests = comparable(args[count+1:])
+			tests = forComparison(args[count+1:])
 			e.Operand, tests = tests[0], tests[1:]
 		}
 		for i, test := range tests {

@@ -51,7 +51,7 @@ var generalFunctions = map[string]function{
 	"coalesce": {".*", firstNotNull},
 	"isnull":   {".", func(a []ast.Expr) ast.Expr { return cast(isNull(a[0]), types.Int4) }},
 	"nullif": {"..", func(a []ast.Expr) ast.Expr {
-		v := comparable(operands(a))
+		v := forComparison(operands(a))
 		return when(op(v[0], "=", v[1]), null(), a[0])
 	}},
 	"greatest": {"..*", func(a []ast.Expr) ast.Expr { return extreme(false, a) }},
@@ -68,7 +68,7 @@ func firstNotNull(a []ast.Expr) ast.Expr { return coalesce(alike(operands(a))...
 func extreme(least bool, a []ast.Expr) ast.Expr {
 	args := alike(operands(a))
 	if familiesOf(operands(a))&moments != 0 {
-		args = comparable(operands(a))
+		args = forComparison(operands(a))
 	}
 	return when(or(each(a, isNull)...), null(), &ast.Extreme{Least: least, Args: args})
 }

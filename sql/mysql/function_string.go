@@ -66,7 +66,7 @@ var stringFunctions = map[string]function{
 		return e
 	}},
 	"field": {"..*", func(a []ast.Expr) ast.Expr {
-		v := comparable(operands(a))
+		v := forComparison(operands(a))
 		e := &ast.Case{Operand: v[0], Else: num(0)}
 		for i, choice := range v[1:] {
 			e.Branches = append(e.Branches, ast.Branch{When: choice, Then: num(int64(i + 1))})

@@ -62,7 +62,7 @@ func asPattern(o *ast.Operand) ast.Expr { return call("mysql_regexp", asText(o))
 
 // compared builds an expression from values that are cast to be compared.
 func compared(at ast.At, build func(values []ast.Expr) ast.Expr, values ...ast.Expr) ast.Expr {
-	return byType(at, func(args []*ast.Operand) ast.Expr { return build(comparable(args)) }, values...)
+	return byType(at, func(args []*ast.Operand) ast.Expr { return build(forComparison(args)) }, values...)
 }
 
 func (c *converter) comparison(at ast.At, left my.ExprNode, symbol string, right my.ExprNode) ast.Expr {
@@ -120,11 +120,11 @@ func (c *converter) in(at ast.At, n *my.PatternInExpr) ast.Expr {
 func inList(args []*ast.Operand) ast.Expr {
 	if items := familiesOf(args[1:]); familyOf(args[0]) == texts && items&(items-1) != 0 {
 		return or(each(args[1:], func(item *ast.Operand) ast.Expr {
-			v := comparable([]*ast.Operand{args[0], item})
+			v := forComparison([]*ast.Operand{args[0], item})
 			return op(v[0], "=", v[1])
 		})...)
 	}
-	v := comparable(args)
+	v := forComparison(args)
 	return &ast.InList{Arg: v[0], List: v[1:]}
 }
 
