@@ -14,7 +14,7 @@ import (
 var ownStatements = []string{
 	"CREATE MATERIALIZED", "CREATE OR REPLACE MATERIALIZED", "CREATE VIEW IF NOT EXISTS", "CREATE SOURCE", "CREATE SINK",
 	"ALTER MATERIALIZED", "ALTER SOURCE", "ALTER SINK", "DROP MATERIALIZED", "DROP SOURCE", "DROP SINK",
-	"EXPLAIN MATERIALIZED", "REFRESH", "SUBSCRIBE", "SYNC", "COPY", "RESET", "DEALLOCATE", "SET TIME ZONE", "SHOW MATERIALIZED",
+	"EXPLAIN MATERIALIZED", "REFRESH", "SUBSCRIBE", "SYNC", "COPY", "RESET", "DEALLOCATE", "SET TIME ZONE",
 }
 
 // showsOfMySQL look like SHOW of a setting.
@@ -25,7 +25,7 @@ func isOwn(ts tokens) bool {
 	case ts.startsWith("SHOW CREATE"):
 		return len(ts) > 2 && slices.ContainsFunc([]string{"TABLE", "VIEW", "MATERIALIZED", "INDEX", "SOURCE", "SINK"}, ts[2:].startsWith)
 	case ts.startsWith("SHOW"):
-		return len(ts) == 2 && !slices.ContainsFunc(showsOfMySQL, ts[1:].startsWith)
+		return ts.startsWith("SHOW MATERIALIZED") || len(ts) == 2 && !slices.ContainsFunc(showsOfMySQL, ts[1:].startsWith)
 	case ts.startsWith("SET"):
 		return ts.find("TO") == 2
 	case ts.startsWith("DROP INDEX"):
