@@ -96,6 +96,9 @@ func (d *definer) rename(object *catalog.Object, schema, name string) {
 		d.Fail(0, err)
 	}
 	d.edit(object.ID, func(object *catalog.Object) { object.Schema, object.Name = schema, name })
+	if object.Kind == catalog.Table {
+		d.resolveAwaiting(object.ID)
+	}
 }
 
 func (d *definer) setSchema(object *catalog.Object, schema string) {
