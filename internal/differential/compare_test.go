@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -78,6 +79,8 @@ func compareAnswers(q *query, got *result, want *answer, inOrder bool) *mismatch
 type normalRow struct {
 	exact  string
 	values []string
+	// approximate has the other values, rounded, to pair rows that differ only in those.
+	approximate []float64
 }
 
 type normalRows []normalRow
@@ -90,17 +93,24 @@ func normalize(rows [][]string, columns scope) normalRows {
 			switch exact[j] = row[j]; {
 			case column.tolerance > 0:
 				exact[j] = "~"
+				value, err := strconv.ParseFloat(row[j], 64)
+				if err != nil {
+					value = -math.MaxFloat64
+				}
+				normal[i].approximate = append(normal[i].approximate, math.Round(math.Asinh(value)*977))
 			case column.open && row[j] != null:
 				exact[j] = column.typ.canonical(row[j])
 			}
 		}
-		normal[i] = normalRow{rowText(exact), row}
+		normal[i].exact, normal[i].values = rowText(exact), row
 	}
 	return normal
 }
 
 func (rows normalRows) sort() {
-	slices.SortFunc(rows, func(a, b normalRow) int { return strings.Compare(a.exact, b.exact) })
+	slices.SortFunc(rows, func(a, b normalRow) int {
+		return cmp.Or(strings.Compare(a.exact, b.exact), slices.Compare(a.approximate, b.approximate))
+	})
 }
 
 func (rows normalRows) bag() bag {

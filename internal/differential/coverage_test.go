@@ -28,13 +28,14 @@ var (
 	requiredEvents    = []string{whatIfChanges, comparedErrors, failedWrites, largeEpochs, crashes, tornAndLost, sinkChecks}
 	requiredOperators = []string{
 		"input", "scan", "map", "union", "arrange", "inner join", "left join", "right join", "full join", "count matches", "reduce", "top-k",
-		"semi join", "anti join", "repeat",
+		"semi join", "anti join", "repeat", "window", "ordered reduce", "generate", "recursion", "threshold", "range join",
+		"as-of join", "sessions",
 	}
 )
 
 const (
 	leastOperatorEpochs = 20
-	leastChangedPercent = 15
+	leastChangedPercent = 50
 )
 
 // coverage counts what a run exercised, since empty views agree with anything.

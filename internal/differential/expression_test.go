@@ -57,6 +57,12 @@ var forms = []form{
 	{"bool", "{int4} > {numeric}", ""},
 	{"bool", "{date} <= {timestamp}", ""},
 	{"bool", "{int4} <> 0 AND 6 / {1} > 1", ""},
+	{"bool", "{timestamptz} > now() - interval '18 hours'", ""},
+	{"bool", "now() BETWEEN {timestamp} AND {1} + interval '1 day'", ""},
+	{"bool", "{date} = current_date", ""},
+	{"bool", "({T}, {int4}) < ({?T}, {?int4})", ""},
+	{"bool", "{int4} = ANY ({?int4[]})", ""},
+	{"bool", "{jsonb} @> {?jsonb}", ""},
 	{"T", "COALESCE({T}, {?T})", ""},
 	{"T", "CASE WHEN {bool} THEN {?T} ELSE {?T} END", ""},
 	{"T", "CASE WHEN {bool} THEN {T} END", ""},
@@ -83,6 +89,11 @@ var forms = []form{
 	{"date", "{timestamp}::date", ""},
 	{"timestamp", "{timestamp} + {=interval}", ""},
 	{"timestamptz", "date_trunc('day', {timestamptz})", ""},
+	{"int4", "({int4[]})[2]", ""},
+	{"int4[]", "ARRAY[{int4}, {?int4}]", ""},
+	{"jsonb", "{jsonb} -> 'a'", ""},
+	{"jsonb", "to_jsonb({text})", ""},
+	{"time", "{time} + interval '13 hours'", ""},
 	{"interval", "{interval} - {?interval}", ""},
 
 	{"int2", "{int2} * {?int2}", outOfRange},
@@ -98,7 +109,7 @@ var forms = []form{
 	{"bool", "6 / ({int4} % 7 - 4) < 0", divisionByZero},
 }
 
-var placeholder = regexp.MustCompile(`\{([='?]?)(\w+)\}`)
+var placeholder = regexp.MustCompile(`\{([='?]?)([\w\[\]]+)\}`)
 
 // anyExpression draws an expression, which is most often a column.
 func (g *generator) anyExpression(s scope) expression {

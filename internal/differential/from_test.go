@@ -33,6 +33,8 @@ func (g *generator) from() *source {
 		{1, g.joinOfJoin},
 		{1, g.joinUsing},
 		{1, g.lateralJoin},
+		{1, g.asOfJoin},
+		{1, g.setJoin},
 	})
 }
 
@@ -47,6 +49,7 @@ func (g *generator) item() *source {
 			return g.derived(g.subquery())
 		}},
 		{1, g.valuesList},
+		{1, g.timeWindow},
 	})
 }
 
@@ -119,7 +122,7 @@ func (g *generator) join(left, right *source) *source {
 	joined, kind := combine(left, right), g.joinKind()
 	var on string
 	switch shape := g.IntN(20); {
-	case large || shape > 3 || kind == " FULL JOIN ":
+	case large || shape > 4 || kind == " FULL JOIN ":
 		// PostgreSQL has no full join without an equality.
 		on = g.equality(left, right, pairs)
 		if joined.rows = joined.rows/3 + 1; large {
@@ -131,8 +134,13 @@ func (g *generator) join(left, right *source) *source {
 	case shape == 1 && len(pairs) > 0:
 		pair := pick(g, pairs)
 		on = pair[0].sql + g.oneOf(" IS NOT DISTINCT FROM ", " < ") + pair[1].sql
+	case shape == 2 && len(pairs) > 0:
+		on = g.band(pairs)
 	default:
 		on = g.condition(joined.columns)
+	}
+	if len(pairs) > 0 && g.chance(8) {
+		on += g.removable(" AND " + g.band(pairs))
 	}
 	if g.chance(12) {
 		on += g.removable(" AND " + g.equality(left, right, pairs))

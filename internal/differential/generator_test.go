@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 )
 
 // generator draws one scenario.
@@ -16,6 +17,8 @@ type generator struct {
 	names     int
 	// rowBudget bounds the estimated size of a join.
 	rowBudget int
+	// elapsed is how far the clock has been moved.
+	elapsed time.Duration
 
 	// The rest describes the statement being drawn.
 	depth int

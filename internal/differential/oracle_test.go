@@ -31,7 +31,7 @@ func consult(url string, steps []*step) ([]record, error) {
 	}
 	defer c.hangUp()
 	// Temporary objects keep scenarios apart, and go with the connection.
-	if r := c.run("SET search_path = pg_temp"); r.failed() {
+	if r := c.run("SET search_path = pg_temp; " + setClock(0)); r.failed() {
 		return nil, fmt.Errorf("cannot set up PostgreSQL: %s", r.outcome())
 	}
 	var records []record
@@ -65,8 +65,10 @@ func consult(url string, steps []*step) ([]record, error) {
 const abortedTransaction = "25P02"
 
 func perform(c client, s *step) (*answer, error) {
-	sql := s.text()
+	sql := forPostgres(s.text())
 	switch {
+	case s.elapsed > 0:
+		return &answer{result: c.run(setClock(s.elapsed) + "; " + sql)}, nil
 	case c.inTransaction() && (s.creates != nil || s.drops != "" || s.freshetOnly):
 		return nil, fmt.Errorf("a definition inside a transaction: %s", sql)
 	case s.freshetOnly:
@@ -87,7 +89,7 @@ func ask(c client, q *query) (*answer, error) {
 			c.run("SAVEPOINT reading")
 			defer c.run("ROLLBACK TO reading")
 		}
-		return c.runPrepared(sql)
+		return c.runPrepared(forPostgres(sql))
 	}
 	a := &answer{result: run(q.sql), candidates: map[string]map[string]bool{}}
 	if a.failed() && !q.failures.allows(a.code) {

@@ -37,6 +37,11 @@ func (g *generator) queries() []production[query] {
 		{1, g.distinctOn},
 		{nested, func() *query { return g.firstRows(g.subquery(), pick(g, []int{1, 2, 3, 5, 12, 150})) }},
 		{nested / 2, g.with},
+		{2 * nested, g.windowed},
+		{nested / 2, g.firstOfEach},
+		{nested / 2, g.withTies},
+		{nested, g.recursion},
+		{2, g.windowTotals},
 	}
 }
 
@@ -109,8 +114,15 @@ func (g *generator) fromWhere(s *source) string {
 }
 
 func (g *generator) projection(s *source) *query {
-	outputs := g.selectList(g.between(1, 5), func() expression { return g.anyExpression(s.columns) })
-	return g.selection(outputs, g.fromWhere(s), s.rows)
+	outputs, rows := g.selectList(g.between(1, 5), func() expression { return g.anyExpression(s.columns) }), s.rows
+	// PostgreSQL may compute the other items before or after it finds a set empty.
+	for g.risk == nowhere && rows <= g.rowBudget/3 && g.chance(4) {
+		outputs, rows = append(outputs, g.setCall(s.columns)), 3*rows
+		for i := range outputs {
+			outputs[i].unique = false
+		}
+	}
+	return g.selection(outputs, g.fromWhere(s), rows)
 }
 
 // lookup reads a relation by the equalities that a key or an index can serve.
@@ -145,6 +157,12 @@ func (g *generator) grouping(s *source) *query {
 	}
 	call := func() expression { return g.aggregateCall(s.columns, rows) }
 	outputs := slices.Concat(keys, g.selectList(g.between(1, 4), call))
+	if len(keys) > 0 && !slices.ContainsFunc(keyTexts, func(key string) bool { return !qualifiedColumn.MatchString(key) }) && g.chance(25) {
+		list := strings.Join(keyTexts, ", ")
+		sets := g.oneOf("ROLLUP ("+list+")", "CUBE ("+list+")", "GROUPING SETS (("+list+"), (), "+pick(g, keyTexts)+")", "DISTINCT "+keyTexts[0]+", CUBE ("+list+")")
+		clauses, size, outputs[0].unique = rows+" GROUP BY "+sets, 3*size, false
+		outputs = append(outputs, expression{sql: "GROUPING(" + list + ")", typ: typeNamed("int4")})
+	}
 	grouped := filter(outputs, func(e expression) bool { return e.tolerance == 0 })
 	// HAVING decides which rows a fallible aggregate sees, if the plan applies it early.
 	if len(grouped) > 0 && g.risk != outermost && g.chance(30) {
@@ -228,7 +246,7 @@ func (g *generator) firstRows(q *query, limit int) *query {
 	}
 	var order []string
 	for _, i := range g.Perm(len(q.columns)) {
-		order = append(order, q.columns[i].sql+g.oneOf("", "", " DESC", " NULLS FIRST", " DESC NULLS LAST"))
+		order = append(order, q.columns[i].sql+g.direction())
 	}
 	first := &query{sql: q.sql + " ORDER BY " + strings.Join(order, ", "), columns: q.tied(), rows: q.rows, ordered: true}
 	if q.rows > g.rowBudget/10 || g.chance(90) {

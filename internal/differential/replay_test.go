@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -38,7 +39,7 @@ type followed struct {
 
 // replayOn returns the first mismatch, if any, and what was exercised before it.
 func replayOn(config configuration, records []record) (*mismatch, *coverage) {
-	r := &replay{server: server{configuration: config}, followed: map[string]*followed{}, coverage: newCoverage(), rowsOut: map[uint64]int64{}}
+	r := &replay{server: server{configuration: config, began: time.Now()}, followed: map[string]*followed{}, coverage: newCoverage(), rowsOut: map[uint64]int64{}}
 	defer func() {
 		r.stop()
 		r.disconnect()
@@ -90,6 +91,9 @@ func (r *replay) disconnect() {
 
 // play runs a step, and compares its outcome.
 func (r *replay) play(rec record) *mismatch {
+	if rec.elapsed > 0 {
+		r.elapsed.Store(int64(rec.elapsed))
+	}
 	if rec.crash && r.crashes {
 		r.coverage.events[crashes]++
 		return r.open(r.crash)

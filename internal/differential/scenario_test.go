@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The sizes of tables. A hot one has groups of several pages, and a change to a
@@ -25,7 +26,9 @@ const (
 type step struct {
 	sql string
 	// rows are those of an INSERT or a COPY.
-	rows     []string
+	rows []string
+	// suffix follows the rows of an INSERT.
+	suffix   string
 	failures failures
 	// creates is compared after every step, until drops names it or something that it reads.
 	creates *view
@@ -40,6 +43,8 @@ type step struct {
 	torn bool
 	// unread leaves the views unread, so that a transaction's changes pile up.
 	unread bool
+	// elapsed, if it is not zero, sets the clock before the step.
+	elapsed time.Duration
 }
 
 // view is a relation whose rows are compared.
@@ -66,7 +71,7 @@ func (s *step) text() string {
 	case s.creates != nil && !s.creates.table:
 		return "CREATE " + s.creates.kind() + " " + s.creates.name + " AS " + s.creates.sql
 	case len(s.rows) > 0 && !s.copies():
-		return s.sql + " " + strings.Join(s.rows, ", ")
+		return s.sql + " " + strings.Join(s.rows, ", ") + s.suffix
 	}
 	return s.sql
 }
@@ -95,7 +100,7 @@ func generate(seed uint64) []*step {
 		largest, rounds, g.rowBudget = bulkTable, 8, 2*bulkTable
 	}
 	// A few types at a time make columns meet; the seed's own makes sure that each has its turn.
-	palette := []*sqlType{sqlTypes[seed%uint64(len(sqlTypes))], typeNamed(g.oneOf("numeric", "float8")), pick(g, sqlTypes), pick(g, sqlTypes)}
+	palette := []*sqlType{sqlTypes[seed%uint64(len(sqlTypes))], typeNamed(g.oneOf("numeric", "float8")), typeNamed(g.oneOf("timestamp", "timestamptz", "int4", "text")), pick(g, sqlTypes)}
 	steps := []*step{g.createTable(largest, palette)}
 	for range g.between(1, 2) {
 		steps = append(steps, g.createTable(smallTable, palette))
@@ -111,7 +116,9 @@ func generate(seed uint64) []*step {
 	}
 	for range rounds {
 		steps = append(steps, *produce(g, []production[[]*step]{
-			{25, alone(g.write)},
+			{8, alone(g.write)},
+			{22, g.writeEverywhere},
+			{2, alone(g.advanceClock)},
 			{2, alone(g.tornWrite)},
 			{5, g.transaction},
 			{4, alone(g.createView)},
@@ -150,6 +157,18 @@ func (g *generator) load(t *table) (steps []*step) {
 		steps = append(steps, g.insert(t, g.newRows(t, 1)))
 	}
 	return steps
+}
+
+// writeEverywhere changes every table in one epoch, and so both sides of most joins.
+func (g *generator) writeEverywhere() *[]*step {
+	steps := []*step{{sql: "BEGIN", unread: true}}
+	for _, t := range g.tables {
+		for _, s := range g.turnOver(t) {
+			s.unread, steps = true, append(steps, s)
+		}
+	}
+	steps = append(steps, &step{sql: "COMMIT"})
+	return &steps
 }
 
 func (g *generator) transaction() *[]*step {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -56,15 +57,19 @@ type server struct {
 	// files holds the data directory, if the configuration crashes.
 	files *vfs.MemFS
 	// tear makes the next sync the moment of a crash, and torn is what that leaves.
-	tear   atomic.Pointer[vfs.CrashCloneCfg]
-	torn   atomic.Pointer[vfs.MemFS]
-	engine *engine.Engine
-	wire   *pgwire.Server
-	url    string
+	tear atomic.Pointer[vfs.CrashCloneCfg]
+	torn atomic.Pointer[vfs.MemFS]
+	// began is when the scenario did, and elapsed how far its steps have moved the clock.
+	began   time.Time
+	elapsed atomic.Int64
+	engine  *engine.Engine
+	wire    *pgwire.Server
+	url     string
 }
 
 func (s *server) start() (err error) {
 	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules}}
+	options.Testing.Now = func() int64 { return firstTime.Add(time.Since(s.began) + time.Duration(s.elapsed.Load())).UnixMicro() }
 	if s.evicts {
 		options.Testing.EvictTo = teststore.New()
 	}

@@ -120,6 +120,9 @@ func script(steps []*step) string {
 		if s.crash {
 			text.WriteString(" -- a crashing configuration is killed and restarted here instead")
 		}
+		if s.elapsed > 0 {
+			text.WriteString(" -- before this, the clock moves to " + firstTime.Add(s.elapsed).String())
+		}
 		if s.torn {
 			text.WriteString(" -- a crashing configuration is killed during this, and runs it again if it was lost")
 		}

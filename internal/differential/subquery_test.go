@@ -55,6 +55,12 @@ func (g *generator) oneColumn() *query {
 }
 
 func (g *generator) scalarSubquery(s scope) expression {
+	if g.chance(10) {
+		q := g.correlated(s, g.oneColumn)
+		if column := q.columns[0]; !column.open {
+			return expression{sql: "ARRAY(SELECT c0::text FROM (" + q.sql + ") listed ORDER BY 1)::text", typ: typeNamed("text")}
+		}
+	}
 	mayFail := g.mayFail
 	q := g.correlated(s, func() *query {
 		switch shape := g.IntN(10); {
@@ -76,7 +82,14 @@ func (g *generator) scalarSubquery(s scope) expression {
 
 func (g *generator) subqueryCondition(s scope) string {
 	var test string
-	switch shape := g.IntN(10); {
+	switch shape := g.IntN(12); {
+	case shape >= 10:
+		q := g.correlated(s, func() *query {
+			from := g.from()
+			return g.selection(scope{pick(g, from.columns), pick(g, from.columns)}, g.fromWhere(from), from.rows)
+		})
+		operator := g.oneOf(" IN ", " NOT IN ", g.oneOf(" =", " <>", " <", " >=")+g.oneOf(" ANY ", " ALL "))
+		test = "(" + g.expression(s, q.columns[0].typ, 0, false).sql + ", " + g.expression(s, q.columns[1].typ, 0, false).sql + ")" + operator + "(" + q.sql + ")"
 	case shape < 4:
 		test = g.oneOf("", "NOT ") + "EXISTS (" + g.correlated(s, pick(g, []func() *query{g.oneColumn, g.query})).sql + ")"
 	case shape < 8:
@@ -85,7 +98,7 @@ func (g *generator) subqueryCondition(s scope) string {
 		test = g.expression(s, q.columns[0].typ, 0, false).sql + operator + "(" + q.sql + ")"
 	default:
 		value := g.scalarSubquery(s)
-		test = g.expression(s, value.typ, 0, false).sql + g.oneOf(" = ", " < ") + value.sql
+		test = g.expression(s, value.typ, 0, false).sql + g.oneOf(" = ", " < ", " >= ") + value.sql
 	}
 	if g.chance(30) {
 		test = g.condition(s) + g.oneOf(" AND ", " OR ") + test

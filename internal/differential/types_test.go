@@ -37,12 +37,18 @@ var sqlTypes = []*sqlType{
 	{name: "varchar", common: []string{"", "a", "b", "ab"}, rare: []string{"é%", "a_", "2"}, modified: "varchar(3)", joins: []string{"text"}},
 	{name: "bytea", common: []string{`\x`, `\x00`, `\x61`, `\xff`}, rare: []string{`\x0000`, `\x00ff`, `\xff00`, `\x0001`}},
 	{name: "date", common: []string{"2024-02-29", "2024-03-01", "1999-12-31"}, rare: []string{"infinity", "-infinity", "0001-01-01 BC", "9999-12-31"}},
-	{name: "timestamp", common: []string{"2024-02-29 00:00:00", "2024-02-29 23:59:59.75", "1969-12-31 12:00:00"}, modified: "timestamp(0)",
+	{name: "timestamp", common: []string{"2024-02-29 00:00:00", "2024-02-29 23:59:59.75", "2024-02-29 12:00:00", "2024-03-01 05:00:00", "2024-03-31 01:00:00", "2024-03-30 23:00:00", "1969-12-31 12:00:00"}, modified: "timestamp(0)",
 		rare: []string{"infinity", "-infinity", "2000-01-01 00:00:00", "1999-12-31 23:59:59.999999"}},
 	{name: "timestamptz", common: []string{"2024-02-29 00:00:00+00", "2024-02-29 02:00:00+02", "2024-03-01 10:30:00-08"},
 		rare: []string{"infinity", "-infinity", "1970-01-01 00:00:00+00"}},
 	{name: "interval", common: []string{"1 day", "24 hours", "1 mon", "30 days", "0"}, canonical: canonicalInterval,
 		rare: []string{"-1 day 24 hours", "-00:00:00.000001", "1 year 2 mons -3 days 04:05:06.5", "100 years"}},
+	{name: "time", common: []string{"00:00:00", "01:00:00", "12:30:00"}, rare: []string{"24:00:00", "23:59:59.999999"}},
+	{name: "bpchar", common: []string{"a", "a ", "b", ""}, rare: []string{" ", "é", "ab"}, modified: "char(3)",
+		canonical: func(text string) string { return strings.TrimRight(text, " ") }},
+	{name: "uuid", common: []string{"00000000-0000-0000-0000-000000000000", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"}, rare: []string{"ffffffff-ffff-ffff-ffff-ffffffffffff"}},
+	{name: "int4[]", common: []string{"{}", "{1}", "{1,2}", "{2,NULL}"}, rare: []string{"{NULL}", "{{1,2},{3,4}}", "[0:1]={1,2}"}},
+	{name: "jsonb", common: []string{`{"a": 1}`, `{"a": {"a": 2}, "b": null}`, `[1]`, `1`}, rare: []string{`null`, `"a"`, `[]`, `{}`, `true`}},
 }
 
 func typeNamed(name string) *sqlType {

@@ -29,6 +29,15 @@ func (g *generator) write() *step {
 	return s
 }
 
+// turnOver replaces some of a table's rows by statements that do not fail.
+func (g *generator) turnOver(t *table) []*step {
+	g.beginStatement(nowhere)
+	parts := max(4, t.rows/pick(g, []int{5, 5, 50}))
+	fresh := g.insert(t, g.newRows(t, max(2, t.rows/parts)))
+	fresh.suffix = " ON CONFLICT DO NOTHING"
+	return []*step{{sql: fmt.Sprintf("DELETE FROM %s WHERE abs(coalesce(c0, 0) %% %d) = %d", t.name, parts, g.IntN(parts))}, fresh}
+}
+
 func (g *generator) batchSize(t *table) int {
 	switch {
 	case len(t.key) > 0 && !t.serial || g.chance(30):
