@@ -15,7 +15,8 @@ const (
 
 // fill computes new nodes, given in order, from the present contents of the
 // nodes that they read. Each is complete before the next begins, so no operator
-// emits a retraction.
+// emits a retraction. The members of a loop are filled as if it had no rounds, and
+// then stepped by their recursion.
 func (r *run) fill(ctx context.Context, nodes []*node) error {
 	r.ctx, r.filling = ctx, true
 	for _, n := range nodes {
@@ -23,10 +24,6 @@ func (r *run) fill(ctx context.Context, nodes []*node) error {
 	}
 	for _, n := range nodes {
 		in := r.instances[n]
-		if len(n.within) > 0 {
-			// Its recursion steps it.
-			continue
-		}
 		var err error
 		if _, fills := in.sites[0].operator.(filler); fills {
 			err = r.fillInRounds(in)

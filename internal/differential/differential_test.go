@@ -83,17 +83,17 @@ func (s *suite) runSeed(t *testing.T, seed uint64) {
 	if enough {
 		t.Skip("other seeds have failed")
 	}
-	steps := generate(seed)
-	records, err := consult(s.postgres, steps)
+	records, err := consult(s.postgres, generate(seed))
 	if err != nil {
 		t.Fatalf("the scenario is at fault: %v", err)
 	}
+	records = withoutDullViews(records)
 	for _, config := range configurations(seed) {
 		passed := t.Run(config.name, func(t *testing.T) {
 			m, covered := replayOn(config, records)
 			s.count(covered, m != nil)
 			if m != nil {
-				small := s.shrink(config, steps, m)
+				small := s.shrink(config, stepsOf(records), m)
 				t.Errorf("\n%s", report(seed, config, small.steps, small.mismatch))
 			}
 		})

@@ -99,7 +99,7 @@ func ask(c client, q *query) (*answer, error) {
 		if column.candidates == "" || len(a.rows) == 0 || !slices.ContainsFunc(a.columns, func(c resultColumn) bool { return c.name == column.sql }) {
 			continue
 		}
-		found := run("SELECT DISTINCT spelling::text FROM (" + column.candidates + ") found (spelling)")
+		found := run("SELECT DISTINCT format('%s', spelling) FROM (" + column.candidates + ") found (spelling) WHERE spelling IS NOT NULL")
 		if q.failures.allows(found.code) {
 			continue
 		}

@@ -92,7 +92,7 @@ func cascade(name string, views []*view) []string {
 // generate returns the scenario of a seed.
 func generate(seed uint64) []*step {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), rowBudget: 1500}
-	largest, rounds := smallTable, 30
+	largest, rounds := smallTable, 24
 	switch seed % 8 {
 	case hotSeed:
 		largest, rounds = hotTable, 16
@@ -105,13 +105,13 @@ func generate(seed uint64) []*step {
 	for range g.between(1, 2) {
 		steps = append(steps, g.createTable(smallTable, palette))
 	}
-	for range 4 {
+	for range 5 {
 		steps = append(steps, g.createView())
 	}
 	for _, t := range g.tables {
 		steps = append(steps, g.load(t)...)
 	}
-	for range 3 {
+	for range 4 {
 		steps = append(steps, g.createView())
 	}
 	for range rounds {

@@ -184,9 +184,9 @@ func (a *aggregation) fold(g *grouping) *logical.Expr {
 		call.distinct = call.args
 	} else {
 		call.order = append(call.order, g.arrival...)
-	}
-	for _, key := range call.order {
-		a.Plan.Compute(g.inputs, "", a.Plan.Read(key.Column))
+		for _, key := range g.arrival {
+			a.Plan.Compute(g.inputs, "", a.Plan.Read(key.Column))
+		}
 	}
 	for _, arg := range call.args {
 		call.order = append(call.order, logical.SortKey{Column: arg})

@@ -11,6 +11,9 @@ func IsNotNull(e *Expr) *Expr { return Predicate(OpNot, Predicate(OpIsNull, e)) 
 // IsNotTrue is false where e is true, and true elsewhere.
 func IsNotTrue(e *Expr) *Expr { return Predicate(OpNot, Predicate(OpCoalesce, e, Bool(false))) }
 
+// Comparisons lists the operators that compare.
+var Comparisons = []string{"=", "<>", "<", "<=", ">", ">="}
+
 var inequalities = map[string]plan.Inequality{
 	"<": {Strict: true}, "<=": {}, ">": {Greater: true, Strict: true}, ">=": {Greater: true},
 }

@@ -105,10 +105,8 @@ func onGroupKeys(q *logical.Query, keys []logical.ColumnID, e *logical.Expr) *lo
 	return e
 }
 
-var comparisons = []string{"=", "<>", "<", "<=", ">", ">="}
-
 func comparesPlainly(e *logical.Expr) bool {
-	compares := e.Op == logical.OpIn || e.Op == logical.OpCall && slices.Contains(comparisons, e.Function.Name)
+	compares := e.Op == logical.OpIn || e.Op == logical.OpCall && slices.Contains(logical.Comparisons, e.Function.Name)
 	return compares && !slices.ContainsFunc(e.Args, func(arg *logical.Expr) bool { return len(arg.Bare().Args) > 0 })
 }
 

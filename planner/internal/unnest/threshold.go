@@ -13,7 +13,7 @@ import (
 // while the rows stay: the clock, or a subquery. As part of a join, the limit
 // would touch every row whenever it changed.
 func (u *unnester) findThresholds(e *logical.Expr) *logical.Expr {
-	e = clockAlone(e.MapArgs(u.findThresholds))
+	e = clockAlone(inOneKind(e.MapArgs(u.findThresholds)))
 	if left, right, ok := e.Equality(); ok && e.ReadsClock() {
 		return u.findThresholds(logical.Predicate(logical.OpAnd, logical.Compare(">=", left, right), logical.Compare("<=", left, right)))
 	}
@@ -65,7 +65,7 @@ func castFrom(e *logical.Expr) *logical.Expr {
 }
 
 func castTo(e *logical.Expr, t types.Type) *logical.Expr {
-	if e.Type == t {
+	if e.Type.Plain() == t {
 		return e
 	}
 	cast, _ := functions.Cast(e.Type, t, functions.Explicit)
@@ -77,6 +77,20 @@ func replace(e *logical.Expr, matches func(*logical.Expr) bool, with func(*logic
 		return with(e)
 	}
 	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return replace(arg, matches, with) })
+}
+
+// inOneKind rewrites a comparison between the clock and another kind of time to
+// have the wider kind on both sides, so that keys decide it.
+func inOneKind(e *logical.Expr) *logical.Expr {
+	if e.Op != logical.OpCall || !slices.Contains(logical.Comparisons, e.Function.Name) || !e.ReadsClock() {
+		return e
+	}
+	left, right := e.Args[0].Type.Kind, e.Args[1].Type.Kind
+	if left == right || min(left, right) < types.Date || max(left, right) > types.TimestampTZ {
+		return e
+	}
+	wider := types.Of(max(left, right))
+	return logical.Compare(e.Function.Name, castTo(e.Args[0], wider), castTo(e.Args[1], wider))
 }
 
 // clockAlone rewrites a comparison of a difference, such as now() - ts < interval
