@@ -47,7 +47,7 @@ type coverage struct {
 
 func newCoverage() *coverage { return &coverage{events: map[string]int{}, operators: map[string]int{}} }
 
-// countOperators notes the operators with new output, and reports whether there were any.
+// countOperators notes the operators with new output, and reports whether a table is among them.
 func (r *replay) countOperators() bool {
 	const parallelRows = 2048
 	operators, err := r.engine.Operators()
@@ -68,7 +68,7 @@ func (r *replay) countOperators() bool {
 	for kind := range changed {
 		r.coverage.operators[kind]++
 	}
-	return len(changed) > 0
+	return changed["input"]
 }
 
 func (c *coverage) add(other *coverage) {

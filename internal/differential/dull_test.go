@@ -6,7 +6,7 @@ import (
 )
 
 // withoutDullViews drops from a recorded scenario the views that PostgreSQL shows to
-// change in under a third of its writes, unless something reads them. One in four
+// change in under half of its writes, unless something reads them. One in four
 // stays, since a view must also keep still when it should.
 func withoutDullViews(records []record) []record {
 	dull := 0
@@ -48,7 +48,7 @@ func isDull(v *view, records []record) bool {
 			}
 		}
 	}
-	return 3*changes < writes
+	return 2*changes < writes
 }
 
 func stepsOf(records []record) []*step {

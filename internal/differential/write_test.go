@@ -34,7 +34,7 @@ func (g *generator) turnOver(t *table) []*step {
 	g.beginStatement(nowhere)
 	parts := max(4, t.rows/pick(g, []int{5, 5, 50}))
 	fresh := g.insert(t, g.newRows(t, max(2, t.rows/parts)))
-	//SUFFIX
+	fresh.suffix = " ON CONFLICT DO NOTHING"
 	return []*step{{sql: fmt.Sprintf("DELETE FROM %s WHERE abs(coalesce(c0, 0) %% %d) = %d", t.name, parts, g.IntN(parts))}, fresh}
 }
 

@@ -54,6 +54,9 @@ func (b *Binder) aggregation(inner context, n *ast.Call) *aggregation {
 	}
 	switch {
 	case n.WithinGroup && !isOrderedSet(n.Name):
+		if len(a.args) > 0 {
+			a.noSuchOrderedSet()
+		}
 		b.Failf(n.Position(), sqlerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", n.Name)
 	case !n.WithinGroup && isOrderedSet(n.Name):
 		b.Failf(n.Position(), sqlerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", n.Name)

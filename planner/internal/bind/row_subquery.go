@@ -66,9 +66,8 @@ func (b *Binder) quantifiedRow(n *ast.Quantified, operand []*logical.Expr, s sub
 			fields = append(fields, b.Plan.Read(id))
 		}
 		test := negatedIf(negated, b.compareRows(symbol, n.Position(), slices.Clone(operand), fields))
-		// The three searches are written alike, and must not be taken for one.
-		search := subquery{Relation: &Relation{Node: logical.Filtered(rows.node, conditions(test, fields))}, frame: s.frame, written: n, volatile: true}
-		return search.expression(logical.Subquery{Kind: logical.Exists}, types.Of(types.Bool))
+		s.Relation, s.part = &Relation{Node: logical.Filtered(rows.node, conditions(test, fields)), Columns: s.Columns}, s.part+1
+		return s.expression(logical.Subquery{Kind: logical.Exists}, types.Of(types.Bool))
 	}
 	undecided := func(test *logical.Expr, fields []*logical.Expr) []*logical.Expr {
 		anyNull := logical.Predicate(logical.OpOr)

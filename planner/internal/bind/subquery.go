@@ -16,11 +16,14 @@ type subquery struct {
 	frame    *frame
 	written  ast.Expr
 	volatile bool
+	// part tells apart the subqueries that one piece of syntax comes to.
+	part int
 }
 
 // writtenSubquery pairs a bound subquery with its syntax.
 type writtenSubquery struct {
 	written ast.Expr
+	part    int
 	bound   *logical.Expr
 }
 
@@ -47,12 +50,12 @@ func (s subquery) expression(bound logical.Subquery, t types.Type, operand ...*l
 	}
 	scope := s.frame.context.scope
 	for _, earlier := range scope.subqueries {
-		if sameSyntax(reflect.ValueOf(earlier.written), reflect.ValueOf(s.written)) && slices.EqualFunc(earlier.bound.Args, e.Args, (*logical.Expr).Equal) {
+		if earlier.part == s.part && sameSyntax(reflect.ValueOf(earlier.written), reflect.ValueOf(s.written)) && slices.EqualFunc(earlier.bound.Args, e.Args, (*logical.Expr).Equal) {
 			e.Subquery = earlier.bound.Subquery
 			return e
 		}
 	}
-	scope.subqueries = append(scope.subqueries, writtenSubquery{s.written, e})
+	scope.subqueries = append(scope.subqueries, writtenSubquery{s.written, s.part, e})
 	return e
 }
 
