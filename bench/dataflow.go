@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -43,7 +44,7 @@ func newBare(ctx context.Context, workers int, sql string) (*bare, error) {
 		case *planner.CreateTable:
 			b.AddStream(plan.ID(create.Object.ID), types.ColumnTypes(create.Object.Columns))
 		case *planner.CreateMaterializedView:
-			if err := b.AddView(ctx, plan.ID(create.Object.ID), create.Plan, create.Object.Key, &dataflow.Env{}); err != nil {
+			if err := b.AddView(ctx, plan.ID(create.Object.ID), create.Plan, create.Object.Key, &dataflow.Env{Env: functions.Env{Zone: time.UTC}}); err != nil {
 				return nil, err
 			}
 		}

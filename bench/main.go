@@ -25,6 +25,7 @@ var benchmarks = []benchmark{
 	{"update", benchmarkUpdate},
 	{"groupby", benchmarkGroupBy},
 	{"join", benchmarkJoin},
+	{"change", benchmarkChange},
 	{"save", benchmarkSave},
 }
 
@@ -40,7 +41,7 @@ func main() {
 	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
-	only := flag.String("only", "", "run only these, of copy,update,groupby,join,save")
+	only := flag.String("only", "", "run only these, of copy,update,groupby,join,change,save")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
