@@ -56,8 +56,10 @@ type Update struct {
 // the same Row in place of a Value, and they take its columns in order.
 type Assignment struct {
 	Column Identifier
-	Value  Expr
-	Row    *ScalarSubquery
+	// Indexes, if there are any, choose the part of the column that gets the value.
+	Indexes []Index
+	Value   Expr
+	Row     *ScalarSubquery
 }
 
 // Delete is DELETE. Where may be nil.

@@ -96,7 +96,7 @@ func commonType(list []types.Type) (common, clash types.Type, ok bool) {
 
 func commonParts(a, b types.Type) (types.Type, bool) {
 	switch {
-	case a.Kind != b.Kind, a.Kind == types.Enum, len(a.Fields()) != len(b.Fields()):
+	case a.Kind != b.Kind, len(a.Fields()) != len(b.Fields()):
 		return a, false
 	case a.Kind == types.Row:
 		fields := slices.Clone(a.Fields())

@@ -99,19 +99,27 @@ func stack(count int, layer func(i int) types.ArrayValue, mismatch string) (resu
 }
 
 func subscript(c *Call, row int) error {
-	a, position := array.get(c.Args[0], row), 0
-	if len(a.Dimensions) != len(c.Args)-1 {
-		return errNull
+	a := array.get(c.Args[0], row)
+	position, inside := positionOf(a, c.Args[1:], row)
+	if inside {
+		c.Out.SetItem(row, types.SkipItems(a.Items, position))
+	}
+	return nullIf(!inside)
+}
+
+// positionOf returns the place among a's items of the one with the given subscripts, if it has one.
+func positionOf(a types.ArrayValue, subscripts []*types.Vector, row int) (position int, inside bool) {
+	if len(a.Dimensions) != len(subscripts) {
+		return 0, false
 	}
 	for i, dimension := range a.Dimensions {
-		offset := int(c.Args[1+i].Words[row]) - dimension.Lower
+		offset := int(subscripts[i].Words[row]) - dimension.Lower
 		if offset < 0 || offset >= dimension.Length {
-			return errNull
+			return 0, false
 		}
 		position = position*dimension.Length + offset
 	}
-	c.Out.SetItem(row, types.SkipItems(a.Items, position))
-	return nil
+	return position, true
 }
 
 // slice takes pairs of subscripts, and gives an array that is subscripted from 1.

@@ -202,7 +202,7 @@ func (e edit) within(d types.Document, step int) (_ []byte, err error) {
 	if d.Shape() == types.ArrayShape {
 		index, ok := pathIndex(key)
 		if !ok {
-			return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, step+1, key)
+			return nil, notAnIndex(step, key)
 		}
 		return e.inArray(parts, index, step)
 	}
@@ -215,6 +215,10 @@ func (e edit) within(d types.Document, step int) (_ []byte, err error) {
 		parts = append(parts, documentPart{key, e.value})
 	}
 	return joinParts(types.ObjectShape, parts), err
+}
+
+func notAnIndex(step int, key []byte) error {
+	return sqlerr.New(sqlerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, step+1, key)
 }
 
 func (e edit) inArray(parts []documentPart, index int64, step int) (_ []byte, err error) {

@@ -69,7 +69,7 @@ var aliases = map[string]string{
 }
 
 // missingFunctions are in PostgreSQL's manual, so they are refused and not reported unknown.
-var missingFunctions = strings.Fields(`parse_ident unistr to_ascii convert timeofday setseed
+var missingFunctions = strings.Fields(`parse_ident unistr to_ascii convert timeofday setseed current_schemas
 	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz
 	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery ts_rank ts_headline
 	int4range int8range numrange daterange tsrange tstzrange xpath`)

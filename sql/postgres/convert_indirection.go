@@ -32,3 +32,12 @@ func (c *converter) indirection(chain *pg.A_Indirection) ast.Expr {
 	}
 	return e
 }
+
+// assignedIndexes converts the subscripts after a column in SET.
+func (c *converter) assignedIndexes(target *pg.ResTarget) []ast.Index {
+	return each(target.Indirection, func(step *pg.Node) ast.Index {
+		indices := step.GetAIndices()
+		c.refuseIf(indices == nil || indices.IsSlice, target.Location, "assignment to a qualified name, field or slice")
+		return ast.Index{Upper: c.expr(indices.GetUidx())}
+	})
+}

@@ -68,7 +68,8 @@ func (c *converter) update(s *pg.UpdateStmt, source ast.Source) ast.Statement {
 func (c *converter) assignments(targets []*pg.Node) []ast.Assignment {
 	var row *ast.ScalarSubquery
 	return each(targets, func(node *pg.Node) ast.Assignment {
-		target, assignment := node.GetResTarget(), ast.Assignment{Column: c.assigned(node)}
+		target := node.GetResTarget()
+		assignment := ast.Assignment{Column: ast.Identifier{At: c.at(target.Location), Name: target.Name}, Indexes: c.assignedIndexes(target)}
 		multiple := target.Val.GetMultiAssignRef()
 		switch list, query := multiple.GetSource().GetRowExpr(), multiple.GetSource().GetSubLink(); {
 		case multiple == nil:

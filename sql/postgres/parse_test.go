@@ -94,7 +94,7 @@ var refusals = map[string]string{
 	"SELECT 1 FROM d.s.t":                                    "database",
 	"WITH d AS (DELETE FROM t) SELECT 1":                     "in WITH",
 	"CREATE FUNCTION f() RETURNS int LANGUAGE c":             "LANGUAGE c",
-	"UPDATE t SET a[1] = 1":                                  "subscript",
+	"INSERT INTO t (a[1]) VALUES (1)":                        "subscript",
 	"COPY t FROM '/data.csv'":                                "file on the server",
 	"COPY t FROM STDIN WHERE a":                              "WHERE",
 	"COPY t TO STDOUT (FORCE_QUOTE *)":                       "FORCE_QUOTE",

@@ -10,34 +10,60 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
+// givenArguments binds those of a call as they are written. A positional one has an empty name.
+func (b *Binder) givenArguments(c context, n *ast.Call) (args []*logical.Expr, names []string) {
+	for i, arg := range n.Args {
+		name := ""
+		named, isNamed := arg.(*ast.NamedArgument)
+		switch {
+		case isNamed && slices.Contains(names, named.Name):
+			b.Failf(named.Position(), sqlerr.SyntaxError, `argument name "%s" used more than once`, named.Name)
+		case isNamed:
+			name, arg = named.Name, named.Arg
+		case i > 0 && names[i-1] != "":
+			b.Failf(start(arg), sqlerr.SyntaxError, "positional argument cannot follow named argument")
+		}
+		args, names = append(args, b.current(b.expr(c, arg))), append(names, name)
+	}
+	return args, names
+}
+
+// placeArguments returns the argument for each of some parameters, with nil for
+// one that is not given. It returns nil if an argument has no place.
+func placeArguments(args []*logical.Expr, names []string, parameters int, nameOf func(i int) string) []*logical.Expr {
+	placed := make([]*logical.Expr, parameters)
+	for i, arg := range args {
+		place := i
+		if names[i] != "" {
+			for place = 0; place < parameters && nameOf(place) != names[i]; {
+				place++
+			}
+		}
+		if place >= parameters || placed[place] != nil {
+			return nil
+		}
+		placed[place] = arg
+	}
+	return placed
+}
+
 // arguments binds those of a call of a built-in function, and puts named ones in their places.
 func (b *Binder) arguments(c context, n *ast.Call) []*logical.Expr {
-	isNamed := func(arg ast.Expr) bool { _, named := arg.(*ast.NamedArgument); return named }
-	first := slices.IndexFunc(n.Args, isNamed)
-	if first < 0 {
-		return b.exprs(c, n.Args)
+	args, names := b.givenArguments(c, n)
+	if len(names) == 0 || names[len(names)-1] == "" {
+		return args
 	}
 	parameters := functions.NamedParameters(n.Name)
 	mismatch := sqlerr.New(sqlerr.UndefinedFunction, "function %s with these named arguments does not exist", n.Name)
 	if len(parameters) > 0 {
 		mismatch = mismatch.WithHint("Its parameters are %v.", parameters)
 	}
-	args := b.exprs(c, n.Args[:first])
-	for _, arg := range n.Args[first:] {
-		named, ok := arg.(*ast.NamedArgument)
-		if !ok {
-			b.Failf(start(arg), sqlerr.SyntaxError, "positional argument cannot follow named argument")
-			return nil
-		}
-		i := slices.IndexFunc(parameters, func(p functions.NamedParameter) bool { return p.Name == named.Name })
-		switch args = append(args, make([]*logical.Expr, max(i+1-len(args), 0))...); {
-		case i < first:
-			b.Fail(n.Position(), mismatch)
-		case args[i] != nil:
-			b.Failf(named.Position(), sqlerr.SyntaxError, `argument name "%s" used more than once`, named.Name)
-		default:
-			args[i] = b.expr(c, named.Arg)
-		}
+	if args = placeArguments(args, names, len(parameters), func(i int) string { return parameters[i].Name }); args == nil {
+		b.Fail(n.Position(), mismatch)
+	}
+	// A shorter overload stands for the parameters that are left out at the end.
+	for len(args) > 0 && args[len(args)-1] == nil {
+		args = args[:len(args)-1]
 	}
 	for i, arg := range args {
 		switch {

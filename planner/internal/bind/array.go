@@ -1,9 +1,6 @@
 package bind
 
 import (
-	"math"
-	"slices"
-
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/functions"
@@ -47,58 +44,6 @@ func (b *Binder) castArray(c context, n *ast.Array, to types.Type) *logical.Expr
 		values[i] = b.cast(value, each, start(n.Elements[i]))
 	}
 	return buildArray(each, values)
-}
-
-func (b *Binder) subscript(c context, n *ast.Subscript) *logical.Expr {
-	arg := b.expr(c, n.Arg)
-	sliced := slices.ContainsFunc(n.Indexes, func(index ast.Index) bool { return index.Slice })
-	switch {
-	case arg.Type.Kind == types.JSONB && sliced:
-		return b.Failf(n.Position(), sqlerr.DatatypeMismatch, "jsonb subscript does not support slices")
-	case arg.Type.Kind == types.JSONB:
-		return b.jsonbSubscript(c, n, arg)
-	case arg.Type.Kind != types.Array:
-		return b.Failf(n.Position(), sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", arg.Type.Plain())
-	case len(n.Indexes) > types.MaxDimensions:
-		return b.Failf(n.Position(), sqlerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(n.Indexes), types.MaxDimensions)
-	}
-	e := &logical.Expr{Op: logical.OpCall, Type: arg.Type.Element(), Function: functions.Subscript, Args: []*logical.Expr{arg}}
-	if sliced {
-		e.Type, e.Function = arg.Type, functions.Slice
-	}
-	for _, index := range n.Indexes {
-		if index.Slice {
-			e.Args = append(e.Args, b.arrayIndex(c, index.Lower, math.MinInt32))
-		} else if sliced {
-			e.Args = append(e.Args, integerConstant(1))
-		}
-		e.Args = append(e.Args, b.arrayIndex(c, index.Upper, math.MaxInt32))
-	}
-	return e
-}
-
-func (b *Binder) arrayIndex(c context, e ast.Expr, omitted int64) *logical.Expr {
-	if e == nil {
-		return integerConstant(omitted)
-	}
-	index, ok := b.convert(b.expr(c, e), types.Of(types.Int4), functions.Assignment)
-	if !ok {
-		return b.Failf(start(e), sqlerr.DatatypeMismatch, "array subscript must have type integer")
-	}
-	return index
-}
-
-func (b *Binder) jsonbSubscript(c context, n *ast.Subscript, document *logical.Expr) *logical.Expr {
-	args := []*logical.Expr{document}
-	for _, index := range n.Indexes {
-		step := b.typed(b.expr(c, index.Upper))
-		if kind := step.Type.Kind; !kind.IsString() && kind != types.Char && kind != types.Int2 && kind != types.Int4 {
-			return b.Fail(start(index.Upper), sqlerr.New(sqlerr.DatatypeMismatch, "subscript type %s is not supported", step.Type.Plain()).
-				WithHint("jsonb subscript must be coercible to either integer or text."))
-		}
-		args = append(args, b.widened(step, types.Of(types.Text), n.Position()))
-	}
-	return b.function("jsonb_extract_path", n.Position(), args)
 }
 
 func (b *Binder) quantifiedArray(c context, n *ast.QuantifiedArray) *logical.Expr {

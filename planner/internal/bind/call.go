@@ -30,11 +30,11 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 		return b.aggregateOrWindow(c, n)
 	}
 	var e *logical.Expr
-	switch kind, isType := types.KindByName(n.Name); {
+	switch target, isCast := b.castTarget(n); {
 	case n.Variadic:
 		e = b.spread(n.Name, n.Position(), b.arguments(c, n))
-	case isType && kind != types.Unknown && len(n.Args) == 1:
-		e = b.cast(b.expr(c, n.Args[0]), types.Of(kind), n.Position())
+	case isCast:
+		e = b.cast(b.expr(c, n.Args[0]), target, n.Position())
 	case n.Name == "pg_typeof" && len(n.Args) == 1:
 		e = b.typeOf(b.expr(c, n.Args[0]))
 	default:
@@ -56,6 +56,17 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 		b.notAggregate(n, "FILTER")
 	}
 	return e
+}
+
+// castTarget returns the type that a call such as date(x) is named for.
+func (b *Binder) castTarget(n *ast.Call) (types.Type, bool) {
+	switch kind, builtIn := types.KindByName(n.Name); {
+	case len(n.Args) != 1:
+		return types.Type{}, false
+	case builtIn || functions.Exists(n.Name):
+		return types.Of(kind), kind != types.Unknown
+	}
+	return b.userType(ast.TypeName{At: n.At, Schema: n.Schema, Name: n.Name})
 }
 
 // typeOf pairs the name with the value, which must still give its errors and its rows.

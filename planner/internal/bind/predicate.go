@@ -116,6 +116,10 @@ func (b *Binder) inList(c context, n *ast.InList) *logical.Expr {
 	fixed := slices.DeleteFunc(slices.Clone(items), readsColumn)
 	var terms []*logical.Expr
 	common, ok := functions.CommonType(append(logical.TypesOf(arg), logical.TypesOf(fixed...)...)...)
+	for _, item := range fixed {
+		_, converts := functions.Cast(item.Type, common, functions.Implicit)
+		ok = ok && converts
+	}
 	if ok && len(fixed) > 1 && common.Comparable() && common.Kind != types.Array {
 		items = slices.DeleteFunc(items, func(e *logical.Expr) bool { return !readsColumn(e) })
 		set := logical.Predicate(logical.OpIn, b.widened(arg, common, n.Position()))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -40,6 +41,9 @@ func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 		}
 	}
 	t, ok := b.userType(name)
+	if !ok {
+		t, ok = b.relationType(name)
+	}
 	switch {
 	case ok:
 		return withModifiers(t, name)
@@ -47,6 +51,18 @@ func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 		return t, sqlerr.Unsupported("type %s", name.Name)
 	}
 	return t, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, ast.Name{Schema: name.Schema, Name: name.Name})
+}
+
+// relationType returns the row type that a relation's name stands for. A
+// definition that names it depends on every column.
+func (b *Binder) relationType(name ast.TypeName) (types.Type, bool) {
+	object := b.resolve(catalog.Relations, ast.Name{Schema: name.Schema, Name: name.Name})
+	if object == nil || !object.Stored() && object.Kind != catalog.View {
+		return types.Type{}, false
+	}
+	r := b.readNamed(object, name.Position())
+	b.NoteReads(r)
+	return b.buildRow(r.Columns).Type, true
 }
 
 func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) {

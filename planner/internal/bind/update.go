@@ -64,7 +64,11 @@ func (b *Binder) assignments(from *fromItem, table *catalog.Object, old []Column
 	var rest []Column
 	for i, assignment := range list {
 		ordinal := b.Ordinal(table, assignment.Column)
-		if slices.Contains(assigned, ordinal) {
+		// Several parts of a column may be assigned, one after another.
+		clashes := func(other ast.Assignment) bool {
+			return other.Column.Name == assignment.Column.Name && (other.Indexes == nil || assignment.Indexes == nil)
+		}
+		if slices.ContainsFunc(list[:i], clashes) {
 			b.Failf(0, sqlerr.SyntaxError, `multiple assignments to same column "%s"`, assignment.Column.Name)
 		}
 		if assignment.Row != nil && len(rest) == 0 {
@@ -73,9 +77,15 @@ func (b *Binder) assignments(from *fromItem, table *catalog.Object, old []Column
 		if b.err != nil {
 			return row, nil
 		}
-		assigned = append(assigned, ordinal)
+		if !slices.Contains(assigned, ordinal) {
+			assigned = append(assigned, ordinal)
+		}
 		var value *logical.Expr
 		switch _, isDefault := assignment.Value.(*ast.Default); {
+		case assignment.Indexes != nil && (isDefault || assignment.Row != nil):
+			value = b.Fail(assignment.Column.Position(), sqlerr.Unsupported("assigning DEFAULT or a subquery's row to an element"))
+		case assignment.Indexes != nil:
+			value = b.assignPart(c, row[ordinal].Expr, assignment)
 		case isDefault:
 			row[ordinal].Expr = b.DefaultOf(table, ordinal)
 			continue

@@ -28,7 +28,7 @@ func FunctionOf(object *catalog.Object) *FunctionDefinition {
 
 // ParameterType resolves a type in a function's signature, where a modifier means nothing.
 func (b *Binder) ParameterType(name ast.TypeName) types.Type {
-	name.Modifiers = nil
+	name.Modifiers, name.Fields = nil, 0
 	return b.Type(name)
 }
 
@@ -100,21 +100,26 @@ func isPlain(n *ast.Call) bool {
 func (b *Binder) inline(function *catalog.Object, n *ast.Call, args []*logical.Expr, body func(args []*logical.Expr)) {
 	f := FunctionOf(function)
 	for i, arg := range args {
-		args[i], _ = b.convert(arg, f.Parameters[i], functions.Implicit)
+		if arg != nil {
+			args[i], _ = b.convert(arg, f.Parameters[i], functions.Implicit)
+		}
 	}
 	if b.nesting++; b.nesting > maxNesting {
 		b.tooComplex(n.Position(), "its functions nest too deeply")
 	}
 	b.within(function, n.Position(), func() {
-		for i := len(args); i < len(f.Parameters); i++ {
-			args = append(args, b.Default(f.Syntax.Parameters[i].Default, types.Column{Type: f.Parameters[i]}))
+		for i, arg := range args {
+			if arg == nil {
+				args[i] = b.Default(f.Syntax.Parameters[i].Default, types.Column{Type: f.Parameters[i]})
+			}
 		}
 		body(args)
 	})
 	b.nesting--
 }
 
-// userFunction returns the user's function that a call means, if any, and its arguments.
+// userFunction returns the user's function that a call means, if any, and an
+// argument for each parameter, which is nil for its default.
 func (b *Binder) userFunction(c context, n *ast.Call) (*catalog.Object, []*logical.Expr) {
 	name := ast.Name{Schema: n.Schema, Name: n.Name}
 	candidates := b.candidates(catalog.Functions, name)
@@ -122,15 +127,15 @@ func (b *Binder) userFunction(c context, n *ast.Call) (*catalog.Object, []*logic
 	if len(candidates) == 0 && (n.Schema == "" || !b.Plan.Catalog.HasSchema(n.Schema)) {
 		return nil, nil
 	}
-	args := b.exprs(c, n.Args)
-	for i, arg := range args {
-		args[i] = b.current(arg)
+	args, names := b.givenArguments(c, n)
+	placedFor := func(f *FunctionDefinition) []*logical.Expr {
+		return placeArguments(args, names, len(f.Parameters), func(i int) string { return f.Syntax.Parameters[i].Name })
 	}
 	var best []*catalog.Object
 	top := 0
 	for _, candidate := range candidates {
 		f := FunctionOf(candidate)
-		if fit := fitOf(f, args); fit > top {
+		if fit := fitOf(f, placedFor(f)); fit > top {
 			best, top = []*catalog.Object{candidate}, fit
 		} else if fit > 0 && fit == top && !slices.Equal(FunctionOf(best[0]).Parameters, f.Parameters) {
 			best = append(best, candidate)
@@ -147,16 +152,22 @@ func (b *Binder) userFunction(c context, n *ast.Call) (*catalog.Object, []*logic
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts."))
 	}
 	b.note(name, best[0])
-	return best[0], args
+	return best[0], placedFor(FunctionOf(best[0]))
 }
 
 // fitOf is zero if a function cannot take the arguments, and else the higher the better.
 func fitOf(f *FunctionDefinition, args []*logical.Expr) int {
-	if len(args) > len(f.Parameters) || len(args) < len(f.Parameters) && f.Syntax.Parameters[len(args)].Default == nil {
+	if args == nil {
 		return 0
 	}
 	fit := 1
 	for i, arg := range args {
+		switch {
+		case arg == nil && f.Syntax.Parameters[i].Default == nil:
+			return 0
+		case arg == nil:
+			continue
+		}
 		if _, casts := functions.Cast(arg.Type, f.Parameters[i], functions.Implicit); !casts && arg.Type.Kind != types.Unknown && arg.Type != f.Parameters[i] {
 			return 0
 		}
