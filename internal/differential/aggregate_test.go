@@ -22,7 +22,7 @@ type aggregate struct {
 }
 
 const (
-	orderedTypes = "int2 int4 int8 float4 float8 numeric text date timestamp timestamptz interval time bpchar int4[]"
+	orderedTypes = "int2 int4 int8 float4 float8 numeric text date timestamp timestamptz interval time mood bpchar int4[]"
 	float4Guard  = "CASE WHEN abs(%[1]s) < 1e30 OR abs(%[1]s) >= 'Infinity' THEN abs(%[1]s) END"
 	float8Guard  = "CASE WHEN %[1]s BETWEEN -10 AND 1e30 OR abs(%[1]s) >= 'Infinity' THEN %[1]s END"
 	smallGuard   = "CASE WHEN %[1]s BETWEEN -10 AND 10 THEN %[1]s END"

@@ -111,10 +111,13 @@ func (c client) runStep(s *step, sql string) *result {
 	return (&result{tag: tag.String()}).fail(err)
 }
 
+// firstUserOID stands for the type of every enum, since each server numbers its own.
+const firstUserOID = 16384
+
 func readResult(reader *pgconn.ResultReader) *result {
 	r := &result{}
 	for _, field := range reader.FieldDescriptions() {
-		r.columns = append(r.columns, resultColumn{field.Name, field.DataTypeOID, field.TypeModifier})
+		r.columns = append(r.columns, resultColumn{field.Name, min(field.DataTypeOID, firstUserOID), field.TypeModifier})
 	}
 	for reader.NextRow() {
 		r.rows = append(r.rows, texts(reader.Values()))

@@ -70,6 +70,7 @@ var forms = []form{
 	{"int4", "NULLIF({int4}, {?int4})", ""},
 	{"int4", "{int4} % 3", ""},
 	{"int4", "{int2} + 1", ""},
+	{"int4", "halved({int4})", ""},
 	{"int4", "length({text})", ""},
 	{"int4", "{bool}::int4", ""},
 	{"int8", "{int4}::int8 - {?int4}", ""},

@@ -67,7 +67,9 @@ const (
 	divisionByZero = "22012"
 	invalidText    = "22P02"
 	nullViolation  = "23502"
+	missingParent  = "23503"
 	duplicateKey   = "23505"
+	checkViolation = "23514"
 )
 
 // production is one way to draw a T. It returns nil where it does not apply.

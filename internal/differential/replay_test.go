@@ -118,7 +118,7 @@ func (r *replay) play(rec record) *mismatch {
 	case rec.creates == nil && rec.drops == "" && !rec.freshetOnly && got.tag != want.tag:
 		return mismatchf("tag", "Freshet gives %s, PostgreSQL %s", got.tag, want.tag)
 	}
-	return nil
+	return compareBags(bagOf(got.rows), bagOf(want.rows), "PostgreSQL").of("RETURNING", "rows")
 }
 
 // tearWrite crashes while a write is on its way to disk. All of it must survive, or none.

@@ -27,7 +27,7 @@ type step struct {
 	sql string
 	// rows are those of an INSERT or a COPY.
 	rows []string
-	// suffix follows the rows of an INSERT.
+	// suffix ends the statement.
 	suffix   string
 	failures failures
 	// creates is compared after every step, until drops names it or something that it reads.
@@ -73,7 +73,7 @@ func (s *step) text() string {
 	case len(s.rows) > 0 && !s.copies():
 		return s.sql + " " + strings.Join(s.rows, ", ") + s.suffix
 	}
-	return s.sql
+	return s.sql + s.suffix
 }
 
 var relationName = regexp.MustCompile(`\b[tv]\d+\b`)
@@ -101,7 +101,11 @@ func generate(seed uint64) []*step {
 	}
 	// A few types at a time make columns meet; the seed's own makes sure that each has its turn.
 	palette := []*sqlType{sqlTypes[seed%uint64(len(sqlTypes))], typeNamed(g.oneOf("numeric", "float8")), typeNamed(g.oneOf("timestamp", "timestamptz", "int4", "text")), pick(g, sqlTypes)}
-	steps := []*step{g.createTable(largest, palette)}
+	steps := []*step{
+		{sql: "CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad', 'angry')"},
+		{sql: "CREATE FUNCTION halved(n int) RETURNS int LANGUAGE sql RETURN n / 2"},
+		g.createTable(largest, palette),
+	}
 	for range g.between(1, 2) {
 		steps = append(steps, g.createTable(smallTable, palette))
 	}
@@ -119,6 +123,7 @@ func generate(seed uint64) []*step {
 			{8, alone(g.write)},
 			{22, g.writeEverywhere},
 			{2, alone(g.advanceClock)},
+			{1, alone(g.alter)},
 			{2, alone(g.tornWrite)},
 			{5, g.transaction},
 			{4, alone(g.createView)},

@@ -15,6 +15,9 @@ type table struct {
 	// serial says that c0 counts up from nextID, so that many rows fit under a key.
 	serial bool
 	nextID int
+	// unique says that a constraint makes c0 so, and parent is the table that c1 refers to, if any.
+	unique bool
+	parent *table
 }
 
 type columnDetails struct{ notNull, modified, hasDefault bool }
@@ -25,11 +28,13 @@ func (g *generator) createTable(rows int, palette []*sqlType) *step {
 	width := g.between(3, 6)
 	switch shape := g.IntN(10); {
 	case shape < 4:
-		t.key, t.serial = []int{0}, true
+		t.key, t.serial, t.unique = []int{0}, true, true
 	case shape == 4:
 		t.key, t.serial = []int{2, 0}, true
 	case shape == 5 && rows == smallTable:
 		t.key = []int{1, 2}[g.IntN(2):]
+	case shape == 6:
+		t.serial, t.unique = true, true
 	default:
 		t.serial = rows > smallTable
 	}
@@ -59,6 +64,17 @@ func (g *generator) createTable(rows int, palette []*sqlType) *step {
 			names = append(names, t.columns[i].sql)
 		}
 		definitions = append(definitions, "PRIMARY KEY ("+strings.Join(names, ", ")+")")
+	}
+	if t.unique && len(t.key) == 0 {
+		definitions = append(definitions, "UNIQUE (c0)")
+	}
+	if g.chance(25) {
+		definitions = append(definitions, "CHECK (c0 <> -3)")
+	}
+	if len(g.tables) > 0 && g.tables[0].unique && t.columns[1].typ.name == "int4" && !t.details[1].notNull && !t.details[1].hasDefault && g.chance(60) {
+		t.parent = g.tables[0]
+		definitions = append(definitions, "FOREIGN KEY (c1) REFERENCES "+t.parent.name+" (c0) ON DELETE "+
+			g.oneOf("CASCADE", "SET NULL")+" ON UPDATE "+g.oneOf("CASCADE", "SET NULL", "NO ACTION"))
 	}
 	g.tables, g.relations = append(g.tables, t), append(g.relations, &t.relation)
 	return &step{
@@ -92,6 +108,10 @@ func (g *generator) newRows(t *table, count int) [][]string {
 			for column := range t.columns {
 				rows[i] = append(rows[i], g.cell(t, column))
 			}
+		}
+		if t.parent != nil && count > 2 {
+			// One row without a parent would fail them all.
+			rows[i][1] = null
 		}
 		if t.serial && (count > 1 || t.nextID < smallTable/3 || g.chance(40)) {
 			rows[i][0] = fmt.Sprint(t.nextID)

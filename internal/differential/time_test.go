@@ -63,6 +63,7 @@ var definitions = []struct {
 	meaning string
 }{
 	{regexp.MustCompile(`now\(\)`), "current_setting('scenario.now')::timestamptz"},
+	{regexp.MustCompile(`halved`), "pg_temp.halved"},
 	{regexp.MustCompile(`current_date`), "current_setting('scenario.now')::date"},
 	{regexp.MustCompile(`tumble\((\w+), (\w+), (interval '[^']*')\)`), "hop($1, $2, $3, $3)"},
 	{regexp.MustCompile(`hop\((\w+), (\w+), (interval '[^']*'), (interval '[^']*')\)`), `(

@@ -46,6 +46,7 @@ var sqlTypes = []*sqlType{
 	{name: "time", common: []string{"00:00:00", "01:00:00", "12:30:00"}, rare: []string{"24:00:00", "23:59:59.999999"}},
 	{name: "bpchar", common: []string{"a", "a ", "b", ""}, rare: []string{" ", "é", "ab"}, modified: "char(3)",
 		canonical: func(text string) string { return strings.TrimRight(text, " ") }},
+	{name: "mood", common: []string{"sad", "calm", "glad"}, rare: []string{"angry"}},
 	{name: "uuid", common: []string{"00000000-0000-0000-0000-000000000000", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"}, rare: []string{"ffffffff-ffff-ffff-ffff-ffffffffffff"}},
 	{name: "int4[]", common: []string{"{}", "{1}", "{1,2}", "{2,NULL}"}, rare: []string{"{NULL}", "{{1,2},{3,4}}", "[0:1]={1,2}"}},
 	{name: "jsonb", common: []string{`{"a": 1}`, `{"a": {"a": 2}, "b": null}`, `[1]`, `1`}, rare: []string{`null`, `"a"`, `[]`, `{}`, `true`}},

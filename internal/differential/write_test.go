@@ -13,9 +13,7 @@ func (g *generator) write() *step {
 		t = largest
 	}
 	g.beginStatement(nowhere)
-	if len(t.key) > 0 {
-		g.failures.add(duplicateKey)
-	}
+	g.failures.add(duplicateKey, missingParent, checkViolation)
 	s := produce(g, []production[step]{
 		{8, func() *step { return g.insert(t, g.newRows(t, g.batchSize(t))) }},
 		{3, func() *step { return g.copyIn(t, g.newRows(t, g.batchSize(t))) }},
@@ -24,7 +22,12 @@ func (g *generator) write() *step {
 		{3, func() *step { return g.updateKey(t) }},
 		{5, func() *step { return &step{sql: "DELETE FROM " + t.name + g.someRows(t)} }},
 		{2, func() *step { return g.spoiledRows(t) }},
+		{4, func() *step { return g.upsert(t) }},
+		{3, func() *step { return g.joinedWrite(t) }},
 	})
+	if !s.copies() && g.chance(25) {
+		s.suffix += " RETURNING " + t.name + ".*"
+	}
 	s.failures = g.failures
 	return s
 }
@@ -35,7 +38,50 @@ func (g *generator) turnOver(t *table) []*step {
 	parts := max(4, t.rows/pick(g, []int{5, 5, 50}))
 	fresh := g.insert(t, g.newRows(t, max(2, t.rows/parts)))
 	fresh.suffix = " ON CONFLICT DO NOTHING"
-	return []*step{{sql: fmt.Sprintf("DELETE FROM %s WHERE abs(coalesce(c0, 0) %% %d) = %d", t.name, parts, g.IntN(parts))}, fresh}
+	fresh.failures.add(missingParent, checkViolation)
+	steps := []*step{{sql: fmt.Sprintf("DELETE FROM %s WHERE abs(coalesce(c0, 0) %% %d) = %d", t.name, parts, g.IntN(parts))}, fresh}
+	if t.rows == smallTable && g.chance(3) && !slices.ContainsFunc(g.tables, func(child *table) bool { return child.parent == t }) {
+		steps[0].sql = "TRUNCATE " + t.name
+	}
+	if t.parent != nil {
+		steps = append(steps, &step{sql: fmt.Sprintf("UPDATE %s SET c1 = (SELECT max(c0) FROM %s p WHERE p.c0 <= %[1]s.c0) WHERE c1 IS NULL", t.name, t.parent.name)})
+	}
+	return steps
+}
+
+// upsert proposes rows with keys that differ, some of which are taken.
+func (g *generator) upsert(t *table) *step {
+	if !t.unique {
+		return nil
+	}
+	rows, first := g.newRows(t, g.between(1, 4)), g.IntN(t.nextID+1)
+	for i := range rows {
+		rows[i][0] = fmt.Sprint(first + i)
+	}
+	t.nextID = max(t.nextID, first+len(rows))
+	s, column := g.insert(t, rows), pick(g, t.columns[1:]).sql
+	s.suffix = fmt.Sprintf(" ON CONFLICT (c0) DO UPDATE SET %s = excluded.%[1]s", column) + g.oneOf("", " WHERE "+t.name+".c0 % 2 = 0")
+	return s
+}
+
+// joinedWrite updates or deletes by another table, which gives a row at most one value.
+func (g *generator) joinedWrite(t *table) *step {
+	other, ints := pick(g, g.tables).name, filter(t.columns[1:], func(e expression) bool { return e.typ.name == "int4" })
+	if len(t.key) > 0 && !t.unique || len(ints) == 0 || g.chance(40) {
+		return &step{sql: fmt.Sprintf("DELETE FROM %s USING %s o WHERE o.c0 %% 16 = %[1]s.c0 %% 16 AND o.c0 %% 4 = %[3]d", t.name, other, g.IntN(4))}
+	}
+	return &step{sql: fmt.Sprintf("UPDATE %s SET %s = o.n FROM (SELECT c0 %% 3 AS k, count(*) %% 5 AS n FROM %s GROUP BY 1) o WHERE o.k = %[1]s.c0 %% 7",
+		t.name, pick(g, ints).sql, other)}
+}
+
+// alter changes a table under its views, and changes it back.
+func (g *generator) alter() *step {
+	t := pick(g, g.tables)
+	return &step{sql: fmt.Sprintf(g.oneOf(
+		"ALTER TABLE %[1]s ADD spare int DEFAULT 5; UPDATE %[1]s SET spare = c0; ALTER TABLE %[1]s DROP spare",
+		"ALTER TABLE %[1]s RENAME c1 TO other; ALTER TABLE %[1]s RENAME c2 TO c1; ALTER TABLE %[1]s RENAME c1 TO c2; ALTER TABLE %[1]s RENAME other TO c1",
+		"ALTER TABLE %[1]s ADD CONSTRAINT passing CHECK (c0 <> -70000); ALTER TABLE %[1]s DROP CONSTRAINT passing",
+	), t.name)}
 }
 
 func (g *generator) batchSize(t *table) int {
