@@ -3,10 +3,11 @@ package differential
 import (
 	"maps"
 	"slices"
+	"strings"
 )
 
 // withoutDullViews drops from a recorded scenario the views that PostgreSQL shows to
-// change in under half of its writes, unless something reads them. One in four
+// change in under half of its writes, unless something reads them. One in six
 // stays, since a view must also keep still when it should.
 func withoutDullViews(records []record) []record {
 	dull := 0
@@ -15,13 +16,15 @@ func withoutDullViews(records []record) []record {
 		if v == nil || v.table || !isDull(v, records) {
 			continue
 		}
-		own := func(rec record) bool { return rec.creates == v || rec.drops == v.name }
+		own := func(rec record) bool {
+			return rec.creates == v || rec.drops == v.name || rec.freshetOnly && strings.Contains(rec.sql+" ", "_"+v.name+" ")
+		}
 		if slices.ContainsFunc(records, func(rec record) bool {
 			return !own(rec) && slices.Contains(relationName.FindAllString(rec.text(), -1), v.name)
 		}) {
 			continue
 		}
-		if dull++; dull%4 == 0 {
+		if dull++; dull%6 == 0 {
 			continue
 		}
 		records = slices.DeleteFunc(records, own)

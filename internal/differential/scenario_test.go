@@ -121,7 +121,7 @@ func generate(seed uint64) []*step {
 	for range rounds {
 		steps = append(steps, *produce(g, []production[[]*step]{
 			{8, alone(g.write)},
-			{22, g.writeEverywhere},
+			{28, g.writeEverywhere},
 			{2, alone(g.advanceClock)},
 			{1, alone(g.alter)},
 			{2, alone(g.tornWrite)},
