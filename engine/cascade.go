@@ -85,12 +85,14 @@ func (w *writer) reaction(key *catalog.Object, change rowChange) (result rowChan
 			parents.AppendRow(source, row, 1)
 		}
 	}
-	if err := children.fetch(key, lost, to.Columns); err != nil {
+	byKey := children.by(key, nil)
+	lostKeys, err := byKey.fetch(columnsAt(lost, to.Columns))
+	if err != nil {
 		return result, err
 	}
 	referred := batch.New(source.Types())
-	for row := range lost.Diffs {
-		for _, child := range children.under(key, lost, to.Columns, row) {
+	for row, lostKey := range lostKeys {
+		for _, child := range byKey.under(lostKey) {
 			if action == ast.Restrict {
 				return result, stillReferenced(key, change.table, children.table, describeKey(change.table, to.Columns, columnsAt(lost, to.Columns), row, w.env.Zone))
 			}

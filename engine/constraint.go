@@ -116,16 +116,16 @@ func explainDuplicate(err error, cat *catalog.Catalog, zone *time.Location) erro
 	if !errors.As(err, &duplicate) {
 		return err
 	}
-	return duplicateError(cat, cat.ByID(catalog.ID(duplicate.Owner)), duplicate.Rows, zone)
-}
-
-func duplicateError(cat *catalog.Catalog, owner *catalog.Object, rows *batch.Batch, zone *time.Location) error {
+	owner := cat.ByID(catalog.ID(duplicate.Owner))
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", cmp.Or(owner.KeyName, owner.Name)).
-		WithDetail("Key %s already exists.", describeDuplicate(cat, owner, rows, zone))
+		WithDetail("Key %s already exists.", describeDuplicate(cat, owner, duplicate.Rows, zone))
 }
 
 // describeDuplicate names the key of a relation or unique index, with its values in the first of rows.
 func describeDuplicate(cat *catalog.Catalog, owner *catalog.Object, rows *batch.Batch, zone *time.Location) string {
+	if owner.KeyColumns() == nil {
+		return "of row (" + dataflow.DescribeValues(rows.Columns, 0, zone) + ")"
+	}
 	return describeKey(cmp.Or(cat.ByID(owner.On), owner), owner.KeyColumns(), columnsAt(rows, owner.KeyColumns()), 0, zone)
 }
 

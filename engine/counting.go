@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -122,6 +124,20 @@ func (c *counting) Last() (int64, error) {
 		}
 		return c.current[c.last.ID], nil
 	})
+}
+
+func (c *counting) State(sequence *catalog.Object) (value int64, called bool, err error) {
+	s := &c.session.engine.sequences
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	state := s.counters[sequence.ID]
+	if t := c.session.transaction; t != nil {
+		state = cmp.Or(t.restarted[sequence.ID], state)
+	}
+	if state == nil {
+		return 0, false, droppedError(sequence)
+	}
+	return state.Value, state.Called, nil
 }
 
 func (c *counting) Set(sequence *catalog.Object, value int64, called bool) error {

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -30,6 +32,10 @@ func (r *draftRow) copies() int64 { return r.stored + r.diff }
 
 // draftIndex has a draft's rows, as far as it has seen them, by the key of an index.
 type draftIndex struct {
+	*draft
+	index *catalog.Object
+	// keysOf lends the keys of some rows of the table, until its next call.
+	keysOf  func(rows *batch.Batch) (keys *batch.Batch, failedRow int, err error)
 	byKey   map[string][]*draftRow
 	seen    int
 	fetched map[string]bool
@@ -63,40 +69,66 @@ func (d *draft) add(b *batch.Batch) {
 	}
 }
 
-// fetch reads the stored rows under the keys that the rows of b have in some columns.
-func (d *draft) fetch(index *catalog.Object, b *batch.Batch, columns []int) error {
-	if d.indexes[index.ID] == nil {
-		d.indexes[index.ID] = &draftIndex{byKey: map[string][]*draftRow{}, fetched: map[string]bool{}}
+// by returns the draft by an index. Its key is needed only if it has expressions.
+func (d *draft) by(index *catalog.Object, key []plan.Expr) *draftIndex {
+	if d.indexes[index.ID] != nil {
+		return d.indexes[index.ID]
 	}
-	fetched, given := d.indexes[index.ID].fetched, columnsAt(b, columns)
-	keys := batch.New(given.Types())
-	for row := range b.Diffs {
-		if key := string(b.AppendKey(nil, columns, row)); !fetched[key] {
-			fetched[key] = true
-			keys.AppendRow(given, row, 1)
+	in := &draftIndex{draft: d, index: index, byKey: map[string][]*draftRow{}, fetched: map[string]bool{}}
+	in.keysOf = func(rows *batch.Batch) (*batch.Batch, int, error) { return columnsAt(rows, index.KeyColumns()), 0, nil }
+	if index.KeyColumns() == nil {
+		var keyTypes []types.Type
+		for _, part := range key {
+			keyTypes = append(keyTypes, part.ResultType())
+		}
+		in.keysOf = dataflow.Projector(key, keyTypes, d.env)
+	}
+	d.indexes[index.ID] = in
+	return in
+}
+
+// encodeKey returns a row of keys as a map's key, which is empty if it has a NULL and so matches nothing.
+func encodeKey(keys *batch.Batch, row int) string {
+	var key []byte
+	for i := range keys.Columns {
+		if keys.Columns[i].IsNull(row) {
+			return ""
+		}
+		key = types.AppendKey(key, &keys.Columns[i], row)
+	}
+	return string(key)
+}
+
+// fetch reads the stored rows under some keys, and returns the keys as under takes them.
+func (in *draftIndex) fetch(keys *batch.Batch) ([]string, error) {
+	encoded, unread := make([]string, keys.Len()), batch.New(keys.Types())
+	for row := range encoded {
+		if encoded[row] = encodeKey(keys, row); !in.fetched[encoded[row]] {
+			in.fetched[encoded[row]] = true
+			unread.AppendRow(keys, row, 1)
 		}
 	}
-	return d.lookUp(d.reader, d.table, index, keys, inPlace(len(d.table.Columns)), func(stored *batch.Batch) error {
+	return encoded, in.lookUp(in.reader, in.table, in.index, unread, inPlace(len(in.table.Columns)), func(stored *batch.Batch) error {
 		for row, copies := range stored.Diffs {
-			d.row(pack(stored, row)).stored = copies
+			in.row(pack(stored, row)).stored = copies
 		}
 		return nil
 	})
 }
 
-// under returns the rows that now have a key that has been fetched: that of a row of b, in some columns.
-func (d *draft) under(index *catalog.Object, b *batch.Batch, columns []int, row int) (present []*draftRow) {
-	if hasNull(b, columns, row) {
-		return nil
+// under returns the rows that now have a key that has been fetched.
+func (in *draftIndex) under(key string) (present []*draftRow) {
+	for ; in.seen < len(in.rows); in.seen++ {
+		r := in.rows[in.seen]
+		in.scratch.Reset()
+		in.scratch.AppendPacked([]byte(r.packed), 1)
+		if keys, _, err := in.keysOf(in.scratch); err == nil {
+			if own := encodeKey(keys, 0); own != "" {
+				in.byKey[own] = append(in.byKey[own], r)
+			}
+		}
 	}
-	in := d.indexes[index.ID]
-	for ; in.seen < len(d.rows); in.seen++ {
-		d.scratch.Reset()
-		d.scratch.AppendPacked([]byte(d.rows[in.seen].packed), 1)
-		key := string(d.scratch.AppendKey(nil, index.KeyColumns(), 0))
-		in.byKey[key] = append(in.byKey[key], d.rows[in.seen])
-	}
-	for _, r := range in.byKey[string(b.AppendKey(nil, columns, row))] {
+	for _, r := range in.byKey[key] {
 		if r.copies() > 0 {
 			present = append(present, r)
 		}

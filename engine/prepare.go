@@ -119,7 +119,7 @@ func (p *Prepared) describeWrite() {
 		if w = &statement.Write; statement.Conflict != nil {
 			p.reads.named = append(p.reads.named, w.Table.ID)
 			for _, arbiter := range statement.Conflict.Arbiters {
-				p.reads.named = append(p.reads.named, arbiter.ID)
+				p.reads.named = append(p.reads.named, arbiter.Index.ID)
 			}
 			p.reads.add(statement.Conflict.Update)
 		}

@@ -16,6 +16,8 @@ type upsert struct {
 	*inserter
 	*planner.Conflict
 	rows *draft
+	// keys has, for each arbiter, the key of each row of the batch at hand.
+	keys [][]string
 	// outcomes has, for each row since the last settling, the packed row that it has stored, or nil.
 	outcomes []*string
 	// clashes has the input of the updates that are put off, and awaiting the rows that they replace.
@@ -38,8 +40,14 @@ func (u *upsert) add(proposed *batch.Batch) error {
 	if err := u.check(u.rows.table, proposed); err != nil {
 		return err
 	}
-	for _, arbiter := range u.Arbiters {
-		if err := u.rows.fetch(arbiter, proposed, arbiter.KeyColumns()); err != nil {
+	u.keys = make([][]string, len(u.Arbiters))
+	for i, arbiter := range u.Arbiters {
+		index := u.rows.by(arbiter.Index, arbiter.Key)
+		keys, _, err := index.keysOf(proposed)
+		if err == nil {
+			u.keys[i], err = index.fetch(keys)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -54,9 +62,9 @@ func (u *upsert) add(proposed *batch.Batch) error {
 }
 
 // holder returns the row that has one of the keys of a proposed row, or nil.
-func (u *upsert) holder(proposed *batch.Batch, row int) *draftRow {
-	for _, arbiter := range u.Arbiters {
-		if present := u.rows.under(arbiter, proposed, arbiter.KeyColumns(), row); len(present) > 0 {
+func (u *upsert) holder(row int) *draftRow {
+	for i, arbiter := range u.Arbiters {
+		if present := u.rows.by(arbiter.Index, arbiter.Key).under(u.keys[i][row]); len(present) > 0 {
 			return present[0]
 		}
 	}
@@ -64,12 +72,12 @@ func (u *upsert) holder(proposed *batch.Batch, row int) *draftRow {
 }
 
 func (u *upsert) addRow(proposed *batch.Batch, row int) error {
-	holder := u.holder(proposed, row)
+	holder := u.holder(row)
 	if u.awaiting[holder] || u.ChangesKey && len(u.awaiting) > 0 {
 		if err := u.settle(); err != nil {
 			return err
 		}
-		holder = u.holder(proposed, row)
+		holder = u.holder(row)
 	}
 	switch packed := pack(proposed, row); {
 	case holder == nil:

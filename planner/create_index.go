@@ -38,9 +38,6 @@ func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 	}
 	if d.TakeNames(index); len(index.Covers) < len(s.Key) {
 		index.Covers, index.Expressions = nil, d.positions(s.Key...)
-		if s.Unique {
-			d.Fail(0, sqlerr.Unsupported("a unique index on an expression"))
-		}
 	}
 	switch index.Unique = s.Unique; {
 	case index.Name == "":
@@ -53,7 +50,9 @@ func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 	} else if !d.addNamed(s.Create, index) {
 		return
 	}
-	d.stale = append(d.stale, index.ID)
+	if d.stale = append(d.stale, index.ID); index.Unique && index.Covers == nil && !local {
+		d.unchecked, d.constraints = on.ID, append(d.constraints, index.ID)
+	}
 }
 
 // localName makes a name that only had to differ within its table differ within the schema.
@@ -86,4 +85,15 @@ func (p *planner) buildIndex(object *catalog.Object) Build {
 		index.Key = append(index.Key, p.overRow(on, part))
 	}
 	return index
+}
+
+// keyOf returns the key of an index, or the primary key of a table, in the terms of bind.OfRow.
+func keyOf(object *catalog.Object) (key []*logical.Expr) {
+	if object.Kind == catalog.Index {
+		return object.Bound.(*logical.IndexDefinition).Key
+	}
+	for _, ordinal := range object.Key {
+		key = append(key, bind.OfRow(object, ordinal))
+	}
+	return key
 }

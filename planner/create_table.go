@@ -37,7 +37,7 @@ func (p *planner) dependOnTypes(table *catalog.Object) {
 		case types.Enum:
 			table.DependsOn = append(table.DependsOn, catalog.ID(t.EnumID()))
 		case types.Row:
-			p.Failf(0, sqlerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, column.Name, column.Type)
+			p.Fail(0, sqlerr.Unsupported("storing rows in column %q", column.Name).WithHint("Store its fields as columns, or as jsonb."))
 		}
 	}
 }

@@ -24,7 +24,6 @@ func (p *planner) view(s *ast.CreateView, kind catalog.Kind) (Create, *bind.Rela
 	for i := range min(len(s.Columns), len(columns)) {
 		columns[i].Name = s.Columns[i]
 	}
-	p.NoteReads(r)
 	return p.create(s.Create, kind, columns), r
 }
 

@@ -278,8 +278,8 @@ func (d *definer) planValidation() {
 	if table == nil {
 		return
 	}
-	constraints := slices.DeleteFunc(d.cat().Parts(table.ID, catalog.Constraint), func(c *catalog.Object) bool { return !slices.Contains(d.constraints, c.ID) })
-	d.Validation = &Validation{Table: table, Checks: d.checks(constraints)}
+	constraints := slices.DeleteFunc(d.cat().Dependents(table.ID), func(c *catalog.Object) bool { return !slices.Contains(d.constraints, c.ID) })
+	d.Validation = &Validation{Table: table, Checks: d.checks(table, constraints)}
 	if !d.options.IgnoreForeignKeys {
 		d.Validation.ForeignKeys = slices.DeleteFunc(constraints, func(c *catalog.Object) bool { return c.References == nil })
 	}

@@ -48,7 +48,7 @@ func (d *definer) refer(key, parent *catalog.Object, names []string) {
 	}
 	keys := d.uniqueKeys(parent)
 	i := slices.IndexFunc(keys, func(unique *catalog.Object) bool {
-		return len(unique.KeyColumns()) == len(columns) && sameSet(unique.KeyColumns(), columns)
+		return slices.Equal(slices.Sorted(slices.Values(unique.KeyColumns())), slices.Sorted(slices.Values(columns)))
 	})
 	if i < 0 {
 		d.Failf(0, sqlerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)

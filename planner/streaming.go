@@ -20,7 +20,7 @@ func (p *planner) live(from ast.Collection, reader string) Live {
 	} else {
 		r = p.All(from.Name)
 	}
-	if p.NoteReads(r); from.Query == nil && !p.failed() {
+	if from.Query == nil && !p.failed() {
 		if object := p.Object(from.Name); object.Stored() {
 			columns := r.Describe()
 			for i := range columns {

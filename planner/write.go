@@ -54,8 +54,7 @@ const Given = plan.ID(bind.Given)
 
 // Conflict is what an INSERT does with a row whose key is taken.
 type Conflict struct {
-	// Arbiters has the unique indexes that count, and the table for its primary key.
-	Arbiters []*catalog.Object
+	Arbiters []Arbiter
 	// Update is nil for DO NOTHING. Each Given row has the row that is there, the
 	// proposed one and a bigint. It gives the new row and that bigint, or nothing.
 	Update plan.Node
@@ -63,6 +62,14 @@ type Conflict struct {
 	ChangesKey bool
 	// Repeats lets one statement update a row many times.
 	Repeats bool
+}
+
+// Arbiter is a unique key that counts for ON CONFLICT.
+type Arbiter struct {
+	// Index is the table itself for its primary key.
+	Index *catalog.Object
+	// Key reads a row of the table.
+	Key []plan.Expr
 }
 
 // Update replaces rows. Rows has the table's columns twice, old then new, and then Returning.
@@ -104,14 +111,22 @@ func (*Write) planned()    {}
 func (*Truncate) planned() {}
 
 func (p *planner) write(table *catalog.Object) Write {
-	return Write{Table: table, Checks: map[catalog.ID][]Check{table.ID: p.checks(p.Plan.Catalog.Parts(table.ID, catalog.Constraint))}}
+	return Write{Table: table, Checks: map[catalog.ID][]Check{table.ID: p.checks(table, p.cat().Dependents(table.ID))}}
 }
 
-// checks plans the CHECKs among constraints in order of name, as PostgreSQL tests them.
-func (p *planner) checks(constraints []*catalog.Object) (checks []Check) {
-	for _, constraint := range constraints {
-		if constraint.References == nil {
-			checks = append(checks, Check{constraint.Name, p.overRow(p.Plan.Catalog.ByID(constraint.On), p.ConditionOf(constraint))})
+// checks plans those of some objects that test a table's rows, in order of name as PostgreSQL has them.
+func (p *planner) checks(table *catalog.Object, objects []*catalog.Object) (checks []Check) {
+	for _, part := range objects {
+		switch {
+		case part.On != table.ID || len(part.Expressions) == 0:
+		case part.Kind == catalog.Constraint:
+			checks = append(checks, Check{part.Name, p.overRow(table, p.ConditionOf(part))})
+		case part.Unique:
+			// An index leaves out a row whose key is an error. This holds for any other, and raises that error.
+			for _, e := range keyOf(part) {
+				computes := logical.Predicate(logical.OpNot, logical.Predicate(logical.OpIsNull, logical.Predicate(logical.OpIsNull, e)))
+				checks = append(checks, Check{part.Name, p.overRow(table, computes)})
+			}
 		}
 	}
 	slices.SortFunc(checks, func(a, b Check) int { return cmp.Compare(a.Name, b.Name) })
@@ -158,7 +173,14 @@ func (p *planner) insert(s *ast.Insert) Statement {
 	rows, fields, complete := p.Insert(table, s)
 	var updated, returned *bind.Relation
 	if conflict := s.OnConflict; conflict != nil {
-		insert.Conflict = &Conflict{Arbiters: p.arbiters(table, conflict), Repeats: conflict.DuplicateKey}
+		insert.Conflict = &Conflict{Repeats: conflict.DuplicateKey}
+		for _, index := range p.arbiters(table, conflict) {
+			arbiter := Arbiter{Index: index}
+			for _, part := range keyOf(index) {
+				arbiter.Key = append(arbiter.Key, p.overRow(table, part))
+			}
+			insert.Conflict.Arbiters = append(insert.Conflict.Arbiters, arbiter)
+		}
 		if len(conflict.Set) > 0 {
 			var assigned []int
 			updated, assigned = p.Conflict(table, s)
@@ -218,27 +240,27 @@ func (p *planner) arbiters(table *catalog.Object, conflict *ast.OnConflict) []*c
 		if constraint != nil && constraint.Kind == catalog.Constraint {
 			p.Failf(0, sqlerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
 		}
+		if p.failed() {
+			return nil
+		}
 		return []*catalog.Object{constraint}
 	}
-	if len(conflict.Columns) == 0 {
+	if len(conflict.Key) == 0 {
 		return keys
 	}
-	var columns []int
-	for _, name := range conflict.Columns {
-		if columns = append(columns, table.Ordinal(name.Name)); table.Ordinal(name.Name) < 0 {
-			p.Failf(name.Position(), sqlerr.UndefinedColumn, `column "%s" does not exist`, name.Name)
-		}
+	var wanted []*logical.Expr
+	for _, part := range p.IndexKey(table, conflict.Key) {
+		wanted = append(wanted, part.Expr)
 	}
-	keys = slices.DeleteFunc(keys, func(key *catalog.Object) bool { return !sameSet(key.KeyColumns(), columns) })
+	keys = slices.DeleteFunc(keys, func(key *catalog.Object) bool { return !within(wanted, keyOf(key)) || !within(keyOf(key), wanted) })
 	if len(keys) == 0 {
 		p.Failf(0, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
 	}
 	return keys
 }
 
-func sameSet(a, b []int) bool {
-	set := func(list []int) []int { return slices.Compact(slices.Sorted(slices.Values(list))) }
-	return slices.Equal(set(a), set(b))
+func within(some, all []*logical.Expr) bool {
+	return !slices.ContainsFunc(some, func(e *logical.Expr) bool { return !slices.ContainsFunc(all, e.Equal) })
 }
 
 func (p *planner) update(s *ast.Update) Statement {
@@ -286,7 +308,7 @@ func (p *planner) react(w *Write, table *catalog.Object, deleted bool, assigned 
 		if to.OnDelete != ast.Cascade {
 			reaction.OnDelete = p.reaction(key, to.OnDelete)
 		}
-		w.Reactions[key.ID], w.Checks[child.ID] = reaction, p.checks(cat.Parts(child.ID, catalog.Constraint))
+		w.Reactions[key.ID], w.Checks[child.ID] = reaction, p.checks(child, cat.Dependents(child.ID))
 		p.react(w, child, to.OnDelete == ast.Cascade, key.Covers)
 	}
 }

@@ -25,10 +25,10 @@ const (
 )
 
 // OnConflict is ON CONFLICT: DO UPDATE if Set is not empty, else DO NOTHING. With
-// neither Columns nor Constraint it covers every unique key, even for DO UPDATE.
+// neither Key nor Constraint it covers every unique key, even for DO UPDATE.
 type OnConflict struct {
 	At
-	Columns    []Identifier
+	Key        []Expr
 	Constraint string
 	// Set and Where read the row that is there by the table's name, and the
 	// proposed one as "excluded". Where may be nil.

@@ -46,14 +46,16 @@ func (c *converter) onConflict(clause *pg.OnConflictClause) *ast.OnConflict {
 	}
 	c.refuseIf(infer.WhereClause != nil, infer.Location, "ON CONFLICT on a partial index")
 	conflict.Constraint = infer.Conname
-	conflict.Columns = each(infer.IndexElems, func(node *pg.Node) ast.Identifier {
+	conflict.Key = each(infer.IndexElems, func(node *pg.Node) ast.Expr {
 		element := node.GetIndexElem()
-		c.refuseIf(element.Expr != nil, infer.Location, "ON CONFLICT on an expression")
 		c.refuseIf(len(element.Collation)+len(element.Opclass) > 0, infer.Location, "a collation or operator class in ON CONFLICT")
 		if element.Ordering > pg.SortByDir_SORTBY_DEFAULT || element.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT {
 			c.fail(infer.Location, sqlerr.New(sqlerr.InvalidColumnReference, "ASC/DESC is not allowed in ON CONFLICT clause"))
 		}
-		return ast.Identifier{At: c.at(infer.Location), Name: element.Name}
+		if element.Expr != nil {
+			return c.expr(element.Expr)
+		}
+		return &ast.ColumnRef{At: c.at(infer.Location), Name: element.Name}
 	})
 	return conflict
 }

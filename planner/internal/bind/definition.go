@@ -56,7 +56,6 @@ func (b *Binder) overRow(relation *catalog.Object, place string, bind func(conte
 	r := b.readNamed(known, 0)
 	e := bind(context{scope: b.aliased(r, known.Name, ast.Alias{}, known).scope, clause: place + "s"})
 	b.refuseSubquery(e, place)
-	b.readSearch().InExpr(e)
 	columns := map[logical.ColumnID]*logical.Expr{}
 	for ordinal, id := range r.Node.Output() {
 		columns[id] = OfRow(relation, ordinal)

@@ -43,7 +43,7 @@ func (b *Binder) Insert(table *catalog.Object, n *ast.Insert) (r *Relation, fiel
 		return b.computed(source.Node, named(table, row)), nil, true
 	}
 	r = b.computed(source.Node, given)
-	r.Order = source.Order
+	r.Order = slices.Concat(source.Order, source.arrival)
 	for _, key := range r.Order {
 		b.Plan.Compute(r.Node.(*logical.Project), "", b.Plan.Read(key.Column))
 	}

@@ -80,6 +80,6 @@ func (b *Binder) usingColumn(s *scope, name, side string) *logical.Expr {
 	case slices.ContainsFunc(s.columns[i+1:], named):
 		return b.Failf(0, sqlerr.AmbiguousColumn, `common column name "%s" appears more than once in %s table`, name, side)
 	default:
-		return s.columns[i].Expr
+		return b.noteRead(s.columns[i].Expr)
 	}
 }

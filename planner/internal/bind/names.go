@@ -136,6 +136,9 @@ func (b *Binder) Object(name ast.Name) *catalog.Object {
 
 // readNamed is readObject with the columns that the definition knows.
 func (b *Binder) readNamed(object *catalog.Object, position int) *Relation {
+	if object.Kind == catalog.Sequence {
+		return b.readSequence(b.Plan.Catalog.ByID(object.ID), position)
+	}
 	r, bindings := b.readObject(object, position), b.bindings
 	if b.stored != nil {
 		bindings = b.stored.Names
@@ -166,19 +169,17 @@ func (b *Binder) readNamed(object *catalog.Object, position int) *Relation {
 	return r
 }
 
-// NoteReads marks the columns that a definition's query reads, before any rule has run.
-func (b *Binder) NoteReads(r *Relation) {
-	b.readSearch().In(r.Node)
-	for _, column := range r.Columns {
-		b.readSearch().InExpr(column.Expr)
+// noteRead records that a new definition has named a column, and so depends on it.
+func (b *Binder) noteRead(e *logical.Expr) *logical.Expr {
+	if column := b.boundColumns[e.Column]; e.Op == logical.OpColumn && column != nil {
+		column.Read = true
 	}
+	return e
 }
 
-func (b *Binder) readSearch() *logical.Search {
-	return &logical.Search{Test: func(e *logical.Expr) bool {
-		if column := b.boundColumns[e.Column]; e.Op == logical.OpColumn && column != nil {
-			column.Read = true
-		}
-		return false
-	}}
+func (b *Binder) noteReads(columns []Column) []Column {
+	for _, column := range columns {
+		b.noteRead(column.Expr)
+	}
+	return columns
 }

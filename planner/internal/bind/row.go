@@ -176,7 +176,7 @@ func (b *Binder) rowOfTable(t *table, position int) *logical.Expr {
 	if t.scalar {
 		return placed(t.columns[0].Expr, position)
 	}
-	row := b.buildRow(t.columns).MapArgs(func(field *logical.Expr) *logical.Expr { return placed(field, position) })
+	row := b.buildRow(b.noteReads(t.columns)).MapArgs(func(field *logical.Expr) *logical.Expr { return placed(field, position) })
 	if t.side == nil {
 		return row
 	}

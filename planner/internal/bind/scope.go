@@ -103,7 +103,7 @@ func (b *Binder) findColumn(s *scope, ref *ast.ColumnRef) (found *logical.Expr, 
 		if found != nil {
 			return b.ambiguous(ref), true
 		}
-		found = column.Expr
+		found = b.noteRead(column.Expr)
 	}
 	if found == nil && ref.Table != "" {
 		return b.Fail(ref.Position(), s.missingColumn(ref)), true
@@ -135,11 +135,11 @@ func (s *scope) table(schema, name string) *table {
 // qualifiedStar returns the columns of a table of this query or of an enclosing one.
 func (b *Binder) qualifiedStar(s *scope, star *ast.Star) (columns []Column) {
 	if t := s.table(star.Schema, star.Table); t != nil {
-		return t.columns
+		return b.noteReads(t.columns)
 	}
 	for f := b.outer; f != nil; f = f.outer {
 		if t := f.context.scope.table(star.Schema, star.Table); t != nil {
-			for _, column := range t.columns {
+			for _, column := range b.noteReads(t.columns) {
 				columns = append(columns, Column{column.Name, b.outerValue(f, column.Expr, star.Position())})
 			}
 			return columns

@@ -119,7 +119,7 @@ func (b *Binder) star(c context, star *ast.Star) []Column {
 	if len(s.tables) == 0 && len(s.columns) == 0 {
 		b.Failf(star.Position(), sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}
-	return s.columns
+	return b.noteReads(s.columns)
 }
 
 // targetFor returns the item of the select list that e names by position or by

@@ -14,6 +14,8 @@ type Sequences interface {
 	Next(sequence *catalog.Object) (int64, error)
 	Current(sequence *catalog.Object) (int64, error)
 	Last() (int64, error)
+	// State returns what Set would need in order to leave the sequence as it is.
+	State(sequence *catalog.Object) (value int64, called bool, err error)
 	// Set makes value the last one given out if called is set, and else the next.
 	Set(sequence *catalog.Object, value int64, called bool) error
 	// Pass makes every later value higher than the given one.
@@ -45,6 +47,24 @@ func (b *Binder) nextValue(sequence *catalog.Object) *logical.Expr {
 	return b.sequenceCall("nextval", 0, []*logical.Expr{textConstant(sequence.Label())}, func([]*types.Vector, int) (int64, error) {
 		return state.Next(sequence)
 	})
+}
+
+// readSequence gives the one row of a sequence in FROM.
+func (b *Binder) readSequence(sequence *catalog.Object, position int) *Relation {
+	state := b.Sequences
+	lastValue := b.sequenceCall("last_value", position, nil, func([]*types.Vector, int) (int64, error) {
+		value, _, err := state.State(sequence)
+		return value, err
+	})
+	isCalled := b.sequenceCall("is_called", position, nil, func([]*types.Vector, int) (int64, error) {
+		_, called, err := state.State(sequence)
+		if called {
+			return 1, nil
+		}
+		return 0, err
+	})
+	zero := logical.Constant(types.Of(types.Int8), types.Value{})
+	return b.computed(logical.OneRow(), []Column{{"last_value", lastValue}, {"log_cnt", zero}, {"is_called", b.operator("<>", position, isCalled, zero)}})
 }
 
 // Counted returns what a column stores for a value that it is given. For one

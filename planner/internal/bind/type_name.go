@@ -61,8 +61,7 @@ func (b *Binder) relationType(name ast.TypeName) (types.Type, bool) {
 		return types.Type{}, false
 	}
 	r := b.readNamed(object, name.Position())
-	b.NoteReads(r)
-	return b.buildRow(r.Columns).Type, true
+	return b.buildRow(b.noteReads(r.Columns)).Type, true
 }
 
 func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) {

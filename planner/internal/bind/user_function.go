@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,8 +29,19 @@ func FunctionOf(object *catalog.Object) *FunctionDefinition {
 
 // ParameterType resolves a type in a function's signature, where a modifier means nothing.
 func (b *Binder) ParameterType(name ast.TypeName) types.Type {
-	name.Modifiers, name.Fields = nil, 0
+	if name.Modifiers, name.Fields = nil, 0; slices.Contains(pseudoTypes, name.Name) {
+		b.Fail(name.Position(), sqlerr.Unsupported("type %s in an SQL function", name.Name))
+	}
 	return b.Type(name)
+}
+
+var pseudoTypes = strings.Fields("any anyarray anycompatible anycompatiblearray anyelement anyenum anynonarray trigger void")
+
+// namesRelation reports whether a name stands for the rows of a relation, and for no other type.
+func (b *Binder) namesRelation(t ast.TypeName) bool {
+	name := ast.Name{Schema: t.Schema, Name: t.Name}
+	_, builtIn := types.KindByName(t.Name)
+	return !builtIn && !t.Array && len(b.candidates(catalog.Types, name)) == 0 && len(b.candidates(catalog.Relations, name)) > 0
 }
 
 // Signature writes a function's name and the types of its parameters.
@@ -60,13 +72,15 @@ func (b *Binder) Function(n *ast.CreateFunction) *FunctionDefinition {
 	for _, column := range n.Table {
 		f.Result = append(f.Result, types.Column{Name: column.Name, Type: b.ParameterType(column.Type)})
 	}
-	if n.Table == nil {
+	if rows := (ast.Name{Schema: n.Returns.Schema, Name: n.Returns.Name}); n.SetOf && b.namesRelation(n.Returns) {
+		f.Result = b.All(rows).Describe()
+	} else if n.Table == nil {
 		f.Result = []types.Column{{Type: b.ParameterType(n.Returns)}}
 	}
 	if n.SetOf {
-		b.NoteReads(b.setBody(f, args))
+		b.setBody(f, args)
 	} else {
-		b.readSearch().InExpr(b.scalarBody(f, args))
+		b.scalarBody(f, args)
 	}
 	return f
 }
@@ -76,6 +90,7 @@ func (b *Binder) catalogCall(c context, n *ast.Call) *logical.Expr {
 	if !isPlain(n) {
 		return nil
 	}
+	before := b.volatileCalls
 	function, args := b.userFunction(c, n)
 	switch {
 	case b.err != nil:
@@ -89,7 +104,21 @@ func (b *Binder) catalogCall(c context, n *ast.Call) *logical.Expr {
 	}
 	e := placeholder()
 	b.inline(function, n, args, func(args []*logical.Expr) { e = b.scalarBody(FunctionOf(function), args) })
-	return b.repeated(e, 1, n.Position())
+	if e = b.repeated(e, 1, n.Position()); b.volatileCalls == before && e.HasSubquery() {
+		return c.scope.firstWritten(n, e)
+	}
+	return e
+}
+
+// firstWritten returns one expression for the calls that are written alike, so that GROUP BY can repeat one.
+func (s *scope) firstWritten(n *ast.Call, e *logical.Expr) *logical.Expr {
+	for _, earlier := range s.subqueries {
+		if sameSyntax(reflect.ValueOf(earlier.written), reflect.ValueOf(n)) {
+			return earlier.bound
+		}
+	}
+	s.subqueries = append(s.subqueries, writtenSubquery{written: n, bound: e})
+	return e
 }
 
 func isPlain(n *ast.Call) bool {
