@@ -21,8 +21,11 @@ var (
 		return nil
 	}).infallible()
 
-	// RowIsNull and RowIsNotNull hold for a row of which every field is so.
-	RowIsNull, RowIsNotNull = everyField("row_is_null", true), everyField("row_is_not_null", false)
+	// RowIsNull holds for NULL, and for a row of which every field is NULL.
+	RowIsNull = everyField("row_is_null", true)
+
+	// RowIsNotNull holds for a row of which no field is NULL.
+	RowIsNotNull = everyField("row_is_not_null", false)
 
 	// BuildArray is ARRAY[elements].
 	BuildArray = rowwise("array", kinds(anyElement), array, func(c *Call, row int) (types.ArrayValue, error) {
@@ -66,7 +69,8 @@ func everyField(name string, null bool) *Function {
 		if c.Args[0].IsNull(row) {
 			return null, nil
 		}
-		for item, rest := []byte(nil), c.Args[0].Bytes(row); len(rest) > 0; {
+		for rest := c.Args[0].Bytes(row); len(rest) > 0; {
+			var item []byte
 			if item, rest = types.CutItem(rest); string(item) == types.NullItem != null {
 				return false, nil
 			}

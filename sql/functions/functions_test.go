@@ -3,6 +3,7 @@ package functions
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +44,22 @@ func TestAnswers(t *testing.T) {
 		got := evaluate(t, f, typesOf(test.args), types.Of(f.Result), [][]string{list(test.row)}, time.UTC)[0]
 		if got != (outcome{value: test.want}) {
 			t.Errorf("%s(%s) = %q, want %s", test.name, test.row, got, test.want)
+		}
+	}
+}
+
+func TestLongTextsAndRunawayPatterns(t *testing.T) {
+	args, long := kinds(types.Text, types.Text), strings.Repeat("ab,", 100_000)
+	for pattern, want := range map[string]outcome{
+		`^(?:(a|ab).*?,)*$`:           {value: "{ab}"},
+		`^(.*?),.*(,)(?!.)`:           {value: `{ab,","}`},
+		`(.)\1+|(,a)(b,a)\3`:          {value: `{NULL,",a","b,a"}`},
+		`^(a)(?:\1|.)*$`:              failed(errMatchSteps),
+		strings.Repeat(`(a*)*`, 2000): failed(errTooComplex),
+	} {
+		f := mustResolve(t, "regexp_match", args...)
+		if got := evaluate(t, f, typesOf(args), typeOf(textArray), [][]string{{long, pattern}}, time.UTC)[0]; got != want {
+			t.Errorf("%.20s gives %.100q, want %q", pattern, got, want)
 		}
 	}
 }

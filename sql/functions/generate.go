@@ -42,7 +42,8 @@ func itemOf(kind types.Kind) sqlType[[]byte] {
 }
 
 func emitItems(items []byte, emit func([]byte) bool) {
-	for item := []byte(nil); len(items) > 0; {
+	for len(items) > 0 {
+		var item []byte
 		if item, items = types.CutItem(items); !emit(item) {
 			return
 		}

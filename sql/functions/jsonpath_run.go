@@ -21,19 +21,22 @@ type pathRun struct {
 	forgives bool
 	// silent keeps a mismatch from being an error of the call.
 	silent bool
+	steps  int
 }
 
 // visitor takes each value of a path. Its error ends the evaluation.
 type visitor func(types.Document) error
 
-// maxPathValues bounds what a path, whose steps multiply, may gather.
+// maxPathValues bounds what a path, whose steps multiply, may visit or gather.
 const maxPathValues = 10_000_000
+
+var errPathValues = sqlerr.New(sqlerr.ProgramLimitExceeded, "a jsonpath goes through more than %d values", maxPathValues)
 
 // collect returns the values up to any error. With unwraps, lax mode opens those that are arrays.
 func (r *pathRun) collect(p *types.Path, unwraps bool) (found []types.Document, _ error) {
 	keep := func(d types.Document) error {
 		if found = append(found, d); len(found) > maxPathValues {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a jsonpath gives more than %d values", maxPathValues)
+			return errPathValues
 		}
 		return nil
 	}
@@ -123,7 +126,12 @@ func (r *pathRun) visit(p *types.Path, visit visitor) error {
 		}
 		return visit(types.Document([...]string{no: "false", unknown: "null", yes: "true"}[answer]))
 	}
-	step := func(d types.Document) error { return r.step(p, d, visit) }
+	step := func(d types.Document) error {
+		if r.steps++; r.steps > maxPathValues {
+			return errPathValues
+		}
+		return r.step(p, d, visit)
+	}
 	if p.Op == types.PathMember || p.Op == types.PathMembers || p.Op == types.PathFilter ||
 		p.Op == types.PathMethod && p.Text != "type" && p.Text != "size" {
 		step = r.unwrapping(step)

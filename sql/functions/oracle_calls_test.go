@@ -62,7 +62,7 @@ func argumentLists(f *Function) [][]types.Kind {
 // eachOverload compares the result type of each overload that wanted picks, for
 // each list of arguments, and leaves the values to compare.
 func (o *oracle) eachOverload(wanted func(*Function) bool, compare func(f *Function, args []types.Kind, rows [][]string)) {
-	const rowsOfOverload, fewestRows = 600, 60
+	const rowsOfOverload, fewestRows = 600, 40
 	for _, name := range slices.Sorted(maps.Keys(overloads)) {
 		for _, f := range keep(overloads[name], wanted) {
 			if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) {

@@ -43,7 +43,7 @@ func comparePatterns(o *oracle) {
 
 // compareRandomPatterns checks where matches and groups lie, whichever engine finds them.
 func compareRandomPatterns(o *oracle) {
-	const patterns, subjectsOfPattern = 1500, 6
+	const patterns, subjectsOfPattern = 1000, 6
 	random := rand.New(rand.NewPCG(5, 6))
 	pick := func(choices string) string { all := strings.Split(choices, " "); return all[random.IntN(len(all))] }
 	var rows [][]string

@@ -129,7 +129,8 @@ func (s *state) admits(r rune) bool {
 }
 
 // scan reads from one offset toward another, and shows reached each offset at
-// which t can end, until that is false. With anywhere, t may begin at any offset on the way.
+// which t can end, until that is false. Reached may itself scan. With anywhere,
+// t may begin at any offset on the way.
 func (m *matcher) scan(t *term, way direction, from, to int, anywhere bool, reached func(at int) bool) {
 	a := t.automaton(way)
 	pending, reading := []int{a.start}, []int(nil)

@@ -55,10 +55,10 @@ func (v *Vector) setRowText(row int, text string, zone *time.Location) error {
 			}
 		}
 		value := Vector{Type: field.Type}
-		switch content, after := cutRowField(rest); {
-		case after == "":
+		switch content, after := cutRowField(rest); after {
+		case "":
 			return malformed("Unexpected end of input.")
-		case after == rest:
+		case rest:
 			value.AppendNull()
 		default:
 			if err := value.AppendText(content, zone); err != nil {
