@@ -21,6 +21,10 @@ func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastConte
 	default:
 		e = b.assume(e, to.Plain())
 	}
+	if to.Element().Limited && e.Type.Kind != types.Array {
+		// Text is read as a plain array, so that its elements are then cut as the context says.
+		e, _ = b.convert(e, to.Plain(), how)
+	}
 	if e.Type == to || b.err != nil {
 		return e, true
 	}

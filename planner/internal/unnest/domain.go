@@ -53,6 +53,10 @@ func (u *unnester) identify(node logical.Node, columns []logical.ColumnID) (logi
 	for _, id := range columns {
 		if value := u.q.Read(id); !value.Type.Kind.KeyIsExact() {
 			text, _ := functions.Cast(value.Type, types.Of(types.Text), functions.Explicit)
+			if value.Type.Kind == types.Char {
+				// The cast would drop the padding, which is where such values differ.
+				text, _ = functions.ResolveFunction("octet_length", logical.TypesOf(value))
+			}
 			node, keys = project, append(keys, u.define(project, "", logical.Call(text, value)))
 		}
 	}
