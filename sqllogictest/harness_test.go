@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/freshet-db/freshet/internal/testserver"
-	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 var (
@@ -84,8 +83,4 @@ func tally(outcomes []Outcome) (counts Tally) {
 		counts.Add(outcome.Status)
 	}
 	return counts
-}
-
-func isRefusal(outcome Outcome) bool {
-	return outcome.Err != nil && outcome.Err.Code == string(sqlerr.FeatureNotSupported)
 }

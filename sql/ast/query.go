@@ -25,6 +25,27 @@ type CTE struct {
 	Sharing Sharing
 	// Recursive is set for every query of a WITH RECURSIVE clause.
 	Recursive bool
+	// Search and Cycle may be nil.
+	Search *Search
+	Cycle  *Cycle
+}
+
+// Search adds to a recursive query the column Set, by which its rows sort in the
+// order of a search.
+type Search struct {
+	At
+	BreadthFirst bool
+	By           []string
+	Set          string
+}
+
+// Cycle adds to a recursive query the column Using, with the values of By on the
+// way to each row, and Set, which says whether the row repeats one of them.
+type Cycle struct {
+	At
+	By               []string
+	Set, Using       string
+	Marked, Unmarked Expr
 }
 
 // Sharing says whether the readers of a CTE share one computation of it.

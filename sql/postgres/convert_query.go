@@ -62,15 +62,23 @@ func (c *converter) with(clause *pg.WithClause) []ast.CTE {
 	}
 	return each(clause.Ctes, func(node *pg.Node) ast.CTE {
 		cte := node.GetCommonTableExpr()
-		c.refuseIf(cte.SearchClause != nil, cte.Location, "SEARCH")
-		c.refuseIf(cte.CycleClause != nil, cte.Location, "CYCLE")
-		return ast.CTE{
+		converted := ast.CTE{
 			Identifier: ast.Identifier{At: c.at(cte.Location), Name: cte.Ctename},
 			Columns:    each(cte.Aliascolnames, stringOf),
 			Query:      c.subquery(cte.Ctequery, "WITH"),
 			Sharing:    sharings[cte.Ctematerialized],
 			Recursive:  clause.Recursive,
 		}
+		if s := cte.SearchClause; s != nil {
+			converted.Search = &ast.Search{At: c.at(s.Location), BreadthFirst: s.SearchBreadthFirst, By: each(s.SearchColList, stringOf), Set: s.SearchSeqColumn}
+		}
+		if s := cte.CycleClause; s != nil {
+			converted.Cycle = &ast.Cycle{
+				At: c.at(s.Location), By: each(s.CycleColList, stringOf), Set: s.CycleMarkColumn, Using: s.CyclePathColumn,
+				Marked: c.expr(s.CycleMarkValue), Unmarked: c.expr(s.CycleMarkDefault),
+			}
+		}
+		return converted
 	})
 }
 
@@ -113,8 +121,12 @@ func (c *converter) groupingItem(item *pg.Node) ast.Expr {
 
 func (c *converter) sortKey(node *pg.Node) ast.SortKey {
 	by := node.GetSortBy()
-	c.refuseIf(by.SortbyDir == pg.SortByDir_SORTBY_USING, by.Location, "ORDER BY … USING")
 	key := ast.SortKey{Expr: c.expr(by.Node), Descending: by.SortbyDir == pg.SortByDir_SORTBY_DESC}
+	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
+		symbol := stringOf(by.UseOp[len(by.UseOp)-1])
+		c.refuseIf(symbol != "<" && symbol != ">", by.Location, "ORDER BY … USING "+symbol)
+		key.Descending = symbol == ">"
+	}
 	key.NullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
 	return key

@@ -33,6 +33,8 @@ type Binder struct {
 	outer, lateral *frame
 	// scalarNames has the name of each scalar subquery's column.
 	scalarNames map[*ast.ScalarSubquery]string
+	// unlisted has the columns that can be named, but that * leaves out.
+	unlisted logical.ColumnSet
 	// inFunction says that $1 is the first parameter of a function.
 	inFunction bool
 	nesting    int

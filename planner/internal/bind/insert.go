@@ -24,7 +24,9 @@ func (b *Binder) Insert(table *catalog.Object, n *ast.Insert) (r *Relation, fiel
 		return b.insertValues(table, n, nil, &ast.Values{Rows: [][]ast.Expr{nil}}), nil, true
 	}
 	if values, ok := q.Body.(*ast.Values); ok && q.With == nil && q.OrderBy == nil && q.Offset == nil && q.Limit == nil {
-		return b.insertValues(table, n, fields, values), nil, true
+		if q = generatingRow(values); q == nil {
+			return b.insertValues(table, n, fields, values), nil, true
+		}
 	}
 	source := b.limited(b.query(q))
 	if !b.fits(n, fields, len(source.Columns), source.position) {

@@ -17,7 +17,10 @@ type selfReference struct {
 	// refusal, if set, says why the name may not be read in the part being bound.
 	refusal string
 	loop    *logical.Loop
+	// columns are those that the query gives, and then those of SEARCH and CYCLE.
 	columns []Column
+	written int
+	working *logical.Working
 	// frame is the innermost query around the recursive term.
 	frame *frame
 	// position is that of the name where it is read, or zero.
@@ -39,7 +42,9 @@ func (b *Binder) recursiveQuery(c *cte) *Relation {
 	b.with(q.With)
 	self.refusal = `recursive reference to query "%s" must not appear within its non-recursive term`
 	base := b.settled(b.limited(b.query(union.Left)))
-	self.columns = b.renamed(base.Columns, c.definition.Columns, `WITH query "`+c.definition.Name+`"`, c.definition.Position())
+	base.Columns = b.renamed(base.Columns, c.definition.Columns, `WITH query "`+c.definition.Name+`"`, c.definition.Position())
+	self.written, base.Columns = len(base.Columns), slices.Concat(base.Columns, b.searchColumns(c.definition, base.Columns, nil))
+	self.columns = b.settled(base).Columns
 	self.refusal, self.loop, self.frame = "", &logical.Loop{Distinct: !union.All, Limit: recursionLimit}, b.outer
 	step := b.limited(b.query(union.Right))
 	switch {
@@ -50,7 +55,7 @@ func (b *Binder) recursiveQuery(c *cte) *Relation {
 		return b.cteQuery(c.definition)
 	case len(q.OrderBy) > 0 || q.Limit != nil || q.Offset != nil:
 		b.Failf(c.definition.Position(), sqlerr.FeatureNotSupported, "ORDER BY, LIMIT and OFFSET in a recursive query are not implemented")
-	case len(step.Columns) != len(base.Columns):
+	case len(step.Columns) != self.written:
 		b.Failf(step.position(0), sqlerr.SyntaxError, "each UNION query must have the same number of columns")
 		return noRelation()
 	}
@@ -66,7 +71,8 @@ func (b *Binder) recursion(c *cte, base, step *Relation) *Relation {
 		Round: b.Plan.NewColumn(logical.Column{Name: "round", Type: bigint}), Loop: c.self.loop,
 	}
 	r := &Relation{Node: n, arrival: []logical.SortKey{{Column: n.Round}}}
-	for i, column := range c.self.columns {
+	row := slices.Clone(c.self.columns[:c.self.written])
+	for i, column := range row {
 		pair := []*logical.Expr{column.Expr, step.Columns[i].Expr}
 		t := b.unify("UNION", pair, func(int) int { return step.position(i) })
 		if t != column.Expr.Type {
@@ -76,8 +82,11 @@ func (b *Binder) recursion(c *cte, base, step *Relation) *Relation {
 		if n.Loop.Distinct {
 			b.comparable(column.Expr, "an equality", base.position(i))
 		}
-		id := b.Plan.NewColumn(logical.Column{Name: column.Name, Type: t})
-		n.Columns, n.Step.Sources = append(n.Columns, id), append(n.Step.Sources, b.Plan.Compute(project, column.Name, pair[1]))
+		row[i].Expr = pair[1]
+	}
+	for _, column := range b.continueSearch(c, project, row) {
+		id := b.Plan.NewColumn(logical.Column{Name: column.Name, Type: column.Expr.Type})
+		n.Columns, n.Step.Sources = append(n.Columns, id), append(n.Step.Sources, b.Plan.Compute(project, column.Name, column.Expr))
 		r.Columns = append(r.Columns, Column{column.Name, b.Plan.Read(id)})
 	}
 	return r
@@ -104,7 +113,8 @@ func (b *Binder) readSelf(c *cte, position int) *Relation {
 		id := b.Plan.NewColumn(logical.Column{Name: column.Name, Type: column.Expr.Type})
 		working.Columns, r.Columns = append(working.Columns, id), append(r.Columns, Column{column.Name, b.Plan.Read(id)})
 	}
-	self.position = max(position, 1)
+	self.working, self.position = working, max(position, 1)
+	b.unlisted.Add(working.Columns[self.written:]...)
 	return r
 }
 

@@ -94,6 +94,9 @@ func (b *Binder) selectList(s *block, c context, targets []ast.Target) {
 			s.positions = append(s.positions, start(target.Expr))
 		} else {
 			for _, column := range b.star(c, star) {
+				if column.Expr.Op == logical.OpColumn && b.unlisted.Has(column.Expr.Column) {
+					continue
+				}
 				s.targets = append(s.targets, Column{column.Name, placed(column.Expr, star.Position())})
 				s.positions = append(s.positions, star.Position())
 			}

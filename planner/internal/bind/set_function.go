@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -20,6 +21,29 @@ func (b *Binder) allowSet(c context, n *ast.Call) {
 	case !c.allowsSets:
 		b.Failf(n.Position(), sqlerr.FeatureNotSupported, "set-returning functions are not allowed in %s", c.clause)
 	}
+}
+
+// generatingRow returns as a query the one row of an INSERT that calls a
+// set-returning function. For other VALUES it is nil.
+func generatingRow(values *ast.Values) *ast.Query {
+	block, generates := &ast.Select{}, false
+	for i := 0; len(values.Rows) == 1 && i < len(values.Rows[0]); i++ {
+		switch e := values.Rows[0][i].(type) {
+		case *ast.Default:
+			return nil
+		case *ast.Literal, *ast.Parameter:
+		default:
+			generates = generates || anySyntax(e, func(part any) bool {
+				call, ok := part.(*ast.Call)
+				return ok && functions.ReturnsSet(call.Name)
+			})
+		}
+		block.Targets = append(block.Targets, ast.Target{Expr: values.Rows[0][i]})
+	}
+	if !generates {
+		return nil
+	}
+	return &ast.Query{Body: block}
 }
 
 func hasSet(e *logical.Expr) bool { return e.Any((*logical.Expr).ReturnsSet) }

@@ -43,6 +43,9 @@ func (b *Binder) with(definitions []ast.CTE) {
 			c.result = b.cteQuery(definition)
 		}
 		_, recurs := c.result.Node.(*logical.Recursion)
+		if !recurs && (definition.Search != nil || definition.Cycle != nil) {
+			b.Failf(definition.Position(), sqlerr.SyntaxError, "WITH query is not recursive")
+		}
 		c.shared, c.volatile = &logical.Shared{Root: c.result.Node, Fenced: definition.Sharing == ast.Materialized}, b.volatileCalls > before
 		if b.ctes = c; recurs {
 			c.definition.Sharing = ast.Materialized

@@ -52,10 +52,6 @@ func (u *unnester) limitOf(e *logical.Expr) (*logical.Subquery, []*logical.Expr)
 	return s, args
 }
 
-func isClockCall(e *logical.Expr) bool {
-	return e.Op == logical.OpCall && logical.TellsTime(e.Function)
-}
-
 // castFrom returns e without the calls around it that take one argument and keep NULL.
 func castFrom(e *logical.Expr) *logical.Expr {
 	for len(e.Args) == 1 && (e.Op == logical.OpRelabel || e.Op == logical.OpCall && !e.Function.SeesNulls) {
@@ -77,53 +73,6 @@ func replace(e *logical.Expr, matches func(*logical.Expr) bool, with func(*logic
 		return with(e)
 	}
 	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return replace(arg, matches, with) })
-}
-
-// inOneKind rewrites a comparison between the clock and another kind of time to
-// have the wider kind on both sides, so that keys decide it.
-func inOneKind(e *logical.Expr) *logical.Expr {
-	if e.Op != logical.OpCall || !slices.Contains(logical.Comparisons, e.Function.Name) || !e.ReadsClock() {
-		return e
-	}
-	left, right := e.Args[0].Type.Kind, e.Args[1].Type.Kind
-	if left == right || min(left, right) < types.Date || max(left, right) > types.TimestampTZ {
-		return e
-	}
-	wider := types.Of(max(left, right))
-	return logical.Compare(e.Function.Name, castTo(e.Args[0], wider), castTo(e.Args[1], wider))
-}
-
-// clockAlone rewrites a comparison of a difference, such as now() - ts < interval
-// '1 hour', to have the row's time on one side and the clock on the other.
-func clockAlone(e *logical.Expr) *logical.Expr {
-	difference, length, inequality, ok := e.Inequality()
-	if ok && !difference.ReadsClock() {
-		difference, length, inequality = length, difference, inequality.Reversed()
-	}
-	if !ok || difference.Op != logical.OpCall || difference.Function.Name != "-" || len(difference.Args) != 2 {
-		return e
-	}
-	value, clock, symbol := difference.Args[0], difference.Args[1], "+"
-	if value.ReadsClock() {
-		value, clock, symbol, inequality = clock, value, "-", inequality.Reversed()
-	}
-	length = new(logical.Folder).Fold(length)
-	if !clock.ReadsClock() || value.ReadsClock() || value.Type.Kind != clock.Type.Kind || length.Op != logical.OpConstant || length.IsNull() {
-		return e
-	}
-	if length.Type.Kind == types.Interval {
-		// A difference of times is compared by its length, whatever the calendar.
-		span, fits := types.DecodeSpan([]byte(length.Value.Bytes)).InMicros()
-		if !fits || value.Type.Kind == types.Time {
-			return e
-		}
-		length = logical.Constant(length.Type, types.Value{Bytes: string(types.AppendSpan(nil, span))})
-	}
-	f, err := functions.ResolveOperator(symbol, logical.TypesOf(clock, length))
-	if err != nil || f.Result != value.Type.Kind || f.Args[0] != clock.Type.Kind || f.Args[1] != length.Type.Kind || f.Result.IsFloat() {
-		return e
-	}
-	return logical.Compare(inequality.String(), value, logical.Call(f, clock, length))
 }
 
 // threshold compares a column of each row with the limit in the one row, if any,

@@ -71,7 +71,12 @@ func (u *unnester) node(node logical.Node) logical.Node {
 		logical.RewriteExpressions(node, u.findThresholds)
 	}
 	if filter, ok := node.(*logical.Filter); ok {
-		filter.Conditions = slices.DeleteFunc(slices.Clone(filter.Conditions), func(e *logical.Expr) bool { return sink(e, filter.Input) })
+		filter.Conditions = slices.DeleteFunc(slices.Clone(filter.Conditions), func(e *logical.Expr) bool {
+			return sink(e, filter.Input) || sinkTimeFilter(e, filter.Input)
+		})
+	}
+	if join, ok := node.(*logical.Join); ok && join.Kind == plan.Inner {
+		join.Conditions = slices.DeleteFunc(slices.Clone(join.Conditions), func(e *logical.Expr) bool { return sinkTimeFilter(e, join) })
 	}
 	if logical.RewriteInputs(node, u.node); u.err != nil {
 		return node

@@ -32,6 +32,10 @@ func (r *outerRows) value(s *logical.Subquery, args []*logical.Expr, g guard) *l
 		return r.found(rows.node, alike(rows.outer, rows.inner))
 	}
 	operand := r.column(args[len(s.Parameters)], g)
+	if isClockOnly(s) {
+		// It fails for every row or for none, so it needs no gate.
+		return r.threshold(operand, s.Inequality, s.Result, evaluated{node: r.copyTree(s.Root)})
+	}
 	if s.Kind == logical.Compared {
 		return r.threshold(operand, s.Inequality, s.Result, r.evaluate(s.Root, s.Parameters, args, g))
 	}
