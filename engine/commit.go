@@ -50,7 +50,7 @@ func (t *transaction) changeSets() (sets []*changeSet) {
 // they are then computed again, and must affect as many rows as they reported
 // and return the same ones. Foreign keys are checked against the present rows.
 func (x *execution) commit(t *transaction) error {
-	if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return w.computed.rows > 0 || w.truncates }) {
+	if !slices.ContainsFunc(t.writes, func(w *pendingWrite) bool { return w.rows > 0 || w.truncates }) {
 		return nil
 	}
 	e, began := x.engine, t.snapshot.Epoch()
@@ -94,7 +94,7 @@ func (x *execution) writeAgain(ep *epoch, t *transaction) error {
 			if err := again.compute(w.write, e.graph, &w.computed); err != nil {
 				return err
 			}
-			if w.computed.rows != reported.rows && !w.truncates || w.digest != reported.digest {
+			if w.rows != reported.rows && !w.truncates || w.digest != reported.digest {
 				return errConflict
 			}
 			redone = append(redone, w)
