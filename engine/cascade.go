@@ -9,7 +9,8 @@ import (
 	"github.com/freshet-db/freshet/sql/catalog"
 )
 
-// rowChange is rows of a table that have been deleted or, if after is not nil, replaced.
+// rowChange is rows of a table as they were and as they have become. Before is nil
+// for rows that are inserted, and after for rows that are deleted.
 type rowChange struct {
 	table         *catalog.Object
 	before, after *batch.Batch
@@ -20,7 +21,6 @@ func (w *writer) cascade() error {
 	for len(w.unanswered) > 0 {
 		round := w.unanswered
 		w.unanswered = nil
-		// Every referring row is found before any is changed, so that keys may trade places.
 		for _, table := range tablesOf(round) {
 			for _, key := range w.catalog.Referrers(table.ID) {
 				if err := w.react(key, round); err != nil {
@@ -45,6 +45,8 @@ func tablesOf(changes []rowChange) (tables []*catalog.Object) {
 	return tables
 }
 
+// react finds every row that a foreign key acts on in a round before it changes
+// any, so that keys may trade places.
 func (w *writer) react(key *catalog.Object, round []rowChange) error {
 	if _, acts := w.plan.Reactions[key.ID]; !acts {
 		return nil

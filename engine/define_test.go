@@ -47,8 +47,9 @@ var survivals = map[string]survival{
 		CREATE VIEW v AS SELECT f(n) FROM t; CREATE MATERIALIZED VIEW m AS TABLE v; CREATE INDEX ON t (f(n)); CREATE TABLE d (n int DEFAULT f(1));
 		CREATE FUNCTION g() RETURNS int RETURN 100; CREATE OR REPLACE FUNCTION f(x bigint) RETURNS int RETURN x + g();
 		CREATE MATERIALIZED VIEW later AS SELECT 5 AS n; CREATE OR REPLACE VIEW v AS SELECT f(n), n FROM (TABLE t UNION ALL TABLE later) AS u;
-		CREATE FUNCTION f(x int) RETURNS int RETURN 0`,
-		[][2]string{{"TABLE m", "101 105"}, {"SELECT n FROM t WHERE f(n::bigint) = 101", "1"}, {"INSERT INTO d DEFAULT VALUES RETURNING n", "101"}, {"SELECT f(1)", "0"}}},
+		CREATE FUNCTION f(x int) RETURNS int RETURN 0; CREATE UNIQUE INDEX ON t (abs(n))`,
+		[][2]string{{"TABLE m", "101 105"}, {"SELECT n FROM t WHERE f(n::bigint) = 101", "1"}, {"INSERT INTO d DEFAULT VALUES RETURNING n", "101"}, {"SELECT f(1)", "0"},
+			{"INSERT INTO t VALUES (-1)", "23505"}, {"INSERT INTO t VALUES (-1), (2) ON CONFLICT DO NOTHING RETURNING n", "2"}}},
 	"constraints": {`CREATE TABLE child (parent int, code text UNIQUE); CREATE TABLE parent (gone int, id int); CREATE UNIQUE INDEX ON parent (id);
 		ALTER TABLE child ADD FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE, ADD CHECK (code <> 'x');
 		ALTER TABLE parent DROP gone; INSERT INTO parent VALUES (1), (2); INSERT INTO child VALUES (1, 'a'), (2, 'b');
@@ -196,4 +197,19 @@ func TestAPreparedWriteFollowsItsTableAndSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.expect("SELECT a, b FROM public.t UNION ALL SELECT a, 0 FROM t", "1|2 9|0 |2")
+}
+
+func TestAPartKeepsTheDialectOfTheStatementThatMadeIt(t *testing.T) {
+	options := Options{DataDir: t.TempDir()}
+	e := openEngine(t, options)
+	c := connect(t, e)
+	c.run("CREATE TABLE t (a int CHECK (a <> ALL ('{7}'))); SET dialect = 'mysql'")
+	c.run("ALTER TABLE `t` ADD CHECK (`a` DIV 10 = 0); CREATE VIEW v AS SELECT `a` DIV 2 FROM `t`")
+	if err := e.Close(); err != nil {
+		t.Fatal(err)
+	}
+	c = connect(t, openEngine(t, options))
+	c.expectError("INSERT INTO t VALUES (7)", sqlerr.CheckViolation, `"t_a_check"`)
+	c.expectError("INSERT INTO t VALUES (10)", sqlerr.CheckViolation, `"t_a_check1"`)
+	c.expect("INSERT INTO t VALUES (9); TABLE v", "4")
 }

@@ -99,7 +99,7 @@ func (w *writer) check(table *catalog.Object, rows *batch.Batch) error {
 	return w.checks[table.ID].test(rows)
 }
 
-// change is lent rows that are inserted, deleted or replaced.
+// change is lent rows that are deleted or replaced or, unless the write is drafted, inserted.
 func (w *writer) change(c rowChange) error {
 	if c.after != nil {
 		if err := w.check(c.table, c.after); err != nil {
@@ -114,7 +114,7 @@ func (w *writer) change(c rowChange) error {
 		}
 		return w.inserted.add(c.after)
 	}
-	if c.before == nil || c.before.Len() == 0 {
+	if c.before.Len() == 0 {
 		return nil
 	}
 	d := w.draftOf(c.table)

@@ -3,5 +3,6 @@
 // internal/bind builds and internal/rules improves; and the physical plan of
 // package plan, which internal/lower builds and internal/explain prints.
 // Planning reads only the catalog and its options, and is deterministic. Start
-// with the results in statement.go, then plan.go.
+// with the results in statement.go, then plan.go. Writes are in write.go, and
+// statements that change the catalog start in define.go.
 package planner
