@@ -65,7 +65,7 @@ func (r *orderedReduce) flush() error {
 // appendRow appends the packed output of a group that has rows.
 func (r *orderedReduce) appendRow(dst []byte, rows *arrangement.Sequence) (_ []byte, failure error) {
 	first := order.Row(rows.At(0))
-	if rows.Len() == 0 || rows.Err != nil {
+	if first == nil {
 		return dst, nil
 	}
 	for _, key := range r.keys {

@@ -70,6 +70,9 @@ func (r *recursion) push(port int, b *batch.Batch) error {
 		if port > 0 {
 			round = uint32(b.Columns[width].Words[row]) + 1
 		}
+		if r.spec.Rounds > 0 && int64(round) >= r.spec.Rounds {
+			continue
+		}
 		r.arrived.End(batch.PackRow(binary.BigEndian.AppendUint32(r.arrived.Begin(key), round), b.Columns[:width], row), diff)
 	}
 	return nil

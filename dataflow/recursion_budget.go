@@ -34,7 +34,8 @@ var (
 
 func (b *budget) failure() error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "recursive query does not end within %d rounds and %d MB of rows", b.limit.Rounds, b.limit.Bytes>>20).
-		WithHint("Add a condition that stops it, or use UNION in place of UNION ALL if the data has cycles.")
+		WithHint("Add a condition that stops it, or use UNION in place of UNION ALL if the data has cycles. " +
+			"A materialized view can raise the limits WITH (recursion_rounds = n, recursion_megabytes = n).")
 }
 
 func (b *budget) exceeded() bool { return b.held[arrangement.Now].Len() > 0 }

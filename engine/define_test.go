@@ -196,7 +196,7 @@ func TestAPreparedWriteFollowsItsTableAndSettings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.expect("SELECT a, b FROM public.t UNION ALL SELECT a, 0 FROM t", "1|2 9|0 |2")
+	c.expect("SELECT a, b FROM public.t UNION ALL SELECT a, 0 FROM t", "1|2 |2 9|0")
 }
 
 func TestAPartKeepsTheDialectOfTheStatementThatMadeIt(t *testing.T) {

@@ -80,7 +80,7 @@ func (x *execution) run() (string, error) {
 	if err := x.joinGroup(); err != nil {
 		return "", err
 	}
-	if err := x.refresh(x.Prepared); err != nil {
+	if err := x.refresh(x.Prepared, x.env.Parameters); err != nil {
 		return "", err
 	}
 	if len(x.env.Parameters) != len(x.Parameters) {

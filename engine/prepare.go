@@ -31,6 +31,8 @@ type Prepared struct {
 	catalog  *catalog.Catalog
 	planning int
 	reads    readSet
+	// needsValues says that each execution plans the statement again, with its values.
+	needsValues bool
 }
 
 // Prepare plans a statement. Parameters of type Unknown, and those beyond the
@@ -39,7 +41,7 @@ func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepar
 	p := &Prepared{Statement: statement, Parameters: parameters}
 	err := s.checkNotFailed(statement)
 	if err == nil && !plannedWhenRun(statement) {
-		err = sqlerr.Guard(func() error { return s.plan(p) })
+		err = sqlerr.Guard(func() error { return s.plan(p, nil) })
 	}
 	if err != nil {
 		s.Fail()
@@ -76,7 +78,7 @@ func (s *Session) currentCatalog() *catalog.Catalog {
 	return s.engine.catalog.Load()
 }
 
-func (s *Session) plan(p *Prepared) error {
+func (s *Session) plan(p *Prepared, values []types.Value) error {
 	cat := s.currentCatalog()
 	if command, ok := p.Statement.(ast.Command); ok {
 		columns, err := commandColumns(command)
@@ -84,12 +86,13 @@ func (s *Session) plan(p *Prepared) error {
 		return err
 	}
 	options := s.plannerOptions()
-	options.Parameters = p.Parameters
+	options.Parameters, options.Values = p.Parameters, values
 	planned, err := planner.Plan(cat, p.Statement, options)
 	if err != nil {
 		return err
 	}
 	p.planned, p.Parameters, p.catalog, p.planning = planned.Statement, planned.Parameters, cat, s.planning
+	p.needsValues = planned.NeedsValues
 	if copyTo, ok := p.planned.(*planner.CopyTo); ok {
 		p.planned, p.Copy = copyTo.Rows, &copyTo.Format
 	}
@@ -143,12 +146,12 @@ func (p *Prepared) describeWrite() {
 }
 
 // refresh plans p again if it is out of date. The plan of a definition serves once.
-func (s *Session) refresh(p *Prepared) error {
-	if _, defines := p.Statement.(ast.Definition); !defines && p.catalog == s.currentCatalog() && p.planning == s.planning {
+func (s *Session) refresh(p *Prepared, values []types.Value) error {
+	if _, defines := p.Statement.(ast.Definition); !defines && !p.needsValues && p.catalog == s.currentCatalog() && p.planning == s.planning {
 		return nil
 	}
 	fresh := Prepared{Statement: p.Statement, Parameters: p.Parameters}
-	if err := s.plan(&fresh); err != nil {
+	if err := s.plan(&fresh, values); err != nil {
 		return err
 	}
 	if !slices.Equal(types.ColumnTypes(fresh.Columns), types.ColumnTypes(p.Columns)) {

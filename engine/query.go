@@ -59,7 +59,7 @@ func (x *execution) runQuery(q *planner.Query) (string, error) {
 		keep = w.skip + w.remaining
 	}
 	if w.remaining > 0 {
-		err = emitOrdered(q.Plan.Types(), q.Order, keep, w.emit, func(emit func(*batch.Batch) error) error {
+		err = emitOrdered(q.Plan.Types(), ordering{keys: q.Order, arrival: q.Arrival}, keep, w.emit, func(emit func(*batch.Batch) error) error {
 			return reader.Query(x.ctx, x.query(q.Plan), emit)
 		})
 	}
@@ -96,25 +96,31 @@ func (x *execution) rowCount(expr plan.Expr, absent int64, code sqlerr.Code, cla
 // the order of a hash table bewilders people and differs with the workers.
 const readableRows = 1000
 
-// emitOrdered passes on the rows that produce gives, sorted by order. Only the
-// first keep have to be right. Without an order, a large result streams.
-func emitOrdered(columns []types.Type, order []plan.SortKey, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
-	if len(order) == 0 {
-		keep = plan.NoLimit
+// ordering has the Order and the Arrival of a planner.Query.
+type ordering struct{ keys, arrival []plan.SortKey }
+
+// emitOrdered passes on the rows that produce gives, sorted. Only the first keep
+// have to be right. Without keys, a large result streams.
+func emitOrdered(columns []types.Type, order ordering, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
+	sorter, rows, enough := dataflow.NewSorter(columns, order.keys, keep), int64(0), int64(math.MaxInt64)
+	if len(order.keys) == 0 {
+		sorter, enough = dataflow.NewSorter(columns, order.arrival, plan.NoLimit), readableRows+1
 	}
-	sorter, rows := dataflow.NewSorter(columns, order, keep), 0
+	if len(order.arrival) > 0 && keep != plan.NoLimit {
+		// A recursion must not run on past the rows that are wanted.
+		enough = min(enough, keep)
+	}
 	err := produce(func(b *batch.Batch) error {
-		if rows += b.Len(); len(order) > 0 || rows <= readableRows {
-			sorter.Add(b)
+		if sorter == nil {
+			return emit(b)
+		}
+		sorter.Add(b)
+		if rows += int64(b.Len()); rows < enough {
 			return nil
 		}
-		if held := sorter; held != nil {
-			sorter = nil
-			if err := held.Emit(emit); err != nil {
-				return err
-			}
-		}
-		return emit(b)
+		held := sorter
+		sorter = nil
+		return held.Emit(emit)
 	})
 	if err != nil || sorter == nil {
 		return err
@@ -128,7 +134,7 @@ func readRelation(ctx context.Context, reader dataflow.Reader, id catalog.ID, co
 	if !withRows {
 		root = &plan.Lookup{Relation: plan.ID(id), Index: plan.ID(id)}
 	}
-	return emitOrdered(root.Types(), nil, plan.NoLimit, emit, func(emit func(*batch.Batch) error) error {
+	return emitOrdered(root.Types(), ordering{}, plan.NoLimit, emit, func(emit func(*batch.Batch) error) error {
 		return reader.Query(ctx, dataflow.Query{Plan: root, Env: &dataflow.Env{}}, emit)
 	})
 }

@@ -56,15 +56,22 @@ func (d *definer) replaceView(old, view *catalog.Object) {
 
 func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 	p.Maintain("a materialized view")
-	create, r := p.view(s, catalog.MaterializedView)
-	view := &CreateMaterializedView{Create: create}
+	view := &CreateMaterializedView{}
 	p.optionsByName(s.Options)
 	for _, option := range s.Options {
-		if option.Name != "retain" {
-			p.unknownOption(option, "CREATE MATERIALIZED VIEW", "retain")
+		switch option.Name {
+		case "retain":
+			view.Retain = p.duration(option)
+		case "recursion_rounds":
+			p.Recursion.Rounds = p.count(option)
+		case "recursion_megabytes":
+			p.Recursion.Bytes = p.count(option) << 20
+		default:
+			p.unknownOption(option, "CREATE MATERIALIZED VIEW", "retain", "recursion_rounds", "recursion_megabytes")
 		}
-		view.Retain = p.duration(option)
 	}
+	var r *bind.Relation
+	view.Create, r = p.view(s, catalog.MaterializedView)
 	p.keepNames()
 	if view.Plan = p.physical(r); p.failed() {
 		return nil

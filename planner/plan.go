@@ -26,7 +26,9 @@ func Plan(cat *catalog.Catalog, statement ast.Statement, options Options) (*Plan
 		}
 	}
 	p := newPlanner(cat, options)
+	p.Values = options.Values
 	planned := &Planned{Statement: p.statement(statement), Parameters: p.Parameters()}
+	planned.NeedsValues = p.NeedsValues
 	if err := cmp.Or(p.Err(), p.lowerer.Err); err != nil {
 		return nil, err
 	}
@@ -116,14 +118,18 @@ func (p *planner) scalar(e *logical.Expr) plan.Expr {
 
 func (p *planner) query(q *ast.Query) *Query {
 	r := p.TopLevel(q)
-	ids := r.IDs()
-	for _, key := range r.Order {
+	ids, order := r.IDs(), slices.Concat(r.Order, p.WrittenOrder(r))
+	for _, key := range order {
 		if !slices.Contains(ids, key.Column) {
 			ids = append(ids, key.Column)
 		}
 	}
-	return &Query{
+	query := &Query{
 		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(),
-		Order: lower.SortKeys(r.Order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),
+		Order: lower.SortKeys(order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),
 	}
+	if len(r.Order) == 0 {
+		query.Order, query.Arrival = nil, query.Order
+	}
+	return query
 }

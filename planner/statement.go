@@ -23,6 +23,8 @@ type Options struct {
 	ID catalog.ID
 	// Parameters are the types that the client gave; Unknown ones are inferred.
 	Parameters []types.Type
+	// Values are those of the parameters, for a statement that NeedsValues.
+	Values []types.Value
 	// DisabledRules names rewrite rules to leave out. Results do not change.
 	DisabledRules []string
 }
@@ -36,6 +38,9 @@ type Sequences = bind.Sequences
 type Planned struct {
 	Statement  Statement
 	Parameters []types.Type
+	// NeedsValues says that a parameter shapes the plan, as a frame's offset does.
+	// The plan then serves only the Values that it was made with, if any.
+	NeedsValues bool
 }
 
 // Statement is a Definition, or one of the types in this file or in write.go.
@@ -43,11 +48,14 @@ type Statement interface{ planned() }
 
 // Query gives rows to a client.
 type Query struct {
-	// Plan has Columns first, then any that only Order needs.
+	// Plan has Columns first, then any that only Order or Arrival needs.
 	Plan    plan.Node
 	Columns []types.Column
 	// Order, Offset and Limit are left for the caller to apply.
 	Order []plan.SortKey
+	// Arrival is the order in which a query without Order makes its rows, if it has
+	// one. Rows come roughly so, and need to be sorted only as far as that is cheap.
+	Arrival []plan.SortKey
 	// Offset and Limit are bigint and read no column. Either may be nil, which
 	// means the same as NULL.
 	Offset, Limit plan.Expr

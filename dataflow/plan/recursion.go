@@ -9,7 +9,9 @@ type Recursion struct {
 	Working    *Working
 	// Distinct leaves out of each round the repeats, and the rows of earlier rounds.
 	Distinct bool
-	Limit    RecursionLimit
+	// Rounds, unless it is zero, leaves out all but so many.
+	Rounds int64
+	Limit  RecursionLimit
 }
 
 // RecursionLimit is the size past which a Recursion is an error.

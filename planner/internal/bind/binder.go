@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -20,6 +21,12 @@ type Binder struct {
 	SearchPath []string
 	// Sequences may be nil for a plan that will not run.
 	Sequences Sequences
+	// Recursion replaces the usual limits where it is not zero.
+	Recursion plan.RecursionLimit
+	// Values has those of the parameters, if they are known. NeedsValues says that
+	// one stands where the plan needs a constant.
+	Values      []types.Value
+	NeedsValues bool
 
 	naming
 	zone       *time.Location

@@ -19,6 +19,8 @@ type fromItem struct {
 	order []logical.SortKey
 	// arrival is as in a Relation, and includes order.
 	arrival []logical.SortKey
+	// unordered has the columns of a first item that has no arrival, if later ones do.
+	unordered logical.ColumnSet
 }
 
 func noItem() fromItem { return fromItem{node: logical.OneRow(), scope: &scope{}} }
@@ -36,12 +38,6 @@ func (b *Binder) fromClause(items []ast.TableExpr) fromItem {
 		from = fromItem{node: &logical.Join{Left: from.node, Right: next.node, Lateral: lateral}, scope: b.combine(from.scope, next.scope)}.after(from, next)
 	}
 	return from
-}
-
-// after gives a join the order of arrival that nested loops over its sides would.
-func (item fromItem) after(left, right fromItem) fromItem {
-	item.arrival = slices.Concat(left.arrival, right.arrival)
-	return item
 }
 
 // itemAfter binds an item of FROM, and returns what its LATERAL subqueries read of left.

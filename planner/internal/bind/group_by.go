@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
@@ -26,12 +27,13 @@ type grouping struct {
 	direct []*logical.Expr
 	// arrival is that of the rows of FROM.
 	arrival []logical.SortKey
-	// constants pairs the number of a constant target that GROUP BY names with its key.
-	constants map[int]logical.ColumnID
+	// named has the key of each target that GROUP BY names, by the target's number.
+	named map[int]logical.ColumnID
 }
 
 func (b *Binder) groupBy(s *block, items []ast.Expr, distinct bool) {
 	g := s.grouping
+	g.named = map[int]logical.ColumnID{}
 	sets := b.setsOfAll(s, items)
 	if distinct {
 		sets = sets.distinct()
@@ -62,11 +64,15 @@ func (b *Binder) groupKey(s *block, item ast.Expr) logical.ColumnID {
 		}
 	})
 	id := b.Plan.Compute(g.inputs, name, key)
-	if target >= 0 && key.Op == logical.OpConstant {
-		if g.constants == nil {
-			g.constants = map[int]logical.ColumnID{}
+	if earlier, again := g.named[target]; again {
+		id = earlier
+	} else if target >= 0 {
+		if slices.Contains(slices.Collect(maps.Values(g.named)), id) {
+			// Grouping sets tell apart two targets that are written alike.
+			id = b.Plan.NewColumn(logical.Column{Name: name, Type: key.Type})
+			g.inputs.Items = append(g.inputs.Items, logical.Item{ID: id, Expr: key})
 		}
-		g.constants[target] = id
+		g.named[target] = id
 	}
 	g.keys, g.keyExprs = appendNew(g.keys, id), append(g.keyExprs, logical.Item{ID: id, Expr: key})
 	return id
@@ -83,7 +89,7 @@ func (b *Binder) groups(s *block, input logical.Node, having *logical.Expr) logi
 		return translated
 	}
 	for i, target := range s.targets {
-		if key, constant := g.constants[i]; constant && g.sets != nil {
+		if key, named := g.named[i]; named && g.sets != nil {
 			s.targets[i].Expr = b.Plan.Read(key)
 		} else {
 			s.targets[i].Expr = b.overGroups(s, target.Expr)

@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
@@ -71,7 +73,11 @@ func (b *Binder) limited(r *Relation) *Relation {
 		return folder.Fold(&logical.Expr{Op: logical.OpCoalesce, Type: bigint, Args: []*logical.Expr{logical.Call(check, e), otherwise}})
 	}
 	offset, limit := count(r.Offset, checkOffset, 0), count(r.Limit, checkLimit, plan.MaxOffset)
-	switch top := (&logical.TopK{Input: r.Node, Order: r.Order, Offset: offset.Value.Word, Limit: limit.Value.Word}); {
+	top := &logical.TopK{Input: r.Node, Order: r.Order, Offset: offset.Value.Word, Limit: limit.Value.Word}
+	if !r.withTies {
+		top.Order = slices.Concat(r.Order, b.WrittenOrder(r))
+	}
+	switch {
 	case folder.Err != nil:
 		b.Fail(0, folder.Err)
 	case offset.Op != logical.OpConstant || limit.Op != logical.OpConstant:

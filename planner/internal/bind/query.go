@@ -20,10 +20,10 @@ type Relation struct {
 	// Offset and Limit may be nil. They are not yet applied to Node.
 	Offset, Limit *logical.Expr
 	withTies      bool
-	// arrival stands for the order in which PostgreSQL would likely give rows that
-	// nothing orders: by key, by ordinality, by round. It decides only where SQL
-	// leaves a result open, as in string_agg without ORDER BY. Node has its columns.
+	// arrival is described in arrival.go. Node has its columns.
 	arrival []logical.SortKey
+	// parts counts those of a UNION ALL, which its first column of arrival numbers.
+	parts int64
 	// positions has the place of each column in the text, or is empty.
 	positions []int
 }
@@ -126,13 +126,27 @@ func (b *Binder) settled(r *Relation) *Relation {
 	return r
 }
 
+// withValues puts in the value of each parameter. Until that is known, 1 stands in.
+func (b *Binder) withValues(e *logical.Expr) *logical.Expr {
+	if e.Op != logical.OpParameter {
+		return e.MapArgs(b.withValues)
+	}
+	if b.NeedsValues = true; b.Values != nil {
+		return logical.Constant(e.Type, b.Values[e.Parameter])
+	}
+	if one, err := types.ParseValue(e.Type, "1", b.zone); err == nil {
+		return logical.Constant(e.Type, one)
+	}
+	return e
+}
+
 // Constant computes e now. If it is not constant, the construct is refused.
 func (b *Binder) Constant(e *logical.Expr, position int, construct string) types.Value {
 	if b.err != nil {
 		return types.Null
 	}
 	folder := logical.Folder{Zone: b.zone}
-	switch e = folder.Fold(e); {
+	switch e = folder.Fold(b.withValues(e)); {
 	case e.Op == logical.OpConstant:
 		return e.Value
 	case folder.Err != nil:

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -9,8 +10,22 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// recursionLimit lets a recursion count to a million, or give some ten million small rows.
-var recursionLimit = plan.RecursionLimit{Rounds: 1 << 20, Bytes: 512 << 20}
+// The limits of a recursion let it count to a million, or give some ten million
+// small rows. Other writers wait while a view reaches its limit, and under UNION
+// ALL any cycle in the data takes it there, so that one is lower.
+const (
+	maxRounds           = 1 << 20
+	maxMaintainedRounds = 1 << 17
+	maxRecursionBytes   = 512 << 20
+)
+
+func (b *Binder) recursionLimit(unionAll bool) plan.RecursionLimit {
+	rounds := int64(maxRounds)
+	if unionAll && b.Plan.Maintained {
+		rounds = maxMaintainedRounds
+	}
+	return plan.RecursionLimit{Rounds: cmp.Or(b.Recursion.Rounds, rounds), Bytes: cmp.Or(b.Recursion.Bytes, maxRecursionBytes)}
+}
 
 // selfReference is what the name of a query in WITH RECURSIVE means within it.
 type selfReference struct {
@@ -45,7 +60,7 @@ func (b *Binder) recursiveQuery(c *cte) *Relation {
 	base.Columns = b.renamed(base.Columns, c.definition.Columns, `WITH query "`+c.definition.Name+`"`, c.definition.Position())
 	self.written, base.Columns = len(base.Columns), slices.Concat(base.Columns, b.searchColumns(c.definition, base.Columns, nil))
 	self.columns = b.settled(base).Columns
-	self.refusal, self.loop, self.frame = "", &logical.Loop{Distinct: !union.All, Limit: recursionLimit}, b.outer
+	self.refusal, self.loop, self.frame = "", &logical.Loop{Distinct: !union.All, Limit: b.recursionLimit(union.All)}, b.outer
 	step := b.limited(b.query(union.Right))
 	switch {
 	case b.err != nil:
@@ -68,7 +83,7 @@ func (b *Binder) recursion(c *cte, base, step *Relation) *Relation {
 	project := &logical.Project{Input: step.Node}
 	n := &logical.Recursion{
 		Base: logical.Part{Input: base.Node, Sources: base.IDs()}, Step: logical.Part{Input: project},
-		Round: b.Plan.NewColumn(logical.Column{Name: "round", Type: bigint}), Loop: c.self.loop,
+		Round: b.newOrdinal("round", bigint), Loop: c.self.loop,
 	}
 	r := &Relation{Node: n, arrival: []logical.SortKey{{Column: n.Round}}}
 	row := slices.Clone(c.self.columns[:c.self.written])

@@ -55,7 +55,7 @@ func (b *Binder) selectBlock(n *ast.Select, from fromItem, orderBy []ast.SortKey
 	}
 	input.node = b.computeWindows(&s.windows, input.node, input.arrival)
 	if len(distinctOn) > 0 {
-		return b.firstOfEach(s, fromItem{node: input.node}, distinctOn, order)
+		return b.firstOfEach(s, input, distinctOn, order)
 	}
 	if !n.Distinct {
 		return b.project(s, input, order)
@@ -193,18 +193,27 @@ func (b *Binder) project(s *block, input fromItem, order []sortTarget) *Relation
 		}
 		s.targets[i].Expr = b.Plan.Read(id)
 	}
+	items := slices.Clone(project.Items)
 	r := &Relation{Node: b.withSets(project, input.node), Columns: s.targets[:len(s.positions)], positions: s.positions}
-	for _, key := range order {
-		r.Order = append(r.Order, logical.SortKey{Column: s.targets[key.index].Expr.Column, Descending: key.Descending, NullsFirst: key.NullsFirst})
-	}
-	if len(order) == 0 {
+	if r.Order = s.sortKeys(order); len(order) == 0 {
 		r.Order = input.order
 	}
-	r.arrival = slices.Concat(input.arrival, generated(project, input.node))
+	r.arrival = arrivalOf(project, items, input)
+	given := logical.SetOf(project.Output()...)
 	for _, key := range slices.Concat(input.order, r.arrival) {
-		b.Plan.Compute(project, "", b.Plan.Read(key.Column))
+		if !given.Has(key.Column) {
+			given.Add(b.Plan.Compute(project, "", b.Plan.Read(key.Column)))
+		}
 	}
 	return r
+}
+
+// sortKeys returns an order of targets that are columns by now.
+func (s *block) sortKeys(order []sortTarget) (keys []logical.SortKey) {
+	for _, key := range order {
+		keys = append(keys, logical.SortKey{Column: s.targets[key.index].Expr.Column, Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return keys
 }
 
 // distinct keeps one row for each value of keys.

@@ -53,7 +53,7 @@ func hasSet(e *logical.Expr) bool { return e.Any((*logical.Expr).ReturnsSet) }
 func (b *Binder) withSets(project *logical.Project, input logical.Node) logical.Node {
 	for slices.ContainsFunc(project.Items, func(item logical.Item) bool { return hasSet(item.Expr) }) {
 		args := b.Plan.Keep(input, input.Output())
-		generate := &logical.Generate{Input: args, Ordinal: b.Plan.NewColumn(logical.Column{Name: "ordinality", Type: bigint})}
+		generate := &logical.Generate{Input: args, Ordinal: b.newOrdinal("ordinality", bigint)}
 		var calls []*logical.Expr
 		var extract func(e *logical.Expr) *logical.Expr
 		extract = func(e *logical.Expr) *logical.Expr {

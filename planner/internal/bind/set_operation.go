@@ -37,6 +37,8 @@ func (b *Binder) setOperation(n *ast.SetOperation) *Relation {
 		r.Node = b.compareCounts(n, union, projects)
 	} else if !n.All {
 		r.Node = b.distinct(union, union.Columns)
+	} else {
+		b.oneAfterTheOther(r, sides, projects)
 	}
 	return r
 }
@@ -102,7 +104,7 @@ func (b *Binder) values(n *ast.Values) *Relation {
 		r.positions = append(r.positions, start(first))
 	}
 	if len(values.Rows) > 1 {
-		r.arrival = []logical.SortKey{{Column: b.Plan.NewColumn(logical.Column{Name: "ordinality", Type: types.Of(types.Int4)})}}
+		r.arrival = []logical.SortKey{{Column: b.newOrdinal("ordinality", types.Of(types.Int4))}}
 		values.Columns = append(values.Columns, r.arrival[0].Column)
 		for i, row := range values.Rows {
 			values.Rows[i] = append(row, integerConstant(int64(i)))

@@ -58,8 +58,13 @@ func (b *Binder) timeWindow(n *ast.Functions, call *ast.Call) fromItem {
 	if end == nil {
 		end = b.operator("+", 0, first, lengths[0])
 	}
-	r.Columns = append(slices.Clone(from.scope.columns), Column{"window_start", first}, Column{"window_end", end})
+	r.Columns = append(slices.DeleteFunc(slices.Clone(from.scope.columns), isWindowBound), Column{"window_start", first}, Column{"window_end", end})
 	return b.aliased(b.settled(r), from.scope.tables[0].name, n.Alias, nil)
+}
+
+// isWindowBound picks the columns that a window over windows replaces.
+func isWindowBound(column Column) bool {
+	return column.Name == "window_start" || column.Name == "window_end"
 }
 
 // relationNamedBy returns the relation that an argument stands for, or nil.

@@ -94,7 +94,21 @@ func (b *Binder) windowCall(c context, n *ast.Call) *logical.Expr {
 	if result.Kind == types.Unknown {
 		result = call.args[0].Type.Plain()
 	}
+	if len(call.args) == 3 && !call.args[2].Harmless() {
+		return placed(b.lazyDefault(c.windows, call, n.Name), n.Position())
+	}
 	return placed(b.addWindowCall(c.windows, call, n.Name, result), n.Position())
+}
+
+// lazyDefault binds lag or lead so that its default is evaluated only where it is used.
+func (b *Binder) lazyDefault(w *windowing, call windowCall, name string) *logical.Expr {
+	value, otherwise := call.args[0], call.args[2]
+	shifted := func(value, otherwise *logical.Expr) *logical.Expr {
+		call.args = []*logical.Expr{value, call.args[1], otherwise}
+		return b.addWindowCall(w, call, name, value.Type.Plain())
+	}
+	outside, found := shifted(logical.Bool(false), logical.Bool(true)), shifted(value, logical.Constant(value.Type, types.Null))
+	return &logical.Expr{Op: logical.OpCase, Type: found.Type, Args: []*logical.Expr{outside, otherwise, found}}
 }
 
 // windowArguments completes and converts those of a call, and reports whether it could.

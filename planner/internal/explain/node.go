@@ -162,16 +162,24 @@ func (p *Printer) describe(node plan.Node) string {
 		}
 		return "Generate " + tuple(calls)
 	case *plan.Recursion:
-		if n.Distinct {
-			return "Recursive Union " + tuple(p.names[n])
-		}
-		return "Recursive Union All " + tuple(p.names[n])
+		return p.recursion(n)
 	case *plan.Working:
 		return "Working Table " + tuple(p.names[n])
 	case *plan.Repeat:
 		return "Repeat " + p.names[n][n.CountColumn] + " times"
 	}
 	return "Union " + tuple(p.names[node])
+}
+
+func (p *Printer) recursion(n *plan.Recursion) string {
+	text := "Recursive Union "
+	if !n.Distinct {
+		text += "All "
+	}
+	if text += tuple(p.names[n]); n.Rounds > 0 {
+		text += fmt.Sprintf(" for %d rounds", n.Rounds)
+	}
+	return text
 }
 
 func tuple(items []string) string { return "(" + strings.Join(items, ", ") + ")" }

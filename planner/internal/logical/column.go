@@ -14,6 +14,8 @@ type ColumnID int32
 type Column struct {
 	Table, Name string
 	Type        types.Type
+	// Ordinal says that the column numbers rows in the order that a query made them.
+	Ordinal bool
 }
 
 // ColumnSet is a set of column ids. The zero value is empty. Only Add changes a

@@ -54,7 +54,7 @@ type AsOfJoin struct {
 	Offset, Limit int64
 }
 
-// Sessions, once Grouped, gives its keys, Start, Last, End and its aggregates.
+// Sessions gives, once Grouped, its keys, Start, Last, End and its aggregates.
 // Until then it gives each row of its input with Start and End.
 type Sessions struct {
 	Input            Node

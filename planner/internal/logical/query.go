@@ -189,7 +189,7 @@ func Copy(node Node) Node {
 	case *Generate:
 		return &Generate{n.Input, n.Sets, n.Ordinal}
 	case *Recursion:
-		return &Recursion{n.Base, n.Step, n.Columns, n.Round, n.Loop}
+		return &Recursion{n.Base, n.Step, n.Columns, n.Round, n.Loop, n.Rounds}
 	case *Working:
 		return &Working{n.Loop, n.Columns}
 	case *Clock:

@@ -16,6 +16,7 @@ type Recursion struct {
 	Columns    []ColumnID
 	Round      ColumnID
 	Loop       *Loop
+	Rounds     int64
 }
 
 // Loop ties a Recursion to its Working.

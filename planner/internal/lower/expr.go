@@ -74,9 +74,10 @@ func (l *Lowerer) expr(e *logical.Expr, layout []logical.ColumnID) plan.Expr {
 		return &plan.Parameter{Index: e.Parameter, Type: l.Parameters[e.Parameter]}
 	case logical.OpCall:
 		if l.Query.Maintained && logical.TellsTime(e.Function) && l.Err == nil {
-			l.Err = sqlerr.Unsupported("%s() outside a comparison, in a query that follows changes,", e.Function.Name).At(e.Position).
+			l.Err = sqlerr.Unsupported("this use of %s() in a query that follows changes", e.Function.Name).At(e.Position).
 				WithDetail("Every row would change on every tick of the clock.").
-				WithHint("Compare it with a value of the row, as in ts > now() - interval '1 hour', or call it in the query that reads the result.")
+				WithHint("Put it on one side of a comparison and the row's columns on the other, as in ts + keep > now() - interval '1 hour', " +
+					"or call it in the query that reads the result.")
 		}
 		return &plan.Call{Function: e.Function, Args: args, Type: e.Type}
 	case logical.OpRelabel:

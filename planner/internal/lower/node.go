@@ -191,6 +191,6 @@ func (l *Lowerer) recursion(n *logical.Recursion, schema plan.Schema) plan.Node 
 	l.working[n.Loop] = &plan.Working{Schema: schema}
 	return &plan.Recursion{
 		Schema: schema, Base: l.pick(n.Base.Input, n.Base.Sources), Step: l.pick(n.Step.Input, n.Step.Sources),
-		Working: l.working[n.Loop], Distinct: n.Loop.Distinct, Limit: n.Loop.Limit,
+		Working: l.working[n.Loop], Distinct: n.Loop.Distinct, Rounds: n.Rounds, Limit: n.Loop.Limit,
 	}
 }

@@ -22,6 +22,7 @@ const required = ""
 // those after it uncovered.
 var sequence = []rule{
 	{"inline_ctes", inlineCTEs},
+	{"limit_recursion", limitRecursion},
 	{"group_sessions", groupSessions},
 	{required, joinSessions},
 	{"fold_constants", foldConstants},

@@ -8,10 +8,14 @@ import (
 )
 
 // useAsOfJoins finds the nearest rows for each row of one side of a join without
-// making every pair, as a subquery with ORDER BY ts DESC LIMIT 1 asks.
+// making every pair, as a subquery with ORDER BY ts DESC LIMIT 1 or with max(ts) asks.
 func useAsOfJoins(q *logical.Query) {
 	q.RewriteNodes(func(node logical.Node) logical.Node {
 		top, ok := node.(*logical.TopK)
+		reduce, reduces := node.(*logical.Reduce)
+		if reduces {
+			top, ok = decidingRow(reduce)
+		}
 		if !ok || len(top.Keys) == 0 || len(top.Order) == 0 || top.WithTies || top.Limit <= 0 || max(top.Limit, top.Offset) > plan.MaxOffset {
 			return node
 		}
@@ -19,13 +23,25 @@ func useAsOfJoins(q *logical.Query) {
 		if join, ok := (*place).(*logical.Join); ok && join.Kind == plan.Inner {
 			for _, candidate := range []*logical.Join{join, swapped(join)} {
 				if nearest := asOfJoin(q, top, *candidate, definition); nearest != nil {
-					*place = nearest
+					if *place = nearest; reduces {
+						reduce.Input = top.Input
+						return reduce
+					}
 					return top.Input
 				}
 			}
 		}
 		return node
 	})
+}
+
+// decidingRow returns what keeps the one row of each group that a lone min or max needs.
+func decidingRow(n *logical.Reduce) (*logical.TopK, bool) {
+	if len(n.Aggregates) != 1 || n.Aggregates[0].Func != plan.Min && n.Aggregates[0].Func != plan.Max {
+		return nil, false
+	}
+	order := logical.SortKey{Column: n.Aggregates[0].Arg, Descending: n.Aggregates[0].Func == plan.Max}
+	return &logical.TopK{Input: n.Input, Keys: n.Keys, Order: []logical.SortKey{order}, Limit: 1}, true
 }
 
 // underProjects returns the place of the first node from the given one down that
@@ -84,7 +100,7 @@ func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition
 			far = append(far, condition)
 		}
 	}
-	if len(near) != 1 || !near[0].Harmless() || !logical.Derive(join.Left).Unique(groups) {
+	if len(near) != 1 || !logical.Derive(join.Left).Unique(groups) {
 		return nil
 	}
 	r, _ := rangeOf(near[0], leftColumns, rightColumns)
@@ -92,7 +108,24 @@ func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition
 	for i, e := range order {
 		n.Order[i].Column = columnFor(q, &join.Right, e)
 	}
+	if !r.Left.Harmless() {
+		join.Left = withPartners(q, &join)
+	}
 	n.Column = columnFor(q, &join.Left, r.Left)
 	n.Left, n.Right = join.Left, join.Right
 	return logical.Filtered(n, far)
+}
+
+// withPartners returns the left rows of a join whose keys have a match, which are
+// the only ones that its conditions see.
+func withPartners(q *logical.Query, join *logical.Join) logical.Node {
+	right := logical.Share(join.Right)
+	again := q.NewRef(right.Shared)
+	join.Right = right
+	semi := &logical.Join{Kind: plan.Semi, Left: join.Left, Right: again}
+	for _, key := range join.Keys {
+		key.Right = again.ColumnFor(key.Right)
+		semi.Keys = append(semi.Keys, key)
+	}
+	return semi
 }

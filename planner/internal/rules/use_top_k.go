@@ -17,13 +17,12 @@ func useTopK(q *logical.Query) {
 			return node
 		}
 		window, ok := filter.Input.(*logical.Window)
-		// These functions read no later row.
-		if !ok || slices.ContainsFunc(window.Calls, func(call logical.WindowCall) bool { return call.Func > plan.DenseRank }) {
+		if !ok || slices.ContainsFunc(window.Calls, readsLaterRows) {
 			return node
 		}
 		for i, condition := range filter.Conditions {
 			column, limit, exact := upperLimit(condition)
-			call := slices.IndexFunc(window.Calls, func(call logical.WindowCall) bool { return call.ID == column && call.Func != plan.DenseRank })
+			call := slices.IndexFunc(window.Calls, func(call logical.WindowCall) bool { return call.ID == column && call.Func <= plan.Rank })
 			if limit <= 0 || call < 0 {
 				continue
 			}
@@ -40,12 +39,19 @@ func useTopK(q *logical.Query) {
 	})
 }
 
+func readsLaterRows(call logical.WindowCall) bool {
+	if end := call.Frame.End; call.Func >= plan.LastValue {
+		return call.Frame.Unit != plan.Rows || end.Unbounded || end.Offset > 0
+	}
+	return call.Func > plan.DenseRank && (call.Func != plan.Lag || !call.Fixed || call.Distance < 0)
+}
+
 // upperLimit returns the greatest value that a condition allows a column of
 // positive integers, or zero, and whether it allows every value up to that.
 func upperLimit(e *logical.Expr) (column logical.ColumnID, limit int64, exact bool) {
 	left, right, inequality, ordered := e.Inequality()
-	equated := false
 	if !ordered {
+		var equated bool
 		if left, right, equated = e.Equality(); !equated {
 			return 0, 0, false
 		}

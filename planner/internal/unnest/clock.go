@@ -1,7 +1,7 @@
 package unnest
 
 import (
-	"slices"
+	"strings"
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/functions"
@@ -47,18 +47,29 @@ func isClockCall(e *logical.Expr) bool {
 	return e.Op == logical.OpCall && logical.TellsTime(e.Function)
 }
 
-// inOneKind rewrites a comparison between the clock and another kind of time to
-// have the wider kind on both sides, so that keys decide it.
-func inOneKind(e *logical.Expr) *logical.Expr {
-	if e.Op != logical.OpCall || !slices.Contains(logical.Comparisons, e.Function.Name) || !e.ReadsClock() {
+// withoutEpoch rewrites a comparison of extract(epoch FROM a - b) with a constant to
+// one of the difference of those times.
+func withoutEpoch(e *logical.Expr) *logical.Expr {
+	seconds, limit, inequality, ok := e.Inequality()
+	if ok && !seconds.ReadsClock() {
+		seconds, limit, inequality = limit, seconds, inequality.Reversed()
+	}
+	if !ok || seconds.Op != logical.OpCall || seconds.Function.Name != "extract" && seconds.Function.Name != "date_part" {
 		return e
 	}
-	left, right := e.Args[0].Type.Kind, e.Args[1].Type.Kind
-	if left == right || min(left, right) < types.Date || max(left, right) > types.TimestampTZ {
+	field, difference := seconds.Args[0], seconds.Args[1]
+	micros := new(logical.Folder).Fold(logical.Cast(limit, types.Of(types.Numeric)))
+	ofTimes := difference.Op == logical.OpCall && difference.Function.Name == "-" && difference.Args[0].Type.Kind != types.Interval
+	if !strings.EqualFold(field.Value.Bytes, "epoch") || !ofTimes || difference.Type.Kind != types.Interval || micros.Op != logical.OpConstant || micros.IsNull() {
 		return e
 	}
-	wider := types.Of(max(left, right))
-	return logical.Compare(e.Function.Name, castTo(e.Args[0], wider), castTo(e.Args[1], wider))
+	exact := types.DecodeDecimal([]byte(micros.Value.Bytes)).Shift(6)
+	length, fits := exact.Int64()
+	if !fits || exact.Cmp(types.Decimal{Small: length}) != 0 {
+		return e
+	}
+	span := types.Value{Bytes: string(types.AppendSpan(nil, types.Span{Micros: length}))}
+	return logical.Compare(inequality.String(), difference, logical.Constant(difference.Type.Plain(), span))
 }
 
 // clockAlone rewrites a comparison of a difference, such as now() - ts < interval

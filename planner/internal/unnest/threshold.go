@@ -5,7 +5,6 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
-	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -13,7 +12,9 @@ import (
 // while the rows stay: the clock, or a subquery. As part of a join, the limit
 // would touch every row whenever it changed.
 func (u *unnester) findThresholds(e *logical.Expr) *logical.Expr {
-	e = clockAlone(inOneKind(e.MapArgs(u.findThresholds)))
+	if e = e.MapArgs(u.findThresholds); e.ReadsClock() {
+		e = clockAlone(withoutEpoch(logical.InOneKind(e)))
+	}
 	if left, right, ok := e.Equality(); ok && e.ReadsClock() {
 		return u.findThresholds(logical.Predicate(logical.OpAnd, logical.Compare(">=", left, right), logical.Compare("<=", left, right)))
 	}
@@ -37,6 +38,12 @@ func (u *unnester) limitOf(e *logical.Expr) (*logical.Subquery, []*logical.Expr)
 	var args []*logical.Expr
 	switch scalar := castFrom(e); {
 	case scalar.Op == logical.OpSubquery && scalar.Subquery.Kind == logical.Scalar && logical.Derive(scalar.Subquery.Root).Unique(nil):
+		if list, ok := scalar.Subquery.Root.(*logical.Project); ok && isRowwise(list.Input) && len(list.Input.Inputs()) == 0 && len(scalar.Args) == 0 {
+			// A subquery without FROM is its expression, which may read the clock.
+			if inner := list.Definitions()[scalar.Subquery.Result]; inner.ReadsClock() {
+				return u.limitOf(replace(e, func(part *logical.Expr) bool { return part == scalar }, func(*logical.Expr) *logical.Expr { return inner }))
+			}
+		}
 		u.once(&scalar.Subquery.Root)
 		project.Input, s.Parameters, args = scalar.Subquery.Root, scalar.Subquery.Parameters, slices.Clone(scalar.Args)
 		e = replace(e, func(part *logical.Expr) bool { return part == scalar }, func(*logical.Expr) *logical.Expr { return u.q.Read(scalar.Subquery.Result) })
@@ -46,7 +53,7 @@ func (u *unnester) limitOf(e *logical.Expr) (*logical.Subquery, []*logical.Expr)
 		return nil, nil
 	case e.ReadsClock():
 		clock := &logical.Clock{Column: u.q.NewColumn(logical.Column{Name: "now", Type: types.Of(types.TimestampTZ)})}
-		project.Input, e = clock, replace(e, isClockCall, func(call *logical.Expr) *logical.Expr { return castTo(u.q.Read(clock.Column), call.Type) })
+		project.Input, e = clock, replace(e, isClockCall, func(call *logical.Expr) *logical.Expr { return logical.Cast(u.q.Read(clock.Column), call.Type) })
 	}
 	s.Root, s.Result = project, u.define(project, "", e)
 	return s, args
@@ -58,14 +65,6 @@ func castFrom(e *logical.Expr) *logical.Expr {
 		e = e.Args[0]
 	}
 	return e
-}
-
-func castTo(e *logical.Expr, t types.Type) *logical.Expr {
-	if e.Type.Plain() == t {
-		return e
-	}
-	cast, _ := functions.Cast(e.Type, t, functions.Explicit)
-	return logical.Call(cast, e)
 }
 
 func replace(e *logical.Expr, matches func(*logical.Expr) bool, with func(*logical.Expr) *logical.Expr) *logical.Expr {

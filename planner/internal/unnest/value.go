@@ -127,12 +127,12 @@ func (r *outerRows) quantified(s *logical.Subquery, operand logical.ColumnID, ro
 	for _, extreme := range decidingExtremes[s.Comparison.Name] {
 		values = append(values, r.aggregate(summary, extreme, s.Result))
 	}
-	attached := logical.Node(summary)
-	if value, limit, inequality, ok := logical.Call(s.Comparison, r.q.Read(operand), r.q.Read(s.Result)).Inequality(); ok && r.q.Maintained {
+	attached, sameKeys := logical.Node(summary), logical.ShareKeyEncoding(r.q.Column(operand).Type.Kind, r.q.Column(s.Result).Type.Kind)
+	if _, _, inequality, ok := logical.Call(s.Comparison, r.q.Read(operand), r.q.Read(s.Result)).Inequality(); ok && r.q.Maintained && sameKeys {
 		// So does the extreme, which moves past few of them.
 		shared := logical.Share(summary)
-		rows.node, attached, limit, values = logical.Copy(shared), shared, values[2], values[:2]
-		passes.Args = append(passes.Args, r.threshold(value.Column, inequality, limit.Column, rows))
+		rows.node, attached = logical.Copy(shared), shared
+		passes.Args, values = append(passes.Args, r.threshold(operand, inequality, values[2].Column, rows)), values[:2]
 	}
 	values = r.attach(attached, alike(rows.outer, rows.inner), values...)
 	hasRows, hasNull := coalesce(values[0], logical.Bool(false)), values[1]
