@@ -113,5 +113,6 @@ func (w *writer) reaction(key *catalog.Object, change rowChange) (result rowChan
 	for i, column := range key.Covers {
 		result.after.Columns[column] = assigned.Columns[i]
 	}
-	return result, nil
+	result.after, _, err = generator(children.table, w.plan.Generated[key.On], w.env)(result.after)
+	return result, err
 }

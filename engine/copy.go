@@ -39,12 +39,16 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	err = stream.Decode(x.ctx, data, workers, func() copyin.Consumer {
 		check := newRowCheck(c.Table, c.Checks[c.Table.ID], x.env)
 		complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
+		generate := generator(c.Table, c.Generated[c.Table.ID], x.env)
 		var record []byte
 		return func(b *batch.Batch) (failedRow int, err error) {
 			if c.Row != nil {
 				if b, failedRow, err = complete(b); err != nil {
 					return failedRow, err
 				}
+			}
+			if b, failedRow, err = generate(b); err != nil {
+				return failedRow, err
 			}
 			if row, violation := check.firstViolation(b); violation != nil {
 				return row, violation

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -36,6 +37,9 @@ func (x *execution) runDefinition(planned *planner.Definition) (string, error) {
 		if err := c.run(); err != nil {
 			return "", err
 		}
+	}
+	for _, caveat := range ast.Caveats(x.Statement) {
+		x.notify(Warning, caveat)
 	}
 	for _, notice := range planned.Notices {
 		x.notify(Notice, notice)

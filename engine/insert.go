@@ -30,9 +30,17 @@ type inserter struct {
 	statement *planner.Insert
 }
 
-// propose lends emit the statement's rows, in order and with all of the table's columns.
-func (i *inserter) propose(emit func(*batch.Batch) error) error {
+// propose lends take the statement's rows, in order and with all of the table's columns.
+func (i *inserter) propose(take func(*batch.Batch) error) error {
 	s := i.statement
+	generate := generator(s.Table, s.Generated[s.Table.ID], i.env)
+	emit := func(b *batch.Batch) error {
+		b, _, err := generate(b)
+		if err != nil {
+			return err
+		}
+		return take(b)
+	}
 	query := func(emit func(*batch.Batch) error) error { return i.reader.Query(i.ctx, i.query(s.Rows), emit) }
 	if s.Row == nil && len(s.Order) == 0 {
 		return query(emit)

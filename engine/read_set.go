@@ -87,7 +87,7 @@ func (r readSet) validIn(cat *catalog.Catalog) bool {
 	differs := func(id catalog.ID) bool { return cat.ByID(id) != r.catalog.ByID(id) }
 	rules := func(cat *catalog.Catalog, table catalog.ID) []*catalog.Object {
 		return slices.DeleteFunc(cat.Dependents(table), func(o *catalog.Object) bool {
-			return o.Kind != catalog.Constraint && o.Kind != catalog.Default
+			return o.Kind != catalog.Constraint && !o.Kind.OfColumn()
 		})
 	}
 	return !slices.ContainsFunc(r.named, differs) && !slices.ContainsFunc(r.written, func(table catalog.ID) bool {

@@ -33,13 +33,13 @@ func (c *catalogChange) gatherContent() error {
 	columns := types.ColumnTypes(table.Columns)
 	c.content = e.newChangeSet(table)
 	store := func(b *batch.Batch) error { return c.content.add(rearranged(b, c.Reshape.Sources, columns)) }
-	if slices.ContainsFunc(c.Reshape.Defaults, func(value plan.Expr) bool { return value != nil }) {
+	if c.Reshape.Generated != nil || slices.ContainsFunc(c.Reshape.Defaults, func(value plan.Expr) bool { return value != nil }) {
 		store = c.withDefaults(table)
 	}
 	return e.graph.Query(c.ctx, c.query(scanAll(old.ID, old.Columns)), store)
 }
 
-// withDefaults returns a function that gives old rows the defaults of the added columns.
+// withDefaults returns a function that gives old rows the values of the added columns.
 func (c *catalogChange) withDefaults(table *catalog.Object) func(*batch.Batch) error {
 	columns, row := types.ColumnTypes(table.Columns), slices.Clone(c.Reshape.Defaults)
 	for i := range row {
@@ -48,6 +48,7 @@ func (c *catalogChange) withDefaults(table *catalog.Object) func(*batch.Batch) e
 		}
 	}
 	complete, blank := dataflow.Projector(row, columns, c.env), c.engine.newChangeSet(table)
+	generate := generator(table, c.Reshape.Generated, c.env)
 	c.logged = []*changeSet{blank, c.content}
 	return func(b *batch.Batch) error {
 		b = rearranged(b, c.Reshape.Sources, columns)
@@ -56,6 +57,9 @@ func (c *catalogChange) withDefaults(table *catalog.Object) func(*batch.Batch) e
 		}
 		return b.EachSingly(func(b *batch.Batch) error {
 			b, _, err := complete(b)
+			if err == nil {
+				b, _, err = generate(b)
+			}
 			if err != nil {
 				return err
 			}

@@ -84,6 +84,11 @@ func (d *definer) dropColumn(table *catalog.Object, c *ast.DropColumn) {
 		d.failOrSkip(c.IfExists, bind.NoSuchColumn(table, c.Column))
 		return
 	}
+	if d.dropGeneratedFrom(table, ordinal, c.Cascade); d.failed() {
+		return
+	}
+	table = d.cat().ByID(table.ID)
+	ordinal = table.Ordinal(c.Column)
 	var parts, others []*catalog.Object
 	for _, dependent := range d.cat().Dependents(table.ID) {
 		if needs := dependent.Needs(table.ID, ordinal); needs && dependent.On == table.ID && (dependent.References == nil || slices.Contains(dependent.Covers, ordinal)) {
@@ -116,6 +121,8 @@ func (d *definer) alterDefault(table *catalog.Object, c *ast.AlterDefault) {
 	switch old := d.cat().DefaultOf(table.ID, ordinal); {
 	case ordinal < 0:
 		return
+	case d.isGenerated(table, ordinal):
+		d.Failf(0, sqlerr.SyntaxError, `column "%s" of relation "%s" is a generated column`, c.Column, table.Name)
 	case isIdentity(old):
 		d.Failf(0, sqlerr.SyntaxError, `column "%s" of relation "%s" is an identity column`, c.Column, table.Name)
 	case old != nil:
@@ -154,7 +161,7 @@ func (d *definer) alterIdentity(table *catalog.Object, c *ast.AddIdentity) {
 		refuse("must be declared NOT NULL before identity can be added")
 	case isIdentity(old):
 		refuse("is already an identity column")
-	case old != nil:
+	case old != nil || d.isGenerated(table, ordinal):
 		refuse("already has a default value")
 	default:
 		d.addIdentity(table, ordinal, c.Identity)

@@ -77,6 +77,7 @@ func (d *definer) addConstraint(table *catalog.Object, c ast.Constraint) {
 	case ast.ForeignKey:
 		suffix = "_fkey"
 		d.defineForeignKey(part, table, c)
+		d.checkActionsOnGenerated(part)
 	}
 	part.Name = cmp.Or(c.Name, freeName(d.takenBeside(table), suffix, append([]string{table.Name}, columns...)...))
 	d.add(part)

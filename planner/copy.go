@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
@@ -13,7 +14,14 @@ func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
 	if table == nil {
 		return nil
 	}
-	fields := p.Fields(table, s.Columns)
+	fields := slices.DeleteFunc(p.Fields(table, s.Columns), func(ordinal int) bool {
+		generated := p.isGenerated(table, ordinal)
+		if generated && len(s.Columns) > 0 {
+			p.Fail(0, sqlerr.New(sqlerr.InvalidColumnReference, `column "%s" is a generated column`, table.Columns[ordinal].Name).
+				WithDetail("Generated columns cannot be used in COPY."))
+		}
+		return generated
+	})
 	result := &CopyFrom{Write: p.write(table), Fields: fields, Format: p.copyFormat(s.Options)}
 	result.Row, result.InOrder = p.completion(table, fields)
 	return result

@@ -81,7 +81,7 @@ func (d *definer) createTableAs(s *ast.CreateTableAs) {
 	}
 }
 
-// completeColumn gives a column that a table has gained its default and its comment.
+// completeColumn gives a column that a table has gained its values and its comment.
 func (d *definer) completeColumn(table catalog.ID, ordinal int, definition ast.ColumnDefinition) {
 	switch {
 	case d.failed():
@@ -90,13 +90,24 @@ func (d *definer) completeColumn(table catalog.ID, ordinal int, definition ast.C
 		d.addIdentity(d.cat().ByID(table), ordinal, *definition.Identity)
 	case definition.Default != nil:
 		d.addDefault(d.cat().ByID(table), ordinal, definition.Default)
+	case definition.Generated != nil:
+		d.addGeneration(d.cat().ByID(table), ordinal, definition.Generated)
+	}
+	if definition.OnUpdate != nil {
+		d.Default(definition.OnUpdate, d.cat().ByID(table).Columns[ordinal])
+		d.addExpression(catalog.OnUpdate, d.cat().ByID(table), ordinal, definition.OnUpdate)
 	}
 	d.setComment(table, definition.Name, definition.Comment)
 }
 
 func (d *definer) addDefault(table *catalog.Object, ordinal int, e ast.Expr) {
 	d.Default(e, table.Columns[ordinal])
-	part := newPart(catalog.Default, table, "", ordinal)
+	d.addExpression(catalog.Default, table, ordinal, e)
+}
+
+// addExpression adds a part that gives a column its values, once it has been bound.
+func (d *definer) addExpression(kind catalog.Kind, table *catalog.Object, ordinal int, e ast.Expr) {
+	part := newPart(kind, table, "", ordinal)
 	part.Expressions, part.Bound = d.positions(e), e
 	d.TakeNames(part)
 	d.add(part)

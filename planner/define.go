@@ -41,6 +41,8 @@ type Reshape struct {
 	Sources []int
 	// Defaults has for each column what rows get in place of NULL, or nil.
 	Defaults []plan.Expr
+	// Generated then computes the row again with its new generated columns, or is nil.
+	Generated []plan.Expr
 	// Loosens says that plans may have relied on a column or a constraint that is gone.
 	Loosens bool
 }
@@ -83,6 +85,7 @@ func (p *planner) define(statement ast.Definition) Statement {
 	}
 	if !d.failed() {
 		d.replanStale()
+		d.planAddedGenerated()
 		d.planValidation()
 	}
 	d.Catalog = d.cat()

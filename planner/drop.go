@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,8 +56,8 @@ func isMissing(err *sqlerr.Error) bool {
 // describe names an object as messages about dependencies do.
 func (p *planner) describe(object *catalog.Object) string {
 	switch on := p.cat().ByID(object.On); {
-	case object.Kind == catalog.Default:
-		return fmt.Sprintf("default value for column %s of %s", on.Columns[object.Covers[0]].Name, p.describe(on))
+	case object.Kind.OfColumn():
+		return fmt.Sprintf("%s for column %s of %s", object.Kind, on.Columns[object.Covers[0]].Name, p.describe(on))
 	case object.Kind == catalog.Constraint || object.Constrains:
 		return fmt.Sprintf("constraint %s on %s", object.Name, p.describe(on))
 	case object.Kind == catalog.Function:
@@ -125,8 +126,9 @@ func (d *definer) remove(named, needing []*catalog.Object, what string, cascade 
 		if i := slices.IndexFunc(object.DependsOn, func(id catalog.ID) bool { return byID[id] != nil }); i >= 0 {
 			needed = d.describe(byID[object.DependsOn[i]])
 		}
-		if cascade && object.Kind == catalog.Table && !slices.Contains(needing, object) {
-			d.Fail(0, sqlerr.Unsupported("CASCADE from %s to a column of %s", needed, d.describe(object)).WithHint("Drop the column first."))
+		if cascade && (object.Kind == catalog.Table || object.Kind == catalog.Generation) && !slices.Contains(needing, object) {
+			table := cmp.Or(d.cat().ByID(object.On), object)
+			d.Fail(0, sqlerr.Unsupported("CASCADE from %s to a column of %s", needed, d.describe(table)).WithHint("Drop the column first."))
 		}
 		reasons = append(reasons, d.describe(object)+" depends on "+needed)
 		d.Notices = append(d.Notices, notice("drop cascades to %s", d.describe(object)))

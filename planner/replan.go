@@ -32,7 +32,7 @@ func Replan(cat *catalog.Catalog, object *catalog.Object, disabledRules []string
 		object.Bound = p.Function(object.Statement.(*ast.CreateFunction))
 	case catalog.Type:
 		object.Bound = enumType(object)
-	case catalog.Index, catalog.Constraint, catalog.Default:
+	case catalog.Index, catalog.Constraint, catalog.Default, catalog.Generation, catalog.OnUpdate:
 		if object.Kind == catalog.Index || object.References != nil {
 			build = p.buildIndex(object)
 		} else if exprs := expressionsOf(object); len(exprs) > 0 {
@@ -61,7 +61,7 @@ func follows(object *catalog.Object, needed catalog.ID) bool {
 	switch object.Kind {
 	case catalog.Constraint:
 		return object.References != nil && object.On == needed
-	case catalog.Default, catalog.Sequence, catalog.Source:
+	case catalog.Default, catalog.Generation, catalog.OnUpdate, catalog.Sequence, catalog.Source:
 		return false
 	}
 	return true

@@ -80,6 +80,9 @@ func (p *planner) declared(s *ast.CreateSource) (Create, []*logical.Expr) {
 		if columns = append(columns, p.column(definition)); definition.Default != nil {
 			defaults[i] = p.Default(definition.Default, columns[i])
 		}
+		if definition.Generated != nil {
+			p.Fail(definition.Position(), sqlerr.Unsupported("a generated column in a source").WithHint("Compute it in a view."))
+		}
 		if definition.Identity != nil {
 			p.Fail(definition.Position(), sqlerr.Unsupported("a serial or identity column in a source"))
 		}

@@ -23,6 +23,9 @@ type Write struct {
 	Returning []types.Column
 	// Checks has those of the table, and of each that Reactions can change.
 	Checks map[catalog.ID][]Check
+	// Generated computes, for each of those tables that has generated columns, a
+	// whole row from one that lacks them. The plans of updates do that themselves.
+	Generated map[catalog.ID][]plan.Expr
 	// Reactions has the foreign keys whose actions the statement can set off, at any depth.
 	Reactions map[catalog.ID]Reaction
 }
@@ -111,7 +114,20 @@ func (*Write) planned()    {}
 func (*Truncate) planned() {}
 
 func (p *planner) write(table *catalog.Object) Write {
-	return Write{Table: table, Checks: map[catalog.ID][]Check{table.ID: p.checks(table, p.cat().Dependents(table.ID))}}
+	w := Write{Table: table, Checks: map[catalog.ID][]Check{}}
+	p.storeIn(&w, table)
+	return w
+}
+
+// storeIn plans what a write needs in order to store rows in a table.
+func (p *planner) storeIn(w *Write, table *catalog.Object) {
+	w.Checks[table.ID] = p.checks(table, p.cat().Dependents(table.ID))
+	if row := p.generating(table); row != nil {
+		if w.Generated == nil {
+			w.Generated = map[catalog.ID][]plan.Expr{}
+		}
+		w.Generated[table.ID] = row
+	}
 }
 
 // checks plans those of some objects that test a table's rows, in order of name as PostgreSQL has them.
@@ -167,7 +183,7 @@ func (p *planner) insert(s *ast.Insert) Statement {
 		return nil
 	}
 	if s.OnConflict != nil && s.OnConflict.Replace {
-		s = replacing(s, table)
+		s = p.replacing(s, table)
 	}
 	insert := &Insert{Write: p.write(table)}
 	rows, fields, complete := p.Insert(table, s)
@@ -208,10 +224,13 @@ func (p *planner) insert(s *ast.Insert) Statement {
 }
 
 // replacing spells REPLACE out as an upsert.
-func replacing(s *ast.Insert, table *catalog.Object) *ast.Insert {
+func (p *planner) replacing(s *ast.Insert, table *catalog.Object) *ast.Insert {
 	upsert := *s
 	upsert.OnConflict = &ast.OnConflict{At: s.OnConflict.At, DuplicateKey: true}
-	for _, column := range table.Columns {
+	for ordinal, column := range table.Columns {
+		if p.isGenerated(table, ordinal) {
+			continue
+		}
 		proposed := &ast.ColumnRef{Table: "excluded", Name: column.Name}
 		upsert.OnConflict.Set = append(upsert.OnConflict.Set, ast.Assignment{Column: ast.Identifier{Name: column.Name}, Value: proposed})
 	}
@@ -308,8 +327,9 @@ func (p *planner) react(w *Write, table *catalog.Object, deleted bool, assigned 
 		if to.OnDelete != ast.Cascade {
 			reaction.OnDelete = p.reaction(key, to.OnDelete)
 		}
-		w.Reactions[key.ID], w.Checks[child.ID] = reaction, p.checks(child, cat.Dependents(child.ID))
-		p.react(w, child, to.OnDelete == ast.Cascade, key.Covers)
+		w.Reactions[key.ID] = reaction
+		p.storeIn(w, child)
+		p.react(w, child, to.OnDelete == ast.Cascade, slices.Concat(key.Covers, p.generatedColumns(child)))
 	}
 }
 

@@ -61,7 +61,7 @@ func (f *feed) drain(ctx context.Context, names []string) error {
 		if err != nil {
 			return err
 		}
-		if t.columns = shape.FieldDescriptions; len(t.columns) == 0 {
+		if t.columns = f.withoutGenerated(ctx, t.name, shape.FieldDescriptions); len(t.columns) == 0 {
 			continue
 		}
 		content, err := f.db.exec(ctx, "SELECT "+strings.Join(t.columnsAsText(), ", ")+" FROM "+t.name)
@@ -85,6 +85,27 @@ func (f *feed) drain(ctx context.Context, names []string) error {
 		f.tables = append(f.tables, t)
 	}
 	return nil
+}
+
+// withoutGenerated returns those of a table's columns that can be given values.
+func (f *feed) withoutGenerated(ctx context.Context, table string, columns []pgconn.FieldDescription) []pgconn.FieldDescription {
+	refuses := func(columns ...pgconn.FieldDescription) bool {
+		list := columnList(columns)
+		got, _ := newAnswer(f.db.exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %[1]s WHERE false", table, list)))
+		return got.failed() && got.err.Code == string(sqlerr.GeneratedAlways)
+	}
+	if len(columns) == 0 || !refuses(columns...) {
+		return columns
+	}
+	return slices.DeleteFunc(columns, func(column pgconn.FieldDescription) bool { return refuses(column) })
+}
+
+func columnList(columns []pgconn.FieldDescription) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = quoteName(column.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // refill leaves the tables as they were before drain.
@@ -229,7 +250,7 @@ func (t *fedTable) insert(rows ...row) string {
 	for i, literals := range rows {
 		tuples[i] = "(" + strings.Join(literals, ", ") + ")"
 	}
-	return "INSERT INTO " + t.name + " OVERRIDING SYSTEM VALUE VALUES " + strings.Join(tuples, ", ")
+	return "INSERT INTO " + t.name + " (" + columnList(t.columns) + ") OVERRIDING SYSTEM VALUE VALUES " + strings.Join(tuples, ", ")
 }
 
 // isRejection reports whether err is a violation of a constraint.

@@ -161,7 +161,7 @@ func compareQueriesAndViews(t *testing.T, oracle mysqlDatabase) {
 	}
 	s.kill()
 	c = inMySQLDialect(t, serve(t, dir, "--data", "data"))
-	const last = "UPDATE orders SET qty = qty DIV 2"
+	const last = "UPDATE orders SET qty = qty DIV 2; UPDATE notes SET n = 0 WHERE id = 8"
 	oracle.run(last)
 	c.query(last)
 	compareViews("a restart")
@@ -170,10 +170,11 @@ func compareQueriesAndViews(t *testing.T, oracle mysqlDatabase) {
 func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 	oracle := createMySQLDatabase(t, server, "shop")
 	oracle.run(read(t, filepath.Join("testdata", "mysql", "shop.sql")))
+	const people = "SELECT id, email, shout, letters, bio, UNIX_TIMESTAMP(edited) edited, seen, BIN_TO_UUID(token, 1) token FROM people"
 	queries := []string{
 		"SELECT id, parent, name, size, tags, price, ratio, big * 1e7 big, HEX(image) image, HEX(digest) digest, active + 0 active, mask + 0 mask, " +
 			"made, doc, took, story, UNIX_TIMESTAMP(added) added, day FROM products",
-		"SELECT * FROM `a line`", "SELECT * FROM z_sales", "SELECT * FROM a_first",
+		"SELECT * FROM `a line`", "SELECT * FROM z_sales", people, "SELECT * FROM a_first",
 	}
 	for _, options := range []string{"", "--hex-blob --complete-insert --skip-extended-insert --single-transaction --insert-ignore", "--databases --replace"} {
 		dump, err := server.Client("mysqldump", append(strings.Fields(options), "shop")...).Output()
@@ -181,7 +182,8 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, "shop.sql"), dump, 0o600))
 		load := freshet(t, dir, "run", "--dialect", "mysql", "--data", "data", "shop.sql").exits(0)
-		equal(t, "messages of the load", load.stderr.String(), "")
+		contains(t, load.stderr.String(), "WARNING: the collation utf8mb4_unicode_ci has no effect", "WARNING: a FULLTEXT index is left out")
+		equal(t, "warnings of the load", strconv.Itoa(strings.Count(load.stderr.String(), "utf8mb4_unicode_ci has")), "1")
 
 		c := inMySQLDialect(t, serve(t, dir, "--data", "data"))
 		if strings.Contains(options, "--databases") {
@@ -195,6 +197,7 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 		for statement, code := range map[string]string{
 			"INSERT INTO `a line` (product) VALUES (9)":    "23503",
 			"INSERT INTO products (name) VALUES ('child')": "23505",
+			"UPDATE people SET bio = CONCAT('same', id)":   "23505",
 			"UPDATE `a line` SET qty = 0":                  "23514",
 			"UPDATE `a line` SET qty = 256":                "23514",
 			"UPDATE products SET size = 'huge'":            "23514",

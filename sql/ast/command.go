@@ -1,6 +1,10 @@
 package ast
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
 
 // Statement is one parsed statement.
 type Statement interface {
@@ -15,6 +19,7 @@ type Statement interface {
 type Source struct {
 	SQL     string
 	dialect Dialect
+	caveats []*sqlerr.Error
 }
 
 // Text implements Statement.
@@ -36,6 +41,12 @@ const (
 
 // MarkDialect records which parser has just made a statement.
 func MarkDialect(statement Statement, dialect Dialect) { statement.source().dialect = dialect }
+
+// SetCaveats records the clauses of a definition that were accepted without their effect.
+func SetCaveats(statement Statement, caveats []*sqlerr.Error) { statement.source().caveats = caveats }
+
+// Caveats returns what SetCaveats was given.
+func Caveats(statement Statement) []*sqlerr.Error { return statement.source().caveats }
 
 // Name is the possibly qualified name of an object.
 type Name struct {

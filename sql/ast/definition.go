@@ -36,13 +36,18 @@ type Comment struct {
 	Comment            string
 }
 
-// Expressions lists the defaults, conditions and index keys of a statement. The
+// Expressions lists the values of columns, conditions and index keys of a statement. The
 // catalog stores positions in this list, so a text must always give the same one.
 func Expressions(statement Statement) (list []Expr) {
 	add := func(e Expr) {
 		if e != nil {
 			list = append(list, e)
 		}
+	}
+	values := func(column ColumnDefinition) {
+		add(column.Default)
+		add(column.Generated)
+		add(column.OnUpdate)
 	}
 	conditions := func(constraints ...Constraint) {
 		for _, constraint := range constraints {
@@ -54,7 +59,7 @@ func Expressions(statement Statement) (list []Expr) {
 		return s.Key
 	case *CreateTable:
 		for _, column := range s.Columns {
-			add(column.Default)
+			values(column)
 		}
 		conditions(s.Constraints...)
 		for _, index := range s.Indexes {
@@ -64,7 +69,7 @@ func Expressions(statement Statement) (list []Expr) {
 		for _, change := range s.Changes {
 			switch c := change.(type) {
 			case *AddColumn:
-				add(c.Column.Default)
+				values(c.Column)
 				conditions(c.Constraints...)
 			case *AlterDefault:
 				add(c.Default)

@@ -25,13 +25,17 @@ type Shape struct {
 	Constraints []Constraint
 }
 
-// ColumnDefinition declares a column. Default and Identity may be nil.
+// ColumnDefinition declares a column. Its expressions and Identity may be nil.
 type ColumnDefinition struct {
 	Identifier
 	Type     TypeName
 	NotNull  bool
 	Default  Expr
 	Identity *Identity
+	// Generated computes the column from the rest of its row, at every write.
+	Generated Expr
+	// OnUpdate is the column's value after an update that changes the row without assigning to it.
+	OnUpdate Expr
 	Comment  string
 }
 

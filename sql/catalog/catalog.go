@@ -96,9 +96,12 @@ func (c *Catalog) Referrers(table ID) []*Object {
 }
 
 // DefaultOf returns the default of a column, or nil.
-func (c *Catalog) DefaultOf(table ID, ordinal int) *Object {
+func (c *Catalog) DefaultOf(table ID, ordinal int) *Object { return c.PartOf(table, ordinal, Default) }
+
+// PartOf returns the object of a kind that gives a column its values, or nil.
+func (c *Catalog) PartOf(table ID, ordinal int, kind Kind) *Object {
 	for _, id := range c.dependents[table] {
-		if o := c.byID[id]; o.Kind == Default && o.On == table && o.Covers[0] == ordinal {
+		if o := c.byID[id]; o.Kind == kind && o.On == table && o.Covers[0] == ordinal {
 			return o
 		}
 	}

@@ -33,6 +33,10 @@ const (
 	Constraint Kind = "constraint"
 	// Default is the DEFAULT of one column.
 	Default Kind = "default value"
+	// Generation is the expression of a generated column.
+	Generation Kind = "generation expression"
+	// OnUpdate is what one column becomes when an update changes others.
+	OnUpdate Kind = "update value"
 )
 
 // WithArticle returns the kind as a message names one.
@@ -42,6 +46,9 @@ func (k Kind) WithArticle() string {
 	}
 	return "a " + string(k)
 }
+
+// OfColumn reports whether objects of the kind give one column of a table its values.
+func (k Kind) OfColumn() bool { return k == Default || k == Generation || k == OnUpdate }
 
 // Namespace is a set of kinds whose names must differ within a schema.
 type Namespace string
@@ -59,7 +66,7 @@ func (k Kind) Namespace() Namespace {
 	switch k {
 	case Schema, Function, Type:
 		return Namespace(k)
-	case Constraint, Default:
+	case Constraint, Default, Generation, OnUpdate:
 		return ""
 	}
 	return Relations
@@ -103,9 +110,9 @@ type Object struct {
 	// On is the relation that the object is a part of, and is dropped with.
 	On ID
 	// Covers lists columns of On: those of a foreign key or of an index on plain
-	// columns, or the one that has a default or owns a sequence.
+	// columns, or the one that is given values or owns a sequence.
 	Covers []int
-	// Expressions are those of a CHECK, a default or an index on expressions, as
+	// Expressions are those of a CHECK, a column or an index on expressions, as
 	// positions in ast.Expressions(Statement).
 	Expressions []int
 	// Unique is set for an index, and Constrains if a UNIQUE constraint made it.

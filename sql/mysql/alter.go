@@ -16,7 +16,7 @@ func (c *converter) alterTable(n *my.AlterTableStmt) ast.Statement {
 	for _, spec := range n.Specs {
 		alter.Changes = append(alter.Changes, c.changes(alter.Name, spec)...)
 	}
-	if len(alter.Changes) == 0 {
+	if len(alter.Changes)+len(c.caveats) == 0 {
 		return c.nothing("ALTER TABLE")
 	}
 	return alter
@@ -32,10 +32,14 @@ func (c *converter) changes(table ast.Name, n *my.AlterTableSpec) []ast.Change {
 		c.refuseIf(n.Position != nil && n.Position.Tp != my.ColumnPositionNone, c.start, "FIRST or AFTER in ADD COLUMN")
 		return append(each(n.NewColumns, func(column *my.ColumnDef) ast.Change {
 			var shape ast.Shape
-			c.addColumn(&shape, column)
+			c.addColumn(&shape, column, textRules{})
 			return &ast.AddColumn{Column: shape.Columns[0], Constraints: shape.Constraints, IfNotExists: n.IfNotExists}
 		}), each(n.NewConstraints, func(k *my.Constraint) ast.Change { return c.addConstraint(table, k) })...)
 	case my.AlterTableAddConstraint:
+		if n.Constraint.Tp == my.ConstraintFulltext {
+			c.warnOfFulltext()
+			return nil
+		}
 		change = c.addConstraint(table, n.Constraint)
 	case my.AlterTableDropColumn:
 		change = &ast.DropColumn{Column: columnName(n.OldColumnName), IfExists: n.IfExists}

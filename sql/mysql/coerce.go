@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -224,6 +226,8 @@ func stored(o *ast.Operand, column types.Type) ast.Expr {
 	from, to := familyOf(o), familyOf(&ast.Operand{Type: column})
 	text, isLiteral := stringLiteral(o)
 	switch {
+	case to == moments && strings.HasPrefix(text, "0000-00-00"):
+		return &ast.ByType{At: o.At, Choose: func([]*ast.Operand) (ast.Expr, error) { return nil, errZeroDate() }}
 	case from == untyped || to == untyped || o.Type.Kind == column.Kind:
 	case column.Kind == types.Bool && from == numbers:
 		return asCondition(o)
@@ -243,6 +247,11 @@ func stored(o *ast.Operand, column types.Type) ast.Expr {
 		return cast(o, column.Kind)
 	}
 	return o
+}
+
+func errZeroDate() error {
+	return sqlerr.Unsupported("storing the date 0000-00-00").
+		WithHint("Use NULL or a real date. To change a whole dump: sed \"s/'0000-00-00/'1000-01-01/g\"")
 }
 
 // widened gives the first part of a recursive query the types that its later parts will have.

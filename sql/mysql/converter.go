@@ -27,6 +27,7 @@ type converter struct {
 	rowAlias string
 	block    block
 	depth    int
+	caveats  []*sqlerr.Error
 	err      *sqlerr.Error
 }
 

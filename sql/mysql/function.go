@@ -60,6 +60,21 @@ var generalFunctions = map[string]function{
 	"user":     renamed("", "current_user"),
 	"version":  renamed("", "version"),
 	"uuid":     {"", func([]ast.Expr) ast.Expr { return cast(call("gen_random_uuid"), types.Text) }},
+	"uuid_to_bin": {"t?i", func(a []ast.Expr) ast.Expr {
+		digits := call("replace", cast(cast(a[0], types.UUID), types.Text), str("-"), str(""))
+		return call("decode", swapTimeFields(digits, `^(.{8})(.{4})(.{4})`, a), str("hex"))
+	}},
+	"bin_to_uuid": {"b?i", func(a []ast.Expr) ast.Expr {
+		return cast(cast(swapTimeFields(call("encode", a[0], str("hex")), `^(.{4})(.{4})(.{8})`, a), types.UUID), types.Text)
+	}},
+}
+
+// swapTimeFields reverses the first three fields of a UUID's digits, if a's second argument asks for it.
+func swapTimeFields(digits ast.Expr, fields string, a []ast.Expr) ast.Expr {
+	if len(a) < 2 {
+		return digits
+	}
+	return call("regexp_replace", digits, str(fields), when(op(a[1], "<>", num(0)), str(`\3\2\1`), str(`\1\2\3`)))
 }
 
 func firstNotNull(a []ast.Expr) ast.Expr { return coalesce(alike(operands(a))...) }

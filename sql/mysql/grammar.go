@@ -122,8 +122,10 @@ func (c *converter) takeRowAlias(ts tokens) int {
 }
 
 // missingSyntax is MySQL's, but not in the library's grammar.
-var missingSyntax = strings.Split("TRIGGER,FUNCTION,PROCEDURE,EVENT,JSON_TABLE,SOUNDS LIKE,SPATIAL,GEOMETRY,POINT,LINESTRING,POLYGON,"+
-	"MULTIPOINT,MULTILINESTRING,MULTIPOLYGON,GEOMCOLLECTION,INVISIBLE,HANDLER,XA,INTO @,AT TIME ZONE,RETURNING,QUALIFY", ",")
+var missingSyntax = append(strings.Split("TRIGGER,FUNCTION,PROCEDURE,EVENT,JSON_TABLE,SOUNDS LIKE,INVISIBLE,HANDLER,XA,INTO @,AT TIME ZONE,RETURNING,QUALIFY", ","),
+	spatialSyntax...)
+
+var spatialSyntax = strings.Fields("SPATIAL GEOMETRY POINT LINESTRING POLYGON MULTIPOINT MULTILINESTRING MULTIPOLYGON GEOMCOLLECTION")
 
 var errorPlace = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"\s*(?:\(total length (\d+)\))?`)
 
@@ -148,7 +150,11 @@ func (c *converter) syntaxError(ts tokens, text string, err error) {
 	for _, phrase := range missingSyntax {
 		// The grammar takes JSON_TABLE for a name, and fails at the parenthesis.
 		if ts[i:].startsWith(phrase) || ts[max(i-1, 0):].startsWith(phrase) && (ts[i].text == "(" || strings.Contains(phrase, " ")) {
-			c.refuse(at, strings.TrimSuffix(phrase, " @"))
+			refusal := sqlerr.Unsupported("%s", strings.TrimSuffix(phrase, " @"))
+			if slices.Contains(spatialSyntax, phrase) {
+				refusal = refusal.WithHint("Declare a spatial column as BLOB, which keeps its bytes, and remove its SRID and any SPATIAL KEY.")
+			}
+			c.fail(at, refusal)
 		}
 	}
 	c.fail(at, sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%s"`, ts[i].text))

@@ -63,10 +63,43 @@ func (c *converter) statements() []ast.Statement {
 	if own := c.ownStatement(c.tokens); own != nil || c.err != nil {
 		return []ast.Statement{own}
 	}
+	if c.refuseProgram(); c.err != nil {
+		return nil
+	}
 	if c.tokens.startsWith("SET") {
 		return c.settings(c.tokens)
 	}
-	return []ast.Statement{c.statement(c.grammar(c.tokens))}
+	statement := c.statement(c.grammar(c.tokens))
+	if c.err == nil {
+		ast.SetCaveats(statement, c.caveats)
+	}
+	return []ast.Statement{statement}
+}
+
+// dumpOptions has, for each kind of stored program, how to make a dump without it.
+var dumpOptions = map[string]string{
+	"TRIGGER": "--skip-triggers", "FUNCTION": "--skip-routines", "PROCEDURE": "--skip-routines", "EVENT": "--skip-events",
+}
+
+// refuseProgram refuses CREATE, ALTER and DROP of a stored program.
+func (c *converter) refuseProgram() {
+	ts := c.tokens
+	if !ts.startsWith("CREATE") && !ts.startsWith("ALTER") && !ts.startsWith("DROP") || len(ts) < 2 {
+		return
+	}
+	kind := 1
+	if ts[1:].startsWith("DEFINER =") {
+		if kind = 4; len(ts) > kind && ts[kind].text == "@" {
+			kind += 2
+		}
+	}
+	if kind >= len(ts) {
+		return
+	}
+	if name := strings.ToUpper(ts[kind].text); dumpOptions[name] != "" {
+		c.fail(ast.At(ts[kind].start+1), sqlerr.Unsupported("%s %s in MySQL's dialect", strings.ToUpper(ts[0].text), name).
+			WithHint("Remove it, or make the dump with %s.", dumpOptions[name]))
+	}
 }
 
 func checkEncoding(sql string) error {

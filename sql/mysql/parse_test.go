@@ -104,17 +104,11 @@ func TestWhatIsNotConvertedIsRefusedByName(t *testing.T) {
 		"DELETE t, u FROM t, u":                                          "several tables",
 		"LOAD DATA INFILE 'f' INTO TABLE t":                              "LOAD DATA",
 		"CREATE TEMPORARY TABLE t (a INT)":                               "TEMPORARY",
-		"CREATE TABLE t (a INT ZEROFILL)":                                "ZEROFILL",
-		"CREATE TABLE t (a DOUBLE(5,2))":                                 "scale",
 		"CREATE TABLE t (a POINT)":                                       "POINT",
-		"CREATE TABLE t (a INT, b INT AS (a))":                           "generated",
-		"CREATE TABLE t (a DATETIME ON UPDATE NOW())":                    "ON UPDATE",
-		"CREATE TABLE t (a TEXT, FULLTEXT (a))":                          "FULLTEXT",
-		"CREATE TABLE t (a TEXT, UNIQUE (a(5)))":                         "prefix",
+		"CREATE TABLE t (a TEXT, PRIMARY KEY (a(5)))":                    "prefix",
 		"CREATE TABLE t (a INT CHECK (a) NOT ENFORCED)":                  "NOT ENFORCED",
 		"CREATE TABLE t (a INT) ENGINE = BLACKHOLE":                      "BLACKHOLE",
 		"CREATE TABLE t (a INT) ENCRYPTION = 'Y'":                        "ENCRYPTION",
-		"CREATE TABLE t (a INT) PARTITION BY HASH (a)":                   "PARTITION",
 		"CREATE VIEW v AS SELECT 1 WITH CASCADED CHECK OPTION":           "CHECK OPTION",
 		"CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @a = 1":    "TRIGGER",
 		"CREATE FUNCTION f() RETURNS INT RETURN 1":                       "FUNCTION",
@@ -131,6 +125,40 @@ func TestWhatIsNotConvertedIsRefusedByName(t *testing.T) {
 	} {
 		if err := failure(t, sql); err.Code != sqlerr.FeatureNotSupported || !strings.Contains(err.Message, name) {
 			t.Errorf("%s: %s %v", sql, err.Code, err)
+		}
+	}
+}
+
+func TestClausesThatLoseTheirEffectGiveAWarning(t *testing.T) {
+	for sql, want := range map[string]string{
+		"CREATE TABLE t (a TEXT, b CHAR(2)) COLLATE = utf8mb4_0900_ai_ci":     "utf8mb4_0900_ai_ci",
+		"CREATE TABLE t (a TEXT) CHARSET = latin1":                            "character set latin1",
+		"ALTER TABLE t ADD a TEXT COLLATE utf8mb4_general_ci":                 "utf8mb4_general_ci",
+		"CREATE TABLE t (a INT ZEROFILL)":                                     "ZEROFILL",
+		"CREATE TABLE t (a DOUBLE(5,2))":                                      "scale",
+		"CREATE TABLE t (a TEXT, FULLTEXT (a) /*!50100 WITH PARSER ngram */)": "FULLTEXT",
+		"CREATE FULLTEXT INDEX i ON t (a)":                                    "FULLTEXT",
+		"ALTER TABLE t ADD FULLTEXT (a)":                                      "FULLTEXT",
+		"CREATE TABLE t (a INT, b BLOB) COLLATE = utf8mb4_0900_ai_ci":         "",
+		"CREATE TABLE t (a TEXT COLLATE utf8mb4_bin) CHARSET = utf8mb4":       "",
+		"CREATE TABLE t (a TEXT) CHARSET = utf8mb4 COLLATE = utf8mb4_bin":     "",
+	} {
+		got := ast.Caveats(mustParse(t, sql)[0])
+		if len(got) != min(len(want), 1) || want != "" && !strings.Contains(got[0].Message, want) {
+			t.Errorf("%s: got %v", sql, got)
+		}
+	}
+}
+
+func TestWhatStopsADumpSaysHowToGoOn(t *testing.T) {
+	for sql, hint := range map[string]string{
+		"/*!50003 CREATE*/ /*!50017 DEFINER=`a`@`b`*/ /*!50003 TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @a = 1 */": "--skip-triggers",
+		"/*!50003 DROP PROCEDURE IF EXISTS `p` */": "--skip-routines",
+		"/*!50106 DROP EVENT IF EXISTS `e` */":     "--skip-events",
+		"CREATE TABLE t (a GEOMETRY)":              "BLOB",
+	} {
+		if err := failure(t, sql); err.Code != sqlerr.FeatureNotSupported || !strings.Contains(err.Hint, hint) {
+			t.Errorf("%s: %v: %s", sql, err, err.Hint)
 		}
 	}
 }

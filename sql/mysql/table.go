@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	code "github.com/pingcap/tidb/pkg/parser/mysql"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -36,16 +38,18 @@ var storingEngines = []string{"innodb", "myisam", "memory", "aria", "archive", "
 func (c *converter) createTable(n *my.CreateTableStmt) ast.Statement {
 	c.refuseIf(n.TemporaryKeyword != my.TemporaryNone, c.start, "TEMPORARY")
 	c.refuseIf(n.ReferTable != nil, c.start, "CREATE TABLE … LIKE")
-	c.refuseIf(n.Partition != nil, c.start, "PARTITION BY")
 	c.refuseIf(len(n.SplitIndex) > 0, c.start, "SPLIT")
 	table := &ast.CreateTable{Create: ast.Create{Source: c.source, Name: c.name(n.Table), IfNotExists: n.IfNotExists}}
 	for _, column := range n.Cols {
-		c.addColumn(&table.Shape, column)
+		c.addColumn(&table.Shape, column, tableRules(n.Options))
 	}
 	for _, constraint := range n.Constraints {
-		if isIndex(constraint) {
+		switch {
+		case constraint.Tp == my.ConstraintFulltext:
+			c.warnOfFulltext()
+		case isIndex(constraint):
 			table.Indexes = append(table.Indexes, *c.index(table.Name, constraint))
-		} else {
+		default:
 			table.Constraints = append(table.Constraints, c.constraint(table.Name, constraint))
 		}
 	}
@@ -80,7 +84,7 @@ func (c *converter) tableOption(table *ast.CreateTable, option *my.TableOption) 
 }
 
 // addColumn adds a column and the constraints that are written on it.
-func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef) {
+func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef, table textRules) {
 	column := ast.ColumnDefinition{Identifier: c.identifier(n.Name)}
 	at := column.At
 	column.Type = c.typeName(at, n.Tp)
@@ -110,7 +114,9 @@ func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef) {
 			constrain(ast.Constraint{Identifier: name, Kind: ast.Check, Condition: c.condition(option.Expr)})
 		case my.ColumnOptionCollate:
 		case my.ColumnOptionGenerated:
-			c.refuse(at, "a generated column")
+			column.Generated = cmp.Or(c.defaultValue(option.Expr, column.Type), null())
+		case my.ColumnOptionOnUpdate:
+			column.OnUpdate = c.defaultValue(option.Expr, column.Type)
 		default:
 			c.refuse(at, spelled(option))
 		}
@@ -118,7 +124,13 @@ func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef) {
 	if condition := domain(&ast.ColumnRef{At: at, Name: column.Name}, n.Tp); condition != nil {
 		constrain(ast.Constraint{Kind: ast.Check, Condition: condition})
 	}
-	c.refuseIf(n.Tp.GetDecimal() >= 0 && (n.Tp.GetType() == code.TypeFloat || n.Tp.GetType() == code.TypeDouble), at, "FLOAT or DOUBLE with a scale")
+	c.warnOfColumn(at, n, table)
+	if column.Generated != nil && (column.Default != nil || column.Identity != nil || column.OnUpdate != nil) {
+		c.fail(at, sqlerr.New(sqlerr.InvalidTableDefinition, `generated column "%s" cannot have DEFAULT, AUTO_INCREMENT or ON UPDATE`, column.Name))
+	}
+	if column.OnUpdate != nil && n.Tp.GetType() != code.TypeDatetime && n.Tp.GetType() != code.TypeTimestamp {
+		c.fail(at, sqlerr.New(sqlerr.InvalidTableDefinition, `column "%s" has ON UPDATE, but is not a DATETIME or TIMESTAMP`, column.Name))
+	}
 	shape.Columns = append(shape.Columns, column)
 }
 
@@ -132,7 +144,15 @@ func (c *converter) defaultValue(node my.ExprNode, name ast.TypeName) ast.Expr {
 	return nil
 }
 
-func isIndex(n *my.Constraint) bool { return n.Tp == my.ConstraintKey || n.Tp == my.ConstraintIndex }
+func isUnique(n *my.Constraint) bool {
+	return n.Tp == my.ConstraintUniq || n.Tp == my.ConstraintUniqKey || n.Tp == my.ConstraintUniqIndex
+}
+
+// isIndex also holds for a unique key on prefixes or expressions, which a constraint cannot have.
+func isIndex(n *my.Constraint) bool {
+	return n.Tp == my.ConstraintKey || n.Tp == my.ConstraintIndex ||
+		isUnique(n) && slices.ContainsFunc(n.Keys, func(part *my.IndexPartSpecification) bool { return part.Column == nil || part.Length > 0 })
+}
 
 func (c *converter) constraint(table ast.Name, n *my.Constraint) ast.Constraint {
 	k := ast.Constraint{Identifier: ast.Identifier{At: c.start, Name: strings.ToLower(n.Name)}, LocalName: true}
@@ -147,8 +167,6 @@ func (c *converter) constraint(table ast.Name, n *my.Constraint) ast.Constraint 
 	case my.ConstraintCheck:
 		c.refuseIf(!n.Enforced, c.start, "NOT ENFORCED")
 		k.Kind, k.Condition = ast.Check, c.condition(n.Expr)
-	case my.ConstraintFulltext:
-		c.refuse(c.mention("FULLTEXT"), "FULLTEXT")
 	default:
 		c.refuse(c.start, spelled(n))
 	}
@@ -158,10 +176,10 @@ func (c *converter) constraint(table ast.Name, n *my.Constraint) ast.Constraint 
 
 func (c *converter) keyColumn(part *my.IndexPartSpecification) string {
 	if part.Column == nil {
-		c.refuse(c.at(part.Expr), "an expression in a unique or foreign key")
+		c.refuse(c.at(part.Expr), "an expression in a primary or foreign key")
 		return ""
 	}
-	c.refuseIf(part.Length > 0, c.mention(part.Column.Name.O), "a unique key on a prefix of a column")
+	c.refuseIf(part.Length > 0, c.mention(part.Column.Name.O), "a primary or foreign key on a prefix of a column")
 	return columnName(part.Column)
 }
 
@@ -183,16 +201,21 @@ func indexName(table ast.Name, name string) string {
 	return table.Name + "_" + strings.ToLower(name)
 }
 
-// index serves equality on whole values, so a prefix or a direction makes no difference.
+// index serves equality on whole values, so a direction makes no difference, nor a prefix unless it is unique.
 func (c *converter) index(table ast.Name, n *my.Constraint) *ast.CreateIndex {
 	c.checkIndexOption(n.Option)
 	key := each(n.Keys, func(part *my.IndexPartSpecification) ast.Expr {
 		if part.Column == nil {
 			return c.value(part.Expr)
 		}
-		return &ast.ColumnRef{At: c.mention(part.Column.Name.O), Name: columnName(part.Column)}
+		column := &ast.ColumnRef{At: c.mention(part.Column.Name.O), Name: columnName(part.Column)}
+		if part.Length > 0 && isUnique(n) {
+			return call("substr", column, num(1), num(int64(part.Length)))
+		}
+		return column
 	})
-	return &ast.CreateIndex{Create: ast.Create{Source: c.source, Name: ast.Name{Name: indexName(table, n.Name)}, IfNotExists: n.IfNotExists}, On: table, Key: key}
+	return &ast.CreateIndex{Create: ast.Create{Source: c.source, Name: ast.Name{Name: indexName(table, n.Name)}, IfNotExists: n.IfNotExists},
+		On: table, Key: key, Unique: isUnique(n)}
 }
 
 func (c *converter) checkIndexOption(option *my.IndexOption) {
@@ -203,11 +226,16 @@ func (c *converter) checkIndexOption(option *my.IndexOption) {
 }
 
 func (c *converter) createIndex(n *my.CreateIndexStmt) ast.Statement {
-	index := c.index(c.name(n.Table), &my.Constraint{Name: n.IndexName, IfNotExists: n.IfNotExists, Keys: n.IndexPartSpecifications, Option: n.IndexOption})
-	if index.Unique = n.KeyType == my.IndexKeyTypeUnique; index.Unique {
-		each(n.IndexPartSpecifications, c.keyColumn)
-	} else if n.KeyType != my.IndexKeyTypeNone {
+	key := &my.Constraint{Name: n.IndexName, IfNotExists: n.IfNotExists, Keys: n.IndexPartSpecifications, Option: n.IndexOption}
+	switch n.KeyType {
+	case my.IndexKeyTypeNone:
+	case my.IndexKeyTypeUnique:
+		key.Tp = my.ConstraintUniq
+	case my.IndexKeyTypeFulltext:
+		c.warnOfFulltext()
+		return &ast.Alter{Source: c.source, Kind: "table", Name: c.name(n.Table)}
+	default:
 		c.refuse(c.start, c.statementName())
 	}
-	return index
+	return c.index(c.name(n.Table), key)
 }

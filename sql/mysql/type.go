@@ -18,7 +18,6 @@ func isUnsigned(t *mytypes.FieldType) bool { return code.HasUnsignedFlag(t.GetFl
 
 // typeName returns the narrowest of our types that holds the values of one of MySQL's.
 func (c *converter) typeName(at ast.At, t *mytypes.FieldType) ast.TypeName {
-	c.refuseIf(code.HasZerofillFlag(t.GetFlag()), at, "ZEROFILL")
 	c.refuseIf(t.IsArray(), at, "ARRAY")
 	name := c.plainType(at, t)
 	name.At = at

@@ -64,13 +64,16 @@ func (c *converter) tableColumn(table string, d *pg.ColumnDef) (column ast.Colum
 			nullable = true
 		case pg.ConstrType_CONSTR_NOTNULL:
 			column.NotNull = true
-		case pg.ConstrType_CONSTR_DEFAULT, pg.ConstrType_CONSTR_IDENTITY:
-			if column.Default != nil || column.Identity != nil {
+		case pg.ConstrType_CONSTR_DEFAULT, pg.ConstrType_CONSTR_IDENTITY, pg.ConstrType_CONSTR_GENERATED:
+			if column.Default != nil || column.Identity != nil || column.Generated != nil {
 				conflict(`multiple default values specified for column "%s" of table "%s"`)
 			}
-			if k.Contype == pg.ConstrType_CONSTR_DEFAULT {
+			switch k.Contype {
+			case pg.ConstrType_CONSTR_DEFAULT:
 				column.Default = c.expr(k.RawExpr)
-			} else {
+			case pg.ConstrType_CONSTR_GENERATED:
+				column.Generated = c.expr(k.RawExpr)
+			default:
 				column.NotNull, column.Identity = true, new(c.identity(k))
 			}
 		case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
@@ -126,8 +129,6 @@ func (c *converter) constraint(k *pg.Constraint) ast.Constraint {
 			Table: c.name(k.Pktable), Columns: each(k.PkAttrs, stringOf), MatchFull: k.FkMatchtype == "f",
 			OnDelete: actions[k.FkDelAction], OnUpdate: actions[k.FkUpdAction], Deferred: k.Initdeferred,
 		}
-	case pg.ConstrType_CONSTR_GENERATED:
-		c.refuse(k.Location, "a generated column")
 	case pg.ConstrType_CONSTR_EXCLUSION:
 		c.refuse(k.Location, "an EXCLUDE constraint")
 	default:

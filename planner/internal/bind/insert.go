@@ -76,6 +76,9 @@ func named(table *catalog.Object, row []*logical.Expr) []Column {
 
 // takes reports whether a column takes the value that an INSERT gives it.
 func (b *Binder) takes(table *catalog.Object, n *ast.Insert, ordinal int) bool {
+	if b.isGenerated(table, ordinal) {
+		b.Fail(0, valueForGenerated(`cannot insert a non-DEFAULT value into column "%s"`, table.Columns[ordinal].Name))
+	}
 	kind := b.identity(table, ordinal)
 	if kind == ast.Always && n.Overriding == ast.NoOverriding {
 		b.Fail(0, generatedAlways(`cannot insert a non-DEFAULT value into column "%s"`, table.Columns[ordinal].Name).
@@ -102,18 +105,18 @@ func (b *Binder) insertValues(table *catalog.Object, n *ast.Insert, fields []int
 	}
 	values := &logical.Values{Rows: make([][]*logical.Expr, len(list.Rows))}
 	c, defaults := withoutColumns("VALUES"), make([]*logical.Expr, len(table.Columns))
-	counts := make([]bool, len(table.Columns))
-	for ordinal := range counts {
-		counts[ordinal] = b.identity(table, ordinal) != ""
+	special := make([]bool, len(table.Columns))
+	for ordinal := range special {
+		special[ordinal] = b.identity(table, ordinal) != "" || b.isGenerated(table, ordinal)
 	}
 	for i, given := range list.Rows {
 		row := make([]*logical.Expr, len(table.Columns))
 		for j, e := range given {
 			ordinal := fields[j]
-			if _, isDefault := e.(*ast.Default); isDefault || counts[ordinal] && !b.takes(table, n, ordinal) {
+			if _, isDefault := e.(*ast.Default); isDefault || special[ordinal] && !b.takes(table, n, ordinal) {
 				continue
 			}
-			if row[ordinal] = b.assign(b.expr(c, forColumn(e, table.Columns[ordinal])), table.Columns[ordinal], "expression", start(e)); counts[ordinal] {
+			if row[ordinal] = b.assign(b.expr(c, forColumn(e, table.Columns[ordinal])), table.Columns[ordinal], "expression", start(e)); special[ordinal] {
 				row[ordinal] = b.Counted(table, ordinal, row[ordinal], true)
 			}
 		}

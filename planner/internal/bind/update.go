@@ -82,6 +82,8 @@ func (b *Binder) assignments(from *fromItem, table *catalog.Object, old []Column
 		}
 		var value *logical.Expr
 		switch _, isDefault := assignment.Value.(*ast.Default); {
+		case !isDefault && b.isGenerated(table, ordinal):
+			value = b.Fail(0, valueForGenerated(`column "%s" can only be updated to DEFAULT`, assignment.Column.Name))
 		case assignment.Indexes != nil && (isDefault || assignment.Row != nil):
 			value = b.Fail(assignment.Column.Position(), sqlerr.Unsupported("assigning DEFAULT or a subquery's row to an element"))
 		case assignment.Indexes != nil:
@@ -98,7 +100,7 @@ func (b *Binder) assignments(from *fromItem, table *catalog.Object, old []Column
 		}
 		row[ordinal].Expr = b.Counted(table, ordinal, value, false)
 	}
-	return row, assigned
+	return row, b.followAssignments(from, table, old, row, assigned)
 }
 
 // assignedRow joins from to the query that the first assignments share, so that

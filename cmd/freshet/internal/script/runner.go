@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
@@ -38,11 +39,12 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 	defer session.Close()
 	var begin *statement
 	var waiting waitingViews
+	warned := map[string]bool{}
 	for _, next := range s.statements {
 		if session.TransactionStatus() == 'I' {
 			begin = next
 		}
-		if err := waiting.execute(ctx, session, &client{Runner: r, script: s, statement: next}); err != nil {
+		if err := waiting.execute(ctx, session, &client{Runner: r, script: s, statement: next, warned: warned}); err != nil {
 			return err
 		}
 	}
@@ -103,8 +105,10 @@ type client struct {
 	Runner
 	script    *Script
 	statement *statement
-	printer   *output.Printer
-	endless   bool
+	// warned has the caveats that the script has shown, which a dump repeats for every table.
+	warned  map[string]bool
+	printer *output.Printer
+	endless bool
 	// snapshotSent says that the client has itself cut a subscription short.
 	snapshotSent bool
 }
@@ -166,6 +170,12 @@ func (c *client) Flush() error {
 }
 
 func (c *client) Notice(severity engine.Severity, notice *sqlerr.Error) {
+	if slices.Contains(ast.Caveats(c.statement.parsed), notice) {
+		if c.warned[notice.Message] {
+			return
+		}
+		c.warned[notice.Message] = true
+	}
 	fmt.Fprintln(c.Notices, c.script.message(severity, notice, c.statement))
 }
 

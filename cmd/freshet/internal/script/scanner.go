@@ -50,7 +50,8 @@ func (s *scanner) skipToStatement() bool {
 func (s *scanner) statement(into *statement) (string, *sqlerr.Error) {
 	if s.dialect == ast.MySQL && delimiterCommand.MatchString(s.rest()) {
 		return "", sqlerr.Unsupported("DELIMITER").
-			WithHint("It comes before triggers, routines and events, which Freshet lacks. Make the dump with --skip-triggers.")
+			WithHint("It comes before triggers, routines and events, which Freshet lacks. Make the dump with --skip-triggers --skip-routines --skip-events, " +
+				"or delete from each DELIMITER ;; to the next DELIMITER ; with: sed '/^DELIMITER ;;/,/^DELIMITER ;/d'")
 	}
 	var sql strings.Builder
 	for ended := false; !ended && s.rest() != ""; {

@@ -75,3 +75,5 @@ SELECT id FROM orders WHERE (id, qty) = (SELECT id, qty FROM orders ORDER BY id 
 SELECT JSON_OBJECT('t', TRUE, 'big', id > 1) a, doc->'$.a' = TRUE b, code IN ('y', 12) c, GREATEST(born, '1995-1-2') d FROM customers;
 SELECT CONCAT(weight * 1e14, ' ', weight / 1e7, ' ', weight / 1e20) a, HOUR('2024-01-01 10:00:00-02:30') b FROM orders;
 SELECT id FROM orders WHERE placed = '2024-02-29 14:05:09+02:00';
+SELECT id, body, n, twice, more, YEAR(edited) > 2020 AS edited, YEAR(seen) > 2020 AS seen FROM notes;
+SELECT HEX(UUID_TO_BIN(u)) a, HEX(UUID_TO_BIN(u, 1)) b, BIN_TO_UUID(UUID_TO_BIN(u), 1) c, BIN_TO_UUID(NULL) d FROM (SELECT '0123abcd-4567-89ef-0011-223344556677' u) t;

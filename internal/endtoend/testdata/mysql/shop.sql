@@ -20,3 +20,9 @@ CREATE VIEW z_sales AS
   FROM products p LEFT JOIN `a line` l ON l.product = p.id WHERE p.id GROUP BY p.name;
 CREATE VIEW m_best AS SELECT name, IF(total > 0, CONCAT(n, 'x'), 'none') sold, mean, DATE_FORMAT(due, '%Y-%m-%d %H') due FROM z_sales WHERE name NOT LIKE 'zz%';
 CREATE VIEW a_first AS SELECT UPPER(name) name, sold, mean, due FROM m_best WHERE EXISTS (SELECT 1 FROM products) ORDER BY name DESC LIMIT 0, 5;
+CREATE TABLE people (
+  id INT PRIMARY KEY, email VARCHAR(40), shout VARCHAR(50) AS (CONCAT(UPPER(email), '!')) STORED, letters INT AS (CHAR_LENGTH(shout)), bio TEXT,
+  edited TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, seen DATETIME(3) ON UPDATE CURRENT_TIMESTAMP(3),
+  token BINARY(16) DEFAULT (UUID_TO_BIN(UUID(), 1)), UNIQUE KEY (bio(4)), KEY (letters), FULLTEXT KEY (bio));
+INSERT INTO people (id, email, bio) VALUES (1, 'a@example.com', 'first'), (2, NULL, 'fir');
+CREATE TABLE visits (id INT, day DATE) PARTITION BY RANGE (YEAR(day)) (PARTITION old VALUES LESS THAN (2020), PARTITION new VALUES LESS THAN MAXVALUE);

@@ -15,3 +15,7 @@ INSERT INTO orders VALUES
   (3, 2, -7, 1234.56, -3.5, '2024-02-29 12:05:09', '2024-02-29 12:05:09.5', '100:00:01', NULL, NULL),
   (4, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '', ''),
   (5, 2, 32767, 5, 1e3, '2021-01-01 08:00:00', '2021-01-01 08:00:00.001', '00:00:00', X'68c3a9', 'abc');
+CREATE TABLE notes (
+  id INT PRIMARY KEY, body VARCHAR(20), n DECIMAL(4,1), twice INT AS (n * 2), more TEXT AS (CONCAT(body, twice)) STORED,
+  edited TIMESTAMP NOT NULL DEFAULT '2001-01-01' ON UPDATE CURRENT_TIMESTAMP, seen DATETIME(6) ON UPDATE NOW(6));
+INSERT INTO notes (id, body, n) VALUES (1, 'a', 1), (2, 'b', 2), (3, NULL, 3), (4, 'd', 4), (5, 'e', 5), (6, 'f', 6), (7, 'g', 7), (8, 'h', 8);
