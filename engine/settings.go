@@ -26,9 +26,13 @@ type setting struct {
 var settings = indexSettings([]setting{
 	{name: "application_name", reported: true, assign: func(_ *Session, value string) (string, error) { return value, nil }},
 	{name: "bytea_output", initial: "hex", assign: only("hex")},
+	// Dumps turn this off, but a body is always checked, since it is bound when it is defined.
+	{name: "check_function_bodies", initial: "on", assign: only("on", "true", "off", "false")},
 	{name: "client_encoding", initial: "UTF8", reported: true, assign: only("UTF8", "utf-8", "'utf-8'", "unicode", "sql_ascii")},
 	{name: "client_min_messages", initial: "notice", assign: oneOf("notice", "warning", "error")},
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, assign: only("ISO, MDY", "iso", "mdy", "iso,mdy")},
+	{name: "default_table_access_method", initial: "heap", assign: only("heap")},
+	{name: "default_tablespace", assign: only("")},
 	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
 	{name: "dialect", initial: string(ast.Postgres), assign: oneOf(string(ast.Postgres), string(ast.MySQL))},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3")},
@@ -38,6 +42,7 @@ var settings = indexSettings([]setting{
 	{name: "IntervalStyle", initial: "postgres", reported: true, assign: only("postgres")},
 	{name: "lc_collate", initial: "C"},
 	{name: "lock_timeout", initial: "0", assign: only("0")},
+	{name: "row_security", initial: "off", assign: only("off", "false")},
 	{name: "search_path", initial: "public", assign: assignSearchPath},
 	{name: "server_encoding", initial: "UTF8", reported: true},
 	{name: "server_version", initial: "15.0", reported: true},
@@ -46,6 +51,7 @@ var settings = indexSettings([]setting{
 	{name: "statement_timeout", initial: "0", assign: assignTimeout},
 	{name: "TimeZone", initial: "UTC", reported: true, assign: assignZone},
 	{name: "transaction_isolation", initial: "serializable", assign: anyIsolation},
+	{name: "xmloption", initial: "content", assign: only("content")},
 })
 
 // anyIsolation accepts the weaker levels too, as serializable keeps all their promises.

@@ -28,6 +28,8 @@ func (d *definer) changeTable(table *catalog.Object, change ast.Change) {
 			d.unchecked = table.ID
 		}
 		d.addConstraint(table, c.Constraint)
+	case *ast.AddIndex:
+		d.addIndex(table, c.Index, true)
 	case *ast.DropConstraint:
 		d.dropConstraint(table, c)
 	case *ast.RenameConstraint:

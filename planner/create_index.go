@@ -23,7 +23,7 @@ func (d *definer) createIndex(s *ast.CreateIndex) {
 	}
 }
 
-// addIndex adds the index that the statement names or, if local, one inside a CREATE TABLE.
+// addIndex adds the index that the statement names or, if local, one inside a CREATE or ALTER TABLE.
 func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 	const maxParts = 32
 	if len(s.Key) > maxParts {
@@ -50,7 +50,8 @@ func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 	} else if !d.addNamed(s.Create, index) {
 		return
 	}
-	if d.stale = append(d.stale, index.ID); index.Unique && index.Covers == nil && !local {
+	_, withTable := d.statement.(*ast.CreateTable)
+	if d.stale = append(d.stale, index.ID); index.Unique && index.Covers == nil && !withTable {
 		d.unchecked, d.constraints = on.ID, append(d.constraints, index.ID)
 	}
 }

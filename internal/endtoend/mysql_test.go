@@ -195,13 +195,15 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 		c.query("INSERT INTO `a line` (product) VALUES (1); DELETE FROM products WHERE id = 2")
 		c.expect("SELECT * FROM `a line` ORDER BY id", "102|1|7", "104|1|1")
 		for statement, code := range map[string]string{
-			"INSERT INTO `a line` (product) VALUES (9)":    "23503",
-			"INSERT INTO products (name) VALUES ('child')": "23505",
-			"UPDATE people SET bio = CONCAT('same', id)":   "23505",
-			"UPDATE `a line` SET qty = 0":                  "23514",
-			"UPDATE `a line` SET qty = 256":                "23514",
-			"UPDATE products SET size = 'huge'":            "23514",
-			"UPDATE products SET tags = 'new,old'":         "23514",
+			"INSERT INTO `a line` (product) VALUES (9)":                 "23503",
+			"INSERT INTO products (name) VALUES ('child')":              "23505",
+			"UPDATE products SET made = 24":                             "23514",
+			"ALTER TABLE products ADD KEY (day), ADD UNIQUE ((id * 0))": "23505",
+			"UPDATE people SET bio = CONCAT('same', id)":                "23505",
+			"UPDATE `a line` SET qty = 0":                               "23514",
+			"UPDATE `a line` SET qty = 256":                             "23514",
+			"UPDATE products SET size = 'huge'":                         "23514",
+			"UPDATE products SET tags = 'new,old'":                      "23514",
 		} {
 			contains(t, c.answer(statement), "SQLSTATE "+code)
 		}

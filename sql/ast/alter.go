@@ -50,6 +50,9 @@ type AddIdentity struct {
 // AddConstraint is ADD of a constraint.
 type AddConstraint struct{ Constraint }
 
+// AddIndex is MySQL's ADD INDEX. Its name is local to the table, like those of CreateTable.Indexes.
+type AddIndex struct{ Index *CreateIndex }
+
 // DropConstraint is DROP CONSTRAINT. An empty name stands for the primary key.
 type DropConstraint struct {
 	Constraint        string
@@ -80,6 +83,7 @@ func (*AlterDefault) change()       {}
 func (*AlterNotNull) change()       {}
 func (*AddIdentity) change()        {}
 func (*AddConstraint) change()      {}
+func (*AddIndex) change()           {}
 func (*DropConstraint) change()     {}
 func (*RenameConstraint) change()   {}
 func (*ValidateConstraint) change() {}

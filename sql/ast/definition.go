@@ -73,6 +73,8 @@ func Expressions(statement Statement) (list []Expr) {
 				conditions(c.Constraints...)
 			case *AlterDefault:
 				add(c.Default)
+			case *AddIndex:
+				list = append(list, c.Index.Key...)
 			case *AddConstraint:
 				conditions(c.Constraint)
 			}

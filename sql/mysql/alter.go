@@ -40,6 +40,9 @@ func (c *converter) changes(table ast.Name, n *my.AlterTableSpec) []ast.Change {
 			c.warnOfFulltext()
 			return nil
 		}
+		if changesNothing(n.Constraint) {
+			return nil
+		}
 		change = c.addConstraint(table, n.Constraint)
 	case my.AlterTableDropColumn:
 		change = &ast.DropColumn{Column: columnName(n.OldColumnName), IfExists: n.IfExists}
@@ -69,7 +72,9 @@ func (c *converter) changes(table ast.Name, n *my.AlterTableSpec) []ast.Change {
 }
 
 func (c *converter) addConstraint(table ast.Name, n *my.Constraint) ast.Change {
-	c.refuseIf(isIndex(n), c.start, "ADD INDEX beside other changes")
+	if isIndex(n) {
+		return &ast.AddIndex{Index: c.index(table, n)}
+	}
 	return &ast.AddConstraint{Constraint: c.constraint(table, n)}
 }
 

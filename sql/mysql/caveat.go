@@ -38,6 +38,18 @@ func tableRules(options []*my.TableOption) (rules textRules) {
 	return rules
 }
 
+func databaseRules(options []*my.DatabaseOption) (rules textRules) {
+	for _, option := range options {
+		switch option.Tp {
+		case my.DatabaseOptionCharset:
+			rules.charset = option.Value
+		case my.DatabaseOptionCollate:
+			rules.collation = option.Value
+		}
+	}
+	return rules
+}
+
 // warnOfCollation is silent about one that compares bytes, as we do.
 func (c *converter) warnOfCollation(at ast.At, rules textRules) {
 	name := strings.ToLower(rules.collation)
@@ -57,6 +69,9 @@ func (c *converter) warnOfColumn(at ast.At, n *my.ColumnDef, table textRules) {
 	}
 	if t.GetDecimal() >= 0 && (t.GetType() == code.TypeFloat || t.GetType() == code.TypeDouble) {
 		c.warn(at, "Use DECIMAL, which rounds.", "the scale of FLOAT or DOUBLE has no effect: values are stored and shown unrounded")
+	}
+	if t.GetType() == code.TypeEnum && !slices.IsSorted(t.GetElems()) {
+		c.warn(at, "Use ORDER BY FIELD(column, 'first', 'second', …).", "the order of an ENUM's values has no effect: they sort as text")
 	}
 	isText := mytypes.IsTypeChar(t.GetType()) || mytypes.IsTypeBlob(t.GetType()) || t.GetType() == code.TypeEnum || t.GetType() == code.TypeSet
 	if !isText || code.HasBinaryFlag(t.GetFlag()) {

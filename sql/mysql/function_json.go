@@ -19,6 +19,13 @@ var jsonFunctions = map[string]function{
 		return when(op(asText(o), "~~", str(`"%"`)), unquoted(jsonb(asText(o))), asText(o))
 	}},
 	"json_quote": {"t", func(a []ast.Expr) ast.Expr { return cast(call("to_jsonb", a[0]), types.Text) }},
+	"json_valid": {".", func(a []ast.Expr) ast.Expr {
+		valid := num(0)
+		if o := operand(a[0]); familyOf(o) == documents || familyOf(o) == texts || familyOf(o) == untyped {
+			valid = when(isNull(&ast.Cast{Arg: asText(o), Type: typeOf(types.JSON), Try: true}), num(0), num(1))
+		}
+		return when(isNull(a[0]), null(), valid)
+	}},
 	"json_array": renamed("?v*", "jsonb_build_array"),
 	"json_object": {"?.*", func(a []ast.Expr) ast.Expr {
 		args := each(operands(a), asJSONValue)

@@ -153,6 +153,8 @@ func (c *converter) syntaxError(ts tokens, text string, err error) {
 			refusal := sqlerr.Unsupported("%s", strings.TrimSuffix(phrase, " @"))
 			if slices.Contains(spatialSyntax, phrase) {
 				refusal = refusal.WithHint("Declare a spatial column as BLOB, which keeps its bytes, and remove its SRID and any SPATIAL KEY.")
+			} else if phrase == "INVISIBLE" {
+				refusal = refusal.WithHint("Remove the word. SELECT * will then include the column.")
 			}
 			c.fail(at, refusal)
 		}

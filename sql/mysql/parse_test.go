@@ -106,7 +106,6 @@ func TestWhatIsNotConvertedIsRefusedByName(t *testing.T) {
 		"CREATE TEMPORARY TABLE t (a INT)":                               "TEMPORARY",
 		"CREATE TABLE t (a POINT)":                                       "POINT",
 		"CREATE TABLE t (a TEXT, PRIMARY KEY (a(5)))":                    "prefix",
-		"CREATE TABLE t (a INT CHECK (a) NOT ENFORCED)":                  "NOT ENFORCED",
 		"CREATE TABLE t (a INT) ENGINE = BLACKHOLE":                      "BLACKHOLE",
 		"CREATE TABLE t (a INT) ENCRYPTION = 'Y'":                        "ENCRYPTION",
 		"CREATE VIEW v AS SELECT 1 WITH CASCADED CHECK OPTION":           "CHECK OPTION",
@@ -134,6 +133,8 @@ func TestClausesThatLoseTheirEffectGiveAWarning(t *testing.T) {
 		"CREATE TABLE t (a TEXT, b CHAR(2)) COLLATE = utf8mb4_0900_ai_ci":     "utf8mb4_0900_ai_ci",
 		"CREATE TABLE t (a TEXT) CHARSET = latin1":                            "character set latin1",
 		"ALTER TABLE t ADD a TEXT COLLATE utf8mb4_general_ci":                 "utf8mb4_general_ci",
+		"CREATE DATABASE d COLLATE utf8mb4_general_ci":                        "utf8mb4_general_ci",
+		"CREATE TABLE t (a ENUM('small', 'large'))":                           "ENUM",
 		"CREATE TABLE t (a INT ZEROFILL)":                                     "ZEROFILL",
 		"CREATE TABLE t (a DOUBLE(5,2))":                                      "scale",
 		"CREATE TABLE t (a TEXT, FULLTEXT (a) /*!50100 WITH PARSER ngram */)": "FULLTEXT",
@@ -155,6 +156,8 @@ func TestWhatStopsADumpSaysHowToGoOn(t *testing.T) {
 		"/*!50003 CREATE*/ /*!50017 DEFINER=`a`@`b`*/ /*!50003 TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @a = 1 */": "--skip-triggers",
 		"/*!50003 DROP PROCEDURE IF EXISTS `p` */": "--skip-routines",
 		"/*!50106 DROP EVENT IF EXISTS `e` */":     "--skip-events",
+		"SET autocommit = 0":                       "--no-autocommit",
+		"CREATE TABLE t (a INT INVISIBLE)":         "Remove",
 		"CREATE TABLE t (a GEOMETRY)":              "BLOB",
 	} {
 		if err := failure(t, sql); err.Code != sqlerr.FeatureNotSupported || !strings.Contains(err.Hint, hint) {

@@ -72,7 +72,11 @@ func (c *converter) setting(n *my.VariableAssignment) ast.Statement {
 	switch {
 	case accepts != nil:
 		if !set.Default && !accepts(strings.ToLower(set.Value)) {
-			c.fail(c.start, sqlerr.Unsupported("setting %s to %q", strings.TrimPrefix(set.Name, "set"), set.Value))
+			refusal := sqlerr.Unsupported("setting %s to %q", strings.TrimPrefix(set.Name, "set"), set.Value)
+			if set.Name == "autocommit" {
+				refusal = refusal.WithHint("Use BEGIN and COMMIT, or make the dump without --no-autocommit.")
+			}
+			c.fail(c.start, refusal)
 		}
 		return c.nothing("SET")
 	case set.Name == "timezone":

@@ -47,6 +47,7 @@ func (c *converter) definition(node my.StmtNode) ast.Statement {
 			unencrypted := option.Tp == my.DatabaseOptionEncryption && strings.EqualFold(option.Value, "N")
 			c.refuseIf(option.Tp != my.DatabaseOptionCharset && option.Tp != my.DatabaseOptionCollate && !unencrypted, c.start, spelled(option))
 		}
+		c.warnOfCollation(c.start, databaseRules(n.Options))
 		return &ast.CreateSchema{Create: ast.Create{Source: c.source, Name: ast.Name{Name: n.Name.L}, IfNotExists: n.IfNotExists}}
 	case *my.AlterTableStmt:
 		return c.alterTable(n)

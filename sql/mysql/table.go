@@ -31,6 +31,7 @@ var storageOptions = []my.TableOptionType{
 	my.TableOptionCharset, my.TableOptionCollate, my.TableOptionRowFormat, my.TableOptionKeyBlockSize, my.TableOptionCompression,
 	my.TableOptionAvgRowLength, my.TableOptionMaxRows, my.TableOptionMinRows, my.TableOptionPackKeys, my.TableOptionCheckSum,
 	my.TableOptionDelayKeyWrite, my.TableOptionStatsPersistent, my.TableOptionStatsAutoRecalc, my.TableOptionStatsSamplePages,
+	my.TableOptionTablespace,
 }
 
 var storingEngines = []string{"innodb", "myisam", "memory", "aria", "archive", "csv"}
@@ -47,6 +48,7 @@ func (c *converter) createTable(n *my.CreateTableStmt) ast.Statement {
 		switch {
 		case constraint.Tp == my.ConstraintFulltext:
 			c.warnOfFulltext()
+		case changesNothing(constraint):
 		case isIndex(constraint):
 			table.Indexes = append(table.Indexes, *c.index(table.Name, constraint))
 		default:
@@ -109,9 +111,9 @@ func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef, table textRules
 		case my.ColumnOptionReference:
 			constrain(ast.Constraint{Kind: ast.ForeignKey, Columns: []string{column.Name}, References: c.references(option.Refer)})
 		case my.ColumnOptionCheck:
-			c.refuseIf(!option.Enforced, at, "NOT ENFORCED")
-			name := ast.Identifier{Name: strings.ToLower(option.ConstraintName)}
-			constrain(ast.Constraint{Identifier: name, Kind: ast.Check, Condition: c.condition(option.Expr)})
+			if name := (ast.Identifier{Name: strings.ToLower(option.ConstraintName)}); option.Enforced {
+				constrain(ast.Constraint{Identifier: name, Kind: ast.Check, Condition: c.condition(option.Expr)})
+			}
 		case my.ColumnOptionCollate:
 		case my.ColumnOptionGenerated:
 			column.Generated = cmp.Or(c.defaultValue(option.Expr, column.Type), null())
@@ -137,11 +139,27 @@ func (c *converter) addColumn(shape *ast.Shape, n *my.ColumnDef, table textRules
 // defaultValue returns nil for DEFAULT NULL.
 func (c *converter) defaultValue(node my.ExprNode, name ast.TypeName) ast.Expr {
 	e := c.storedValue(node)
+	kind, _ := types.KindByName(name.Name)
+	if f, ok := node.(*my.FuncCallExpr); ok && kind == types.TimestampTZ && cmp.Or(synonyms[f.FnName.L], f.FnName.L) == "now" {
+		// NOW() is a local time, which is ambiguous in the hour that clocks repeat.
+		return byType(c.at(node), func(digits []*ast.Operand) ast.Expr {
+			args := each(digits, func(o *ast.Operand) ast.Expr { return o })
+			return call("timezone", str("UTC"), toPrecision(utcNow(), args))
+		}, each(f.Args, c.value)...)
+	}
 	if deferred, ok := e.(*ast.ForColumn); ok {
-		kind, _ := types.KindByName(name.Name)
 		return deferred.Choose(types.Of(kind))
 	}
 	return nil
+}
+
+// changesNothing holds for a CHECK that is not enforced, and for an index on
+// the elements of an array unless it is unique.
+func changesNothing(n *my.Constraint) bool {
+	return n.Tp == my.ConstraintCheck && !n.Enforced || !isUnique(n) && slices.ContainsFunc(n.Keys, func(part *my.IndexPartSpecification) bool {
+		cast, ok := part.Expr.(*my.FuncCastExpr)
+		return ok && cast.Tp.IsArray()
+	})
 }
 
 func isUnique(n *my.Constraint) bool {

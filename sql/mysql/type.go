@@ -86,6 +86,8 @@ func domain(column ast.Expr, t *mytypes.FieldType) ast.Expr {
 	switch bits := integerTypes[t.GetType()]; {
 	case t.GetType() == code.TypeEnum:
 		return &ast.InList{Arg: column, List: each(t.GetElems(), str)}
+	case t.GetType() == code.TypeYear:
+		return or(op(column, "=", num(0)), between(1901, 2155))
 	case t.GetType() == code.TypeSet:
 		return call("mysql_is_set", column, str(strings.Join(t.GetElems(), ",")))
 	case t.GetType() == code.TypeBit && t.GetFlen() < 63:

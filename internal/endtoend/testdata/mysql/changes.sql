@@ -30,3 +30,5 @@ INSERT INTO notes (id, n) VALUES (5, 5), (6, 0), (9, 9) ON DUPLICATE KEY UPDATE 
 REPLACE INTO notes (id, body) VALUES (2, 'new');
 ALTER TABLE notes ALTER edited SET DEFAULT '2002-02-02', ADD half DOUBLE AS (twice / 4);
 UPDATE notes SET seen = '2003-03-03', twice = DEFAULT WHERE id = 7;
+ALTER TABLE notes ADD KEY by_body (body), ADD UNIQUE KEY negated ((-id)), ADD KEY (n);
+ALTER TABLE notes DROP KEY by_body;

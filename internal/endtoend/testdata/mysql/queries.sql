@@ -77,3 +77,4 @@ SELECT CONCAT(weight * 1e14, ' ', weight / 1e7, ' ', weight / 1e20) a, HOUR('202
 SELECT id FROM orders WHERE placed = '2024-02-29 14:05:09+02:00';
 SELECT id, body, n, twice, more, YEAR(edited) > 2020 AS edited, YEAR(seen) > 2020 AS seen FROM notes;
 SELECT HEX(UUID_TO_BIN(u)) a, HEX(UUID_TO_BIN(u, 1)) b, BIN_TO_UUID(UUID_TO_BIN(u), 1) c, BIN_TO_UUID(NULL) d FROM (SELECT '0123abcd-4567-89ef-0011-223344556677' u) t;
+SELECT JSON_VALID(doc) a, JSON_VALID(code) b, JSON_VALID(id) c, JSON_VALID('null') d, JSON_VALID(NULL) e, JSON_VALID('') f FROM customers;

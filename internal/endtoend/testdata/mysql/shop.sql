@@ -26,3 +26,5 @@ CREATE TABLE people (
   token BINARY(16) DEFAULT (UUID_TO_BIN(UUID(), 1)), UNIQUE KEY (bio(4)), KEY (letters), FULLTEXT KEY (bio));
 INSERT INTO people (id, email, bio) VALUES (1, 'a@example.com', 'first'), (2, NULL, 'fir');
 CREATE TABLE visits (id INT, day DATE) PARTITION BY RANGE (YEAR(day)) (PARTITION old VALUES LESS THAN (2020), PARTITION new VALUES LESS THAN MAXVALUE);
+CREATE TABLE loose (n INT, doc JSON, CHECK (n > 0) NOT ENFORCED, KEY ((CAST(doc->'$.ids' AS UNSIGNED ARRAY)))) TABLESPACE innodb_system;
+INSERT INTO loose (n) VALUES (-1);
