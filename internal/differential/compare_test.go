@@ -79,7 +79,7 @@ func compareAnswers(q *query, got *result, want *answer, inOrder bool) *mismatch
 type normalRow struct {
 	exact  string
 	values []string
-	// approximate has the other values, rounded, to pair rows that differ only in those.
+	// approximate has the other values, rounded to within their tolerance, to pair rows that differ only in those.
 	approximate []float64
 }
 
@@ -97,7 +97,7 @@ func normalize(rows [][]string, columns scope) normalRows {
 				if err != nil {
 					value = -math.MaxFloat64
 				}
-				normal[i].approximate = append(normal[i].approximate, math.Round(math.Asinh(value)*977))
+				normal[i].approximate = append(normal[i].approximate, math.Round(math.Asinh(value)*1.954/column.tolerance))
 			case column.open && row[j] != null:
 				exact[j] = column.typ.canonical(row[j])
 			}

@@ -86,7 +86,7 @@ func TestStatements(t *testing.T) {
 
 // refusals has, for each statement, the construct that its error must name.
 var refusals = map[string]string{
-	"SELECT 1 FROM t ORDER BY a USING ~<~":                     "USING",
+	"SELECT 1 FROM t ORDER BY a USING ~<~":                   "USING",
 	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT (SELECT 1 INTO t)":                               "SELECT INTO",
 	"SELECT 1 FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
