@@ -74,11 +74,12 @@ type suite struct {
 }
 
 // maxFailures is how many seeds are shrunk and reported before the rest are skipped.
+// Without shrinking, one is enough.
 const maxFailures = 3
 
 func (s *suite) runSeed(t *testing.T, seed uint64) {
 	s.mutex.Lock()
-	enough := s.failures >= maxFailures
+	enough := s.failures >= maxFailures || s.failures > 0 && s.shrinkFor == 0
 	s.mutex.Unlock()
 	if enough {
 		t.Skip("other seeds have failed")

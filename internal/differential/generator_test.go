@@ -17,6 +17,7 @@ type generator struct {
 	names     int
 	// rowBudget bounds the estimated size of a join.
 	rowBudget int
+	theme     int
 	// elapsed is how far the clock has been moved.
 	elapsed time.Duration
 

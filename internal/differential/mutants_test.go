@@ -1,6 +1,7 @@
 package differential
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -73,6 +74,14 @@ var mutants = []mutant{
 		"d.written.Delivered, d.uncommitted = entry.epoch, true", "d.uncommitted = true"},
 }
 
+// mutantSeeds is how many seeds may be needed to show a bug. The run ends at the first that does.
+const mutantSeeds = "100"
+
+// configuration names the one in which the mutant's code runs.
+func (m mutant) configuration() string {
+	return cmp.Or(map[string]string{"evict.go": "evicting", "deliver.go": "crashing"}[filepath.Base(m.file)], "plain")
+}
+
 // apply returns the path of the mutant's file, and its content with the bug.
 func (m mutant) apply(t *testing.T) (path, content string) {
 	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
@@ -108,12 +117,12 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			run := exec.Command("go", "test", "-overlay", overlay, "-tags", "invariants", "-vet", "off", "-failfast", "-v", "-run", "TestViewsAgree", ".")
-			run.Env = append(os.Environ(), seedVariable+"=", seedsVariable+"=", shrinkVariable+"=0", "FRESHET_REQUIRE_SERVERS=1")
+			run := exec.Command("go", "test", "-overlay", overlay, "-tags", "invariants", "-vet", "off", "-failfast", "-v", "-run", "TestViewsAgree//"+m.configuration(), ".")
+			run.Env = append(os.Environ(), seedVariable+"=", seedsVariable+"="+mutantSeeds, shrinkVariable+"=0", "FRESHET_REQUIRE_SERVERS=1")
 			output, err := run.CombinedOutput()
 			found := finding.Find(output)
 			if err == nil || found == nil {
-				t.Fatalf("the default seeds showed no mismatch (%v):\n%s", err, output)
+				t.Fatalf("%s seeds showed no mismatch (%v):\n%s", mutantSeeds, err, output[max(len(output)-4000, 0):])
 			}
 			t.Logf("%s", found)
 		})

@@ -17,6 +17,15 @@ func (g *generator) band(pairs [][2]expression) string {
 	return pair[0].sql + g.inequality() + pair[1].sql + g.oneOf("", " AND "+other[1].sql+g.inequality()+other[0].sql)
 }
 
+func (g *generator) bandJoin(left, right *source) *source {
+	if left.rows > hotTable {
+		return nil
+	}
+	joined := combine(left, right)
+	joined.sql = left.sql + g.oneOf(" JOIN ", " LEFT JOIN ") + right.sql + " ON " + g.band(matchingPairs(left, right))
+	return joined
+}
+
 // asOfJoin gives each row the nearest rows of another relation. It orders by every
 // column, so that only equal rows tie.
 func (g *generator) asOfJoin() *source {

@@ -91,7 +91,7 @@ func cascade(name string, views []*view) []string {
 
 // generate returns the scenario of a seed.
 func generate(seed uint64) []*step {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), rowBudget: 1500}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), rowBudget: 1500, theme: int(seed)}
 	largest, rounds := smallTable, 24
 	switch seed % 8 {
 	case hotSeed:
@@ -100,7 +100,7 @@ func generate(seed uint64) []*step {
 		largest, rounds, g.rowBudget = bulkTable, 8, 2*bulkTable
 	}
 	// A few types at a time make columns meet; the seed's own makes sure that each has its turn.
-	palette := []*sqlType{sqlTypes[seed%uint64(len(sqlTypes))], typeNamed(g.oneOf("numeric", "float8")), typeNamed(g.oneOf("timestamp", "timestamptz", "int4", "text")), pick(g, sqlTypes)}
+	palette := []*sqlType{sqlTypes[seed%uint64(len(sqlTypes))], typeNamed(g.oneOf("numeric", "float8")), typeNamed(g.oneOf("timestamp", "timestamptz", "timestamp", "text")), pick(g, sqlTypes)}
 	steps := []*step{
 		{sql: "CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad', 'angry')"},
 		{sql: "CREATE FUNCTION halved(n int) RETURNS int LANGUAGE sql RETURN n / 2"},
@@ -194,7 +194,7 @@ func (g *generator) ask() *step {
 }
 
 func (g *generator) createView() *step {
-	q := g.statement(pick(g, []risk{nowhere, nowhere, nowhere, nowhere, nowhere, outermost, outermost, anywhere}), g.query)
+	q := g.statement(pick(g, []risk{nowhere, nowhere, nowhere, nowhere, nowhere, outermost, outermost, anywhere}), g.themed)
 	v := &view{name: g.name("v"), query: q, materialized: g.chance(90)}
 	g.relations = append(g.relations, &relation{name: v.name, columns: q.columns, rows: q.rows, failures: q.failures, view: v})
 	return &step{creates: v}

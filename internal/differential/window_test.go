@@ -17,7 +17,10 @@ var rangeOffsets = map[string][]string{
 // windowed gives a query's columns and some window functions over them. Those that
 // tell peers apart share one order, of every column, so that only equal rows tie.
 func (g *generator) windowed() *query {
-	q := g.nested(func() *query { return g.projection(g.from()) })
+	return g.windowsOver(g.nested(func() *query { return g.projection(g.from()) }))
+}
+
+func (g *generator) windowsOver(q *query) *query {
 	s := g.derived(&query{sql: q.sql, columns: q.tied(), rows: q.rows})
 	if s == nil {
 		return nil
