@@ -213,3 +213,9 @@ func TestAPartKeepsTheDialectOfTheStatementThatMadeIt(t *testing.T) {
 	c.expectError("INSERT INTO t VALUES (10)", sqlerr.CheckViolation, `"t_a_check1"`)
 	c.expect("INSERT INTO t VALUES (9); TABLE v", "4")
 }
+
+func TestCopyLeavesOutGeneratedColumns(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run("CREATE TABLE t (a int, twice int GENERATED ALWAYS AS (2 * a) STORED, b text); INSERT INTO t (a, b) VALUES (4, 'x')")
+	c.expect("COPY t TO STDOUT", "4|x")
+}

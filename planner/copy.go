@@ -104,3 +104,20 @@ func (p *planner) copyOption(format *types.CopyFormat, option ast.Option) {
 		p.Failf(option.Position(), sqlerr.SyntaxError, `option "%s" not recognized`, option.Name)
 	}
 }
+
+// copyTo leaves a table's generated columns out, so that COPY FROM can read its output.
+func (p *planner) copyTo(s *ast.CopyTo) Statement {
+	rows := s.Rows
+	if s.Whole != nil {
+		if table := p.Object(*s.Whole); table != nil && len(p.generatedColumns(table)) > 0 {
+			block := &ast.Select{From: []ast.TableExpr{&ast.Table{Name: *s.Whole}}}
+			for ordinal, column := range table.Columns {
+				if !p.isGenerated(table, ordinal) {
+					block.Targets = append(block.Targets, ast.Target{Expr: &ast.ColumnRef{Name: column.Name}})
+				}
+			}
+			rows = &ast.Read{Query: &ast.Query{Body: block}}
+		}
+	}
+	return &CopyTo{Rows: p.statement(rows), Format: p.copyFormat(s.Options)}
+}

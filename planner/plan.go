@@ -74,7 +74,7 @@ func (p *planner) statement(statement ast.Statement) Statement {
 	case *ast.CopyFrom:
 		return p.copyFrom(s)
 	case *ast.CopyTo:
-		return &CopyTo{Rows: p.statement(s.Rows), Format: p.copyFormat(s.Options)}
+		return p.copyTo(s)
 	case *ast.Subscribe:
 		return p.subscribe(s)
 	case *ast.Truncate:

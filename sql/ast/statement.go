@@ -26,7 +26,9 @@ type CopyFrom struct {
 type CopyTo struct {
 	Source
 	// Rows is a *Read or a *Subscribe.
-	Rows    Statement
+	Rows Statement
+	// Whole is set if Rows reads all of a relation because no columns were named.
+	Whole   *Name
 	Options []Option
 }
 

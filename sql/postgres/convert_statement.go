@@ -115,11 +115,12 @@ func (c *converter) copy(s *pg.CopyStmt, source ast.Source) ast.Statement {
 		return &ast.CopyFrom{Source: source, Table: table, Columns: columns, Options: options}
 	}
 	targets := each(s.Attlist, func(node *pg.Node) ast.Target { return ast.Target{Expr: &ast.ColumnRef{Name: stringOf(node)}} })
+	var whole *ast.Name
 	if targets == nil {
-		targets = []ast.Target{{Expr: &ast.Star{}}}
+		targets, whole = []ast.Target{{Expr: &ast.Star{}}}, &table
 	}
 	query := &ast.Query{Body: &ast.Select{Targets: targets, From: []ast.TableExpr{&ast.Table{Name: table}}}}
-	return &ast.CopyTo{Source: source, Rows: &ast.Read{Source: source, Query: query}, Options: options}
+	return &ast.CopyTo{Source: source, Rows: &ast.Read{Source: source, Query: query}, Whole: whole, Options: options}
 }
 
 func (c *converter) explain(s *pg.ExplainStmt, source ast.Source) ast.Statement {

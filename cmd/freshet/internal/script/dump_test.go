@@ -20,6 +20,7 @@ func TestScriptsInMySQLsDialect(t *testing.T) {
 		"a dumped view waits for another": {"/*!50001 CREATE VIEW b AS SELECT 1 x */; /*!50001 CREATE VIEW a AS SELECT x FROM b */;" +
 			"/*!50001 DROP VIEW IF EXISTS b */; /*!50001 CREATE VIEW b AS SELECT 'real' x */; SELECT x FROM a", "real"},
 		"one that waits in vain fails": {"/*!50001 CREATE VIEW a AS SELECT x FROM b */;\nSELECT 1", `1 f.sql:1: ERROR: relation "b" does not exist`},
+		"lines may end in CR":          {"-- dump\rSELECT 1;\r", "1"},
 		"triggers are refused":         {"SELECT 1;\nDELIMITER ;;\n", "f.sql:2: ERROR: DELIMITER is not supported"},
 	} {
 		e, err := engine.Open(engine.Options{})

@@ -75,6 +75,10 @@ func Read(path string, options Options) (*Script, error) {
 
 // Parse parses the text of the file with the given name. An error is a *Message.
 func Parse(name, text string, options Options) (*Script, error) {
+	if !strings.Contains(text, "\n") && strings.HasSuffix(text, "\r") {
+		// Its lines end in carriage returns, at which MySQL's comments would not.
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	s := &Script{Dir: filepath.Dir(name), name: name, text: strings.TrimPrefix(text, "\ufeff"), dialect: cmp.Or(options.Dialect, ast.Postgres)}
 	scan := scanner{text: s.text, variables: options.Variables, dialect: s.dialect}
 	for scan.skipToStatement() {
