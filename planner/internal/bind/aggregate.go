@@ -137,10 +137,10 @@ func (a *aggregation) filtered(e *logical.Expr) *logical.Expr {
 	return logical.When(a.filter, e)
 }
 
-// require narrows the filter.
+// require narrows the filter by a condition, which sees only the rows that pass it.
 func (a *aggregation) require(condition *logical.Expr) {
 	if a.filter != nil {
-		condition = logical.Predicate(logical.OpAnd, a.filter, condition)
+		condition = logical.When(a.filter, condition)
 	}
 	a.filter = condition
 }
