@@ -123,6 +123,10 @@ func (g *generator) positional(s *source, window string) *expression {
 	default:
 		call.sql = g.oneOf("first_value("+value.sql+")", "last_value("+value.sql+")", "nth_value("+value.sql+", "+distance+")")
 		window += g.frame(g.oneOf("ROWS", "ROWS", "GROUPS"), []string{"0", "1", "3"})
+		if strings.Contains(window, "FOLLOWING AND") || strings.Contains(window, "PRECEDING EXCLUDE") {
+			// PostgreSQL can fail with an internal error when it excludes ties from a frame without its row.
+			window = strings.Replace(window, "EXCLUDE TIES", "EXCLUDE GROUP", 1)
+		}
 	}
 	call.sql += " OVER (" + window + ")"
 	return &call
