@@ -19,13 +19,17 @@ func (g *generator) themes() []func() *query {
 			return g.selection(s.columns, " FROM "+s.sql+" WHERE "+condition(s), s.rows)
 		}
 	}
-	windows := func() *query { return g.windowsOver(g.everything(table())) }
 	return []func() *query{
-		windows,
+		func() *query { return g.windowsOver(g.everything(table())) },
 		filtered(func(s *source) string { return g.matchCondition(s.columns) }),
 		func() *query { return pick(g, []func() *query{g.withTies, g.firstOfEach})() },
 		over(func() *source { return g.bandJoin(table(), g.read(&g.tables[1].relation)) }),
-		windows,
+		func() *query {
+			side := func() string {
+				return "(SELECT c0 % " + g.oneOf("3", "4") + " AS c0 FROM " + pick(g, g.tables).name + ")"
+			}
+			return &query{sql: side() + g.oneOf(" INTERSECT ALL ", " EXCEPT ALL ") + side(), columns: scope{{sql: "c0", typ: typeNamed("int4")}}, rows: g.tables[0].rows}
+		},
 		g.recursion,
 		over(g.asOfJoin),
 		g.windowTotals,
