@@ -18,9 +18,9 @@ var wholeCorpus = flag.Bool("whole-corpus", false, "run every query of the corpu
 // corpusSamples gives, for each mode, how many queries of each file are run, and
 // the fewest that must pass, lest the test come to skip them.
 var corpusSamples = map[Mode]struct{ perFile, floor int }{
-	QueryMode:       {1000, 29189},
-	ViewMode:        {250, 7588},
-	IncrementalMode: {60, 1874},
+	QueryMode:       {1000, 29241},
+	ViewMode:        {250, 7640},
+	IncrementalMode: {60, 1902},
 }
 
 // TestConformanceCorpus requires that Freshet passes each record of SQLite's
