@@ -26,6 +26,13 @@ type Fork struct {
 // Fork returns a fork without changes, which is valid until s is released.
 func (s *Snapshot) Fork() *Fork { return &Fork{snapshot: s} }
 
+// Copy returns a fork that holds what f does now, whatever happens to f, with a
+// snapshot of its own for the caller to release.
+func (f *Fork) Copy() (*Fork, *Snapshot) {
+	s := f.snapshot.again()
+	return &Fork{snapshot: s, steps: slices.Clone(f.steps)}, s
+}
+
 // Step adds changes, and keeps their batches. They are checked against their
 // inputs' keys. After an error the fork is as it was.
 func (f *Fork) Step(ctx context.Context, changes ...Change) error {

@@ -71,6 +71,14 @@ func (g *Graph) Snapshot() *Snapshot {
 	return &Snapshot{published: latest, graph: g}
 }
 
+// again pins the same epoch once more.
+func (s *Snapshot) again() *Snapshot {
+	s.graph.mutex.Lock()
+	defer s.graph.mutex.Unlock()
+	s.readers++
+	return &Snapshot{published: s.published, graph: s.graph}
+}
+
 // Epoch returns the epoch that s sees.
 func (s *Snapshot) Epoch() int64 { return s.epoch }
 

@@ -24,6 +24,8 @@ type execution struct {
 	cancel context.CancelCauseFunc
 	env    *dataflow.Env
 	client Client
+	// detached has open give a state that later statements leave alone, and that outlasts the transaction.
+	detached bool
 }
 
 // errStalePlan says that the catalog changed under a statement before it had any effect.

@@ -21,7 +21,10 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 		return nil, 0, nil, err
 	}
 	if x.transaction != nil {
-		reader, at, err = x.openTransaction()
+		if reader, at, err = x.openTransaction(); err == nil && x.detached {
+			fork, snapshot := x.transaction.fork.Copy()
+			return fork, at, snapshot.Release, nil
+		}
 		return reader, at, func() {}, err
 	}
 	snapshot := x.engine.graph.Snapshot()

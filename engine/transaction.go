@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -28,6 +29,30 @@ type transaction struct {
 	restarted map[catalog.ID]*counter
 	// settings are those to go back to on rollback.
 	settings map[string]string
+	// undo and endings have what onRollback and onEnd were given.
+	undo, endings []func()
+}
+
+// onRollback has undo called if the transaction, or a savepoint that is open now,
+// is rolled back. The latest goes first. Outside a transaction it does nothing.
+func (s *Session) onRollback(undo func()) {
+	if t := s.transaction; t != nil {
+		t.undo = append(t.undo, undo)
+	}
+}
+
+// onEnd has action called when the open transaction ends, after any rollback. The latest goes first.
+func (s *Session) onEnd(action func()) {
+	s.transaction.endings = append(s.transaction.endings, action)
+}
+
+// unwind calls the actions after the first so many, latest first, and takes them off the list.
+func unwind(actions *[]func(), keep int) {
+	due := slices.Clone((*actions)[keep:])
+	*actions = (*actions)[:keep]
+	for _, action := range slices.Backward(due) {
+		action()
+	}
 }
 
 // TransactionStatus returns 'I' outside a transaction, 'T' in one, and 'E' in
@@ -93,6 +118,8 @@ func (s *Session) begin(readOnly bool) {
 func (s *Session) endTransaction() {
 	if t := s.transaction; t != nil {
 		s.transaction = nil
+		unwind(&t.undo, 0)
+		unwind(&t.endings, 0)
 		for _, w := range t.writes {
 			closeAll(w.sets)
 		}
@@ -154,6 +181,7 @@ func (x *execution) finish(commit bool) (tag string, err error) {
 	defer x.endTransaction()
 	if t := x.transaction; commit && !t.failed {
 		if err = x.commit(t); err == nil {
+			t.undo = nil
 			return string(ast.Commit), nil
 		}
 	}
