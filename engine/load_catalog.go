@@ -19,7 +19,7 @@ func (e *Engine) loadCatalog(lastEpoch int64, lastID catalog.ID) (*catalog.Catal
 		}
 		return nil
 	})
-	cat := systemCatalog().Reserving(lastID)
+	cat := systemCatalog().With(catalog.BuiltIn()...).Reserving(lastID)
 	if e.sequencer.records = records; err == nil {
 		err = e.upgradeRecords(cat, lastEpoch)
 	}
@@ -34,7 +34,7 @@ func (e *Engine) loadCatalog(lastEpoch int64, lastID catalog.ID) (*catalog.Catal
 	}
 	var definitions []*definition
 	for _, object := range catalog.Ordered(objects) {
-		if object.Statement == nil {
+		if object.Statement == nil && object.On != 0 {
 			object.Statement = objects[object.On].Statement
 		}
 		d, err := e.redefine(cat, object, records[object.ID])

@@ -21,28 +21,31 @@ type objectRecord struct {
 	// Schema is absent from a record that has only what its SQL does not say: see upgrade.go.
 	Schema *string `json:"schema,omitempty"`
 	Name   string  `json:"name"`
-	// SQL is empty for a part that the statement of its relation made.
-	SQL         string              `json:"sql,omitempty"`
-	Dialect     ast.Dialect         `json:"dialect,omitempty"`
-	Zone        string              `json:"zone"`
-	Names       []catalog.Binding   `json:"names,omitempty"`
-	DependsOn   []catalog.ID        `json:"depends_on,omitempty"`
-	Altered     []string            `json:"altered,omitempty"`
-	Columns     []columnRecord      `json:"columns,omitempty"`
-	Key         []int               `json:"key,omitempty"`
-	KeyName     string              `json:"key_name,omitempty"`
-	On          catalog.ID          `json:"on,omitempty"`
-	Covers      []int               `json:"covers,omitempty"`
-	Expressions []int               `json:"expressions,omitempty"`
-	Unique      bool                `json:"unique,omitempty"`
-	Constrains  bool                `json:"constrains,omitempty"`
-	NotValid    bool                `json:"not_valid,omitempty"`
-	References  *catalog.References `json:"references,omitempty"`
-	Counting    *catalog.Counting   `json:"counting,omitempty"`
-	Identity    ast.IdentityKind    `json:"identity,omitempty"`
-	Counter     catalog.ID          `json:"counter,omitempty"`
-	Comments    map[string]string   `json:"comments,omitempty"`
-	KeyComment  string              `json:"key_comment,omitempty"`
+	// SQL is empty for a part that the statement of its relation made, and where there is no statement.
+	SQL         string                  `json:"sql,omitempty"`
+	Dialect     ast.Dialect             `json:"dialect,omitempty"`
+	Zone        string                  `json:"zone"`
+	Names       []catalog.Binding       `json:"names,omitempty"`
+	DependsOn   []catalog.ID            `json:"depends_on,omitempty"`
+	Altered     []string                `json:"altered,omitempty"`
+	Columns     []columnRecord          `json:"columns,omitempty"`
+	Key         []int                   `json:"key,omitempty"`
+	KeyName     string                  `json:"key_name,omitempty"`
+	On          catalog.ID              `json:"on,omitempty"`
+	Covers      []int                   `json:"covers,omitempty"`
+	Expressions []int                   `json:"expressions,omitempty"`
+	Unique      bool                    `json:"unique,omitempty"`
+	Constrains  bool                    `json:"constrains,omitempty"`
+	NotValid    bool                    `json:"not_valid,omitempty"`
+	References  *catalog.References     `json:"references,omitempty"`
+	Counting    *catalog.Counting       `json:"counting,omitempty"`
+	Identity    ast.IdentityKind        `json:"identity,omitempty"`
+	Counter     catalog.ID              `json:"counter,omitempty"`
+	Comments    map[string]string       `json:"comments,omitempty"`
+	KeyComment  string                  `json:"key_comment,omitempty"`
+	Owner       catalog.ID              `json:"owner,omitempty"`
+	Grants      []catalog.Grant         `json:"grants,omitzero"`
+	Role        *catalog.RoleAttributes `json:"role,omitempty"`
 
 	// CreatedAt is also moved up when a view comes to mean something else.
 	CreatedAt int64 `json:"created_at"`
@@ -97,9 +100,10 @@ var progressKey = []byte{stateProgress}
 
 // describe brings a record up to date with its object, which may be a part of the relation on.
 func (r *objectRecord) describe(o, on *catalog.Object) {
-	if r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect(); on != nil && on.Statement == o.Statement {
-		r.SQL, r.Dialect = "", ""
+	if r.SQL, r.Dialect = "", ""; o.Statement != nil && (on == nil || on.Statement != o.Statement) {
+		r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect()
 	}
+	r.Owner, r.Grants, r.Role = o.Owner, o.Grants, o.Role
 	// The columns of a source never change, and its record knows more of them.
 	if o.Kind != catalog.Source || r.Connector == nil {
 		r.Columns = columnRecords(o.Columns)
@@ -116,6 +120,7 @@ func (r *objectRecord) object(id catalog.ID) (o *catalog.Object, err error) {
 		ID: id, Kind: r.Kind, Name: r.Name, Names: r.Names, DependsOn: r.DependsOn, Altered: r.Altered, Key: r.Key, KeyName: r.KeyName,
 		On: r.On, Covers: r.Covers, Expressions: r.Expressions, Unique: r.Unique, Constrains: r.Constrains, NotValid: r.NotValid,
 		References: r.References, Counting: r.Counting, Identity: r.Identity, Counter: r.Counter, Comments: r.Comments, KeyComment: r.KeyComment,
+		Owner: r.Owner, Grants: r.Grants, Role: r.Role,
 	}
 	if r.Schema != nil {
 		o.Schema = *r.Schema

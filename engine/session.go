@@ -13,7 +13,8 @@ import (
 
 // Session is one client's settings and transaction, for one goroutine at a time.
 type Session struct {
-	engine   *Engine
+	engine *Engine
+	identity
 	settings map[string]string
 	// defaults are the settings that RESET goes back to.
 	defaults map[string]string
@@ -60,6 +61,7 @@ type Statement = ast.Statement
 func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
 	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, saved: map[string]string{}, zone: time.UTC, searchPath: []string{catalog.PublicSchema}}
 	s.counting.session = s
+	s.sessionUser = e.catalog.Load().ByID(catalog.SuperuserID)
 	for name, value := range settings {
 		if err := s.set(name, value); err != nil {
 			return nil, err

@@ -50,9 +50,6 @@ func (x *execution) runShow(command ast.Command) error {
 				cells = append(cells, x.shownName(object))
 			}
 		}
-		if command.Kind == "schema" {
-			cells = append(cells, catalog.PublicSchema)
-		}
 		slices.Sort(cells)
 	case *ast.ShowCreate:
 		object, err := x.find(x.catalog, command.Kind, command.Name)

@@ -36,7 +36,7 @@ func (p *planner) find(kind catalog.Kind, name ast.Name, signature *ast.Signatur
 		missing = sqlerr.UndefinedObject
 	}
 	switch object := p.cat().Find(kind.Namespace(), p.SearchPath, name.Schema, name.Name); {
-	case object == nil && kind == catalog.Schema && p.cat().HasSchema(name.Name):
+	case kind == catalog.Schema && (name.Name == catalog.PublicSchema || name.Name == catalog.SystemSchema):
 		return nil, sqlerr.Unsupported("changing the built-in schema %s", name.Name)
 	case object == nil:
 		return nil, sqlerr.New(missing, "%s %q does not exist", kind, name)

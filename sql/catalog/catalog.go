@@ -48,7 +48,7 @@ func (c *Catalog) Named(namespace Namespace, schema, name string) []*Object {
 // Find returns the object with a name in a schema or, if that is empty, the
 // first along a search path. It returns nil if there is none.
 func (c *Catalog) Find(namespace Namespace, path []string, schema, name string) *Object {
-	if schema != "" || namespace == Schemas {
+	if schema != "" || namespace.Global() {
 		path = []string{schema}
 	}
 	for _, schema := range path {

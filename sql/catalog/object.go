@@ -37,6 +37,9 @@ const (
 	Generation Kind = "generation expression"
 	// OnUpdate is what one column becomes when an update changes others.
 	OnUpdate Kind = "update value"
+	Role     Kind = "role"
+	Database Kind = "database"
+	Secret   Kind = "secret"
 )
 
 // WithArticle returns the kind as a message names one.
@@ -59,12 +62,18 @@ const (
 	Schemas   Namespace = "schema"
 	Functions Namespace = "function"
 	Types     Namespace = "type"
+	Roles     Namespace = "role"
+	Databases Namespace = "database"
+	Secrets   Namespace = "secret"
 )
+
+// Global reports whether the names are outside any schema.
+func (n Namespace) Global() bool { return n == Schemas || n == Roles || n == Databases }
 
 // Namespace is empty for a kind that is found through its table.
 func (k Kind) Namespace() Namespace {
 	switch k {
-	case Schema, Function, Type:
+	case Schema, Function, Type, Role, Database, Secret:
 		return Namespace(k)
 	case Constraint, Default, Generation, OnUpdate:
 		return ""
@@ -72,7 +81,7 @@ func (k Kind) Namespace() Namespace {
 	return Relations
 }
 
-// The schemas that are always there. They have no Object.
+// The schemas that are always there. Only the public one has an Object, among BuiltIn.
 const (
 	PublicSchema = "public"
 	SystemSchema = "freshet"
@@ -83,11 +92,19 @@ const (
 type Object struct {
 	ID   ID
 	Kind Kind
-	// Schema is empty for a schema.
+	// Schema is empty if the kind's namespace is Global.
 	Schema string
 	Name   string
 
-	// Statement is the one that made the object, with its text as typed.
+	// Owner is a role. Catalog.OwnerOf knows who that is where it is zero.
+	Owner ID
+	// Grants is nil until something is granted or revoked: see Catalog.GrantsOn.
+	Grants []Grant
+	// Role is set for a role.
+	Role *RoleAttributes
+
+	// Statement is the one that made the object, with its text as typed. It is nil
+	// for what is built in, and for a role or a secret.
 	Statement ast.Statement
 	// Zone is the TimeZone in which the object was created.
 	Zone *time.Location
@@ -185,8 +202,8 @@ func (o *Object) Label() string {
 	return o.Schema + "." + o.Name
 }
 
-// Copy returns an object to edit. Its lists are its own; its Comments and what
-// it points to are not.
+// Copy returns an object to edit. Its lists are its own; its Comments, its Grants
+// and what it points to are not.
 func (o *Object) Copy() *Object {
 	c := *o
 	c.Names, c.DependsOn, c.Altered = slices.Clone(o.Names), slices.Clone(o.DependsOn), slices.Clone(o.Altered)
