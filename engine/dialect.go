@@ -28,7 +28,7 @@ func (s *Session) copySetting(to, from string) error {
 	if strings.HasPrefix(to, "@") {
 		found, err := findSetting(from)
 		if err == nil {
-			s.saved[to] = valueOf(found, s.settings)
+			s.saved[to] = s.valueOf(found)
 		}
 		return err
 	}
@@ -36,7 +36,7 @@ func (s *Session) copySetting(to, from string) error {
 	if !ok {
 		return sqlerr.New(sqlerr.UndefinedObject, "variable %s holds no setting", from)
 	}
-	return s.set(to, value)
+	return s.setSetting(to, value, false)
 }
 
 // ParseDialect is Parse in any dialect.

@@ -26,6 +26,8 @@ type execution struct {
 	client Client
 	// detached has open give a state that later statements leave alone, and that outlasts the transaction.
 	detached bool
+	// stream is set if the statement gives its rows a few at a time.
+	stream *stream
 }
 
 // errStalePlan says that the catalog changed under a statement before it had any effect.
@@ -52,7 +54,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		now = s.transaction.began
 	}
 	x := &execution{Session: s, Prepared: p, ctx: ctx, cancel: cancel, client: client}
-	if !p.Subscribes {
+	if !p.Subscribes && !p.waits {
 		defer x.guardMemory()()
 	}
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros}, Parameters: parameters}
@@ -63,6 +65,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		})
 	}
 	if s.transaction == nil {
+		s.unmaskSettings()
 		err = cmp.Or(err, s.counting.awaitSaved())
 	}
 	if err == nil {
@@ -129,13 +132,7 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		_, err := x.find(x.currentCatalog(), "materialized view", command.Name)
 		return "REFRESH MATERIALIZED VIEW", err
 	}
-	return "", sqlerr.Unsupported("DEALLOCATE outside a connection")
-}
-
-func (x *execution) notify(severity Severity, notice *sqlerr.Error) {
-	if least := x.Setting("client_min_messages"); least == "notice" || least == "warning" && severity == Warning {
-		x.client.Notice(severity, notice)
-	}
+	return x.runSessionCommand(command)
 }
 
 // explainViewError names the view whose row failed.
@@ -157,13 +154,4 @@ func countTag(verb string, rows int64) string { return fmt.Sprintf("%s %d", verb
 
 func catalogOf(snapshot *dataflow.Snapshot) *catalog.Catalog {
 	return snapshot.Attachment().(*catalog.Catalog)
-}
-
-// Deallocates reports whether a statement is DEALLOCATE, which is for whoever
-// names prepared statements to run. An empty name stands for all of them.
-func Deallocates(statement Statement) (name string, ok bool) {
-	if command, ok := statement.(*ast.Deallocate); ok {
-		return command.Name, true
-	}
-	return "", false
 }

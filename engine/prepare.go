@@ -25,6 +25,8 @@ type Prepared struct {
 	Subscribes bool
 	// Writes says that the statement is INSERT, UPDATE, DELETE or TRUNCATE.
 	Writes bool
+	// Binary says which columns are in binary unless the client says otherwise. It may be nil.
+	Binary []bool
 
 	// planned is nil for an ast.Command.
 	planned  planner.Statement
@@ -33,6 +35,10 @@ type Prepared struct {
 	reads    readSet
 	// needsValues says that each execution plans the statement again, with its values.
 	needsValues bool
+	// call is set for EXECUTE and DECLARE.
+	call *call
+	// waits says that the statement takes rows from a subscription.
+	waits bool
 }
 
 // Prepare plans a statement. Parameters of type Unknown, and those beyond the
@@ -81,9 +87,8 @@ func (s *Session) currentCatalog() *catalog.Catalog {
 func (s *Session) plan(p *Prepared, values []types.Value) error {
 	cat := s.currentCatalog()
 	if command, ok := p.Statement.(ast.Command); ok {
-		columns, err := commandColumns(command)
-		p.ReturnsRows, p.Columns, p.catalog, p.planning = columns != nil, columns, cat, s.planning
-		return err
+		p.catalog, p.planning = cat, s.planning
+		return s.planCommand(p, command)
 	}
 	options := s.plannerOptions()
 	options.Parameters, options.Values = p.Parameters, values
@@ -155,7 +160,8 @@ func (s *Session) refresh(p *Prepared, values []types.Value) error {
 		return err
 	}
 	if !slices.Equal(types.ColumnTypes(fresh.Columns), types.ColumnTypes(p.Columns)) {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type").WithHint("Prepare the statement again.")
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type").WithHint("Prepare the statement again.").
+			Concerning(sqlerr.About{Routine: "RevalidateCachedQuery"})
 	}
 	*p = fresh
 	return nil

@@ -57,6 +57,9 @@ func (x *execution) runQuery(q *planner.Query) (string, error) {
 	if x.transaction != nil {
 		x.transaction.observe(x.reads.inputs)
 	}
+	if err := x.opened(); err != nil {
+		return "", err
+	}
 	keep := int64(plan.NoLimit)
 	if w.remaining < math.MaxInt64-w.skip {
 		keep = w.skip + w.remaining

@@ -16,6 +16,7 @@ type Session struct {
 	engine *Engine
 	identity
 	settings map[string]string
+	settingState
 	// defaults are the settings that RESET goes back to.
 	defaults map[string]string
 	// saved has the settings that user variables hold.
@@ -30,6 +31,8 @@ type Session struct {
 	timeout     time.Duration
 	transaction *transaction
 	grouping    bool
+	named       map[string]*Named
+	portals     map[string]*Portal
 }
 
 // Client is whoever runs a statement.
@@ -76,8 +79,9 @@ func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
 // Zone returns the session's TimeZone.
 func (s *Session) Zone() *time.Location { return s.zone }
 
-// Close rolls back an open transaction.
+// Close ends the session's cursors, and rolls back an open transaction.
 func (s *Session) Close() {
+	s.closePortals(true)
 	// A closed engine has no stages left to delete, and they go when it next opens.
 	if s.engine.enter() == nil {
 		defer s.engine.users.Done()

@@ -22,7 +22,7 @@ func commandColumns(command ast.Command) ([]types.Column, error) {
 	switch command := command.(type) {
 	case *ast.Show:
 		if command.Name == showAll {
-			return textColumns("name", "setting"), nil
+			return textColumns("name", "setting", "description"), nil
 		}
 		found, err := findSetting(command.Name)
 		return textColumns(found.name), err
@@ -39,10 +39,14 @@ func (x *execution) runShow(command ast.Command) error {
 	switch command := command.(type) {
 	case *ast.Show:
 		if command.Name != showAll {
-			return x.sendText(1, x.Setting(command.Name))
+			value, err := x.showSetting(command.Name)
+			if err != nil {
+				return err
+			}
+			return x.sendText(1, value)
 		}
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			cells = append(cells, settings[key].name, x.Setting(key))
+		for _, status := range x.listSettings() {
+			cells = append(cells, status.name, x.Setting(status.name), status.about)
 		}
 	case *ast.ShowObjects:
 		for _, object := range x.catalog.Objects() {

@@ -104,6 +104,10 @@ func (s *subscription) run() error {
 			return err
 		}
 		s.sent = after
+		snapshot.Release()
+		if err := s.opened(); err != nil {
+			return err
+		}
 	case s.upTo < s.sent:
 		return sqlerr.New(sqlerr.InvalidParameterValue, "UP TO %d is in the past: the subscription would start at %d", s.upTo, s.sent).
 			WithHint("Times are microseconds since 1970. To read past changes, add AFTER.")
@@ -112,7 +116,6 @@ func (s *subscription) run() error {
 			return err
 		}
 	}
-	snapshot.Release()
 	return s.follow()
 }
 
@@ -175,8 +178,17 @@ func (s *subscription) detach() {
 }
 
 func (s *subscription) sendSnapshot(snapshot *dataflow.Snapshot) error {
-	err := readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, s.Snapshot, func(b *batch.Batch) error { return s.sendRows(s.sent, b) })
-	if err != nil {
+	if !s.Snapshot {
+		if err := readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, false, nil); err != nil {
+			return err
+		}
+		snapshot.Release()
+	}
+	err := s.opened()
+	if err == nil && s.Snapshot {
+		err = readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, func(b *batch.Batch) error { return s.sendRows(s.sent, b) })
+	}
+	if snapshot.Release(); err != nil {
 		return err
 	}
 	return s.sendProgress(s.sent)
@@ -217,17 +229,33 @@ func (s *subscription) follow() error {
 		if beat = false; grown == nil {
 			continue
 		}
-		select {
-		case <-s.ctx.Done():
-			return s.ctx.Err()
-		case <-grown:
-		case <-heartbeat:
-			if err := s.engine.tick(s.ctx, progressInterval/2); err != nil {
-				return err
-			}
-			beat = true
+		if beat, err = s.await(grown, heartbeat); err != nil {
+			return err
 		}
 	}
+}
+
+// await returns when there may be more to send, and says whether that is a heartbeat.
+func (s *subscription) await(grown <-chan struct{}, heartbeat <-chan time.Time) (beat bool, err error) {
+	var deadline <-chan time.Time
+	if s.stream != nil {
+		wait, until, err := s.stream.caughtUp(s.sent)
+		if !wait {
+			return false, err
+		}
+		if !until.IsZero() {
+			deadline = time.After(time.Until(until))
+		}
+	}
+	select {
+	case <-s.ctx.Done():
+		return false, s.ctx.Err()
+	case <-heartbeat:
+		return true, s.engine.tick(s.ctx, progressInterval/2)
+	case <-grown:
+	case <-deadline:
+	}
+	return false, nil
 }
 
 func (s *subscription) sendEntries(entries []logEntry) error {

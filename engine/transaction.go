@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -27,8 +26,6 @@ type transaction struct {
 	writes   []*pendingWrite
 	// restarted has the sequences that TRUNCATE has restarted, which count here until COMMIT.
 	restarted map[catalog.ID]*counter
-	// settings are those to go back to on rollback.
-	settings map[string]string
 	// undo and endings have what onRollback and onEnd were given.
 	undo, endings []func()
 }
@@ -95,13 +92,17 @@ var endOfGroup = &ast.Transaction{Action: ast.Commit}
 
 // joinGroup begins or commits the group's transaction, as the statement needs.
 func (x *execution) joinGroup() error {
+	if x.stream != nil {
+		return nil
+	}
 	switch x.Statement.(type) {
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom:
+	case *ast.Prepare, *ast.Execute, *ast.Deallocate, *ast.Discard, *ast.Fetch, *ast.Close, *portalStep:
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom, *ast.Set, *ast.Declare:
 		if x.grouping && x.transaction == nil {
 			x.begin(false)
 			x.transaction.implicit = true
 		}
-	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Set, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction, *ast.Nothing:
+	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction, *ast.Nothing:
 	default:
 		if t := x.transaction; t != nil && t.implicit && (x.Copy == nil || x.Subscribes) {
 			_, err := x.finish(true)
@@ -112,7 +113,7 @@ func (x *execution) joinGroup() error {
 }
 
 func (s *Session) begin(readOnly bool) {
-	s.transaction = &transaction{began: s.engine.now(), readOnly: readOnly, settings: maps.Clone(s.settings)}
+	s.transaction = &transaction{began: s.engine.now(), readOnly: readOnly}
 }
 
 func (s *Session) endTransaction() {
@@ -185,7 +186,6 @@ func (x *execution) finish(commit bool) (tag string, err error) {
 			return string(ast.Commit), nil
 		}
 	}
-	x.restoreSettings(x.transaction.settings)
 	return string(ast.Rollback), err
 }
 

@@ -45,12 +45,10 @@ type connection struct {
 	broken error
 
 	session *engine.Session
-	// reported has the settings as the client last heard them.
-	reported   map[string]string
-	statements map[string]*statement
-	portals    map[string]*portal
 	// skipping says that an extended query has failed, and Sync is awaited.
 	skipping bool
+	// idle says that nothing has come since ReadyForQuery.
+	idle bool
 
 	mutex  sync.Mutex
 	cancel context.CancelFunc
@@ -59,7 +57,6 @@ type connection struct {
 func newConnection(s *Server, id uint32, socket net.Conn) *connection {
 	c := &connection{
 		server: s, id: id, socket: socket, reader: bufio.NewReader(socket),
-		reported: map[string]string{}, statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
 	_, _ = rand.Read(c.secret[:]) // It never fails.
 	c.backend = pgproto3.NewBackend(c.reader, io.Discard)
@@ -123,9 +120,24 @@ func (c *connection) receive() (pgproto3.FrontendMessage, error) {
 // errDisconnected is not an end of file, so that cut-off COPY data is never taken for whole.
 var errDisconnected = errors.New("the client has disconnected")
 
+// awaitNext is receive, within the session's limit on idling if the client has been asked for a query.
+func (c *connection) awaitNext() (pgproto3.FrontendMessage, error) {
+	limit, exceeded := c.session.IdleLimit()
+	idle := c.idle
+	if c.idle = false; limit == 0 || !idle {
+		return c.receive()
+	}
+	timer := time.AfterFunc(limit, func() { _ = c.socket.SetReadDeadline(time.Now()) })
+	message, err := c.receive()
+	if !timer.Stop() {
+		return nil, exceeded
+	}
+	return message, err
+}
+
 // handleNext handles one message. An error ends the connection.
 func (c *connection) handleNext() error {
-	message, err := c.receive()
+	message, err := c.awaitNext()
 	if err != nil {
 		return err
 	}
@@ -183,18 +195,13 @@ func (c *connection) ready() {
 	if c.broken != nil {
 		return
 	}
-	for _, name := range engine.ReportedSettings {
-		value := c.session.Setting(name)
-		if heard, ok := c.reported[name]; !ok || heard != value {
-			c.reported[name] = value
-			c.send(&pgproto3.ParameterStatus{Name: name, Value: value})
-		}
-	}
+	c.session.ReportSettings(func(name, value string) { c.send(&pgproto3.ParameterStatus{Name: name, Value: value}) })
 	status := c.session.TransactionStatus()
 	if status == 'I' {
-		clear(c.portals)
+		c.session.ClosePortals()
 	}
 	c.send(&pgproto3.ReadyForQuery{TxStatus: status})
+	c.idle = true
 	_ = c.flush()
 }
 
@@ -203,6 +210,7 @@ func response(severity string, e *sqlerr.Error, sql string) *pgproto3.ErrorRespo
 	r := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
+		SchemaName: e.About.Schema, TableName: e.About.Table, ColumnName: e.About.Column, ConstraintName: e.About.Constraint, Routine: e.About.Routine,
 	}
 	if e.Position > 0 && e.Position <= len(sql)+1 {
 		r.Position = int32(utf8.RuneCountInString(sql[:e.Position-1]) + 1)

@@ -98,3 +98,5 @@ func (r *results) appendCopyData(dst []byte, b *batch.Batch, row int, zone *time
 	}
 	return finishMessage(append(dst, '\n'))
 }
+
+func (r *results) endCopyOut() { r.send(&pgproto3.CopyDone{}) }

@@ -6,26 +6,18 @@ import (
 	"errors"
 	"os"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgproto3"
-
-	"github.com/freshet-db/freshet/engine"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // watchAfter is how long a statement runs before its connection is watched for a hang-up.
 const watchAfter = 200 * time.Millisecond
 
-// execute runs a statement and returns its tag. A cancel request, a dropped
+// execute runs a statement for r and returns its tag. A cancel request, a dropped
 // connection or Close ends it.
-func (c *connection) execute(prepared *engine.Prepared, parameters []types.Value, r *results) (string, error) {
-	if name, ok := engine.Deallocates(prepared.Statement); ok {
-		return c.deallocate(name)
-	}
+func (c *connection) execute(r *results, run func(context.Context) (string, error)) (string, error) {
 	ctx, cancel := c.cancellable()
 	defer cancel()
 	r.ctx, r.stopWatching = ctx, c.watchForHangUp(cancel)
-	tag, err := c.session.Execute(ctx, prepared, parameters, r)
+	tag, err := run(ctx)
 	if r.stopWatching(); r.stopCopy != nil {
 		r.stopCopy()
 	}
@@ -33,7 +25,7 @@ func (c *connection) execute(prepared *engine.Prepared, parameters []types.Value
 		return "", err
 	}
 	if r.begin(); r.copy != nil {
-		c.send(&pgproto3.CopyDone{})
+		r.endCopyOut()
 	}
 	return tag, nil
 }
@@ -83,14 +75,4 @@ func (c *connection) watchForHangUp(hungUp func()) (stop func()) {
 		}
 		stopped = true
 	}
-}
-
-func (c *connection) deallocate(name string) (string, error) {
-	if name == "" {
-		clear(c.statements)
-		return "DEALLOCATE ALL", nil
-	}
-	_, err := c.statement(name)
-	delete(c.statements, name)
-	return "DEALLOCATE", err
 }

@@ -1,9 +1,8 @@
 package pgwire
 
 import (
+	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -11,25 +10,6 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
-
-// statement is the result of Parse.
-type statement struct {
-	sql string
-	// prepared is nil for an empty query.
-	prepared *engine.Prepared
-}
-
-// portal is the result of Bind.
-type portal struct {
-	*statement
-	parameters []types.Value
-	// binary says which result columns are wanted in binary.
-	binary []bool
-	ran    bool
-	// rest has the rows beyond those that Execute asked for, as messages.
-	rest []byte
-	tag  string
-}
 
 // extended handles a message of the extended query protocol.
 func (c *connection) extended(message pgproto3.FrontendMessage) {
@@ -43,15 +23,15 @@ func (c *connection) extended(message pgproto3.FrontendMessage) {
 	case *pgproto3.Describe:
 		err = c.describe(message)
 	case *pgproto3.Execute:
-		var p *portal
-		if p, err = c.portal(message.Portal); err == nil {
-			sql, err = p.sql, c.executePortal(p, int64(int32(message.MaxRows)))
+		var p *engine.Portal
+		if p, err = c.session.Portal(message.Portal); err == nil {
+			sql, err = p.SQL, c.executePortal(p, int64(int32(message.MaxRows)))
 		}
 	case *pgproto3.Close:
 		if message.ObjectType == 'S' {
-			delete(c.statements, message.Name)
+			c.session.Forget(message.Name)
 		} else {
-			delete(c.portals, message.Name)
+			c.session.ClosePortal(message.Name)
 		}
 		c.send(&pgproto3.CloseComplete{})
 	default:
@@ -68,9 +48,7 @@ func (c *connection) extended(message pgproto3.FrontendMessage) {
 
 func (c *connection) parse(message *pgproto3.Parse) error {
 	if message.Name == "" {
-		delete(c.statements, "")
-	} else if c.statements[message.Name] != nil {
-		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", message.Name)
+		c.session.Forget("")
 	}
 	parsed, err := c.session.Parse(message.Query)
 	if err != nil {
@@ -79,17 +57,19 @@ func (c *connection) parse(message *pgproto3.Parse) error {
 	if len(parsed) > 1 {
 		return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
 	}
-	s := &statement{sql: message.Query}
+	s := &engine.Named{SQL: message.Query}
 	if len(parsed) == 1 {
 		parameters, err := parameterTypes(message.ParameterOIDs)
 		if err != nil {
 			return err
 		}
-		if s.prepared, err = c.session.Prepare(parsed[0], parameters); err != nil {
+		if s.Prepared, err = c.session.Prepare(parsed[0], parameters); err != nil {
 			return err
 		}
 	}
-	c.statements[message.Name] = s
+	if err := c.session.Remember(message.Name, s); err != nil {
+		return err
+	}
 	c.send(&pgproto3.ParseComplete{})
 	return nil
 }
@@ -107,52 +87,45 @@ func parameterTypes(oids []uint32) ([]types.Type, error) {
 	return parameters, nil
 }
 
-func (c *connection) statement(name string) (*statement, error) {
-	if s := c.statements[name]; s != nil {
-		return s, nil
+// statement returns a prepared statement as it would run now, as a portal that has no parameters yet.
+func (c *connection) statement(name string) (p *engine.Portal, parameters []types.Type, err error) {
+	named, err := c.session.Recall(name)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil, sqlerr.New(sqlerr.InvalidSQLStatementName, "prepared statement %q does not exist", name)
-}
-
-func (c *connection) portal(name string) (*portal, error) {
-	if p := c.portals[name]; p != nil {
-		return p, nil
+	if p = (&engine.Portal{SQL: named.SQL}); named.Prepared == nil {
+		return p, nil, nil
 	}
-	return nil, sqlerr.New(sqlerr.InvalidCursorName, "portal %q does not exist", name)
-}
-
-func (s *statement) parameterTypes() []types.Type {
-	if s.prepared == nil {
-		return nil
+	if p.Prepared, err = c.session.Revalidate(named.Prepared); err != nil {
+		return nil, nil, err
 	}
-	return s.prepared.Parameters
-}
-
-// returnsRows is false for COPY, whose rows are not a result.
-func (s *statement) returnsRows() bool {
-	return s.prepared != nil && s.prepared.ReturnsRows && s.prepared.Copy == nil
+	return p, p.Prepared.Parameters, nil
 }
 
 func (c *connection) bind(message *pgproto3.Bind) error {
-	s, err := c.statement(message.PreparedStatement)
+	p, parameters, err := c.statement(message.PreparedStatement)
 	if err != nil {
 		return err
 	}
-	if message.DestinationPortal != "" && c.portals[message.DestinationPortal] != nil {
-		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", message.DestinationPortal)
-	}
-	p := &portal{statement: s}
-	if p.parameters, err = c.decodeParameters(message, s.parameterTypes()); err != nil {
+	if p.Parameters, err = c.decodeParameters(message, parameters); err != nil {
 		return err
 	}
-	if s.returnsRows() {
-		if p.binary, err = binaryFormats(message.ResultFormatCodes, len(s.prepared.Columns)); err != nil {
+	if p.ReturnsRows() {
+		if p.Binary, err = binaryFormats(message.ResultFormatCodes, len(p.Prepared.Columns)); err != nil {
 			return err
 		}
 	}
-	c.portals[message.DestinationPortal] = p
-	c.send(&pgproto3.BindComplete{})
-	return nil
+	if name := message.DestinationPortal; name == "" {
+		err = c.session.Bind(c.server.ctx, name, p, nil)
+	} else {
+		// This one may have to wait for its sources.
+		r := &results{connection: c}
+		_, err = c.execute(r, func(ctx context.Context) (string, error) { return "", c.session.Bind(ctx, name, p, r) })
+	}
+	if err == nil {
+		c.send(&pgproto3.BindComplete{})
+	}
+	return err
 }
 
 func (c *connection) decodeParameters(message *pgproto3.Bind, wanted []types.Type) ([]types.Value, error) {
@@ -199,12 +172,13 @@ func binaryFormats(codes []int16, count int) ([]bool, error) {
 }
 
 func (c *connection) describe(message *pgproto3.Describe) (err error) {
-	p := &portal{}
+	var p *engine.Portal
+	var parameters []types.Type
 	if message.ObjectType == 'P' {
-		p, err = c.portal(message.Name)
-	} else if p.statement, err = c.statement(message.Name); err == nil {
+		p, err = c.session.Portal(message.Name)
+	} else if p, parameters, err = c.statement(message.Name); err == nil {
 		description := &pgproto3.ParameterDescription{}
-		for _, t := range p.parameterTypes() {
+		for _, t := range parameters {
 			description.ParameterOIDs = append(description.ParameterOIDs, t.OID())
 		}
 		c.send(description)
@@ -212,8 +186,8 @@ func (c *connection) describe(message *pgproto3.Describe) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.returnsRows() {
-		c.send(rowDescription(p.prepared.Columns, p.binary))
+	if p.ReturnsRows() {
+		c.send(rowDescription(p.Prepared.Columns, p.Binary))
 	} else {
 		c.send(&pgproto3.NoData{})
 	}
@@ -221,56 +195,27 @@ func (c *connection) describe(message *pgproto3.Describe) (err error) {
 }
 
 // executePortal sends up to limit rows, or all if that is not positive.
-func (c *connection) executePortal(p *portal, limit int64) (err error) {
-	switch {
-	case p.prepared == nil:
+func (c *connection) executePortal(p *engine.Portal, limit int64) (err error) {
+	if p.Prepared == nil {
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
-	case p.ran && c.session.TransactionStatus() == 'E':
-		return engine.ErrTransactionFailed
-	case p.ran && !p.returnsRows():
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the portal has already been run")
-	case limit > 0 && p.prepared.Subscribes && p.returnsRows():
-		return sqlerr.Unsupported("a row limit on SUBSCRIBE").WithHint("Fetch all of its rows: they are sent as they come.")
-	case !p.ran:
-		r := &results{connection: c, columns: p.prepared.Columns, binary: p.binary, copy: p.prepared.Copy}
-		if limit > 0 && p.returnsRows() {
-			r.held = &p.rest
-		}
-		if p.ran = true; p.prepared.Writes {
-			// Only what comes next tells whether the write stands alone. The client awaits no answer before it.
-			if c.peeked, err = c.receive(); err != nil {
-				return err
-			}
-			_, alone := c.peeked.(*pgproto3.Sync)
-			c.session.Group(!alone)
-		}
-		if p.tag, err = c.execute(p.prepared, p.parameters, r); err != nil {
-			p.rest = nil
+	}
+	if p.Prepared.Writes {
+		// Only what comes next tells whether the write stands alone. The client awaits no answer before it.
+		if c.peeked, err = c.receive(); err != nil {
 			return err
 		}
-		if r.held == nil {
-			c.send(&pgproto3.CommandComplete{CommandTag: []byte(p.tag)})
-			return nil
-		}
+		_, alone := c.peeked.(*pgproto3.Sync)
+		c.session.Group(!alone)
 	}
-	var sent int64
-	for ; len(p.rest) > 0 && (limit <= 0 || sent < limit); sent++ {
-		length := messageLength(p.rest)
-		c.out, p.rest = append(c.out, p.rest[:length]...), p.rest[length:]
-	}
-	if limit > 0 && sent == limit {
+	r := &results{connection: c, columns: p.Prepared.Columns, binary: p.Binary, copy: p.Prepared.Copy}
+	tag, err := c.execute(r, func(ctx context.Context) (string, error) { return c.session.Resume(ctx, p, limit, r) })
+	switch {
+	case err != nil:
+	case tag == "":
 		c.send(&pgproto3.PortalSuspended{})
-	} else {
-		c.send(&pgproto3.CommandComplete{CommandTag: []byte(withRowCount(p.tag, sent))})
+	default:
+		c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
 	}
-	return nil
-}
-
-// withRowCount makes a SELECT's tag count only the rows of the last Execute.
-func withRowCount(tag string, rows int64) string {
-	if strings.HasPrefix(tag, "SELECT ") {
-		return "SELECT " + strconv.FormatInt(rows, 10)
-	}
-	return tag
+	return err
 }

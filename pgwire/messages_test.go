@@ -2,12 +2,11 @@ package pgwire
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-
-	"github.com/freshet-db/freshet/internal/testserver"
 )
 
 type messages = []pgproto3.FrontendMessage
@@ -28,6 +27,8 @@ func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
 			return strings.Join(append(answers, string(message.TxStatus)), ", ")
 		case *pgproto3.ErrorResponse:
 			answer = message.Code
+		case *pgproto3.NoticeResponse:
+			answer = message.Severity + " " + message.Code
 		case *pgproto3.RowDescription:
 			for _, field := range message.Fields {
 				answer += fmt.Sprintf(" %s:%d:%d:%d", field.Name, field.DataTypeOID, field.TypeModifier, field.Format)
@@ -43,15 +44,37 @@ func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
 	}
 }
 
-func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
+func query(sql string) messages { return messages{&pgproto3.Query{String: sql}} }
+
+// queries has a query for each line.
+func queries(lines string) (sent []messages) {
+	for line := range strings.Lines(strings.TrimSpace(lines)) {
+		sent = append(sent, query(strings.TrimSpace(line)))
+	}
+	return sent
+}
+
+// PostgreSQL describes rows before it runs a query, and Freshet once it has one.
+var describedInVain = regexp.MustCompile(`RowDescription[^,]*, (\d\w{4}, )`)
+
+// compare requires the same answers of both servers.
+func compare(t *testing.T, conversation []messages) {
+	t.Helper()
 	url, _ := serve(t)
-	ours, theirs := connect(t, url).PgConn().Frontend(), connect(t, testserver.Postgres(t)).PgConn().Frontend()
-	query := func(sql string) messages { return messages{&pgproto3.Query{String: sql}} }
+	ours, theirs := connect(t, url).PgConn().Frontend(), connect(t, postgres(t)).PgConn().Frontend()
+	for i, sent := range conversation {
+		if got, want := exchange(t, ours, sent), exchange(t, theirs, sent); got != want && got != describedInVain.ReplaceAllString(want, "$1") {
+			t.Errorf("%d: %+v:\n got %.1000s\nwant %.1000s", i, sent[0], got, want)
+		}
+	}
+}
+
+func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
 	bind := func(statement, parameter string) *pgproto3.Bind {
 		return &pgproto3.Bind{PreparedStatement: statement, Parameters: [][]byte{[]byte(parameter)}, ResultFormatCodes: []int16{1, 0}}
 	}
 	execute, sync := &pgproto3.Execute{}, &pgproto3.Sync{}
-	for _, sent := range []messages{
+	compare(t, []messages{
 		query(" ; "),
 		query("CREATE TABLE t (n int PRIMARY KEY, s varchar(3))"),
 		query("INSERT INTO t VALUES (1, 'a'), (2, NULL); INSERT INTO t VALUES (3, 'c'); SELECT * FROM t WHERE n > 5"),
@@ -85,11 +108,5 @@ func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
 		query("SELECT * FROM t ORDER BY n"),
 		query("DEALLOCATE s"),
 		{&pgproto3.Close{ObjectType: 'S', Name: "s"}, bind("s", "1"), sync},
-	} {
-		got, want := exchange(t, ours, sent), exchange(t, theirs, sent)
-		// PostgreSQL describes rows before it runs a query, and Freshet once it has one.
-		if want = strings.Replace(want, "RowDescription ?column?:23:-1:0, 22012", "22012", 1); got != want {
-			t.Errorf("%+v:\n got %s\nwant %s", sent[0], got, want)
-		}
-	}
+	})
 }

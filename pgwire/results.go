@@ -15,9 +15,6 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// maxHeldSize bounds the rows that a portal keeps for a later Execute.
-const maxHeldSize = 1 << 30
-
 // results is the engine.Client of one statement.
 type results struct {
 	*connection
@@ -28,9 +25,7 @@ type results struct {
 	copy *types.CopyFormat
 	// describes says that the rows need a description first.
 	describes bool
-	// held takes the rows in place of the client, if it is set.
-	held  *[]byte
-	begun bool
+	begun     bool
 
 	ctx          context.Context
 	stopWatching func()
@@ -57,7 +52,7 @@ func (r *results) begin() {
 		return
 	}
 	if r.begun = true; r.describes {
-		r.send(rowDescription(r.columns, nil))
+		r.send(rowDescription(r.columns, r.binary))
 	}
 	if r.copy != nil {
 		r.beginCopyOut()
@@ -90,12 +85,6 @@ func (r *results) Rows(b *batch.Batch) error {
 }
 
 func (r *results) addRow() error {
-	if r.held != nil {
-		if *r.held = append(*r.held, r.row...); len(*r.held) > maxHeldSize {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result fetched in parts is larger than %d GiB", maxHeldSize>>30).WithHint("Fetch it without a row limit, or with COPY.")
-		}
-		return nil
-	}
 	if r.out = append(r.out, r.row...); len(r.out) < flushSize {
 		return nil
 	}
@@ -125,9 +114,6 @@ func finishMessage(message []byte) []byte {
 	binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1))
 	return message
 }
-
-// messageLength returns the size of the first of some messages.
-func messageLength(messages []byte) int { return 1 + int(binary.BigEndian.Uint32(messages[1:])) }
 
 // Flush implements engine.Client.
 func (r *results) Flush() error {

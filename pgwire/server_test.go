@@ -17,7 +17,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/freshet-db/freshet/engine"
-	"github.com/freshet-db/freshet/internal/testserver"
 )
 
 func must(t *testing.T, err error) {
@@ -167,7 +166,7 @@ func TestLoggingInAsSomeoneElseSaysWhoToBe(t *testing.T) {
 
 func TestCopyReadsAndWritesAsPostgreSQLDoes(t *testing.T) {
 	url, _ := serve(t)
-	conns := []*pgconn.PgConn{connect(t, url).PgConn(), connect(t, testserver.Postgres(t)).PgConn()}
+	conns := []*pgconn.PgConn{connect(t, url).PgConn(), connect(t, postgres(t)).PgConn()}
 	long := strings.Repeat("1,\"two\nlines\"\n", 40_000)
 	for _, c := range []struct{ options, data string }{
 		{"", "1\ta\\tb\\\\\\n\\101\\x41\\q\n2\t\\N\n3\t\n4\tno newline"},

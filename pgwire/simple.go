@@ -1,6 +1,8 @@
 package pgwire
 
 import (
+	"context"
+
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshet-db/freshet/engine"
@@ -14,8 +16,8 @@ var psqlFormat = types.CopyFormat{Delimiter: '\t', Null: `\N`}
 
 // simpleQuery runs the statements of a Query message until one fails.
 func (c *connection) simpleQuery(sql string) {
-	delete(c.statements, "")
-	delete(c.portals, "")
+	c.session.Forget("")
+	c.session.ClosePortal("")
 	statements, err := c.session.Parse(sql)
 	if err != nil {
 		c.sendError(err, sql)
@@ -51,10 +53,10 @@ func (c *connection) simpleStatement(parsed engine.Statement) (string, error) {
 	if len(prepared.Parameters) > 0 {
 		return "", sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(prepared.Parameters))
 	}
-	r := &results{connection: c, columns: prepared.Columns, copy: prepared.Copy}
+	r := &results{connection: c, columns: prepared.Columns, binary: prepared.Binary, copy: prepared.Copy}
 	if prepared.Subscribes && r.copy == nil && c.session.Setting("application_name") == "psql" {
 		r.copy = &psqlFormat
 	}
 	r.describes = prepared.ReturnsRows && r.copy == nil
-	return c.execute(prepared, nil, r)
+	return c.execute(r, func(ctx context.Context) (string, error) { return c.session.Execute(ctx, prepared, nil, r) })
 }

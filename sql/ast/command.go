@@ -68,7 +68,7 @@ func (n Name) String() string {
 // "schema", "function" or "type".
 type ObjectKind string
 
-// Command is a statement that needs no plan. They are the types in this file.
+// Command is a statement that needs no plan. They are the types in this file and in cursor.go.
 type Command interface {
 	Statement
 	command()
@@ -93,6 +93,8 @@ type Set struct {
 	// Default is set by TO DEFAULT and by RESET.
 	Default bool
 	Reset   bool
+	// Local limits the change to the transaction.
+	Local bool
 }
 
 // Show is SHOW of a setting, whose Name is in lower case, or of "all".
@@ -134,6 +136,38 @@ type Refresh struct {
 	Name Name
 }
 
+// Prepare is PREPARE name AS.
+type Prepare struct {
+	Source
+	Name       string
+	Parameters []TypeName
+	Statement  Statement
+}
+
+// Execute runs a prepared statement.
+type Execute struct {
+	Source
+	Name      string
+	Arguments []Expr
+}
+
+// Discard is DISCARD.
+type Discard struct {
+	Source
+	What Discarded
+}
+
+// Discarded is what a Discard drops, as its command tag has it.
+type Discarded string
+
+// What can be discarded.
+const (
+	DiscardAll       Discarded = "ALL"
+	DiscardPlans     Discarded = "PLANS"
+	DiscardSequences Discarded = "SEQUENCES"
+	DiscardTemporary Discarded = "TEMP"
+)
+
 // Deallocate drops a prepared statement, or all of them if Name is empty.
 type Deallocate struct {
 	Source
@@ -165,5 +199,8 @@ func (*ShowCreate) command()  {}
 func (*Sync) command()        {}
 func (*Pause) command()       {}
 func (*Refresh) command()     {}
+func (*Prepare) command()     {}
+func (*Execute) command()     {}
+func (*Discard) command()     {}
 func (*Deallocate) command()  {}
 func (*Transaction) command() {}

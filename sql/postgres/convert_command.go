@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -9,8 +10,7 @@ import (
 )
 
 func (c *converter) set(s *pg.VariableSetStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.IsLocal, nowhere, "SET LOCAL")
-	set := &ast.Set{Source: source, Name: strings.ToLower(s.Name)}
+	set := &ast.Set{Source: source, Name: strings.ToLower(s.Name), Local: s.IsLocal}
 	switch s.Kind {
 	case pg.VariableSetKind_VAR_SET_VALUE:
 		values := each(s.Args, c.settingValue)
@@ -45,7 +45,20 @@ func (c *converter) settingValue(node *pg.Node) string {
 	if constant := node.GetAConst(); constant != nil {
 		return c.literal(constant).Text
 	}
-	c.refuse(nowhere, "SET to an interval or an expression")
+	// The grammar has no other cast here than that of SET TIME ZONE INTERVAL.
+	if cast := node.GetTypeCast(); cast.GetArg().GetAConst() != nil {
+		text := c.literal(cast.Arg.GetAConst()).Text
+		if _, err := strconv.ParseFloat(text, 64); err == nil && len(cast.TypeName.Typmods) > 0 {
+			const hourAlone = 1 << 10
+			unit := " minutes"
+			if cast.TypeName.Typmods[0].GetAConst().GetIval().GetIval() == hourAlone {
+				unit = " hours"
+			}
+			text += unit
+		}
+		return "interval '" + text + "'"
+	}
+	c.refuse(nowhere, "SET to an expression")
 	return ""
 }
 

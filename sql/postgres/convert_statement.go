@@ -40,8 +40,9 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 		// A view is always fresh and never blocks readers, as CONCURRENTLY asks.
 		c.refuseIf(n.RefreshMatViewStmt.SkipData, nowhere, "WITH NO DATA")
 		return &ast.Refresh{Source: source, Name: c.name(n.RefreshMatViewStmt.Relation)}
-	case *pg.Node_DeallocateStmt:
-		return &ast.Deallocate{Source: source, Name: n.DeallocateStmt.Name}
+	case *pg.Node_PrepareStmt, *pg.Node_ExecuteStmt, *pg.Node_DeallocateStmt, *pg.Node_DiscardStmt, *pg.Node_UnlistenStmt,
+		*pg.Node_DeclareCursorStmt, *pg.Node_FetchStmt, *pg.Node_ClosePortalStmt:
+		return c.sessionCommand(node, source)
 	}
 	return c.definition(node, source)
 }

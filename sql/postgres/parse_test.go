@@ -116,8 +116,7 @@ var refusals = map[string]string{
 	"DROP ROLE s":                                            "DROP ROLE",
 	"EXPLAIN ANALYZE SELECT 1":                               "EXPLAIN ANALYZE",
 	"EXPLAIN (FORMAT json) SELECT 1":                         "FORMAT JSON",
-	"DECLARE c CURSOR FOR SUBSCRIBE v":                       "DECLARE",
-	"SET LOCAL a = 1":                                        "SET LOCAL",
+	"DECLARE c SCROLL CURSOR FOR SUBSCRIBE v":                "SCROLL",
 	"ROLLBACK TO s":                                          "SAVEPOINT",
 	"COMMIT AND CHAIN":                                       "AND CHAIN",
 }

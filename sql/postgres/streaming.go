@@ -13,7 +13,7 @@ import (
 // reported as syntax errors.
 var refusedStatements = []string{
 	"CREATE SECRET", "DROP SECRET", "CREATE OR REPLACE MATERIALIZED VIEW", "CHECK MATERIALIZED VIEW",
-	"EXPLAIN ROW", "EXPLAIN ANALYZE", "DECLARE", "FETCH",
+	"EXPLAIN ROW", "EXPLAIN ANALYZE",
 }
 
 func (p *tokenParser) statement() ast.Statement {
@@ -41,6 +41,10 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return p.subscribe(source)
 	case p.accept("COPY ( SUBSCRIBE"):
 		return p.copySubscribe(source)
+	case p.sees("DECLARE"):
+		return p.declare(source)
+	case p.sees("FETCH"), p.sees("MOVE"):
+		return p.fetch(source)
 	case p.accept("SYNC SOURCE"):
 		return &ast.Sync{Source: source, Name: new(p.name())}
 	case p.accept("SYNC"):

@@ -19,6 +19,15 @@ type Error struct {
 	Where string
 	// Position is the 1-based byte offset in the query text, or 0 if unknown.
 	Position int
+	// About names what the error concerns, for programs to tell errors apart.
+	About About
+}
+
+// About has the names that an error concerns. Any may be empty.
+type About struct {
+	Schema, Table, Column, Constraint string
+	// Routine is PostgreSQL's function that reports the error, where drivers go by that.
+	Routine string
 }
 
 // New returns an error with a formatted message.
@@ -81,6 +90,13 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func (e *Error) WithWhere(format string, args ...any) *Error {
 	changed := *e
 	changed.Where = fmt.Sprintf(format, args...)
+	return &changed
+}
+
+// Concerning returns a copy of e that is about the given names.
+func (e *Error) Concerning(about About) *Error {
+	changed := *e
+	changed.About = about
 	return &changed
 }
 
