@@ -69,7 +69,7 @@ func (c *rowCheck) nullError(column string, b *batch.Batch, row int) error {
 	if c.stored {
 		message = "column %q of relation %q contains null values"
 	}
-	return c.withRow(sqlerr.New(sqlerr.NotNullViolation, message, column, c.table.Name), b, row)
+	return c.withRow(sqlerr.New(sqlerr.NotNullViolation, message, column, c.table.Name).Concerning(sqlerr.About{Schema: c.table.Schema, Table: c.table.Name, Column: column}), b, row)
 }
 
 func (c *rowCheck) checkError(name string, b *batch.Batch, row int) error {
@@ -77,7 +77,7 @@ func (c *rowCheck) checkError(name string, b *batch.Batch, row int) error {
 	if c.stored {
 		err = sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", name, c.table.Name)
 	}
-	return c.withRow(err, b, row)
+	return c.withRow(err.Concerning(aboutConstraint(c.table, name)), b, row)
 }
 
 func (c *rowCheck) withRow(err *sqlerr.Error, b *batch.Batch, row int) error {
@@ -118,7 +118,12 @@ func explainDuplicate(err error, cat *catalog.Catalog, zone *time.Location) erro
 	}
 	owner := cat.ByID(catalog.ID(duplicate.Owner))
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", cmp.Or(owner.KeyName, owner.Name)).
+		Concerning(aboutConstraint(cmp.Or(cat.ByID(owner.On), owner), cmp.Or(owner.KeyName, owner.Name))).
 		WithDetail("Key %s already exists.", describeDuplicate(cat, owner, duplicate.Rows, zone))
+}
+
+func aboutConstraint(table *catalog.Object, name string) sqlerr.About {
+	return sqlerr.About{Schema: table.Schema, Table: table.Name, Constraint: name}
 }
 
 // describeDuplicate names the key of a relation or unique index, with its values in the first of rows.

@@ -74,3 +74,9 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		return x.applyChecked(ep, result.sets)
 	})
 }
+
+// CopiesBinary reports whether the statement is a COPY, in either direction, in the binary format.
+func (p *Prepared) CopiesBinary() bool {
+	from, ok := p.planned.(*planner.CopyFrom)
+	return ok && from.Format.Binary || p.Copy != nil && p.Copy.Binary
+}

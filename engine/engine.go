@@ -61,9 +61,10 @@ type Engine struct {
 	options Options
 	store   *storage.Store
 	// graph, apart from its snapshots, belongs to the sequencer.
-	graph     *dataflow.Graph
-	sequencer sequencer
-	sequences sequences
+	graph       *dataflow.Graph
+	sequencer   sequencer
+	sequences   sequences
+	subscribers subscribers
 	// catalog and epoch are those that were last published.
 	catalog atomic.Pointer[catalog.Catalog]
 	epoch   atomic.Int64

@@ -216,10 +216,12 @@ func (t *keyTally) rowsUnder(wanted []int, table, index *catalog.Object, columns
 }
 
 func (t *keyTally) danglingError() *sqlerr.Error {
-	return sqlerr.New(sqlerr.ForeignKeyViolation, "insert or update on table %q violates foreign key constraint %q", t.child.Name, t.key.Name)
+	return sqlerr.New(sqlerr.ForeignKeyViolation, "insert or update on table %q violates foreign key constraint %q", t.child.Name, t.key.Name).
+		Concerning(aboutConstraint(t.child, t.key.Name))
 }
 
 func stillReferenced(key, parent, child *catalog.Object, value string) error {
 	return sqlerr.New(sqlerr.ForeignKeyViolation, "update or delete on table %q violates foreign key constraint %q on table %q", parent.Name, key.Name, child.Name).
+		Concerning(aboutConstraint(child, key.Name)).
 		WithDetail("Key %s is still referenced from table %q.", value, child.Name)
 }

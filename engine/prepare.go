@@ -107,7 +107,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 		p.ReturnsRows, p.Columns = true, statement.Columns
 		p.reads.add(statement.Plan)
 	case *planner.Subscribe:
-		p.ReturnsRows, p.Columns, p.Subscribes = true, subscriptionColumns(statement), true
+		p.ReturnsRows, p.Columns, p.Subscribes = true, statement.Result(), true
 		p.reads.add(livePlan(statement.Live))
 	case *planner.Explain:
 		p.ReturnsRows, p.Columns = true, textColumns("QUERY PLAN")

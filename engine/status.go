@@ -18,6 +18,7 @@ const (
 	sourcesID
 	sinksID
 	commentsID
+	subscriptionsID
 	lastSystemID catalog.ID = 999
 )
 
@@ -42,6 +43,7 @@ var statusTables = []statusTable{
 		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("lag", types.Interval), column("error", types.Text),
 	), (*Engine).fillSinks},
 	{commentsID, "comments", textColumns("kind", "name", "part", "comment"), (*Engine).fillComments},
+	{subscriptionsID, "subscriptions", subscriptionsColumns, (*Engine).fillSubscriptions},
 }
 
 func systemCatalog() *catalog.Catalog {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -35,14 +34,6 @@ func (s *sequencer) newUnnamedID() catalog.ID {
 	return s.lastUnnamed
 }
 
-func subscriptionColumns(s *planner.Subscribe) []types.Column {
-	columns := []types.Column{{Name: "_time", Type: types.Of(types.Int8)}}
-	if s.Progress {
-		columns = append(columns, types.Column{Name: "_progress", Type: types.Of(types.Bool)})
-	}
-	return append(append(columns, types.Column{Name: "_diff", Type: types.Of(types.Int8)}), s.Columns...)
-}
-
 // subscription sends a relation's rows as of one epoch, then its changes.
 type subscription struct {
 	*execution
@@ -53,7 +44,12 @@ type subscription struct {
 	sent, upTo int64
 	// attachedAt is an epoch at which the relation was no error.
 	attachedAt int64
-	rows       int64
+	// after is the epoch up to which the client wants no changes.
+	after int64
+	rows  int64
+	// keys is set with ENVELOPE UPSERT.
+	keys   *keyCounts
+	status *subscriberStatus
 	// out has the leading columns of its own, and borrows the rest.
 	out, leading *batch.Batch
 }
@@ -95,17 +91,13 @@ func (s *subscription) run() error {
 	}
 	defer s.detach()
 	defer snapshot.Release()
+	defer s.list()()
 	switch s.sent, s.attachedAt = snapshot.Epoch(), snapshot.Epoch(); {
 	case resumes && after < since:
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "time %d is older than what %q retains", after, s.Relation.Name).
 			WithDetail("Its changes are kept after time %d.", since).WithHint("Subscribe without AFTER to start from a fresh snapshot.")
 	case resumes:
-		if err := readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, false, nil); err != nil {
-			return err
-		}
-		s.sent = after
-		snapshot.Release()
-		if err := s.opened(); err != nil {
+		if err := s.resume(snapshot, after); err != nil {
 			return err
 		}
 	case s.upTo < s.sent:
@@ -175,139 +167,4 @@ func (s *subscription) detach() {
 		ep.used = true
 		return nil
 	})
-}
-
-func (s *subscription) sendSnapshot(snapshot *dataflow.Snapshot) error {
-	if !s.Snapshot {
-		if err := readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, false, nil); err != nil {
-			return err
-		}
-		snapshot.Release()
-	}
-	err := s.opened()
-	if err == nil && s.Snapshot {
-		err = readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, func(b *batch.Batch) error { return s.sendRows(s.sent, b) })
-	}
-	if snapshot.Release(); err != nil {
-		return err
-	}
-	return s.sendProgress(s.sent)
-}
-
-func (s *subscription) follow() error {
-	var heartbeat <-chan time.Time
-	if s.Progress || s.upTo != math.MaxInt64 {
-		ticker := time.NewTicker(progressInterval)
-		defer ticker.Stop()
-		heartbeat = ticker.C
-	}
-	for beat := false; ; {
-		published := s.engine.epoch.Load()
-		entries, grown, err := s.reader.read(s.sent)
-		if errors.Is(err, errFellBehind) {
-			err = errFellBehind.WithHint("Read faster, or subscribe again for a fresh snapshot.")
-		}
-		if err != nil {
-			return err
-		}
-		if err := s.sendEntries(entries); err != nil {
-			return err
-		}
-		if grown != nil || s.sent >= s.upTo {
-			s.sent = max(s.sent, min(published, s.upTo))
-			if (beat || s.sent >= s.upTo) && (len(entries) == 0 || entries[len(entries)-1].epoch != s.sent) {
-				err = s.sendProgress(s.sent)
-			}
-		}
-		if err == nil {
-			err = s.client.Flush()
-		}
-		if err != nil || s.sent >= s.upTo {
-			return err
-		}
-		s.reader.advance(s.sent)
-		if beat = false; grown == nil {
-			continue
-		}
-		if beat, err = s.await(grown, heartbeat); err != nil {
-			return err
-		}
-	}
-}
-
-// await returns when there may be more to send, and says whether that is a heartbeat.
-func (s *subscription) await(grown <-chan struct{}, heartbeat <-chan time.Time) (beat bool, err error) {
-	var deadline <-chan time.Time
-	if s.stream != nil {
-		wait, until, err := s.stream.caughtUp(s.sent)
-		if !wait {
-			return false, err
-		}
-		if !until.IsZero() {
-			deadline = time.After(time.Until(until))
-		}
-	}
-	select {
-	case <-s.ctx.Done():
-		return false, s.ctx.Err()
-	case <-heartbeat:
-		return true, s.engine.tick(s.ctx, progressInterval/2)
-	case <-grown:
-	case <-deadline:
-	}
-	return false, nil
-}
-
-func (s *subscription) sendEntries(entries []logEntry) error {
-	for _, entry := range entries {
-		if entry.epoch > s.upTo {
-			s.sent = max(s.sent, s.upTo)
-			return nil
-		}
-		if entry.err != nil && entry.epoch > s.attachedAt {
-			return entry.err
-		}
-		if entry.err != nil {
-			// The error has healed since, in an entry that makes up for this one.
-			s.sent = entry.epoch
-			continue
-		}
-		for _, b := range entry.batches {
-			if err := s.sendRows(entry.epoch, b); err != nil {
-				return err
-			}
-		}
-		s.sent = entry.epoch
-		if err := s.sendProgress(s.sent); err != nil {
-			return err
-		}
-	}
-	return s.ctx.Err()
-}
-
-func (s *subscription) sendRows(epoch int64, b *batch.Batch) error {
-	s.leading.Reset()
-	for _, diff := range b.Diffs {
-		if s.Progress {
-			s.leading.AppendValues(1, types.Value{Word: epoch}, types.Value{}, types.Value{Word: diff})
-		} else {
-			s.leading.AppendValues(1, types.Value{Word: epoch}, types.Value{Word: diff})
-		}
-	}
-	copy(s.out.Columns[copy(s.out.Columns, s.leading.Columns):], b.Columns)
-	s.out.Diffs = s.leading.Diffs
-	s.rows += int64(b.Len())
-	return s.client.Rows(s.out)
-}
-
-func (s *subscription) sendProgress(epoch int64) error {
-	if !s.Progress {
-		return nil
-	}
-	values := slices.Repeat([]types.Value{types.Null}, len(s.out.Columns))
-	values[0], values[1] = types.Value{Word: epoch}, types.Value{Word: 1}
-	row := batch.New(s.out.Types())
-	row.AppendValues(1, values...)
-	s.rows++
-	return s.client.Rows(row)
 }

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/sqlerr"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // CopyIn implements engine.Client.
@@ -28,7 +27,8 @@ func (r *results) CopyIn(ctx context.Context, fields int) (io.Reader, error) {
 			_ = r.socket.SetReadDeadline(time.Time{})
 		}
 	}
-	r.send(&pgproto3.CopyInResponse{ColumnFormatCodes: make([]uint16, fields)})
+	format, formats := r.copyFormats(fields)
+	r.send(&pgproto3.CopyInResponse{OverallFormat: format, ColumnFormatCodes: formats})
 	return &copyReader{results: r}, r.flush()
 }
 
@@ -70,33 +70,10 @@ func (r *copyReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (r *results) beginCopyOut() {
-	r.send(&pgproto3.CopyOutResponse{ColumnFormatCodes: make([]uint16, len(r.columns))})
-	if !r.copy.Header {
-		return
+// copyFormats returns the format of the data, and that of each field.
+func (r *results) copyFormats(fields int) (byte, []uint16) {
+	if r.copiesBinary {
+		return pgproto3.BinaryFormat, slices.Repeat([]uint16{pgproto3.BinaryFormat}, fields)
 	}
-	names := &batch.Batch{Columns: make([]types.Vector, len(r.columns))}
-	for i, column := range r.columns {
-		names.Columns[i].Type = types.Of(types.Text)
-		names.Columns[i].AppendBytes([]byte(column.Name))
-	}
-	r.out = append(r.out, r.appendCopyData(nil, names, 0, time.UTC)...)
+	return pgproto3.TextFormat, make([]uint16, fields)
 }
-
-func (r *results) appendCopyData(dst []byte, b *batch.Batch, row int, zone *time.Location) []byte {
-	dst = append(dst, 'd', 0, 0, 0, 0)
-	for i := range b.Columns {
-		if i > 0 {
-			dst = append(dst, r.copy.Delimiter)
-		}
-		if b.Columns[i].IsNull(row) {
-			dst = append(dst, r.copy.Null...)
-			continue
-		}
-		r.value = types.FormatText(r.value[:0], &b.Columns[i], row, zone)
-		dst = r.copy.AppendField(dst, r.value, len(b.Columns))
-	}
-	return finishMessage(append(dst, '\n'))
-}
-
-func (r *results) endCopyOut() { r.send(&pgproto3.CopyDone{}) }

@@ -208,7 +208,7 @@ func (c *connection) executePortal(p *engine.Portal, limit int64) (err error) {
 		_, alone := c.peeked.(*pgproto3.Sync)
 		c.session.Group(!alone)
 	}
-	r := &results{connection: c, columns: p.Prepared.Columns, binary: p.Binary, copy: p.Prepared.Copy}
+	r := c.newResults(p.Prepared, p.Binary)
 	tag, err := c.execute(r, func(ctx context.Context) (string, error) { return c.session.Resume(ctx, p, limit, r) })
 	switch {
 	case err != nil:

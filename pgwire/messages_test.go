@@ -26,7 +26,9 @@ func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
 		case *pgproto3.ReadyForQuery:
 			return strings.Join(append(answers, string(message.TxStatus)), ", ")
 		case *pgproto3.ErrorResponse:
-			answer = message.Code
+			answer = strings.TrimSpace(message.Code + constraintFields(message))
+		case *pgproto3.CopyData:
+			answer = fmt.Sprintf("%q", message.Data)
 		case *pgproto3.NoticeResponse:
 			answer = message.Severity + " " + message.Code
 		case *pgproto3.RowDescription:
@@ -37,11 +39,18 @@ func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
 			answer = fmt.Sprintf("%q", message.Values)
 		case *pgproto3.CommandComplete:
 			answer = string(message.CommandTag)
-		case *pgproto3.ParameterDescription, *pgproto3.ParameterStatus:
+		case *pgproto3.ParameterDescription, *pgproto3.ParameterStatus, *pgproto3.CopyInResponse, *pgproto3.CopyOutResponse:
 			answer = fmt.Sprint(message)
 		}
 		answers = append(answers, answer)
 	}
+}
+
+func constraintFields(e *pgproto3.ErrorResponse) string {
+	if e.TableName == "" {
+		return ""
+	}
+	return fmt.Sprintf(" %q", []string{e.SchemaName, e.TableName, e.ColumnName, e.ConstraintName})
 }
 
 func query(sql string) messages { return messages{&pgproto3.Query{String: sql}} }
@@ -55,7 +64,7 @@ func queries(lines string) (sent []messages) {
 }
 
 // PostgreSQL describes rows before it runs a query, and Freshet once it has one.
-var describedInVain = regexp.MustCompile(`RowDescription[^,]*, (\d\w{4}, )`)
+var describedInVain = regexp.MustCompile(`RowDescription[^,]*, (\d\w{4}[, ])`)
 
 // compare requires the same answers of both servers.
 func compare(t *testing.T, conversation []messages) {
@@ -109,4 +118,18 @@ func TestMessagesAreAnsweredAsPostgreSQLDoes(t *testing.T) {
 		query("DEALLOCATE s"),
 		{&pgproto3.Close{ObjectType: 'S', Name: "s"}, bind("s", "1"), sync},
 	})
+}
+
+func TestViolationsNameWhatTheyConcern(t *testing.T) {
+	compare(t, queries(`
+		CREATE SCHEMA s; CREATE TABLE s.parent (id int PRIMARY KEY, code int UNIQUE NOT NULL CHECK (code > 0))
+		CREATE TABLE child (parent int REFERENCES s.parent, name text); CREATE UNIQUE INDEX named ON child (lower(name))
+		INSERT INTO s.parent VALUES (1, 1); INSERT INTO child VALUES (1, 'a')
+		INSERT INTO s.parent VALUES (1, 2)
+		INSERT INTO s.parent VALUES (2, 1)
+		INSERT INTO s.parent VALUES (2, NULL)
+		UPDATE s.parent SET code = 0
+		INSERT INTO child VALUES (2, 'b')
+		INSERT INTO child VALUES (1, 'A')
+		DELETE FROM s.parent`))
 }

@@ -23,6 +23,9 @@ type results struct {
 	binary []bool
 	// copy is set when rows go as COPY data.
 	copy *types.CopyFormat
+	// copiesBinary says that COPY data, in or out, is binary, and unsent is its header until the first row.
+	copiesBinary bool
+	unsent       string
 	// describes says that the rows need a description first.
 	describes bool
 	begun     bool
@@ -32,6 +35,10 @@ type results struct {
 	// stopCopy is set while a cancellation would interrupt the reading of COPY data.
 	stopCopy   func()
 	row, value []byte
+}
+
+func (c *connection) newResults(prepared *engine.Prepared, binary []bool) *results {
+	return &results{connection: c, columns: prepared.Columns, binary: binary, copy: prepared.Copy, copiesBinary: prepared.CopiesBinary()}
 }
 
 func rowDescription(columns []types.Column, binary []bool) *pgproto3.RowDescription {
@@ -74,6 +81,11 @@ func (r *results) Rows(b *batch.Batch) error {
 		}
 		if len(r.row) > math.MaxInt32 {
 			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is larger than 2 GiB")
+		}
+		if r.unsent != "" {
+			const typeAndLength = 5
+			r.sendCopyData(r.row[typeAndLength:])
+			copies--
 		}
 		for range copies {
 			if err := r.addRow(); err != nil {

@@ -1,19 +1,16 @@
 package pgwire
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/freshet-db/freshet/engine"
@@ -26,8 +23,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func serve(t *testing.T) (url string, s *Server) {
-	e, err := engine.Open(engine.Options{Workers: 2})
+func serve(t *testing.T) (url string, s *Server) { return serveWith(t, engine.Testing{}) }
+
+func serveWith(t *testing.T, varied engine.Testing) (url string, s *Server) {
+	e, err := engine.Open(engine.Options{Workers: 2, Testing: varied})
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -161,58 +160,5 @@ func TestLoggingInAsSomeoneElseSaysWhoToBe(t *testing.T) {
 	conn := connect(t, url+"?max_protocol_version=3.2&options=-c%20TimeZone%3DAsia/Tokyo")
 	if zone := conn.PgConn().ParameterStatus("TimeZone"); zone != "Asia/Tokyo" {
 		t.Errorf("the zone is %q", zone)
-	}
-}
-
-func TestCopyReadsAndWritesAsPostgreSQLDoes(t *testing.T) {
-	url, _ := serve(t)
-	conns := []*pgconn.PgConn{connect(t, url).PgConn(), connect(t, postgres(t)).PgConn()}
-	long := strings.Repeat("1,\"two\nlines\"\n", 40_000)
-	for _, c := range []struct{ options, data string }{
-		{"", "1\ta\\tb\\\\\\n\\101\\x41\\q\n2\t\\N\n3\t\n4\tno newline"},
-		{"", "1\ta\\\nb\n\\.\n2\tignored\n"},
-		{"", "1\ta\r\n2\tb\r\n"},
-		{"", "1\n"},
-		{"", "1\ta\tb\n"},
-		{"", "1\t\xff\n"},
-		{"(DELIMITER '|', NULL 'nil')", "1|a\\|b\nnil|nil\n"},
-		{"(FORMAT csv)", "1,\n2,\"\"\n3,\"a,\"\"b\"\"\r\nc\"\n4,x\"y\"z\n5, \\N\n"},
-		{"(FORMAT csv)", "1,a\n\n"},
-		{"(FORMAT csv)", "1,\"open\n"},
-		{"(FORMAT csv)", long},
-		{"(FORMAT csv)", long + "x,y\n"},
-		{"(FORMAT csv, HEADER, QUOTE '''', ESCAPE '\\', DELIMITER ';', NULL 'NA')", "n;s\n1;'it\\'s \\\\ \\x'\nNA;'NA'\n"},
-	} {
-		var results [2]string
-		for i, conn := range conns {
-			must(t, conn.Exec(t.Context(), "DROP TABLE IF EXISTS t; CREATE TABLE t (n int, s text)").Close())
-			tag, err := conn.CopyFrom(t.Context(), strings.NewReader(c.data), "COPY t FROM STDIN "+c.options)
-			var out bytes.Buffer
-			if failure := (*pgconn.PgError)(nil); errors.As(err, &failure) {
-				out.WriteString(failure.Code + failure.Message)
-			} else {
-				must(t, err)
-			}
-			_, err = conn.CopyTo(t.Context(), &out, "COPY (SELECT * FROM t ORDER BY n) TO STDOUT "+c.options)
-			must(t, err)
-			results[i] = fmt.Sprint(tag, out.String())
-		}
-		if results[0] != results[1] {
-			t.Errorf("%s %.60q:\n got %.200q\nwant %.200q", c.options, c.data, results[0], results[1])
-		}
-	}
-}
-
-func TestATimeoutEndsACopyWhoseClientHasStalled(t *testing.T) {
-	url, _ := serve(t)
-	conn := connect(t, url)
-	_, err := conn.Exec(t.Context(), "CREATE TABLE t (n int); SET statement_timeout = 100")
-	must(t, err)
-	frontend := conn.PgConn().Frontend()
-	if got := exchange(t, frontend, messages{&pgproto3.Query{String: "COPY t FROM STDIN"}, &pgproto3.CopyData{Data: []byte("1\n")}}); got != "CopyInResponse, 57014, I" {
-		t.Fatalf("got %s", got)
-	}
-	if got := exchange(t, frontend, messages{&pgproto3.CopyDone{}, &pgproto3.Query{String: "RESET ALL; TABLE t"}}); !strings.HasSuffix(got, "SELECT 0, I") {
-		t.Fatalf("got %s", got)
 	}
 }

@@ -53,7 +53,7 @@ func (c *connection) simpleStatement(parsed engine.Statement) (string, error) {
 	if len(prepared.Parameters) > 0 {
 		return "", sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(prepared.Parameters))
 	}
-	r := &results{connection: c, columns: prepared.Columns, binary: prepared.Binary, copy: prepared.Copy}
+	r := c.newResults(prepared, prepared.Binary)
 	if prepared.Subscribes && r.copy == nil && c.session.Setting("application_name") == "psql" {
 		r.copy = &psqlFormat
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -22,28 +23,46 @@ func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
 		}
 		return generated
 	})
-	result := &CopyFrom{Write: p.write(table), Fields: fields, Format: p.copyFormat(s.Options)}
+	if p.failed() {
+		return nil
+	}
+	copied := copied{in: true, table: table, fields: table.ColumnNames(fields)}
+	result := &CopyFrom{Write: p.write(table), Fields: fields, Format: p.copyFormat(s.Options, copied)}
 	result.Row, result.InOrder = p.completion(table, fields)
 	return result
 }
 
-func (p *planner) copyFormat(options []ast.Option) types.CopyFormat {
+// copied is what the options of a COPY apply to.
+type copied struct {
+	in bool
+	// table is nil for a query.
+	table  *catalog.Object
+	fields []string
+}
+
+func (p *planner) copyFormat(options []ast.Option, what copied) types.CopyFormat {
 	byName := p.optionsByName(options)
 	format := types.CopyFormat{Delimiter: '\t', Quote: '"', Null: `\N`}
 	if byName["format"].Value == "csv" {
 		format = types.CopyFormat{CSV: true, Delimiter: ',', Quote: '"'}
 	}
+	format.Binary = byName["format"].Value == "binary"
 	for _, option := range options {
+		if format.Binary && (option.Name == "delimiter" || option.Name == "null") {
+			p.Failf(0, sqlerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(option.Name))
+		}
 		if option.Bare && option.Name != "header" && option.Name != "freeze" {
 			p.Failf(option.Position(), sqlerr.SyntaxError, "%s requires a parameter", option.Name)
 		}
-		p.copyOption(&format, option)
+		p.copyOption(&format, option, what)
 	}
 	if format.Escape == 0 {
 		format.Escape = format.Quote
 	}
 	invalid := func(message string, args ...any) { p.Failf(0, sqlerr.InvalidParameterValue, message, args...) }
 	switch {
+	case format.Binary && format.Header:
+		p.Failf(0, sqlerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
 	case format.Delimiter == '\n' || format.Delimiter == '\r':
 		invalid("COPY delimiter cannot be newline or carriage return")
 	case strings.ContainsAny(format.Null, "\r\n"):
@@ -60,7 +79,7 @@ func (p *planner) copyFormat(options []ast.Option) types.CopyFormat {
 	return format
 }
 
-func (p *planner) copyOption(format *types.CopyFormat, option ast.Option) {
+func (p *planner) copyOption(format *types.CopyFormat, option ast.Option, what copied) {
 	character := func(csvOnly bool) byte {
 		if csvOnly && !format.CSV {
 			p.Failf(option.Position(), sqlerr.FeatureNotSupported, "COPY %s available only in CSV mode", option.Name)
@@ -76,16 +95,14 @@ func (p *planner) copyOption(format *types.CopyFormat, option ast.Option) {
 	}
 	switch option.Name {
 	case "format":
-		if option.Value == "binary" {
-			refuse()
-		} else if option.Value != "csv" && option.Value != "text" {
+		if !format.Binary && !format.CSV && option.Value != "text" {
 			p.Failf(option.Position(), sqlerr.InvalidParameterValue, `COPY format "%s" not recognized`, option.Value)
 		}
 	case "header":
-		if strings.EqualFold(option.Value, "match") {
-			refuse()
+		if format.MatchHeader = strings.EqualFold(option.Value, "match"); format.MatchHeader && !what.in {
+			p.Failf(0, sqlerr.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`)
 		}
-		format.Header = p.flag(option)
+		format.Header = format.MatchHeader || p.flag(option)
 	case "delimiter":
 		format.Delimiter = character(false)
 	case "quote":
@@ -95,14 +112,51 @@ func (p *planner) copyOption(format *types.CopyFormat, option ast.Option) {
 	case "null":
 		format.Null = option.Value
 	case "encoding":
-		if !strings.EqualFold(strings.ReplaceAll(option.Value, "-", ""), "utf8") {
+		if name := strings.ToLower(option.Value); !slices.Contains([]string{"utf8", "utf-8", "utf_8", "unicode"}, name) {
 			refuse()
 		}
-	case "freeze", "default", "on_error", "log_verbosity", "force_quote", "force_null", "force_not_null":
+	case "freeze":
+		// Rows never need freezing, so every COPY has what this asks for.
+		p.flag(option)
+	case "force_quote":
+		format.ForceQuote = p.forced(format, option, what)
+	case "force_null":
+		format.ForceNull = p.forced(format, option, what)
+	case "force_not_null":
+		format.ForceNotNull = p.forced(format, option, what)
+	case "default", "on_error", "log_verbosity":
 		refuse()
 	default:
 		p.Failf(option.Position(), sqlerr.SyntaxError, `option "%s" not recognized`, option.Name)
 	}
+}
+
+// forced says for each field whether a FORCE option names it.
+func (p *planner) forced(format *types.CopyFormat, option ast.Option, what copied) []bool {
+	words, direction := strings.ReplaceAll(option.Name, "_", " "), "FROM"
+	if option.Name == "force_quote" {
+		direction = "TO"
+	}
+	switch {
+	case option.Columns == nil && option.Value != "*":
+		p.Failf(option.Position(), sqlerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`, option.Name)
+	case !format.CSV:
+		p.Failf(0, sqlerr.FeatureNotSupported, "COPY %s available only in CSV mode", words)
+	case what.in != (direction == "FROM"):
+		p.Failf(0, sqlerr.FeatureNotSupported, "COPY %s only available using COPY %s", words, direction)
+	}
+	named := slices.Repeat([]bool{option.Columns == nil}, len(what.fields))
+	for _, name := range option.Columns {
+		switch i := slices.Index(what.fields, name); {
+		case i >= 0:
+			named[i] = true
+		case what.table != nil && what.table.Ordinal(name) >= 0:
+			p.Failf(0, sqlerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`, strings.ToUpper(option.Name), name)
+		default:
+			p.Failf(0, sqlerr.UndefinedColumn, `column "%s" does not exist`, name)
+		}
+	}
+	return named
 }
 
 // copyTo leaves a table's generated columns out, so that COPY FROM can read its output.
@@ -119,5 +173,17 @@ func (p *planner) copyTo(s *ast.CopyTo) Statement {
 			rows = &ast.Read{Query: &ast.Query{Body: block}}
 		}
 	}
-	return &CopyTo{Rows: p.statement(rows), Format: p.copyFormat(s.Options)}
+	result, what := &CopyTo{Rows: p.statement(rows)}, copied{}
+	var columns []types.Column
+	switch planned := result.Rows.(type) {
+	case *Query:
+		columns = planned.Columns
+	case *Subscribe:
+		columns = planned.Result()
+	}
+	for _, column := range columns {
+		what.fields = append(what.fields, column.Name)
+	}
+	result.Format = p.copyFormat(s.Options, what)
+	return result
 }

@@ -80,6 +80,10 @@ type Live struct {
 // Subscribe follows changes.
 type Subscribe struct {
 	Live
+	// Label names the relation, and is empty for a query.
+	Label string
+	// Key is that of ENVELOPE UPSERT, as positions in Columns, or nil.
+	Key                []int
 	Snapshot, Progress bool
 	// After and UpTo are bigint, read no column, and may be nil.
 	After, UpTo plan.Expr

@@ -33,12 +33,16 @@ func (p *planner) live(from ast.Collection, reader string) Live {
 }
 
 func (p *planner) subscribe(s *ast.Subscribe) Statement {
-	if s.Envelope.Name != "" {
-		p.Fail(s.Envelope.Position(), sqlerr.Unsupported("SUBSCRIBE with an ENVELOPE"))
+	if name := s.Envelope.Name; (name == "upsert") != (s.Envelope.Key != nil) || name != "" && name != "upsert" && name != "diff" {
+		p.Fail(s.Envelope.Position(), sqlerr.New(sqlerr.SyntaxError, "SUBSCRIBE cannot have this ENVELOPE").
+			WithHint("Write ENVELOPE UPSERT (KEY (column, …)), or leave it out for diffs."))
 	}
 	// The bounds are computed once, so unlike the query they may have parameters.
 	after, upTo := p.RowCount(s.After, "AFTER"), p.RowCount(s.UpTo, "UP TO")
 	result := &Subscribe{Live: p.live(s.From, "a subscription"), Snapshot: after == nil, After: p.scalar(after), UpTo: p.scalar(upTo)}
+	if result.Key = p.key(s.Envelope, result.Columns); s.From.Query == nil && !p.failed() {
+		result.Label = p.Object(s.From.Name).Label()
+	}
 	result.DependsOn = p.Named()
 	p.optionsByName(s.Options)
 	for _, option := range s.Options {
@@ -58,6 +62,19 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 			WithHint("Create a materialized view of the query, and subscribe to that."))
 	}
 	return result
+}
+
+// Result returns the columns that the client is sent, which end with the relation's own.
+func (s *Subscribe) Result() []types.Column {
+	columns := []types.Column{{Name: "_time", Type: types.Of(types.Int8)}}
+	if s.Progress {
+		columns = append(columns, types.Column{Name: "_progress", Type: types.Of(types.Bool)})
+	}
+	change := types.Column{Name: "_diff", Type: types.Of(types.Int8)}
+	if s.Key != nil {
+		change = types.Column{Name: "_op", Type: types.Of(types.Text)}
+	}
+	return append(append(columns, change), s.Columns...)
 }
 
 // connection leaves the options for the connector to check.
@@ -122,15 +139,24 @@ func (p *planner) createSource(s *ast.CreateSource) Build {
 func (p *planner) createSink(s *ast.CreateSink) Build {
 	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
 	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
-	for _, column := range s.Envelope.Key {
-		switch ordinal := sink.Object.Ordinal(column.Name); {
+	sink.Key = p.key(s.Envelope, sink.Columns)
+	return sink
+}
+
+// key returns the positions of an envelope's KEY.
+func (p *planner) key(envelope ast.Envelope, columns []types.Column) (key []int) {
+	for _, column := range envelope.Key {
+		named := func(c types.Column) bool { return c.Name == column.Name }
+		switch ordinal := slices.IndexFunc(columns, named); {
 		case ordinal < 0:
 			p.Failf(column.Position(), sqlerr.UndefinedColumn, `column "%s" named in key does not exist`, column.Name)
-		case slices.Contains(sink.Key, ordinal):
+		case slices.ContainsFunc(columns[ordinal+1:], named):
+			p.Failf(column.Position(), sqlerr.AmbiguousColumn, `column "%s" named in key is ambiguous`, column.Name)
+		case slices.Contains(key, ordinal):
 			p.Failf(column.Position(), sqlerr.DuplicateColumn, `column "%s" appears twice in key`, column.Name)
 		default:
-			sink.Key = append(sink.Key, ordinal)
+			key = append(key, ordinal)
 		}
 	}
-	return sink
+	return key
 }

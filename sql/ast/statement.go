@@ -12,6 +12,8 @@ type Option struct {
 	Value string
 	// Bare is set if no value was given.
 	Bare bool
+	// Columns is a value that lists them. All of them are the Value "*".
+	Columns []string
 }
 
 // CopyFrom is COPY FROM STDIN.

@@ -135,6 +135,10 @@ func (c *converter) option(node *pg.Node) ast.Option {
 		option.Value = strconv.FormatBool(value.Boolean.Boolval)
 	case *pg.Node_TypeName:
 		option.Value = strings.Join(each(value.TypeName.Names, stringOf), ".")
+	case *pg.Node_AStar:
+		option.Value = "*"
+	case *pg.Node_List:
+		option.Columns = each(value.List.Items, stringOf)
 	default:
 		c.refuse(element.Location, "option "+strings.ToUpper(option.Name))
 	}

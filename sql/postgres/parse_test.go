@@ -97,7 +97,6 @@ var refusals = map[string]string{
 	"INSERT INTO t (a[1]) VALUES (1)":                        "subscript",
 	"COPY t FROM '/data.csv'":                                "file on the server",
 	"COPY t FROM STDIN WHERE a":                              "WHERE",
-	"COPY t TO STDOUT (FORCE_QUOTE *)":                       "FORCE_QUOTE",
 	"CREATE TEMP TABLE t (a int)":                            "TEMPORARY",
 	"CREATE TABLE t (a int UNIQUE DEFERRABLE)":               "DEFERRABLE",
 	"CREATE TABLE t (a int, EXCLUDE (a WITH =))":             "EXCLUDE",

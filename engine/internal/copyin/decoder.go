@@ -22,14 +22,20 @@ func (d *decoder) decodeChunk(c chunk) error {
 	d.line = c.linesBefore
 	d.rows.Reset()
 	for data := c.data; len(data) > 0; {
-		end := bytes.IndexByte(data, '\n')
-		if !c.plain || end < 0 {
-			end = d.endOfRow(data)
+		var err error
+		if d.Format.Binary {
+			data, err = d.decodeBinaryRow(data)
+		} else {
+			end := bytes.IndexByte(data, d.newline)
+			if !c.plain || end < 0 {
+				end = d.endOfRow(data)
+			}
+			data, err = data[min(end+1, len(data)):], d.decodeRow(trimReturn(data[:end]), c.plain)
 		}
-		if err := d.decodeRow(trimReturn(data[:end]), c.plain); err != nil {
+		if err != nil {
 			return err
 		}
-		if data = data[min(end+1, len(data)):]; d.rows.Len() == batch.Size || len(data) == 0 && d.rows.Len() > 0 {
+		if d.rows.Len() == batch.Size || len(data) == 0 && d.rows.Len() > 0 {
 			if row, err := d.consume(d.rows); err != nil {
 				return d.at(d.line-d.rows.Len()+row+1, err)
 			}
@@ -48,7 +54,7 @@ func trimReturn(row []byte) []byte {
 
 func (d *decoder) decodeRow(row []byte, plain bool) error {
 	if d.line++; d.line == 1 && d.Format.Header {
-		return nil
+		return d.checkHeader(row)
 	}
 	rest, more := row, len(d.Fields) > 0 || len(row) > 0
 	for i := range d.Fields {
@@ -63,16 +69,19 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 			}
 			f.value = rest[:f.end]
 			f.null = string(f.value) == d.Format.Null
-		case d.Format.CSV:
-			f = d.csvField(rest)
 		default:
-			f = d.textField(rest)
+			f = d.field(rest)
 		}
 		if f.unterminated {
 			return d.badRow(row, "unterminated CSV quoted field")
 		}
 		if more = f.end < len(rest); more {
 			rest = rest[f.end+1:]
+		}
+		if d.Format.ForceNotNull != nil && d.Format.ForceNotNull[i] && f.null {
+			f.null = false
+		} else if d.Format.ForceNull != nil && d.Format.ForceNull[i] {
+			f.null = string(f.value) == d.Format.Null
 		}
 		if f.null {
 			d.rows.Columns[i].AppendNull()
@@ -87,12 +96,39 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 	return nil
 }
 
+// checkHeader compares the names, if that has been asked for.
+func (d *decoder) checkHeader(row []byte) error {
+	if !d.Format.MatchHeader {
+		return nil
+	}
+	var names []field
+	for rest, more := row, true; more; {
+		f := d.field(rest)
+		if more = f.end < len(rest); more {
+			rest = rest[f.end+1:]
+		}
+		f.value = bytes.Clone(f.value)
+		names = append(names, f)
+	}
+	if len(names) != len(d.Fields) {
+		return d.badRow(row, "wrong number of fields in header line: got %d, expected %d", len(names), len(d.Fields))
+	}
+	for i, name := range names {
+		if want := d.Fields[i].Name; name.null {
+			return d.badRow(row, `column name mismatch in header line field %d: got null value ("%s"), expected "%s"`, i+1, d.Format.Null, want)
+		} else if string(name.value) != want {
+			return d.badRow(row, `column name mismatch in header line field %d: got "%s", expected "%s"`, i+1, excerpt(name.value), want)
+		}
+	}
+	return nil
+}
+
 func (s *Stream) at(line int, err error) error {
 	return sqlerr.From(err).WithWhere("COPY %s, line %d", s.Table, line)
 }
 
 func (d *decoder) badRow(row []byte, format string, args ...any) error {
-	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...).WithWhere("COPY %s, line %d: \"%s\"", d.Table, d.line, excerpt(row))
+	return malformed(format, args...).WithWhere("COPY %s, line %d: \"%s\"", d.Table, d.line, excerpt(row))
 }
 
 func excerpt(data []byte) string {

@@ -1,3 +1,3 @@
-// Package copyin decodes the data of COPY FROM STDIN, in PostgreSQL's text and
-// CSV formats, straight into vectors. Start with stream.go.
+// Package copyin decodes the data of COPY FROM STDIN, in PostgreSQL's text, CSV
+// and binary formats, straight into vectors. Start with stream.go.
 package copyin

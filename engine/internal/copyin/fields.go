@@ -18,7 +18,7 @@ func (s *Stream) endOfRow(data []byte) int {
 			i++
 		case s.Format.CSV && c == s.Format.Quote:
 			quoted = !quoted
-		case c == '\n' && !quoted:
+		case c == s.newline && !quoted:
 			return i
 		}
 	}
@@ -28,6 +28,13 @@ func (s *Stream) endOfRow(data []byte) int {
 // escapes reports whether, inside quotes, data[i] escapes the byte after it.
 func (s *Stream) escapes(data []byte, i int) bool {
 	return data[i] == s.Format.Escape && i+1 < len(data) && (data[i+1] == s.Format.Quote || data[i+1] == s.Format.Escape)
+}
+
+func (d *decoder) field(row []byte) field {
+	if d.Format.CSV {
+		return d.csvField(row)
+	}
+	return d.textField(row)
 }
 
 func (d *decoder) csvField(row []byte) field {

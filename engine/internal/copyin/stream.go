@@ -3,7 +3,6 @@ package copyin
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -27,6 +26,8 @@ type Stream struct {
 	Table  string
 	Fields []types.Column
 	Zone   *time.Location
+	// newline ends a row. It is set before the first chunk is cut.
+	newline byte
 }
 
 // Consumer is lent batches of rows, in no order, and names the row that it fails on.
@@ -60,6 +61,11 @@ func (f *failure) note(linesBefore int, err error) (failed bool) {
 // Decode reads data to its end and decodes it on so many goroutines, each with a
 // consumer of its own. It stops at an error, and returns the earliest.
 func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newConsumer func() Consumer) error {
+	if s.Format.Binary {
+		if err := readBinaryHeader(data); err != nil {
+			return err
+		}
+	}
 	var first failure
 	var done sync.WaitGroup
 	chunks, spare := make(chan chunk, workers), make(chan []byte, 2*workers+1)
@@ -91,11 +97,14 @@ func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool)
 	buffer := make([]byte, 0, chunkSize)
 	for {
 		n, err := io.ReadFull(data, buffer[len(buffer):cap(buffer)])
-		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		atEnd := isEnd(err)
 		if err != nil && !atEnd {
 			return lines, err
 		}
 		buffer = buffer[:len(buffer)+n]
+		if s.newline == 0 {
+			s.chooseNewline(buffer)
+		}
 		c, rows, marked := s.wholeRows(buffer, atEnd)
 		rest := buffer[len(c.data):]
 		if len(rest) >= maxRowSize {
@@ -111,23 +120,39 @@ func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool)
 		}
 		buffer = append(buffer, rest...)
 		c.linesBefore, lines = lines, lines+rows
-		if !take(c) || atEnd {
+		if !take(c) || atEnd && !marked {
 			return lines, nil
 		}
 		if marked {
-			_, err := io.Copy(io.Discard, data)
+			more, err := io.Copy(io.Discard, data)
+			if err == nil && s.Format.Binary && int(more)+len(buffer) > len(types.CopyTrailer) {
+				err = s.at(lines+1, malformed("received copy data after EOF marker"))
+			}
 			return lines, err
 		}
 	}
 }
 
+// chooseNewline takes a carriage return for it if those, and no line feeds, end rows in the first data.
+func (s *Stream) chooseNewline(data []byte) {
+	if s.newline = '\n'; s.Format.Binary || s.endOfRow(data) < len(data) {
+		return
+	}
+	if s.newline = '\r'; s.endOfRow(data) >= len(data)-1 {
+		s.newline = '\n'
+	}
+}
+
 // wholeRows returns the whole rows at the start of data, up to any end marker.
 func (s *Stream) wholeRows(data []byte, atEnd bool) (c chunk, rows int, marked bool) {
+	if s.Format.Binary {
+		return s.wholeBinaryRows(data, atEnd)
+	}
 	if !bytes.Contains(data, []byte(endMarker[:1])) && (!s.Format.CSV || bytes.IndexByte(data, s.Format.Quote) < 0) {
 		if !atEnd {
-			data = data[:bytes.LastIndexByte(data, '\n')+1]
+			data = data[:bytes.LastIndexByte(data, s.newline)+1]
 		}
-		return chunk{data: data, plain: true}, bytes.Count(data, []byte{'\n'}), false
+		return chunk{data: data, plain: true}, bytes.Count(data, []byte{s.newline}), false
 	}
 	taken := 0
 	for taken < len(data) {

@@ -18,13 +18,16 @@ func Copy(options types.CopyFormat) Format {
 				if cell.Null {
 					line = append(line, options.Null...)
 				} else {
-					line = options.AppendField(line, []byte(cell.Text), len(cells))
+					line = options.AppendValue(line, []byte(cell.Text), i, len(cells))
 				}
 			}
 			_, _ = w.Write(append(line, '\n')) // The writer keeps its error.
 		})
 		if options.Header {
+			forced := options.ForceQuote
+			options.ForceQuote = nil
 			layout(names(columns))
+			options.ForceQuote = forced
 		}
 		return layout
 	}

@@ -121,6 +121,9 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 	if err != nil {
 		return err
 	}
+	if prepared.CopiesBinary() {
+		return sqlerr.Unsupported("binary COPY in a script").WithHint("Use text or CSV, or connect to a server.")
+	}
 	if prepared.ReturnsRows {
 		format := c.Format
 		if prepared.Copy != nil {

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// keyCounts has the number of rows with each key, as of what a subscription with
+// ENVELOPE UPSERT has sent. A key is known by its 128-bit hash, so it costs the same whatever its size.
+type keyCounts struct {
+	columns []int
+	rows    map[xxh3.Uint128]int64
+	key     []byte
+}
+
+func (k *keyCounts) of(b *batch.Batch, row int) xxh3.Uint128 {
+	k.key = b.AppendKey(k.key[:0], k.columns, row)
+	return xxh3.Hash128(k.key)
+}
+
+// add returns how many rows have the row's key afterwards.
+func (k *keyCounts) add(b *batch.Batch, row int, diff int64) int64 {
+	key := k.of(b, row)
+	rows := k.rows[key] + diff
+	if k.rows[key] = rows; rows == 0 {
+		delete(k.rows, key)
+	}
+	return rows
+}
+
+// countKeys counts the keys as of an epoch: the snapshot's, less the changes since.
+func (s *subscription) countKeys(snapshot *dataflow.Snapshot, at int64) error {
+	defer s.guardMemory()()
+	s.keys = &keyCounts{columns: s.Key, rows: map[xxh3.Uint128]int64{}}
+	for more := true; more && at < snapshot.Epoch(); {
+		entries, grown, err := s.reader.read(at)
+		if err != nil {
+			return err
+		}
+		more = grown == nil
+		for _, entry := range entries {
+			if at = entry.epoch; at > snapshot.Epoch() {
+				break
+			}
+			for _, b := range entry.batches {
+				for row, diff := range b.Diffs {
+					s.keys.add(b, row, -diff)
+				}
+			}
+		}
+	}
+	return readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, func(b *batch.Batch) error { return s.countChanges(b) })
+}
+
+// countChanges fails if a key has more than one row. Retractions come first, so each leaves its key with none.
+func (s *subscription) countChanges(batches ...*batch.Batch) error {
+	for _, b := range batches {
+		for row, diff := range b.Diffs {
+			if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 {
+				return s.duplicateKey(b, row)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *subscription) duplicateKey(b *batch.Batch, row int) error {
+	names := make([]string, len(s.Key))
+	for i, column := range s.Key {
+		names[i] = s.Subscribe.Columns[column].Name
+	}
+	values := dataflow.DescribeValues(columnsAt(b, s.Key).Columns, row, s.env.Zone)
+	return sqlerr.New(sqlerr.UniqueViolation, "two rows have the key (%s)=(%s)", strings.Join(names, ", "), values).
+		WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
+}
+
+// sendUpserts sends changes that have been counted. A retraction is a delete unless its key has a new row.
+func (s *subscription) sendUpserts(epoch int64, b *batch.Batch) error {
+	if !slices.ContainsFunc(b.Diffs, func(diff int64) bool { return diff < 0 }) {
+		return s.sendLabelled(epoch, b, func(int) types.Value { return text("upsert") })
+	}
+	kept := batch.New(b.Types())
+	for row, diff := range b.Diffs {
+		if diff > 0 {
+			kept.AppendRow(b, row, diff)
+		} else if s.keys.rows[s.keys.of(b, row)] == 0 {
+			kept.Diffs = append(kept.Diffs, diff)
+			for i := range kept.Columns {
+				if slices.Contains(s.Key, i) {
+					kept.Columns[i].AppendFrom(&b.Columns[i], row)
+				} else {
+					kept.Columns[i].AppendNull()
+				}
+			}
+		}
+	}
+	return s.sendLabelled(epoch, kept, func(row int) types.Value {
+		if kept.Diffs[row] < 0 {
+			return text("delete")
+		}
+		return text("upsert")
+	})
+}
