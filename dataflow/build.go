@@ -21,8 +21,8 @@ type builder struct {
 	topology *topology
 	owner    plan.ID
 	env      *Env
-	// graph is nil for a query.
-	graph *Graph
+	// maintained says how to keep state that follows changes, and is nil for a query.
+	maintained *Options
 	// given has the rows of the relations that a query brought with it.
 	given  map[plan.ID]*batch.Batch
 	errors *node
@@ -39,7 +39,7 @@ type builder struct {
 
 // add completes a node and gives it the next place in the order.
 func (b *builder) add(n *node, arrangements int) *node {
-	n.order, n.owner, n.private = nodeOrder.Add(1), b.owner, b.graph == nil
+	n.order, n.owner, n.private = nodeOrder.Add(1), b.owner, b.maintained == nil
 	if n.layout == nil && len(n.reads) == 0 {
 		// Readers raise no errors of their own, and a shared one may outlive the view.
 		n.errors = b.errors
@@ -49,7 +49,7 @@ func (b *builder) add(n *node, arrangements int) *node {
 		if n.private {
 			n.state = append(n.state, arrangement.New(b.arrangements, 1, nil))
 		} else {
-			n.state = append(n.state, arrangement.New(uint64(b.owner)<<32|b.arrangements, b.graph.options.Workers, b.graph.options.Store))
+			n.state = append(n.state, arrangement.New(uint64(b.owner)<<32|b.arrangements, b.maintained.Workers, b.maintained.Store))
 		}
 	}
 	if n.joinLoops(); len(n.within) > 0 {
@@ -210,10 +210,10 @@ func (b *builder) buildJoin(p *plan.Join) *node {
 // arranged returns an arrange node with the rows of input by key, and where it
 // stores each of input's columns.
 func (b *builder) arranged(input plan.Node, key []int) (*node, []int) {
-	l, inOrder := &layout{key: key}, sequence(0, len(input.Types()))
+	l, inPlace := &layout{key: key}, sequence(0, len(input.Types()))
 	p, isScan := input.(*plan.Scan)
 	if !isScan || b.given[p.Relation] != nil {
-		return b.addArrange(b.build(input), input.Types(), l), inOrder
+		return b.addArrange(b.build(input), input.Types(), l), inPlace
 	}
 	b.relation(p.Relation)
 	l.columns = p.Columns
@@ -231,7 +231,7 @@ func (b *builder) arranged(input plan.Node, key []int) (*node, []int) {
 	// The arrangement gets a scan of its own, since it may outlive this view.
 	n := b.addArrange(b.buildScan(p), p.Schema, l)
 	b.shared = append(b.shared, sharedArrangement{relation: p.Relation, node: n})
-	return n, inOrder
+	return n, inPlace
 }
 
 // sharedArrangement is an arrangement of some columns of a relation.

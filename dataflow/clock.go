@@ -11,6 +11,8 @@ import (
 // ClockTypes are the columns of the input plan.ClockID.
 var ClockTypes = []types.Type{types.Of(types.TimestampTZ)}
 
+var clockQuery = Query{Plan: &plan.Scan{Schema: ClockTypes, Relation: plan.ClockID, Columns: []int{0}}}
+
 // ReadsClock reports whether any view does.
 func (g *Graph) ReadsClock() bool {
 	const ownRows = 1
@@ -21,7 +23,7 @@ func (g *Graph) ReadsClock() bool {
 // empties it while nothing reads it, so that a new view never sees a stale time.
 func (g *Graph) ClockChange(ctx context.Context, now int64) (*batch.Batch, error) {
 	change := batch.New(ClockTypes)
-	err := g.Query(ctx, Query{Plan: &plan.Scan{Schema: ClockTypes, Relation: plan.ClockID, Columns: []int{0}}}, func(b *batch.Batch) error {
+	err := g.Query(ctx, clockQuery, func(b *batch.Batch) error {
 		change.AppendRow(b, 0, -1)
 		return nil
 	})
@@ -36,4 +38,19 @@ func (g *Graph) Tick(ctx context.Context, change *batch.Batch) (mattered bool, e
 	before := g.live.crossings.Load()
 	err = g.Step(ctx, Change{Input: plan.ClockID, Batches: []*batch.Batch{change}})
 	return g.live.crossings.Load() != before, err
+}
+
+// StartClock sets the clock to a timestamp word if it is empty, for a view that is the first to read it.
+func (f *Fork) StartClock(ctx context.Context, now int64) error {
+	running := false
+	err := f.Query(ctx, clockQuery, func(*batch.Batch) error {
+		running = true
+		return nil
+	})
+	if err == nil && !running {
+		change := batch.New(ClockTypes)
+		change.AppendValues(1, types.Value{Word: now})
+		f.Defer(Change{Input: plan.ClockID, Batches: []*batch.Batch{change}})
+	}
+	return err
 }

@@ -84,7 +84,7 @@ func TestAForkAnswersWhatIfAndLeavesTheGraphAlone(t *testing.T) {
 	f.must(fork.Step(t.Context(), changeOf(orders, rows{{0, 0}: -1, {-5, 3}: 1})))
 	f.expect(fork, scanOf(byRegion, 3), rows{{0, 49_999, 2}: 1, {1, 50_001, -5}: 1})
 	overlaid := 0
-	for _, overlay := range fork.overlays {
+	for _, overlay := range fork.overlay.state {
 		overlaid += overlay.Bytes()
 	}
 	if overlaid > 32<<10 {

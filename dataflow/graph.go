@@ -30,10 +30,10 @@ type Options struct {
 //
 // An epoch is any number of steps, additions and drops, ended by Publish.
 type Graph struct {
-	options  Options
-	clock    arrangement.Clock
-	live     *run
-	topology *topology
+	definitions
+	options Options
+	clock   arrangement.Clock
+	live    *run
 	// owned has the nodes that each relation and index was built with. A node
 	// whose owner has been dropped lives while another uses it.
 	owned map[plan.ID][]*node
@@ -55,13 +55,13 @@ func New(options Options) *Graph {
 	}
 	g := &Graph{
 		options: options,
-		topology: &topology{
-			relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
-			shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
-		},
-		owned: map[plan.ID][]*node{}, numbered: map[plan.ID]uint64{}, undoing: map[*arrangement.Arrangement]bool{},
+		owned:   map[plan.ID][]*node{}, numbered: map[plan.ID]uint64{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},
 	}
+	g.definitions = definitions{host: g, topology: &topology{
+		relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
+		shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
+	}}
 	// Version zero stands for values read from the store.
 	g.clock = arrangement.Clock{Step: 1, Published: 1}
 	g.live = newRun(options.Workers, func(n *node, a *arrangement.Arrangement) *arrangement.Handle {

@@ -1,6 +1,10 @@
 package dataflow
 
 import (
+	"cmp"
+	"iter"
+	"slices"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
@@ -40,7 +44,14 @@ type node struct {
 	errors *node
 	// private nodes belong to one query, and their state to its goroutine.
 	private bool
-	create  func(*site) operator
+	// unfilled nodes were added to a fork, which fills them once it needs them.
+	unfilled bool
+	create   func(*site) operator
+}
+
+// inOrder returns nodes with those upstream first.
+func inOrder(nodes iter.Seq[*node]) []*node {
+	return slices.SortedFunc(nodes, func(a, b *node) int { return cmp.Compare(a.order, b.order) })
 }
 
 // operator is the part of a node that runs on one worker. It implements some of

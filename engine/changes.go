@@ -138,6 +138,17 @@ func (e *Engine) takeStep(ctx context.Context) error {
 	return e.graph.Step(ctx, s.changes...)
 }
 
+// decodeAll returns change sets as the changes of one step.
+func decodeAll(sets []*changeSet) ([]dataflow.Change, error) {
+	var decoded stepper
+	for _, set := range sets {
+		if err := set.stage.Records(func(record []byte) error { return decoded.add(set.relation, record) }); err != nil {
+			return nil, err
+		}
+	}
+	return decoded.changes, nil
+}
+
 // stepper decodes records into the changes of one step.
 type stepper struct {
 	changes     []dataflow.Change

@@ -85,19 +85,19 @@ func (c *rowCheck) withRow(err *sqlerr.Error, b *batch.Batch, row int) error {
 }
 
 // validate tests the rows of an altered table against its new constraints.
-func (c *catalogChange) validate() error {
+func (c *catalogChange) validate(reader dataflow.Reader) error {
 	v := c.Validation
 	if v == nil {
 		return nil
 	}
 	rows := newRowCheck(v.Table, v.Checks, c.env)
 	rows.stored = true
-	references := referenceCheck{execution: c.execution, catalog: c.Catalog, reader: c.engine.graph, applied: true}
+	references := referenceCheck{execution: c.execution, catalog: c.after, reader: reader, applied: true}
 	var keys []*keyTally
 	for _, key := range v.ForeignKeys {
 		keys = append(keys, references.newTally(key))
 	}
-	err := c.engine.graph.Query(c.ctx, c.query(scanAll(v.Table.ID, v.Table.Columns)), func(b *batch.Batch) error {
+	err := reader.Query(c.ctx, c.query(scanAll(v.Table.ID, v.Table.Columns)), func(b *batch.Batch) error {
 		err := rows.test(b)
 		for _, key := range keys {
 			err = cmp.Or(err, key.addReferring(b, true))

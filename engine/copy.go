@@ -16,7 +16,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		return "", err
 	}
 	if x.transaction != nil {
-		if _, _, err := x.openTransaction(); err != nil {
+		if err := x.openTransaction(nil); err != nil {
 			return "", err
 		}
 	}
@@ -65,7 +65,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	result.rows = int64(set.rows)
 	tag := countTag("COPY", result.rows)
 	if x.transaction != nil {
-		return tag, x.addToTransaction(write{}, &result)
+		return tag, x.addToTransaction(write{}, &result, nil)
 	}
 	return tag, x.engine.submit(x.ctx, func(ep *epoch) error {
 		if !x.reads.validIn(ep.catalog) {

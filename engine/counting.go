@@ -17,6 +17,22 @@ type counting struct {
 	moves uint64
 	// draws is set while a write is being computed.
 	draws *draws
+	// private has the counters of the sequences that the session has created or restarted, until it commits.
+	private map[catalog.ID]*counter
+}
+
+// restart gives a sequence a private counter, whose next value is the given one.
+func (c *counting) restart(sequence catalog.ID, next int64) {
+	if c.private == nil {
+		c.private = map[catalog.ID]*counter{}
+	}
+	private, before := c.private, c.private[sequence]
+	private[sequence] = &counter{Value: next}
+	c.session.onRollback(func() {
+		if private[sequence] = before; before == nil {
+			delete(private, sequence)
+		}
+	})
 }
 
 // draws has the results of a write's calls, so that computing it again gives
@@ -69,13 +85,13 @@ func (d *draws) draw(kind drawKind, fresh func() (int64, error)) (int64, error) 
 
 // move changes the counter of a sequence.
 func (c *counting) move(function string, sequence *catalog.Object, change func(*counter) error) error {
-	t, s := c.session.transaction, &c.session.engine.sequences
-	if t != nil && t.readOnly {
+	if c.session.readOnly() {
 		return c.session.checkWritable(function + "()")
 	}
-	if t != nil && t.restarted[sequence.ID] != nil {
-		return change(t.restarted[sequence.ID])
+	if private := c.private[sequence.ID]; private != nil {
+		return change(private)
 	}
+	s := &c.session.engine.sequences
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.counters[sequence.ID] == nil {
@@ -130,10 +146,7 @@ func (c *counting) State(sequence *catalog.Object) (value int64, called bool, er
 	s := &c.session.engine.sequences
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	state := s.counters[sequence.ID]
-	if t := c.session.transaction; t != nil {
-		state = cmp.Or(t.restarted[sequence.ID], state)
-	}
+	state := cmp.Or(c.private[sequence.ID], s.counters[sequence.ID])
 	if state == nil {
 		return 0, false, droppedError(sequence)
 	}

@@ -25,20 +25,20 @@ type definition struct {
 	sink   *sink
 }
 
-// addToGraph gives an object its operators, filled from the present rows of what it reads.
-func (e *Engine) addToGraph(ctx context.Context, d *definition) error {
+// addTo gives an object its operators, filled from the present rows of what it reads.
+func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
 	object := d.object
 	id, env := plan.ID(object.ID), &dataflow.Env{Env: functions.Env{Zone: object.Zone}}
 	switch build := d.build.(type) {
 	case *planner.CreateTable, *planner.CreateSource:
-		e.graph.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
+		to.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
 	case *planner.CreateIndex:
-		return e.graph.AddIndex(ctx, id, plan.ID(object.On), build.Key, object.Unique, env)
+		return to.AddIndex(ctx, id, plan.ID(object.On), build.Key, object.Unique, env)
 	case *planner.CreateMaterializedView:
-		return e.graph.AddView(ctx, id, build.Plan, object.Key, env)
+		return to.AddView(ctx, id, build.Plan, object.Key, env)
 	case *planner.CreateSink:
 		if build.Relation == nil {
-			return e.graph.AddView(ctx, id, build.Plan, nil, env)
+			return to.AddView(ctx, id, build.Plan, nil, env)
 		}
 	}
 	return nil

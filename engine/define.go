@@ -13,11 +13,13 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// catalogChange is one run of CREATE, ALTER, DROP or COMMENT. It takes effect in
-// an epoch of its own, whole or not at all.
+// catalogChange is one run of CREATE, ALTER, DROP or their kin. In a transaction
+// it is tried on the fork. It takes effect as part of a redefinition.
 type catalogChange struct {
 	*execution
 	*planner.Definition
+	// before and after are the catalogs on either side of it.
+	before, after    *catalog.Catalog
 	changed, dropped []*catalog.Object
 	builds           []*definition
 	// content is the rows of the table that is filled or reshaped, and logged
@@ -25,15 +27,21 @@ type catalogChange struct {
 	content    *changeSet
 	logged     []*changeSet
 	filledRows int64
-	halting    []*connector
+	drawn      *draws
 }
 
 func (x *execution) runDefinition(planned *planner.Definition) (string, error) {
-	if err := x.checkNoTransaction(planned.Tag); err != nil {
+	if err := x.checkWritable(planned.Tag); err != nil {
 		return "", err
 	}
-	c := &catalogChange{execution: x, Definition: planned}
-	if c.changed, c.dropped = planned.Catalog.Since(x.catalog); len(c.changed)+len(c.dropped) > 0 {
+	// Ids are taken for good, so that open transactions never give two objects one.
+	if !x.engine.lastID.CompareAndSwap(uint32(x.lastID), uint32(planned.Catalog.LastID())) {
+		return "", errStalePlan
+	}
+	own := *x
+	own.Prepared = new(*x.Prepared)
+	c := &catalogChange{execution: &own, Definition: planned, before: x.catalog, after: planned.Catalog}
+	if c.changed, c.dropped = c.after.Since(c.before); len(c.changed)+len(c.dropped) > 0 {
 		if err := c.run(); err != nil {
 			return "", err
 		}
@@ -50,7 +58,7 @@ func (x *execution) runDefinition(planned *planner.Definition) (string, error) {
 	return planned.Tag, nil
 }
 
-func (c *catalogChange) isNew(object *catalog.Object) bool { return c.catalog.ByID(object.ID) == nil }
+func (c *catalogChange) isNew(object *catalog.Object) bool { return c.before.ByID(object.ID) == nil }
 
 func (c *catalogChange) run() error {
 	for _, build := range c.Builds {
@@ -66,23 +74,30 @@ func (c *catalogChange) run() error {
 			return err
 		}
 	}
-	defer func() {
-		if closeAll(c.logged); c.content != nil {
-			c.content.stage.Close()
+	if c.transaction != nil {
+		return c.try()
+	}
+	defer c.close()
+	defer func() { c.counting.private = nil }()
+	c.startSequences()
+	var defined *redefinition
+	err := c.engine.submit(c.ctx, func(ep *epoch) error {
+		if ep.catalog != c.before {
+			return errStalePlan
 		}
-	}()
-	if err := c.engine.submit(c.ctx, c.apply); err != nil {
-		return err
-	}
-	for _, connector := range c.halting {
-		connector.halt()
-	}
-	for _, d := range c.builds {
-		if c.isNew(d.object) {
-			c.afterCreate(d)
+		if err := ep.requireUnused(); err != nil {
+			return err
 		}
+		if err := c.gatherContent(c.engine.graph); err != nil {
+			return err
+		}
+		defined = c.newRedefinition(ep)
+		return defined.apply([]repeatable{c})
+	})
+	if err == nil {
+		defined.afterCommit()
 	}
-	return nil
+	return err
 }
 
 // resolve starts the record of a new object, and has a connector complete its definition.
@@ -97,46 +112,114 @@ func (c *catalogChange) resolve(d *definition) error {
 	return nil
 }
 
-func (c *catalogChange) apply(ep *epoch) error {
-	e := c.engine
-	if ep.catalog != c.catalog {
-		return errStalePlan
-	}
-	if err := ep.requireUnused(); err != nil {
-		return err
-	}
-	// A statement that drops a source builds nothing, so nothing fails after this.
-	if err := e.withdrawRejections(c.ctx, ep, c.dropped); err != nil {
-		return err
-	}
-	sequences := slices.DeleteFunc(slices.Clone(c.changed), func(o *catalog.Object) bool { return o.Kind != catalog.Sequence || !c.isNew(o) })
-	for _, sequence := range sequences {
-		e.sequences.add(sequence)
-	}
-	if err := sqlerr.Guard(c.rebuild); err != nil {
-		for _, sequence := range sequences {
-			e.sequences.forget(sequence.ID)
-			delete(c.counting.current, sequence.ID)
+func (c *catalogChange) startSequences() {
+	for _, object := range c.changed {
+		if object.Kind == catalog.Sequence && c.isNew(object) {
+			c.counting.restart(object.ID, object.Counting.Start)
 		}
+	}
+	for id, next := range c.Restarts {
+		c.counting.restart(id, next)
+	}
+}
+
+func (c *catalogChange) close() {
+	if closeAll(c.logged); c.content != nil {
+		c.content.stage.Close()
+	}
+	c.content, c.logged = nil, nil
+}
+
+// try makes the change in its transaction's workspace, where it meets the errors that the rows give it.
+func (c *catalogChange) try() error {
+	t := c.transaction
+	if err := c.openTransaction(c.dependsOn()); err != nil {
 		return err
 	}
-	c.finish(ep)
+	c.startSequences()
+	before := t.point()
+	err := sqlerr.Guard(func() error {
+		if err := c.gatherContent(t.fork); err != nil {
+			return err
+		}
+		if err := c.applyToFork(&t.workspace); err != nil {
+			return err
+		}
+		for _, d := range c.builds {
+			if d.object.Unique {
+				if err := t.fork.CheckKeys(c.ctx, plan.ID(d.object.On)); err != nil {
+					return c.explainDuplicate(err)
+				}
+			}
+		}
+		return c.validate(t.fork)
+	})
+	if err != nil {
+		c.close()
+		t.rollBack(c.ctx, before)
+		return err
+	}
+	t.history = append(t.history, &action{repeatable: c, before: before})
 	return nil
 }
 
-// rebuild brings the graph in line with the new catalog, or leaves it as it was.
-func (c *catalogChange) rebuild() error {
-	e := c.engine
-	if err := c.gatherContent(); err != nil {
+func (c *catalogChange) applyToFork(w *workspace) error {
+	w.catalog = c.after
+	if c.reads.clock {
+		if err := w.fork.StartClock(c.ctx, c.env.Now); err != nil {
+			return err
+		}
+	}
+	return w.fork.Replace(c.replaced(), func() error {
+		return c.build(w.fork, func(content *changeSet) error {
+			changes, err := decodeAll([]*changeSet{content})
+			if err != nil {
+				return err
+			}
+			return w.fork.Step(c.ctx, changes...)
+		})
+	})
+}
+
+// dependsOn lists what the content is computed from. The rest is built and checked anew at COMMIT.
+func (c *catalogChange) dependsOn() []*catalog.Object {
+	switch {
+	case c.Fill != nil:
+		return c.reads.inputs
+	case c.Reshape != nil:
+		return []*catalog.Object{c.before.ByID(c.Reshape.Table)}
+	}
+	return nil
+}
+
+func (c *catalogChange) repeat(r *rerun) error {
+	c.ctx = r.ctx
+	if err := c.rebase(r.catalog); err != nil {
 		return err
 	}
+	if r.outdates(c) {
+		reported := c.filledRows
+		err := c.gatherContent(r.fork)
+		if err := new(past).check(err, c.filledRows == reported); err != nil {
+			return err
+		}
+		r.redone = append(r.redone, c.content.relation.ID)
+	}
+	return c.applyToFork(&r.workspace)
+}
+
+// gone lists the objects whose operators, if they have any, are given up.
+func (c *catalogChange) gone() []catalog.ID {
 	gone := slices.Clone(c.Replanned)
 	for _, object := range c.dropped {
 		gone = append(gone, object.ID)
 	}
-	unnamed := e.sequencer.readers(gone)
-	var ids []plan.ID
-	for _, id := range slices.Concat(gone, unnamed) {
+	return gone
+}
+
+// replaced lists the relations and indexes that are given up, built, or both.
+func (c *catalogChange) replaced() (ids []plan.ID) {
+	for _, id := range c.gone() {
 		ids = append(ids, plan.ID(id))
 	}
 	for _, d := range c.builds {
@@ -144,47 +227,21 @@ func (c *catalogChange) rebuild() error {
 			ids = append(ids, plan.ID(d.object.ID))
 		}
 	}
-	// A subscription's plan stays right as long as columns and constraints are only added.
-	kept := c.Reshape != nil && !c.Reshape.Loosens
-	err := e.graph.Replace(ids, func() error {
-		if err := c.build(); err != nil {
+	return ids
+}
+
+// build adds the objects to a draft, and has load put the content in its table.
+func (c *catalogChange) build(to dataflow.Draft, load func(*changeSet) error) error {
+	for _, d := range c.builds {
+		err := d.addTo(c.ctx, to)
+		if err == nil && c.content != nil && c.content.relation.ID == d.object.ID {
+			err = load(c.content)
+		}
+		if err != nil {
 			return c.explainDuplicate(err)
 		}
-		for i := 0; i < len(unnamed) && kept; i++ {
-			view := e.sequencer.unnamed[unnamed[i]]
-			if err := e.graph.AddView(c.ctx, plan.ID(unnamed[i]), view.plan, nil, view.env); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for i := 0; i < len(unnamed) && err == nil && !kept; i++ {
-		e.dropUnnamed(unnamed[i], c.reasonToEnd(e.sequencer.unnamed[unnamed[i]].reads))
 	}
-	return err
-}
-
-// reasonToEnd is the error of a subscription that cannot go on, given what it reads.
-func (c *catalogChange) reasonToEnd(reads []catalog.ID) error {
-	if i := slices.IndexFunc(c.dropped, func(o *catalog.Object) bool { return slices.Contains(reads, o.ID) }); i >= 0 {
-		return droppedError(c.dropped[i])
-	}
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the definition of what this subscription reads has changed").WithHint("Subscribe again.")
-}
-
-func (c *catalogChange) build() error {
-	e := c.engine
-	for _, d := range c.builds {
-		if err := e.addToGraph(c.ctx, d); err != nil {
-			return err
-		}
-		if c.content != nil && c.content.relation.ID == d.object.ID {
-			if err := e.stepAll(c.ctx, c.Catalog, []*changeSet{c.content}); err != nil {
-				return err
-			}
-		}
-	}
-	return c.validate()
+	return nil
 }
 
 func (c *catalogChange) explainDuplicate(err error) error {
@@ -192,53 +249,7 @@ func (c *catalogChange) explainDuplicate(err error) error {
 	if !ok {
 		return err
 	}
-	owner := c.Catalog.ByID(catalog.ID(duplicate.Owner))
+	owner := c.after.ByID(catalog.ID(duplicate.Owner))
 	return sqlerr.New(sqlerr.UniqueViolation, "could not create unique index %q", cmp.Or(owner.KeyName, owner.Name)).
-		WithDetail("Key %s is duplicated.", describeDuplicate(c.Catalog, owner, duplicate.Rows, c.env.Zone))
-}
-
-// finish does all that cannot fail.
-func (c *catalogChange) finish(ep *epoch) {
-	e := c.engine
-	for _, object := range slices.Backward(c.dropped) {
-		if running := e.forget(ep, object); running != nil {
-			c.halting = append(c.halting, running)
-		}
-	}
-	for _, d := range c.builds {
-		id := d.object.ID
-		switch {
-		case c.isNew(d.object):
-			d.record.CreatedAt, e.sequencer.records[id] = ep.time, d.record
-			e.register(d)
-		case c.Redefines:
-			e.sequencer.records[id].CreatedAt = ep.time
-			e.endFollowers(id, c.reasonToEnd(nil))
-		}
-		if e.keepChanges(d, ep.time); d.sink != nil {
-			ep.writer().PutState(uint32(id), progressKey, encodeJSON(d.sink.progress))
-		}
-	}
-	c.noteHistory(ep)
-	e.log(ep, c.logged)
-	restarted := map[catalog.ID]*counter{}
-	for id, next := range c.Restarts {
-		restarted[id] = &counter{Value: next}
-	}
-	e.sequences.adopt(ep, restarted)
-	ep.catalog, ep.sealed = c.Catalog, true
-	e.putRecords(ep, c.changed)
-}
-
-// putRecords writes the records of objects that are new or edited in the epoch's catalog.
-func (e *Engine) putRecords(ep *epoch, objects []*catalog.Object) {
-	records := e.sequencer.records
-	for _, object := range objects {
-		if records[object.ID] == nil {
-			records[object.ID] = &objectRecord{CreatedAt: ep.time}
-		}
-		records[object.ID].describe(object, ep.catalog.ByID(object.On))
-		ep.writer().PutObject(uint32(object.ID), encodeJSON(records[object.ID]))
-	}
-	ep.writer().UseObjectID(uint32(ep.catalog.LastID()))
+		WithDetail("Key %s is duplicated.", describeDuplicate(c.after, owner, duplicate.Rows, c.env.Zone))
 }

@@ -68,6 +68,8 @@ type Engine struct {
 	// catalog and epoch are those that were last published.
 	catalog atomic.Pointer[catalog.Catalog]
 	epoch   atomic.Int64
+	// lastID is the highest id that a definition has taken, committed or not.
+	lastID atomic.Uint32
 
 	// mutex guards the fields below it.
 	mutex   sync.Mutex
@@ -112,6 +114,7 @@ func Open(options Options) (*Engine, error) {
 	e.graph = dataflow.New(dataflow.Options{Workers: options.Workers, Store: options.Testing.EvictTo, UndoLimit: options.Testing.UndoLimit})
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	e.sequencer.init()
+	e.sequences.init()
 	if err := e.recover(); err != nil {
 		e.stop(err)
 		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.store.Close())

@@ -122,6 +122,12 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		return "SHOW", x.runShow(command)
 	case *ast.Transaction:
 		return x.runTransaction(command)
+	case *ast.SetConstraints:
+		return "SET CONSTRAINTS", x.runSetConstraints(command)
+	case *ast.Lock:
+		return "LOCK TABLE", x.runLock(command)
+	case *ast.Vacuum:
+		return x.runVacuum(command)
 	case *ast.Nothing:
 		return command.Tag, nil
 	case *ast.Sync:

@@ -20,8 +20,8 @@ type referenceCheck struct {
 	reader  dataflow.Reader
 	// applied says that reader has the change already.
 	applied bool
-	// immediate leaves out the deferred foreign keys.
-	immediate bool
+	// skips, if set, picks the foreign keys to leave out.
+	skips func(key *catalog.Object) bool
 }
 
 // applyChecked is apply for change sets that must keep to foreign keys.
@@ -50,7 +50,7 @@ func (c referenceCheck) run(sets []*changeSet) error {
 			affected = append(affected, c.catalog.Referrers(set.relation.ID)...)
 		}
 		for _, key := range affected {
-			if !slices.Contains(keys, key) && (!c.immediate || !key.References.Deferred) {
+			if !slices.Contains(keys, key) && (c.skips == nil || !c.skips(key)) {
 				keys = append(keys, key)
 			}
 		}

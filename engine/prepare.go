@@ -23,7 +23,7 @@ type Prepared struct {
 	Copy *types.CopyFormat
 	// Subscribes says that the rows go on until the statement is cancelled.
 	Subscribes bool
-	// Writes says that the statement is INSERT, UPDATE, DELETE or TRUNCATE.
+	// Writes says that the statement is INSERT, UPDATE, DELETE, TRUNCATE or a definition.
 	Writes bool
 	// Binary says which columns are in binary unless the client says otherwise. It may be nil.
 	Binary []bool
@@ -33,6 +33,8 @@ type Prepared struct {
 	catalog  *catalog.Catalog
 	planning int
 	reads    readSet
+	// lastID is the id after which a definition's plan numbers its objects.
+	lastID catalog.ID
 	// needsValues says that each execution plans the statement again, with its values.
 	needsValues bool
 	// call is set for EXECUTE and DECLARE.
@@ -44,7 +46,7 @@ type Prepared struct {
 // Prepare plans a statement. Parameters of type Unknown, and those beyond the
 // given ones, are inferred.
 func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepared, error) {
-	p := &Prepared{Statement: statement, Parameters: parameters}
+	p := &Prepared{Statement: statement, Parameters: parameters, Writes: plannedWhenRun(statement)}
 	err := s.checkNotFailed(statement)
 	if err == nil && !plannedWhenRun(statement) {
 		err = sqlerr.Guard(func() error { return s.plan(p, nil) })
@@ -79,7 +81,7 @@ func (s *Session) find(cat *catalog.Catalog, kind ast.ObjectKind, name ast.Name)
 // currentCatalog returns the catalog that the session's next statement sees.
 func (s *Session) currentCatalog() *catalog.Catalog {
 	if t := s.transaction; t != nil && t.snapshot != nil {
-		return catalogOf(t.snapshot)
+		return t.catalog
 	}
 	return s.engine.catalog.Load()
 }
@@ -92,7 +94,12 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 	}
 	options := s.plannerOptions()
 	options.Parameters, options.Values = p.Parameters, values
-	planned, err := planner.Plan(cat, p.Statement, options)
+	numbered := cat
+	if _, defines := p.Statement.(ast.Definition); defines {
+		p.lastID, p.Writes = catalog.ID(s.engine.lastID.Load()), true
+		numbered = cat.Reserving(p.lastID)
+	}
+	planned, err := planner.Plan(numbered, p.Statement, options)
 	if err != nil {
 		return err
 	}

@@ -20,12 +20,15 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 	if err := x.awaitSources(); err != nil {
 		return nil, 0, nil, err
 	}
-	if x.transaction != nil {
-		if reader, at, err = x.openTransaction(); err == nil && x.detached {
-			fork, snapshot := x.transaction.fork.Copy()
-			return fork, at, snapshot.Release, nil
+	if t := x.transaction; t != nil {
+		if err := x.openTransaction(x.reads.inputs); err != nil {
+			return nil, 0, nil, err
 		}
-		return reader, at, func() {}, err
+		if x.detached {
+			fork, snapshot := t.fork.Copy()
+			return fork, snapshot.Epoch(), snapshot.Release, nil
+		}
+		return t.fork, t.snapshot.Epoch(), func() {}, nil
 	}
 	snapshot := x.engine.graph.Snapshot()
 	if !x.reads.validIn(catalogOf(snapshot)) {
@@ -41,12 +44,8 @@ func (x *execution) query(root plan.Node) dataflow.Query {
 }
 
 func (x *execution) runQuery(q *planner.Query) (string, error) {
-	w := &window{client: x.client, columns: len(q.Columns)}
-	var err error
-	if w.skip, err = x.rowCount(q.Offset, 0, sqlerr.InvalidRowCountInOffset, "OFFSET"); err != nil {
-		return "", err
-	}
-	if w.remaining, err = x.rowCount(q.Limit, math.MaxInt64, sqlerr.InvalidRowCountInLimit, "LIMIT"); err != nil {
+	w, err := x.newWindow(q, x.client.Rows)
+	if err != nil {
 		return "", err
 	}
 	reader, _, release, err := x.open()
@@ -54,28 +53,41 @@ func (x *execution) runQuery(q *planner.Query) (string, error) {
 		return "", err
 	}
 	defer release()
-	if x.transaction != nil {
-		x.transaction.observe(x.reads.inputs)
-	}
+	read := x.recordRead(w)
 	if err := x.opened(); err != nil {
 		return "", err
 	}
-	keep := int64(plan.NoLimit)
-	if w.remaining < math.MaxInt64-w.skip {
-		keep = w.skip + w.remaining
-	}
-	if w.remaining > 0 {
-		err = emitOrdered(q.Plan.Types(), ordering{keys: q.Order, arrival: q.Arrival}, keep, w.emit, func(emit func(*batch.Batch) error) error {
-			return reader.Query(x.ctx, x.query(q.Plan), emit)
-		})
-	}
-	if errors.Is(err, errWindowFull) {
-		err = nil
+	if err = x.fillWindow(w, q, reader); read != nil {
+		read.complete, read.failure = err == nil, dataFailure(err)
 	}
 	if x.Copy != nil {
 		return countTag("COPY", w.sent), err
 	}
 	return countTag("SELECT", w.sent), err
+}
+
+func (x *execution) newWindow(q *planner.Query, take func(*batch.Batch) error) (w *window, err error) {
+	w = &window{take: take, columns: len(q.Columns), needed: plan.NoLimit}
+	if w.skip, err = x.rowCount(q.Offset, 0, sqlerr.InvalidRowCountInOffset, "OFFSET"); err != nil {
+		return nil, err
+	}
+	if w.remaining, err = x.rowCount(q.Limit, math.MaxInt64, sqlerr.InvalidRowCountInLimit, "LIMIT"); w.remaining < math.MaxInt64-w.skip {
+		w.needed = w.skip + w.remaining
+	}
+	return w, err
+}
+
+func (x *execution) fillWindow(w *window, q *planner.Query, reader dataflow.Reader) error {
+	if w.remaining == 0 {
+		return nil
+	}
+	err := emitOrdered(q.Plan.Types(), ordering{keys: q.Order, arrival: q.Arrival}, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
+		return reader.Query(x.ctx, x.query(q.Plan), emit)
+	})
+	if errors.Is(err, errWindowFull) {
+		return nil
+	}
+	return err
 }
 
 // integer evaluates a bigint clause, which is absent if expr is nil or NULL.
@@ -149,7 +161,9 @@ var errWindowFull = errors.New("the limit has been reached")
 
 // window applies OFFSET and LIMIT, and leaves out the columns that only sorted.
 type window struct {
-	client                Client
+	take func(*batch.Batch) error
+	// needed is how many rows come up to the limit, or plan.NoLimit.
+	needed                int64
 	columns               int
 	skip, remaining, sent int64
 	diffs                 []int64
@@ -163,7 +177,7 @@ func (w *window) emit(b *batch.Batch) error {
 		w.skip, w.remaining, w.sent = w.skip-skipped, w.remaining-taken, w.sent+taken
 		w.diffs = append(w.diffs, taken)
 	}
-	err := w.client.Rows(&batch.Batch{Columns: b.Columns[:w.columns], Diffs: w.diffs})
+	err := w.take(&batch.Batch{Columns: b.Columns[:w.columns], Diffs: w.diffs})
 	if err == nil && w.remaining == 0 {
 		return errWindowFull
 	}

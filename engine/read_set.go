@@ -16,7 +16,8 @@ type readSet struct {
 	named []catalog.ID
 	// inputs lists the tables and sources under them, at any depth.
 	inputs []*catalog.Object
-	scans  bool
+	// scans, clock and volatile say that a plan reads a whole relation, reads the clock, or calls a volatile function.
+	scans, clock, volatile bool
 	// written lists the tables that the statement can change.
 	written []catalog.ID
 }
@@ -28,8 +29,12 @@ func (r *readSet) add(root plan.Node) {
 	}
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {
+		case *plan.Map:
+			r.volatile = r.volatile || n.Volatile
 		case *plan.Scan:
-			if n.Relation != planner.Given && n.Relation != plan.ClockID {
+			if n.Relation == plan.ClockID {
+				r.clock = true
+			} else if n.Relation != planner.Given {
 				r.named, r.scans = append(r.named, catalog.ID(n.Relation)), true
 			}
 		case *plan.Lookup:
@@ -71,11 +76,6 @@ func (r *readSet) findInputs() {
 			return o.Kind != catalog.Table && o.Kind != catalog.Source
 		})
 	}
-}
-
-// changesAny reports whether the statement can change any of the given inputs.
-func (r readSet) changesAny(inputs []*catalog.Object) bool {
-	return slices.ContainsFunc(inputs, func(input *catalog.Object) bool { return slices.Contains(r.written, input.ID) })
 }
 
 // validIn reports whether a catalog has everything that the plans name as it was,

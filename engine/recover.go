@@ -25,6 +25,7 @@ func (e *Engine) recover() error {
 	if err != nil {
 		return err
 	}
+	e.lastID.Store(uint32(cat.LastID()))
 	e.addSystemInputs()
 	r, needed := replay{engine: e, catalog: cat}, e.neededSince(definitions, last)
 	for _, d := range definitions {
@@ -102,7 +103,7 @@ func (r *replay) schedule(d *definition, at int64) (err error) {
 	e := r.engine
 	switch d.object.Kind {
 	case catalog.Table, catalog.Source:
-		if err = e.addToGraph(e.ctx, d); d.record.KeyedAt != 0 {
+		if err = d.addTo(e.ctx, e.graph); d.record.KeyedAt != 0 {
 			e.graph.EnforceKey(plan.ID(d.object.ID), false)
 		}
 		return err
@@ -152,7 +153,7 @@ func (r *replay) advance(next int64) error {
 	}
 	for ; len(r.unfilled) > 0 && r.unfilled[0].at < next; r.unfilled = r.unfilled[1:] {
 		due := r.unfilled[0]
-		if err := e.addToGraph(e.ctx, due.definition); err != nil {
+		if err := due.addTo(e.ctx, e.graph); err != nil {
 			return fmt.Errorf("%s %q: %w", due.object.Kind, due.object.Name, err)
 		}
 		e.keepChanges(due.definition, due.at)

@@ -16,12 +16,16 @@ import (
 // Defaults in those columns are logged as an update of every row.
 
 // gatherContent computes the rows of a table that is to be filled or reshaped.
-func (c *catalogChange) gatherContent() error {
+func (c *catalogChange) gatherContent(reader dataflow.Reader) error {
 	e := c.engine
+	c.close()
+	c.drawn, c.filledRows = c.drawn.rewound(), 0
+	c.counting.draws = c.drawn
+	defer func() { c.counting.draws = nil }()
 	if c.Fill != nil {
 		c.content = e.newChangeSet(c.Fill.Table)
 		c.logged = []*changeSet{c.content}
-		return e.graph.Query(c.ctx, c.query(c.Fill.Rows), func(b *batch.Batch) error {
+		return reader.Query(c.ctx, c.query(c.Fill.Rows), func(b *batch.Batch) error {
 			c.filledRows += countRows(b)
 			return c.content.add(b)
 		})
@@ -29,14 +33,14 @@ func (c *catalogChange) gatherContent() error {
 	if c.Reshape == nil {
 		return nil
 	}
-	old, table := c.catalog.ByID(c.Reshape.Table), c.Catalog.ByID(c.Reshape.Table)
+	old, table := c.before.ByID(c.Reshape.Table), c.after.ByID(c.Reshape.Table)
 	columns := types.ColumnTypes(table.Columns)
 	c.content = e.newChangeSet(table)
 	store := func(b *batch.Batch) error { return c.content.add(rearranged(b, c.Reshape.Sources, columns)) }
 	if c.Reshape.Generated != nil || slices.ContainsFunc(c.Reshape.Defaults, func(value plan.Expr) bool { return value != nil }) {
 		store = c.withDefaults(table)
 	}
-	return e.graph.Query(c.ctx, c.query(scanAll(old.ID, old.Columns)), store)
+	return reader.Query(c.ctx, c.query(scanAll(old.ID, old.Columns)), store)
 }
 
 // withDefaults returns a function that gives old rows the values of the added columns.
@@ -52,7 +56,7 @@ func (c *catalogChange) withDefaults(table *catalog.Object) func(*batch.Batch) e
 	c.logged = []*changeSet{blank, c.content}
 	return func(b *batch.Batch) error {
 		b = rearranged(b, c.Reshape.Sources, columns)
-		if err := blank.add(negated(b)); err != nil {
+		if err := blank.add(b.Negated()); err != nil {
 			return err
 		}
 		return b.EachSingly(func(b *batch.Batch) error {
@@ -84,15 +88,31 @@ func rearranged(b *batch.Batch, sources []int, columns []types.Type) *batch.Batc
 	return out
 }
 
+// reshapeLogged gives the epoch's earlier changes of a reshaped table its new columns.
+func (r *redefinition) reshapeLogged(c *catalogChange) error {
+	for i, old := range r.logged {
+		if c.Reshape == nil || old.relation.ID != c.Reshape.Table || slices.Equal(c.Reshape.Sources, inPlace(len(old.relation.Columns))) {
+			continue
+		}
+		set := r.engine.newChangeSet(c.after.ByID(old.relation.ID))
+		set.unchecked, r.logged[i], r.made = old.unchecked, set, append(r.made, set)
+		columns := types.ColumnTypes(set.relation.Columns)
+		if err := old.each(func(b *batch.Batch) error { return set.add(rearranged(b, c.Reshape.Sources, columns)) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // noteHistory records what recovery must know of the past of an altered table.
 func (c *catalogChange) noteHistory(ep *epoch) {
 	e := c.engine
 	for _, table := range c.changed {
-		old := c.catalog.ByID(table.ID)
-		if old == nil || table.Kind != catalog.Table {
+		old, record := c.before.ByID(table.ID), e.sequencer.records[table.ID]
+		if old == nil || record == nil || table.Kind != catalog.Table {
 			continue
 		}
-		record, sources := e.sequencer.records[table.ID], inPlace(len(table.Columns))
+		sources := inPlace(len(table.Columns))
 		if c.Reshape != nil && c.Reshape.Table == table.ID {
 			sources = c.Reshape.Sources
 		}

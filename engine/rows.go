@@ -23,15 +23,6 @@ func columnsAt(b *batch.Batch, positions []int) *batch.Batch {
 	return picked
 }
 
-// negated borrows the rows of b, with the opposite diffs.
-func negated(b *batch.Batch) *batch.Batch {
-	diffs := make([]int64, b.Len())
-	for i, diff := range b.Diffs {
-		diffs[i] = -diff
-	}
-	return &batch.Batch{Columns: b.Columns, Diffs: diffs}
-}
-
 func countRows(b *batch.Batch) (rows int64) {
 	for _, copies := range b.Diffs {
 		rows += copies

@@ -28,14 +28,14 @@ type counter struct {
 	Called bool `json:"called,omitempty"`
 }
 
+func (s *sequences) init() {
+	s.counters, s.unsaved = map[catalog.ID]*counter{}, map[catalog.ID]bool{}
+}
+
 func (s *sequences) add(sequence *catalog.Object) *counter {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.counters == nil {
-		s.counters, s.unsaved = map[catalog.ID]*counter{}, map[catalog.ID]bool{}
-	}
-	// It is saved even if it never moves, since ALTER may give the sequence another start.
-	s.counters[sequence.ID], s.unsaved[sequence.ID] = &counter{Value: sequence.Counting.Start}, true
+	s.counters[sequence.ID] = &counter{Value: sequence.Counting.Start}
 	return s.counters[sequence.ID]
 }
 
@@ -46,22 +46,11 @@ func (s *sequences) forget(id catalog.ID) {
 	delete(s.unsaved, id)
 }
 
-// restart adds to counters, which may be nil, a new one for each of some sequences.
-func restart(counters map[catalog.ID]*counter, restarted []*catalog.Object) map[catalog.ID]*counter {
-	for _, sequence := range restarted {
-		if counters == nil {
-			counters = map[catalog.ID]*counter{}
-		}
-		counters[sequence.ID] = &counter{Value: sequence.Counting.Start}
-	}
-	return counters
-}
-
-// adopt puts counters in the place of those that their sequences have, in an epoch.
+// adopt gives counters to their sequences, if the epoch's catalog has them.
 func (s *sequences) adopt(ep *epoch, counters map[catalog.ID]*counter) {
 	for id, c := range counters {
 		s.mutex.Lock()
-		if s.counters[id] != nil {
+		if ep.catalog.ByID(id) != nil {
 			s.counters[id], s.unsaved[id], ep.used = c, true, true
 		}
 		s.mutex.Unlock()

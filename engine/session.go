@@ -31,8 +31,10 @@ type Session struct {
 	timeout     time.Duration
 	transaction *transaction
 	grouping    bool
-	named       map[string]*Named
-	portals     map[string]*Portal
+	// readOnlyByDefault is default_transaction_read_only.
+	readOnlyByDefault bool
+	named             map[string]*Named
+	portals           map[string]*Portal
 }
 
 // Client is whoever runs a statement.

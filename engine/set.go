@@ -113,9 +113,6 @@ func (s *Session) resetSettings() error {
 
 func (x *execution) runSet(command *ast.Set) (string, error) {
 	tag := "SET"
-	if strings.HasSuffix(command.Name, "transaction_read_only") || strings.HasSuffix(command.Name, "transaction_deferrable") {
-		return "", sqlerr.Unsupported("setting %s", command.Name).WithHint("Start the transaction with BEGIN READ ONLY.")
-	}
 	if command.Reset {
 		tag = "RESET"
 	}

@@ -44,7 +44,6 @@ var generalSettings = []setting{
 	{name: "DateStyle", initial: "ISO, MDY", reported: true, assign: assignDateStyle, about: "How dates are written, and the order in which ambiguous ones are read."},
 	{name: "default_table_access_method", initial: "heap", assign: only("heap"), about: "There is one kind of table."},
 	{name: "default_tablespace", assign: only(""), about: "There are no tablespaces."},
-	{name: "default_transaction_isolation", initial: "serializable", assign: anyIsolation},
 	{name: "default_with_oids", initial: "off", assign: always(false), about: "Rows have no OIDs."},
 	{name: "dialect", initial: string(ast.Postgres), assign: oneOf(string(ast.Postgres), string(ast.MySQL)), about: "The grammar of the query strings that follow."},
 	{name: "escape_string_warning", initial: "on", assign: eitherWay, about: "Nothing to warn of: only escape strings have escapes."},
@@ -78,22 +77,18 @@ var generalSettings = []setting{
 	{name: "synchronize_seqscans", initial: "off", assign: eitherWay, about: "Permits a scan to start midway, which none does."},
 	{name: "synchronous_commit", initial: "on", assign: assignSynchronousCommit, about: "Every level is met: a commit is on disk before it is acknowledged."},
 	{name: "TimeZone", initial: "UTC", reported: true, assign: assignZone, about: "The zone in which times are read and written."},
-	{name: "transaction_isolation", initial: "serializable", assign: anyIsolation},
 	// Newer versions of pg_dump set this.
 	{name: "transaction_timeout", initial: "0", timed: true, assign: only("0"), about: "A transaction may last any time."},
 	{name: "transform_null_equals", initial: "off", assign: always(false), about: "Comparing with NULL gives NULL."},
 	{name: "xmloption", initial: "content", assign: only("content"), about: "There is no XML."},
 }
 
-// anyIsolation accepts the weaker levels too, as serializable keeps all their promises.
-var anyIsolation = only("serializable", "repeatable read", "read committed", "read uncommitted")
-
 // settings is indexed by name, in lower case.
 var settings = map[string]setting{}
 
 // This is no initializer, so that a setting's functions may read other settings.
 func init() {
-	for _, s := range slices.Concat(generalSettings) {
+	for _, s := range slices.Concat(generalSettings, transactionSettings) {
 		settings[strings.ToLower(s.name)] = s
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"strings"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -33,7 +32,8 @@ func rejectionWarning(source string, rejected int64) *sqlerr.Error {
 }
 
 // withdrawRejections retracts what freshet.source_errors lists for the sources among objects.
-func (e *Engine) withdrawRejections(ctx context.Context, ep *epoch, objects []*catalog.Object) error {
+func (r *redefinition) withdrawRejections(objects []*catalog.Object) error {
+	e := r.engine
 	all := scanAll(sourceErrors.ID, sourceErrors.Columns)
 	listed := &plan.Lookup{Schema: all.Schema, Relation: all.Relation, Index: all.Relation, Columns: all.Columns}
 	for _, s := range e.sourcesAmong(objects) {
@@ -43,14 +43,14 @@ func (e *Engine) withdrawRejections(ctx context.Context, ep *epoch, objects []*c
 		return nil
 	}
 	withdrawn := e.newChangeSet(sourceErrors)
-	defer withdrawn.stage.Close()
-	err := e.graph.Query(ctx, dataflow.Query{Plan: listed, Env: &dataflow.Env{}}, func(b *batch.Batch) error {
-		return withdrawn.add(negated(b))
+	r.made = append(r.made, withdrawn)
+	err := e.graph.Query(r.ctx, dataflow.Query{Plan: listed, Env: &dataflow.Env{}}, func(b *batch.Batch) error {
+		return withdrawn.add(b.Negated())
 	})
 	if err != nil {
 		return err
 	}
-	return e.apply(ctx, ep, nil, withdrawn)
+	return r.write([]*changeSet{withdrawn})
 }
 
 func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -55,7 +55,7 @@ type subscription struct {
 }
 
 func (x *execution) runSubscribe(statement *planner.Subscribe) (string, error) {
-	if t := x.transaction; t != nil && len(t.writes) > 0 {
+	if t := x.transaction; t != nil && len(t.effects()) > 0 {
 		return "", sqlerr.Unsupported("SUBSCRIBE in a transaction that has written").WithHint("Commit first.")
 	}
 	columnTypes := types.ColumnTypes(x.Columns)

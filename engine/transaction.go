@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,21 +12,20 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// transaction reads one snapshot plus its own writes, in tables and in views,
-// and commits them in one epoch: see commit.go.
+// transaction reads one snapshot plus its own writes and definitions, in tables
+// and in views, and commits them in one epoch: see history.go and commit.go.
 type transaction struct {
 	began            int64
 	readOnly, failed bool
 	// implicit says that no BEGIN began it, and that it ends with its group.
 	implicit bool
-	// snapshot and fork are nil until the first statement that needs them.
+	// snapshot and workspace are empty until the first statement that needs them.
 	snapshot *dataflow.Snapshot
-	fork     *dataflow.Fork
-	// observed has the tables and sources that the client has seen something of.
-	observed []*catalog.Object
-	writes   []*pendingWrite
-	// restarted has the sequences that TRUNCATE has restarted, which count here until COMMIT.
-	restarted map[catalog.ID]*counter
+	workspace
+	history    []*action
+	savepoints []savepoint
+	// deferring has what SET CONSTRAINTS has said of foreign keys.
+	deferring map[catalog.ID]bool
 	// undo and endings have what onRollback and onEnd were given.
 	undo, endings []func()
 }
@@ -72,8 +72,8 @@ func (s *Session) Fail() {
 }
 
 // Group says whether more statements follow the next one in its group: a message
-// with several, or a pipeline up to its Sync. A group's writes commit together,
-// at EndGroup, or else before a statement that cannot run in a transaction.
+// with several, or a pipeline up to its Sync. A group's changes commit together,
+// at EndGroup, or else before a subscription or a statement about connectors.
 func (s *Session) Group(more bool) { s.grouping = more }
 
 // EndGroup commits a group's writes, or rolls them back if it has failed.
@@ -96,37 +96,54 @@ func (x *execution) joinGroup() error {
 		return nil
 	}
 	switch x.Statement.(type) {
-	case *ast.Prepare, *ast.Execute, *ast.Deallocate, *ast.Discard, *ast.Fetch, *ast.Close, *portalStep:
-	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom, *ast.Set, *ast.Declare:
-		if x.grouping && x.transaction == nil {
-			x.begin(false)
-			x.transaction.implicit = true
+	case *ast.CreateSource, *ast.CreateSink, *ast.Sync, *ast.Pause, *ast.Subscribe:
+		return x.commitImplicit()
+	case *ast.CopyTo:
+		if x.Subscribes {
+			return x.commitImplicit()
 		}
-	case *ast.Read, *ast.Explain, *ast.ExplainView, *ast.Show, *ast.ShowObjects, *ast.ShowCreate, *ast.Transaction, *ast.Nothing:
-	default:
-		if t := x.transaction; t != nil && t.implicit && (x.Copy == nil || x.Subscribes) {
-			_, err := x.finish(true)
-			return err
-		}
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom, *ast.Set, *ast.Declare, ast.Definition:
+		x.joinImplicit()
 	}
 	return nil
 }
 
-func (s *Session) begin(readOnly bool) {
-	s.transaction = &transaction{began: s.engine.now(), readOnly: readOnly}
+func (s *Session) joinImplicit() {
+	if s.grouping && s.transaction == nil {
+		s.begin()
+		s.transaction.implicit = true
+	}
+}
+
+func (x *execution) commitImplicit() (err error) {
+	if t := x.transaction; t != nil && t.implicit {
+		_, err = x.finish(true)
+	}
+	return err
+}
+
+func (s *Session) begin() {
+	s.transaction = &transaction{began: s.engine.now(), readOnly: s.readOnlyByDefault}
 }
 
 func (s *Session) endTransaction() {
-	if t := s.transaction; t != nil {
-		s.transaction = nil
-		unwind(&t.undo, 0)
-		unwind(&t.endings, 0)
-		for _, w := range t.writes {
-			closeAll(w.sets)
+	t := s.transaction
+	if t == nil {
+		return
+	}
+	s.transaction = nil
+	unwind(&t.undo, 0)
+	unwind(&t.endings, 0)
+	for _, a := range t.history {
+		switch done := a.repeatable.(type) {
+		case *pastWrite:
+			closeAll(done.sets)
+		case *catalogChange:
+			done.close()
 		}
-		if t.snapshot != nil {
-			t.snapshot.Release()
-		}
+	}
+	if s.counting.private = nil; t.snapshot != nil {
+		t.snapshot.Release()
 	}
 }
 
@@ -137,14 +154,21 @@ func (s *Session) checkNotFailed(statement Statement) error {
 	if s.transaction == nil || !s.transaction.failed {
 		return nil
 	}
-	if command, ok := statement.(*ast.Transaction); ok && command.Action != ast.Begin {
+	if command, ok := statement.(*ast.Transaction); ok && slices.Contains([]ast.TransactionAction{ast.Commit, ast.Rollback, ast.RollbackTo}, command.Action) {
 		return nil
 	}
 	return ErrTransactionFailed
 }
 
+func (s *Session) readOnly() bool {
+	if s.transaction != nil {
+		return s.transaction.readOnly
+	}
+	return s.readOnlyByDefault
+}
+
 func (s *Session) checkWritable(verb string) error {
-	if s.transaction != nil && s.transaction.readOnly {
+	if s.readOnly() {
 		return sqlerr.New(sqlerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", strings.TrimSuffix(verb, " 0"))
 	}
 	return nil
@@ -155,26 +179,6 @@ func (s *Session) checkNoTransaction(what string) error {
 		return sqlerr.Unsupported("%s inside a transaction", what).WithHint("Run it on its own; in a driver, turn autocommit on.")
 	}
 	return nil
-}
-
-func (x *execution) runTransaction(command *ast.Transaction) (string, error) {
-	t := x.transaction
-	switch explicit := t != nil && !t.implicit; {
-	case command.Action == ast.Begin && explicit:
-		x.notify(Warning, sqlerr.New(sqlerr.ActiveSQLTransaction, "there is already a transaction in progress"))
-	case command.Action == ast.Begin && t != nil:
-		t.implicit, t.readOnly = false, command.ReadOnly
-	case command.Action == ast.Begin:
-		x.begin(command.ReadOnly)
-	default:
-		if !explicit && command != endOfGroup {
-			x.notify(Warning, sqlerr.New(sqlerr.NoActiveSQLTransaction, "there is no transaction in progress"))
-		}
-		if t != nil {
-			return x.finish(command.Action == ast.Commit)
-		}
-	}
-	return string(command.Action), nil
 }
 
 // finish ends the transaction, and returns the tag that says how.
@@ -189,43 +193,26 @@ func (x *execution) finish(commit bool) (tag string, err error) {
 	return string(ast.Rollback), err
 }
 
-// openTransaction returns the state that the transaction reads.
-func (x *execution) openTransaction() (dataflow.Reader, int64, error) {
+// openTransaction readies the transaction's workspace for a statement that reads some inputs.
+func (x *execution) openTransaction(inputs []*catalog.Object) error {
 	t := x.transaction
 	if t.snapshot == nil {
 		t.snapshot = x.engine.graph.Snapshot()
-		t.fork = t.snapshot.Fork()
+		t.workspace = workspace{t.snapshot.Fork(), catalogOf(t.snapshot)}
 	}
-	if x.catalog != catalogOf(t.snapshot) {
-		return nil, 0, errStalePlan
+	if x.catalog != t.catalog {
+		return errStalePlan
 	}
-	for _, input := range x.reads.inputs {
+	for _, input := range inputs {
+		if input.Kind != catalog.Source {
+			continue
+		}
+		if catalogOf(t.snapshot).ByID(input.ID) == nil {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "source %q starts only when the transaction that creates it commits", input.Name).WithHint("Commit first.")
+		}
 		if s := x.engine.source(input.ID); s != nil && s.loadedAt() > t.snapshot.Epoch() {
-			return nil, 0, errConflict.WithDetail("Source %q was still loading when this transaction began.", input.Name)
+			return cmp.Or(x.advance(), errStalePlan)
 		}
 	}
-	return t.fork, t.snapshot.Epoch(), nil
-}
-
-// addToTransaction steps what a write computed over the transaction's fork, and takes its change sets.
-func (x *execution) addToTransaction(w write, result *computed) error {
-	var decoded stepper
-	for _, set := range result.sets {
-		if err := set.stage.Records(func(record []byte) error { return decoded.add(set.relation, record) }); err != nil {
-			return err
-		}
-	}
-	t := x.transaction
-	if decoded.rows > 0 {
-		if err := t.fork.Step(x.ctx, decoded.changes...); err != nil {
-			return explainDuplicate(err, x.catalog, x.env.Zone)
-		}
-		if err := (referenceCheck{execution: x, catalog: x.catalog, reader: t.fork, applied: true, immediate: true}).run(result.sets); err != nil {
-			return err
-		}
-	}
-	pending := &pendingWrite{write: w, computed: *result, reads: x.reads, env: x.env}
-	pending.returned, t.writes = nil, append(t.writes, pending)
-	result.sets = nil
 	return nil
 }

@@ -40,7 +40,7 @@ func TestATransactionConflictsOnlyOverWhatItsClientSaw(t *testing.T) {
 	}
 }
 
-func TestAGroupCommitsBeforeADefinition(t *testing.T) {
+func TestAGroupIsOneTransaction(t *testing.T) {
 	c := connect(t, openEngine(t, Options{}))
 	c.run("CREATE TABLE t (id int PRIMARY KEY)")
 	c.Group(true)
@@ -48,5 +48,6 @@ func TestAGroupCommitsBeforeADefinition(t *testing.T) {
 	if err := c.EndGroup(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	c.expect("TABLE t", "1")
+	c.expect("TABLE t", "")
+	c.expect("SHOW TABLES", "t")
 }

@@ -98,7 +98,7 @@ func (x *execution) runTruncate(s *planner.Truncate) (string, error) {
 	_, err := x.runWrite(write{verb: tag, plan: &planner.Write{}, truncates: true, restarts: s.Sequences, produce: func(w *writer) error {
 		for _, table := range s.Tables {
 			set := w.newSet(table)
-			if err := w.reader.Query(w.ctx, w.query(scanAll(table.ID, table.Columns)), func(b *batch.Batch) error { return set.add(negated(b)) }); err != nil {
+			if err := w.reader.Query(w.ctx, w.query(scanAll(table.ID, table.Columns)), func(b *batch.Batch) error { return set.add(b.Negated()) }); err != nil {
 				return err
 			}
 		}
@@ -107,8 +107,8 @@ func (x *execution) runTruncate(s *planner.Truncate) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if t := x.transaction; t != nil {
-		t.restarted = restart(t.restarted, s.Sequences)
+	for i := 0; i < len(s.Sequences) && x.transaction != nil; i++ {
+		x.counting.restart(s.Sequences[i].ID, s.Sequences[i].Counting.Start)
 	}
 	for _, notice := range s.Notices {
 		x.notify(Notice, notice)

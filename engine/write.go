@@ -108,7 +108,7 @@ func (w *writer) change(c rowChange) error {
 	}
 	if !w.drafted {
 		if c.before != nil {
-			if err := w.retracted.add(negated(c.before)); err != nil || c.after == nil {
+			if err := w.retracted.add(c.before.Negated()); err != nil || c.after == nil {
 				return err
 			}
 		}
@@ -118,7 +118,7 @@ func (w *writer) change(c rowChange) error {
 		return nil
 	}
 	d := w.draftOf(c.table)
-	if d.add(negated(c.before)); c.after != nil {
+	if d.add(c.before.Negated()); c.after != nil {
 		d.add(c.after)
 		c.after = c.after.Clone()
 	}
@@ -158,10 +158,9 @@ func (x *execution) runWrite(w write) (string, error) {
 		err = sqlerr.Guard(func() error { return x.compute(w, reader, &result) })
 	}
 	switch release(); {
-	case err != nil:
 	case x.transaction != nil:
-		err = x.addToTransaction(w, &result)
-	default:
+		err = x.addToTransaction(w, &result, err)
+	case err == nil:
 		err = x.engine.submit(x.ctx, func(ep *epoch) error {
 			return x.commitWrite(ep, w, &result, byKey || x.engine.changedSince(readAt, x.reads.inputs))
 		})
@@ -185,7 +184,9 @@ func (x *execution) commitWrite(ep *epoch, w write, result *computed, outdated b
 	if err := x.applyChecked(ep, result.sets); err != nil {
 		return err
 	}
-	e.sequences.adopt(ep, restart(nil, w.restarts))
+	for _, sequence := range w.restarts {
+		e.sequences.adopt(ep, map[catalog.ID]*counter{sequence.ID: {Value: sequence.Counting.Start}})
+	}
 	return nil
 }
 

@@ -24,7 +24,7 @@ func (d *definer) defineForeignKey(key, table *catalog.Object, c ast.Constraint)
 	to := c.References
 	key.Name = cmp.Or(c.Name, freeName(d.takenBeside(table), "_fkey", append([]string{table.Name}, c.Columns...)...))
 	key.Covers = d.foreignKeyColumns(table, c.Columns)
-	key.References = &catalog.References{MatchFull: to.MatchFull, Deferred: to.Deferred, OnDelete: to.OnDelete, OnUpdate: to.OnUpdate}
+	key.References = &catalog.References{MatchFull: to.MatchFull, Deferrable: to.Deferrable || to.Deferred, Deferred: to.Deferred, OnDelete: to.OnDelete, OnUpdate: to.OnUpdate}
 	switch parent := d.cat().Find(catalog.Relations, d.SearchPath, to.Table.Schema, to.Table.Name); {
 	case parent != nil:
 		d.refer(key, parent, to.Columns)

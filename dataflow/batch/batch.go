@@ -106,3 +106,12 @@ func (b *Batch) Bytes() int {
 	}
 	return total
 }
+
+// Negated borrows the rows of b, with the opposite diffs.
+func (b *Batch) Negated() *Batch {
+	diffs := make([]int64, b.Len())
+	for i, diff := range b.Diffs {
+		diffs[i] = -diff
+	}
+	return &Batch{Columns: b.Columns, Diffs: diffs}
+}

@@ -68,7 +68,7 @@ func (n Name) String() string {
 // "schema", "function" or "type".
 type ObjectKind string
 
-// Command is a statement that needs no plan. They are the types in this file and in cursor.go.
+// Command is a statement that needs no plan. They are the types here, in cursor.go and in transaction.go.
 type Command interface {
 	Statement
 	command()
@@ -174,23 +174,6 @@ type Deallocate struct {
 	Name string
 }
 
-// TransactionAction is what a Transaction statement does, as its command tag.
-type TransactionAction string
-
-// The transaction actions.
-const (
-	Begin    TransactionAction = "BEGIN"
-	Commit   TransactionAction = "COMMIT"
-	Rollback TransactionAction = "ROLLBACK"
-)
-
-// Transaction is BEGIN, COMMIT, ROLLBACK or a synonym.
-type Transaction struct {
-	Source
-	Action   TransactionAction
-	ReadOnly bool
-}
-
 func (*Nothing) command()     {}
 func (*Set) command()         {}
 func (*Show) command()        {}
@@ -203,4 +186,3 @@ func (*Prepare) command()     {}
 func (*Execute) command()     {}
 func (*Discard) command()     {}
 func (*Deallocate) command()  {}
-func (*Transaction) command() {}

@@ -91,8 +91,8 @@ type References struct {
 	Columns            []string
 	MatchFull          bool
 	OnDelete, OnUpdate Action
-	// Deferred puts the check off until COMMIT.
-	Deferred bool
+	// Deferred puts the check off until COMMIT, and Deferrable lets SET CONSTRAINTS do so.
+	Deferrable, Deferred bool
 }
 
 // Action is what happens to rows when the key that they refer to goes.

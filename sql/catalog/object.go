@@ -164,10 +164,11 @@ type References struct {
 	// Awaited takes their place until the table is created.
 	Awaited *AwaitedTable `json:"awaited,omitempty"`
 
-	MatchFull bool       `json:"match_full,omitempty"`
-	Deferred  bool       `json:"deferred,omitempty"`
-	OnDelete  ast.Action `json:"on_delete,omitempty"`
-	OnUpdate  ast.Action `json:"on_update,omitempty"`
+	MatchFull  bool       `json:"match_full,omitempty"`
+	Deferrable bool       `json:"deferrable,omitempty"`
+	Deferred   bool       `json:"deferred,omitempty"`
+	OnDelete   ast.Action `json:"on_delete,omitempty"`
+	OnUpdate   ast.Action `json:"on_update,omitempty"`
 }
 
 // AwaitedTable is a table that a foreign key refers to by name alone. Without

@@ -83,8 +83,6 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 
 func TestWhatIsNotConvertedIsRefusedByName(t *testing.T) {
 	for sql, name := range map[string]string{
-		"SELECT a FROM t FOR UPDATE":                                     "FOR UPDATE",
-		"SELECT a FROM t LOCK IN SHARE MODE":                             "FOR SHARE",
 		"SELECT a INTO @x FROM t":                                        "INTO",
 		"SELECT SQL_CALC_FOUND_ROWS a FROM t":                            "SQL_CALC_FOUND_ROWS",
 		"SELECT a FROM t PARTITION (p0)":                                 "PARTITION",
@@ -120,7 +118,6 @@ func TestWhatIsNotConvertedIsRefusedByName(t *testing.T) {
 		"SET @x = 1":                                                     "user variable",
 		"SHOW DATABASES":                                                 "SHOW DATABASES",
 		"DESCRIBE t":                                                     "DESCRIBE",
-		"SAVEPOINT s":                                                    "SAVEPOINT",
 	} {
 		if err := failure(t, sql); err.Code != sqlerr.FeatureNotSupported || !strings.Contains(err.Message, name) {
 			t.Errorf("%s: %s %v", sql, err.Code, err)

@@ -146,7 +146,6 @@ func (c *converter) setOperations(list []my.Node) *ast.Query {
 }
 
 func (c *converter) selectQuery(n *my.SelectStmt) *ast.Query {
-	c.refuseIf(n.LockInfo != nil && n.LockInfo.LockType != my.SelectLockNone, c.start, "FOR UPDATE or FOR SHARE")
 	c.refuseIf(n.SelectIntoOpt != nil, c.start, "SELECT … INTO")
 	c.refuseIf(n.SelectStmtOpts != nil && n.CalcFoundRows, c.start, "SQL_CALC_FOUND_ROWS")
 	switch n.Kind {

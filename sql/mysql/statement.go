@@ -80,9 +80,15 @@ func (c *converter) command(node my.StmtNode) ast.Statement {
 		c.refuseIf(n.CompletionType != my.CompletionTypeDefault, c.start, "AND CHAIN or RELEASE")
 		return &ast.Transaction{Source: c.source, Action: ast.Commit}
 	case *my.RollbackStmt:
-		c.refuseIf(n.SavepointName != "", c.start, "SAVEPOINT")
+		if n.SavepointName != "" {
+			return &ast.Transaction{Source: c.source, Action: ast.RollbackTo, Savepoint: strings.ToLower(n.SavepointName)}
+		}
 		c.refuseIf(n.CompletionType != my.CompletionTypeDefault, c.start, "AND CHAIN or RELEASE")
 		return &ast.Transaction{Source: c.source, Action: ast.Rollback}
+	case *my.SavepointStmt:
+		return &ast.Transaction{Source: c.source, Action: ast.Savepoint, Savepoint: strings.ToLower(n.Name)}
+	case *my.ReleaseSavepointStmt:
+		return &ast.Transaction{Source: c.source, Action: ast.Release, Savepoint: strings.ToLower(n.Name)}
 	case *my.UseStmt:
 		return &ast.Set{Source: c.source, Name: "search_path", Value: ast.QuoteName(strings.ToLower(n.DBName))}
 	case *my.LockTablesStmt:

@@ -25,16 +25,7 @@ func (c *converter) set(s *pg.VariableSetStmt, source ast.Source) ast.Statement 
 	case pg.VariableSetKind_VAR_RESET, pg.VariableSetKind_VAR_RESET_ALL:
 		set.Default, set.Reset = true, true
 	case pg.VariableSetKind_VAR_SET_MULTI:
-		// SET TRANSACTION with one mode is another way to write one setting.
-		mode := s.Args[0].GetDefElem()
-		if mode == nil || len(s.Args) > 1 {
-			c.refuse(nowhere, "SET "+s.Name+" with anything but one mode")
-			return nil
-		}
-		set.Name, set.Value = mode.Defname, c.settingValue(mode.Arg)
-		if s.Name == "SESSION CHARACTERISTICS" {
-			set.Name = "default_" + set.Name
-		}
+		return c.setTransaction(s, source)
 	default:
 		c.refuse(nowhere, "SET … FROM CURRENT")
 	}
@@ -74,29 +65,4 @@ func show(s *pg.VariableShowStmt, source ast.Source) ast.Statement {
 		return &ast.ShowObjects{Source: source, Kind: kind}
 	}
 	return &ast.Show{Source: source, Name: name}
-}
-
-var transactionActions = map[pg.TransactionStmtKind]ast.TransactionAction{
-	pg.TransactionStmtKind_TRANS_STMT_BEGIN:    ast.Begin,
-	pg.TransactionStmtKind_TRANS_STMT_START:    ast.Begin,
-	pg.TransactionStmtKind_TRANS_STMT_COMMIT:   ast.Commit,
-	pg.TransactionStmtKind_TRANS_STMT_ROLLBACK: ast.Rollback,
-}
-
-func (c *converter) transaction(s *pg.TransactionStmt, source ast.Source) ast.Statement {
-	action, ok := transactionActions[s.Kind]
-	c.refuseIf(s.SavepointName != "", nowhere, "SAVEPOINT")
-	c.refuseIf(!ok, nowhere, "a prepared transaction")
-	c.refuseIf(s.Chain, nowhere, "AND CHAIN")
-	transaction := &ast.Transaction{Source: source, Action: action}
-	// Every transaction is serializable, which satisfies any isolation level.
-	for _, node := range s.Options {
-		mode := node.GetDefElem()
-		on := mode.Arg.GetAConst().GetIval().GetIval() != 0
-		c.refuseIf(mode.Defname == "transaction_deferrable" && on, mode.Location, "DEFERRABLE")
-		if mode.Defname == "transaction_read_only" {
-			transaction.ReadOnly = on
-		}
-	}
-	return transaction
 }

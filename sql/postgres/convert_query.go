@@ -34,7 +34,7 @@ func (c *converter) subLink(link *pg.SubLink) ast.Expr {
 
 func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	c.refuseIf(s.IntoClause != nil, nowhere, "SELECT INTO")
-	c.refuseIf(len(s.LockingClause) > 0, nowhere, "FOR UPDATE or FOR SHARE")
+	// FOR UPDATE and its kin need no lock: a transaction that writes commits only if the rows that it read are unchanged.
 	query := &ast.Query{With: c.with(s.WithClause), WithTies: s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES}
 	switch {
 	case setOperators[s.Op] != "":

@@ -36,6 +36,12 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 		return show(n.VariableShowStmt, source)
 	case *pg.Node_TransactionStmt:
 		return c.transaction(n.TransactionStmt, source)
+	case *pg.Node_ConstraintsSetStmt:
+		return &ast.SetConstraints{Source: source, Names: c.names(n.ConstraintsSetStmt.Constraints), Deferred: n.ConstraintsSetStmt.Deferred}
+	case *pg.Node_LockStmt:
+		return &ast.Lock{Source: source, Tables: c.names(n.LockStmt.Relations)}
+	case *pg.Node_VacuumStmt:
+		return c.vacuum(n.VacuumStmt, source)
 	case *pg.Node_RefreshMatViewStmt:
 		// A view is always fresh and never blocks readers, as CONCURRENTLY asks.
 		c.refuseIf(n.RefreshMatViewStmt.SkipData, nowhere, "WITH NO DATA")

@@ -11,7 +11,7 @@ func (c *converter) createTable(s *pg.CreateStmt, source ast.Source) *ast.Create
 	c.refuseIf(s.Partbound != nil || s.Partspec != nil, nowhere, "partitioning")
 	c.refuseIf(len(s.InhRelations) > 0, nowhere, "INHERITS")
 	c.refuseIf(s.OfTypename != nil, nowhere, "CREATE TABLE … OF")
-	c.refuseIf(len(s.Options) > 0, nowhere, "CREATE TABLE … WITH")
+	c.storageOptions(s.Options, "CREATE TABLE")
 	c.refuseStorage(s.Oncommit, s.Tablespacename, s.AccessMethod)
 	table := &ast.CreateTable{Create: ast.Create{Source: source, Name: c.name(s.Relation), IfNotExists: s.IfNotExists}}
 	for _, element := range s.TableElts {
@@ -29,7 +29,7 @@ func (c *converter) createTable(s *pg.CreateStmt, source ast.Source) *ast.Create
 }
 
 func (c *converter) createTableAs(into *pg.IntoClause, ifNotExists bool, query *ast.Query, source ast.Source) ast.Statement {
-	c.refuseIf(len(into.Options) > 0, nowhere, "CREATE TABLE … WITH")
+	c.storageOptions(into.Options, "CREATE TABLE")
 	c.refuseStorage(into.OnCommit, into.TableSpaceName, into.AccessMethod)
 	return &ast.CreateTableAs{
 		Create:  ast.Create{Source: source, Name: c.name(into.Rel), IfNotExists: ifNotExists},
@@ -82,6 +82,8 @@ func (c *converter) tableColumn(table string, d *pg.ColumnDef) (column ast.Colum
 				c.refuse(k.Location, deferredKey)
 			} else if k.Contype == pg.ConstrType_CONSTR_ATTR_DEFERRED {
 				constraints[last].References.Deferred = true
+			} else {
+				constraints[last].References.Deferrable = true
 			}
 		default:
 			constraint := c.constraint(k)
@@ -127,7 +129,7 @@ func (c *converter) constraint(k *pg.Constraint) ast.Constraint {
 		constraint.Kind, constraint.Columns = ast.ForeignKey, each(k.FkAttrs, stringOf)
 		constraint.References = &ast.References{
 			Table: c.name(k.Pktable), Columns: each(k.PkAttrs, stringOf), MatchFull: k.FkMatchtype == "f",
-			OnDelete: actions[k.FkDelAction], OnUpdate: actions[k.FkUpdAction], Deferred: k.Initdeferred,
+			OnDelete: actions[k.FkDelAction], OnUpdate: actions[k.FkUpdAction], Deferrable: k.Deferrable, Deferred: k.Initdeferred,
 		}
 	case pg.ConstrType_CONSTR_EXCLUSION:
 		c.refuse(k.Location, "an EXCLUDE constraint")

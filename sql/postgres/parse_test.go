@@ -29,15 +29,14 @@ func id(name string, position int) ast.Identifier {
 
 var statementCases = map[string]ast.Statement{
 	"BEGIN ISOLATION LEVEL READ COMMITTED": &ast.Transaction{Action: ast.Begin},
-	"START TRANSACTION READ ONLY":          &ast.Transaction{Action: ast.Begin, ReadOnly: true},
+	"START TRANSACTION READ ONLY":          &ast.Transaction{Action: ast.Begin, ReadOnly: true, Start: true},
 	"END":                                  &ast.Transaction{Action: ast.Commit},
 	"ABORT":                                &ast.Transaction{Action: ast.Rollback},
 	"SET TIME ZONE 'Europe/Oslo'":          &ast.Set{Name: "timezone", Value: "Europe/Oslo"},
 	"SET DateStyle TO iso, -1.5":           &ast.Set{Name: "datestyle", Value: "iso, -1.5"},
 	"SET x TO DEFAULT":                     &ast.Set{Name: "x", Default: true},
 	"RESET ALL":                            &ast.Set{Default: true, Reset: true},
-	"SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE": &ast.Set{
-		Name: "default_transaction_isolation", Value: "serializable"},
+	"SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE": &ast.Transaction{Action: ast.SetDefaultModes},
 	"SHOW ALL":                          &ast.Show{Name: "all"},
 	"show Sources":                      &ast.ShowObjects{Kind: "source"},
 	"SHOW MATERIALIZED VIEWS":           &ast.ShowObjects{Kind: "materialized view"},
@@ -87,7 +86,6 @@ func TestStatements(t *testing.T) {
 // refusals has, for each statement, the construct that its error must name.
 var refusals = map[string]string{
 	"SELECT 1 FROM t ORDER BY a USING ~<~":                   "USING",
-	"SELECT 1 FROM t FOR UPDATE":                             "FOR UPDATE",
 	"SELECT (SELECT 1 INTO t)":                               "SELECT INTO",
 	"SELECT 1 FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
 	"SELECT current_time":                                    "CURRENT_TIME",
@@ -116,8 +114,6 @@ var refusals = map[string]string{
 	"EXPLAIN ANALYZE SELECT 1":                               "EXPLAIN ANALYZE",
 	"EXPLAIN (FORMAT json) SELECT 1":                         "FORMAT JSON",
 	"DECLARE c SCROLL CURSOR FOR SUBSCRIBE v":                "SCROLL",
-	"ROLLBACK TO s":                                          "SAVEPOINT",
-	"COMMIT AND CHAIN":                                       "AND CHAIN",
 }
 
 func TestUnsupportedConstructsAreRefusedByName(t *testing.T) {
@@ -145,7 +141,7 @@ func TestErrorsPointAtBytesOfTheWholeText(t *testing.T) {
 		"CREATE SINK k FROM v^":                                        sqlerr.SyntaxError,
 		"SUBSCRIBE v AFTER 1 ^2":                                       sqlerr.SyntaxError,
 		"DROP SOURCE ^select":                                          sqlerr.SyntaxError,
-		"SELECT 1; /* é */ ^VACUUM":                                    sqlerr.FeatureNotSupported,
+		"SELECT 1; /* é */ ^CLUSTER":                                   sqlerr.FeatureNotSupported,
 		"SELECT 'é^\xff'":                                              sqlerr.CharacterNotInRepertoire,
 		"SELECT 1^\x00, 2":                                             sqlerr.CharacterNotInRepertoire,
 	} {

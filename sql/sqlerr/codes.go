@@ -59,6 +59,7 @@ const (
 	InvalidAuthorization            Code = "28000"
 	DependentObjectsStillExist      Code = "2BP01"
 	InvalidCursorName               Code = "34000"
+	InvalidSavepoint                Code = "3B001"
 	InvalidCatalogName              Code = "3D000"
 	InvalidSchemaName               Code = "3F000"
 	SerializationFailure            Code = "40001"

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// redefinition commits catalog changes, and the writes between them, in an epoch
+// of its own: whole or not at all.
+type redefinition struct {
+	*execution
+	epoch *epoch
+	// current is the catalog as of the changes so far.
+	current *catalog.Catalog
+	changes []*catalogChange
+	// logged has what the log must learn, in the current layouts. Made lists those sets that are no statement's.
+	logged, made []*changeSet
+	// ended has the reason for each subscription's own view that cannot go on.
+	ended   map[catalog.ID]error
+	halting []*connector
+}
+
+func (x *execution) newRedefinition(ep *epoch) *redefinition {
+	return &redefinition{execution: x, epoch: ep, current: ep.catalog, ended: map[catalog.ID]error{}}
+}
+
+// apply takes *pastWrites and *catalogChanges, in order.
+func (r *redefinition) apply(effects []repeatable) error {
+	defer func() { closeAll(r.made) }()
+	err := r.engine.graph.Atomically(func() error {
+		var sets []*changeSet
+		for _, effect := range effects {
+			if w, ok := effect.(*pastWrite); ok {
+				sets = append(sets, w.sets...)
+				continue
+			}
+			if err := r.write(sets); err != nil {
+				return err
+			}
+			if err := r.define(effect.(*catalogChange)); err != nil {
+				return err
+			}
+			sets = nil
+		}
+		if err := r.write(sets); err != nil || len(r.changes) == len(effects) {
+			return err
+		}
+		return r.checkReferences(r.logged, func(key *catalog.Object) bool { return !canDefer(key) })
+	})
+	if err == nil {
+		r.finish()
+	}
+	return err
+}
+
+func (r *redefinition) write(sets []*changeSet) error {
+	if len(sets) == 0 {
+		return nil
+	}
+	if err := r.engine.stepAll(r.ctx, r.current, sets); err != nil {
+		return explainDuplicate(err, r.current, r.env.Zone)
+	}
+	r.logged = append(r.logged, sets...)
+	return r.checkReferences(sets, canDefer)
+}
+
+func (r *redefinition) checkReferences(sets []*changeSet, skips func(*catalog.Object) bool) error {
+	return referenceCheck{execution: r.execution, catalog: r.current, reader: r.engine.graph, applied: true, skips: skips}.run(sets)
+}
+
+// define brings the graph in line with the next catalog.
+func (r *redefinition) define(c *catalogChange) error {
+	e := r.engine
+	c.ctx = r.ctx
+	if err := r.withdrawRejections(c.dropped); err != nil {
+		return err
+	}
+	unnamed := slices.DeleteFunc(e.sequencer.readers(c.gone()), func(id catalog.ID) bool { return r.ended[id] != nil })
+	ids := c.replaced()
+	for _, id := range unnamed {
+		ids = append(ids, plan.ID(id))
+	}
+	err := e.graph.Replace(ids, func() error {
+		if err := c.build(e.graph, func(content *changeSet) error { return e.stepAll(r.ctx, c.after, []*changeSet{content}) }); err != nil {
+			return err
+		}
+		if err := c.validate(e.graph); err != nil {
+			return err
+		}
+		for _, id := range unnamed {
+			// A subscription's plan stays right as long as columns and constraints are only added.
+			if view := e.sequencer.unnamed[id]; c.Reshape == nil || c.Reshape.Loosens {
+				r.ended[id] = c.reasonToEnd(view.reads)
+			} else if err := e.graph.AddView(r.ctx, plan.ID(id), view.plan, nil, view.env); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	r.current, r.changes = c.after, append(r.changes, c)
+	r.logged = slices.DeleteFunc(r.logged, func(set *changeSet) bool { return c.after.ByID(set.relation.ID) == nil })
+	err = r.reshapeLogged(c)
+	r.logged = append(r.logged, c.logged...)
+	return err
+}
+
+// reasonToEnd is the error of a subscription that cannot go on, given what it reads.
+func (c *catalogChange) reasonToEnd(reads []catalog.ID) error {
+	if i := slices.IndexFunc(c.dropped, func(o *catalog.Object) bool { return slices.Contains(reads, o.ID) }); i >= 0 {
+		return droppedError(c.dropped[i])
+	}
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the definition of what this subscription reads has changed").WithHint("Subscribe again.")
+}
+
+// finish does all that cannot fail.
+func (r *redefinition) finish() {
+	e, ep := r.engine, r.epoch
+	changed, dropped := r.current.Since(ep.catalog)
+	for id, reason := range r.ended {
+		e.dropUnnamed(id, reason)
+	}
+	for _, object := range slices.Backward(dropped) {
+		if running := e.forget(ep, object); running != nil {
+			r.halting = append(r.halting, running)
+		}
+	}
+	for _, c := range r.changes {
+		for _, d := range r.surviving(c) {
+			id := d.object.ID
+			switch {
+			case c.isNew(d.object):
+				d.record.CreatedAt, e.sequencer.records[id] = ep.time, d.record
+				e.register(d)
+			case c.Redefines:
+				e.sequencer.records[id].CreatedAt = ep.time
+				e.endFollowers(id, c.reasonToEnd(nil))
+			}
+			if e.keepChanges(d, ep.time); d.sink != nil {
+				ep.writer().PutState(uint32(id), progressKey, encodeJSON(d.sink.progress))
+			}
+		}
+		c.noteHistory(ep)
+	}
+	e.log(ep, r.logged)
+	ep.catalog, ep.sealed = r.current, true
+	e.sequences.adopt(ep, r.counting.private)
+	e.putRecords(ep, changed)
+}
+
+// surviving returns what a change has built that no later one drops.
+func (r *redefinition) surviving(c *catalogChange) []*definition {
+	return slices.DeleteFunc(slices.Clone(c.builds), func(d *definition) bool { return r.current.ByID(d.object.ID) == nil })
+}
+
+// afterCommit stops and starts connectors, outside the sequencer.
+func (r *redefinition) afterCommit() {
+	for _, connector := range r.halting {
+		connector.halt()
+	}
+	for _, c := range r.changes {
+		if r.client != nil {
+			c.client = r.client
+		}
+		for _, d := range r.surviving(c) {
+			if c.isNew(d.object) {
+				c.afterCreate(d)
+			}
+		}
+	}
+}
+
+// putRecords writes the records of objects that are new or edited in the epoch's catalog.
+func (e *Engine) putRecords(ep *epoch, objects []*catalog.Object) {
+	records := e.sequencer.records
+	for _, object := range objects {
+		if records[object.ID] == nil {
+			records[object.ID] = &objectRecord{CreatedAt: ep.time}
+		}
+		records[object.ID].describe(object, ep.catalog.ByID(object.On))
+		ep.writer().PutObject(uint32(object.ID), encodeJSON(records[object.ID]))
+	}
+	ep.writer().UseObjectID(uint32(ep.catalog.LastID()))
+}
