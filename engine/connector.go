@@ -18,8 +18,9 @@ import (
 // connector is the life of a source or a sink: one goroutine that can be
 // started and halted, and a state that others can wait on.
 type connector struct {
-	engine *Engine
-	object *catalog.Object
+	engine  *Engine
+	object  *catalog.Object
+	secrets secretOptions
 	// work runs until its context ends, it has finished, or it fails.
 	work func(context.Context) error
 	// idle reports, under mutex, that there is nothing to start.
@@ -37,12 +38,14 @@ type connector struct {
 	running bool
 	// pausing keeps the goroutine from starting while PAUSE or RESUME is being saved.
 	pausing bool
+	// restarting has the goroutine start again once it has ended.
+	restarting bool
 	// failure is why work ended, and trouble why it is not getting on for now.
 	failure, trouble error
 }
 
-func (c *connector) init(e *Engine, object *catalog.Object, work func(context.Context) error, idle func() bool) {
-	c.engine, c.object, c.work, c.idle = e, object, work, idle
+func (c *connector) init(e *Engine, object *catalog.Object, secrets secretOptions, work func(context.Context) error, idle func() bool) {
+	c.engine, c.object, c.secrets, c.work, c.idle = e, object, secrets, work, idle
 	c.wake, c.changed = make(chan struct{}, 1), make(chan struct{})
 }
 
@@ -99,7 +102,11 @@ func (c *connector) start() {
 		if err != nil && c.engine.catalog.Load().ByID(c.object.ID) != nil {
 			c.engine.options.Logger.Warn(string(c.object.Kind)+" stopped", "name", c.object.Name, "error", err)
 		}
-		c.update(func() { c.running, c.trouble, c.failure = false, nil, err })
+		again := false
+		c.update(func() { again, c.restarting, c.running, c.trouble, c.failure = c.restarting, false, false, nil, err })
+		if again {
+			c.start()
+		}
 	}()
 }
 

@@ -46,7 +46,7 @@ func (x *execution) runDefinition(planned *planner.Definition) (string, error) {
 			return "", err
 		}
 	}
-	for _, caveat := range ast.Caveats(x.Statement) {
+	for _, caveat := range slices.Concat(ast.Caveats(x.Statement), planned.Warnings) {
 		x.notify(Warning, caveat)
 	}
 	for _, notice := range planned.Notices {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -55,22 +56,26 @@ func (s *sink) setTrouble(err error) {
 // delivery is one open writer.
 type delivery struct {
 	*sink
-	writer sinks.Writer
+	writer   sinks.Writer
+	revealed revealed
+	permit   permit
 	// written is the progress as it will be after the next commit.
 	written     sinkProgress
 	uncommitted bool
 	committedAt time.Time
 }
 
-func (s *sink) attempt(ctx context.Context) error {
+func (s *sink) attempt(ctx context.Context) (err error) {
 	d := &delivery{sink: s, written: s.currentProgress()}
+	if d.revealed, err = s.revealSecrets(); err != nil {
+		return err
+	}
 	defer func() {
-		if d.writer != nil {
+		if err = d.revealed.conceal(err); d.writer != nil {
 			// What closing might lose is uncommitted, and is sent again.
 			_ = d.writer.Close()
 		}
 	}()
-	var err error
 	if d.written.Delivered == 0 {
 		err = d.begin(ctx)
 	} else {
@@ -83,7 +88,12 @@ func (s *sink) attempt(ctx context.Context) error {
 }
 
 func (d *delivery) open(ctx context.Context) error {
-	writer, err := d.kind.Open(ctx, d.def, d.written.State)
+	if err := d.checkPermit(); err != nil {
+		return err
+	}
+	def := d.def
+	def.Options = d.revealed.into(def.Options)
+	writer, err := d.kind.Open(ctx, def, d.written.State)
 	if err == nil {
 		d.writer = writer
 	}
@@ -158,7 +168,7 @@ func (d *delivery) follow(ctx context.Context) error {
 	for read, urgent := d.written.Delivered, true; ; {
 		published := d.engine.epoch.Load()
 		entries, grown, err := d.reader.read(read)
-		if err != nil {
+		if err := cmp.Or(err, d.checkPermit()); err != nil {
 			return err
 		}
 		for _, entry := range entries {

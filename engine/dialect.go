@@ -20,6 +20,12 @@ func Parse(sql string) ([]Statement, error) { return ParseDialect(ast.Postgres, 
 
 // Parse is ParseDialect in the dialect that the session is set to.
 func (s *Session) Parse(sql string) ([]Statement, error) {
+	// Parsing takes up to a hundred times a text's size in memory.
+	const maxText = 16 << 20
+	if len(sql) > maxText {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query's text is longer than %d MiB", maxText>>20).
+			WithHint("Send large values as parameters, and many rows with COPY.")
+	}
 	return ParseDialect(ast.Dialect(s.Setting("dialect")), sql)
 }
 

@@ -75,6 +75,8 @@ type Engine struct {
 	mutex   sync.Mutex
 	sources map[catalog.ID]*source
 	sinks   map[catalog.ID]*sink
+	// logins counts the sessions of each role that came through a Login.
+	logins map[catalog.ID]int
 	// deferred is Options.Deferred until StartConnectors.
 	deferred bool
 

@@ -75,7 +75,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	if cause := cmp.Or(e.Err(), context.Cause(ctx)); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
 	}
-	return "", explainViewError(err, e.catalog.Load())
+	return "", x.concealRows(explainViewError(err, e.catalog.Load()))
 }
 
 func (x *execution) run() (string, error) {
@@ -115,6 +115,9 @@ func (x *execution) run() (string, error) {
 }
 
 func (x *execution) runCommand(command ast.Command) (string, error) {
+	if err := x.authorize(command); err != nil {
+		return "", err
+	}
 	switch command := command.(type) {
 	case *ast.Set:
 		return x.runSet(command)

@@ -69,6 +69,7 @@ func plannedWhenRun(statement Statement) bool {
 func (s *Session) plannerOptions() planner.Options {
 	return planner.Options{
 		Zone: s.zone, SearchPath: s.searchPath, Sequences: &s.counting, IgnoreForeignKeys: s.ignoresForeignKeys,
+		Role: s.userID(), SessionRole: s.sessionUser.ID, Settings: s, BaseDir: s.engine.options.BaseDir,
 		DisabledRules: s.engine.options.Testing.DisabledRules,
 	}
 }

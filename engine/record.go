@@ -46,6 +46,7 @@ type objectRecord struct {
 	Owner       catalog.ID              `json:"owner,omitempty"`
 	Grants      []catalog.Grant         `json:"grants,omitzero"`
 	Role        *catalog.RoleAttributes `json:"role,omitempty"`
+	Secret      *catalog.SecretValue    `json:"secret,omitempty"`
 
 	// CreatedAt is also moved up when a view comes to mean something else.
 	CreatedAt int64 `json:"created_at"`
@@ -103,7 +104,7 @@ func (r *objectRecord) describe(o, on *catalog.Object) {
 	if r.SQL, r.Dialect = "", ""; o.Statement != nil && (on == nil || on.Statement != o.Statement) {
 		r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect()
 	}
-	r.Owner, r.Grants, r.Role = o.Owner, o.Grants, o.Role
+	r.Owner, r.Grants, r.Role, r.Secret = o.Owner, o.Grants, o.Role, o.Secret
 	// The columns of a source never change, and its record knows more of them.
 	if o.Kind != catalog.Source || r.Connector == nil {
 		r.Columns = columnRecords(o.Columns)
@@ -120,7 +121,7 @@ func (r *objectRecord) object(id catalog.ID) (o *catalog.Object, err error) {
 		ID: id, Kind: r.Kind, Name: r.Name, Names: r.Names, DependsOn: r.DependsOn, Altered: r.Altered, Key: r.Key, KeyName: r.KeyName,
 		On: r.On, Covers: r.Covers, Expressions: r.Expressions, Unique: r.Unique, Constrains: r.Constrains, NotValid: r.NotValid,
 		References: r.References, Counting: r.Counting, Identity: r.Identity, Counter: r.Counter, Comments: r.Comments, KeyComment: r.KeyComment,
-		Owner: r.Owner, Grants: r.Grants, Role: r.Role,
+		Owner: r.Owner, Grants: r.Grants, Role: r.Role, Secret: r.Secret,
 	}
 	if r.Schema != nil {
 		o.Schema = *r.Schema

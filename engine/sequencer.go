@@ -194,7 +194,7 @@ func (e *Engine) commit(ep *epoch) error {
 // log is complete up to it.
 func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Output) error {
 	e.graph.Publish(at, cat)
-	e.catalog.Store(cat)
+	e.followAccess(e.catalog.Swap(cat), cat)
 	for _, output := range outputs {
 		e.sequencer.logs[catalog.ID(output.Relation)].append(at, output)
 	}

@@ -62,11 +62,16 @@ const (
 // Statement is one parsed statement.
 type Statement = ast.Statement
 
-// NewSession starts a session, whose RESET goes back to the given settings.
+// NewSession starts a session of the built-in superuser, whose RESET goes back to the given settings.
 func (e *Engine) NewSession(settings map[string]string) (*Session, error) {
+	return e.newSession(e.catalog.Load().ByID(catalog.SuperuserID), settings)
+}
+
+func (e *Engine) newSession(role *catalog.Object, settings map[string]string) (*Session, error) {
 	s := &Session{engine: e, settings: map[string]string{}, defaults: map[string]string{}, saved: map[string]string{}, zone: time.UTC, searchPath: []string{catalog.PublicSchema}}
 	s.counting.session = s
-	s.sessionUser = e.catalog.Load().ByID(catalog.SuperuserID)
+	s.loggedIn, s.sessionUser = role, role
+	s.applyRoleSettings()
 	for name, value := range settings {
 		if err := s.set(name, value); err != nil {
 			return nil, err
@@ -83,6 +88,7 @@ func (s *Session) Zone() *time.Location { return s.zone }
 
 // Close ends the session's cursors, and rolls back an open transaction.
 func (s *Session) Close() {
+	s.logOut()
 	s.closePortals(true)
 	// A closed engine has no stages left to delete, and they go when it next opens.
 	if s.engine.enter() == nil {

@@ -70,14 +70,6 @@ func assignSynchronousCommit(s *Session, given string) (string, error) {
 	return oneOf("on", "off", "local", "remote_write", "remote_apply")(s, given)
 }
 
-// assignSessionUser accepts the role that logged in, which is also the default.
-func assignSessionUser(s *Session, given string) (string, error) {
-	if name := s.SessionUser().Name; given != "" && given != name {
-		return "", sqlerr.Unsupported("another user").WithHint("Use SET ROLE, or connect as that user.")
-	}
-	return "", nil
-}
-
 func assignDateStyle(s *Session, given string) (string, error) {
 	words, ok := ast.SplitNames(given, ",")
 	for _, word := range words {

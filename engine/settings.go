@@ -88,7 +88,7 @@ var settings = map[string]setting{}
 
 // This is no initializer, so that a setting's functions may read other settings.
 func init() {
-	for _, s := range slices.Concat(generalSettings, transactionSettings) {
+	for _, s := range slices.Concat(generalSettings, transactionSettings, roleSettings) {
 		settings[strings.ToLower(s.name)] = s
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -50,7 +51,7 @@ func (x *execution) runShow(command ast.Command) error {
 		}
 	case *ast.ShowObjects:
 		for _, object := range x.catalog.Objects() {
-			if object.Kind == catalog.Kind(command.Kind) && object.Schema != catalog.SystemSchema {
+			if object.Kind == catalog.Kind(command.Kind) && object.Schema != catalog.SystemSchema && (object.Role == nil || !strings.HasPrefix(object.Name, "pg_")) {
 				cells = append(cells, x.shownName(object))
 			}
 		}
@@ -62,7 +63,7 @@ func (x *execution) runShow(command ast.Command) error {
 		}
 		cells = []string{object.Name, strings.Join(append([]string{object.Statement.Text()}, object.Altered...), ";\n")}
 		if s := x.engine.source(object.ID); s != nil {
-			cells[1] = describeSource(s.def)
+			cells[1] = describeSource(s.def, x.secretNames(s.secrets))
 		}
 	}
 	return x.sendText(len(x.Columns), cells...)
@@ -89,7 +90,7 @@ func (x *execution) sendText(width int, cells ...string) error {
 }
 
 // describeSource writes the statement that would make a source again, with all that was inferred.
-func describeSource(def sources.Definition) string {
+func describeSource(def sources.Definition, secrets map[string]string) string {
 	var elements []string
 	for i, column := range def.Columns {
 		element := quoteName(column.Name) + " " + column.Type.String()
@@ -109,13 +110,16 @@ func describeSource(def sources.Definition) string {
 		include = append(include, i.Metadata+" AS "+quoteName(i.Column.Name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(def.Options)) {
-		options = append(options, quoteName(name)+" = "+quoteText(def.Options[name]))
+		options = append(options, quoteName(name)+" = "+quoteText(credential.ConcealOption(name, def.Options[name])))
+	}
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		options = append(options, quoteName(name)+" = SECRET "+secrets[name])
 	}
 	if len(key) > 0 {
 		elements = append(elements, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
 	var sql strings.Builder
-	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s %s", quoteName(def.Name), strings.Join(elements, ", "), strings.ToUpper(def.Kind), quoteText(def.Address))
+	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s %s", quoteName(def.Name), strings.Join(elements, ", "), strings.ToUpper(def.Kind), quoteText(credential.ConcealURLs(def.Address)))
 	for _, clause := range [][2]string{
 		{" FORMAT %s", strings.ToUpper(def.Format)}, {" ENVELOPE %s", strings.ToUpper(def.Envelope)},
 		{" INCLUDE %s", strings.Join(include, ", ")}, {" WITH (%s)", strings.Join(options, ", ")},

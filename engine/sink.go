@@ -45,8 +45,13 @@ type sinkProgress struct {
 }
 
 // resolveSink has the connector complete a new sink's definition.
-func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) error {
+func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (err error) {
 	e := x.engine
+	values, err := secretOptions(statement.Secrets).reveal(x.catalog)
+	if err != nil {
+		return err
+	}
+	defer func() { err = values.conceal(err) }()
 	kind, err := registry.Find(statement.Kind)
 	if err != nil {
 		return err
@@ -56,11 +61,12 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) er
 	}
 	def, state, err := kind.Resolve(x.ctx, sinks.Definition{
 		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
-		Key: statement.Key, Columns: d.object.Columns, Options: cloneOptions(statement.Options), Zone: d.object.Zone,
+		Key: statement.Key, Columns: d.object.Columns, Options: values.into(statement.Options), Zone: d.object.Zone,
 	}, e.options.BaseDir)
 	if err != nil {
 		return err
 	}
+	values.removeFrom(def.Options)
 	for _, s := range e.sourcesAmong(x.reads.inputs) {
 		if s.def.Kind == "files" && files.Matches(s.def.Address, def.Address) {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", def.Name, def.Address, s.def.Name).
@@ -109,7 +115,7 @@ func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 		}
 		s.snapshot = parsed.Word != 0
 	}
-	s.init(e, d.object, s.run, func() bool { return s.progress.Paused })
+	s.init(e, d.object, d.build.(*planner.CreateSink).Secrets, s.run, func() bool { return s.progress.Paused })
 	d.sink = s
 	return nil
 }

@@ -49,14 +49,20 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 	}
 	def := sources.Definition{
 		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
-		Columns: slices.Clone(d.object.Columns), Defaults: statement.Defaults, Key: d.object.Key, Options: cloneOptions(statement.Options), Zone: d.object.Zone,
+		Columns: slices.Clone(d.object.Columns), Defaults: statement.Defaults, Key: d.object.Key, Options: statement.Options, Zone: d.object.Zone,
 	}
 	for _, include := range statement.Include {
 		def.Include = append(def.Include, sources.Include{Metadata: include.Metadata, Column: types.Column{Name: include.Column}})
 	}
-	if def, err = kind.Resolve(x.ctx, def, x.engine.options.BaseDir); err != nil {
+	values, err := secretOptions(statement.Secrets).reveal(x.catalog)
+	if err != nil {
 		return err
 	}
+	def.Options = values.into(def.Options)
+	if def, err = kind.Resolve(x.ctx, def, x.engine.options.BaseDir); err != nil {
+		return values.conceal(err)
+	}
+	values.removeFrom(def.Options)
 	if err := x.engine.defineSource(d, def); err != nil {
 		return err
 	}
@@ -77,8 +83,14 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	}
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
-	s.init(e, d.object, func(ctx context.Context) error {
-		err := kind.Run(ctx, def, s.settings, &sourceHost{source: s, ctx: ctx})
+	s.init(e, d.object, d.build.(*planner.CreateSource).Secrets, func(ctx context.Context) error {
+		values, err := s.revealSecrets()
+		if err != nil {
+			return err
+		}
+		def := def
+		def.Options = values.into(def.Options)
+		err = values.conceal(kind.Run(ctx, def, s.settings, &sourceHost{source: s, ctx: ctx, revealed: values}))
 		s.update(func() { s.finished = err == nil && ctx.Err() == nil })
 		return err
 	}, func() bool { return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 })

@@ -5,13 +5,15 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
 // sourceHost is the sources.Host of one run of a connector.
 type sourceHost struct {
-	source *source
-	ctx    context.Context
+	source   *source
+	ctx      context.Context
+	revealed revealed
 }
 
 func connectorKey(key []byte) []byte { return append([]byte{stateConnector}, key...) }
@@ -52,7 +54,7 @@ func (h *sourceHost) Looking() func() {
 }
 
 func (h *sourceHost) Stalled(err error) {
-	s := h.source
+	s, err := h.source, h.revealed.conceal(err)
 	s.update(func() {
 		if err != nil && s.trouble == nil {
 			s.engine.options.Logger.Warn("source stalled", "name", s.object.Name, "error", err)
@@ -93,7 +95,7 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 
 func (c *sourceChange) Reject(r sources.Rejection, diff int64) {
 	c.rowsRejected += diff
-	c.rejected.AppendValues(diff, text(c.host.source.object.Label()), text(r.Location), text(r.Reason), text(r.Record), timestamp(r.SeenAt))
+	c.rejected.AppendValues(diff, text(c.host.source.object.Label()), text(credential.ConcealURLs(r.Location)), text(r.Reason), text(r.Record), timestamp(r.SeenAt))
 	if c.rejected.Full() {
 		c.stageRejected()
 	}
@@ -132,7 +134,7 @@ func (c *sourceChange) Commit() error {
 		progress.RowsRead += c.rowsRead
 		progress.RowsRejected += c.rowsRejected
 		if progress.LastCommitAt = ep.time; c.position != nil {
-			progress.Position = *c.position
+			progress.Position = credential.ConcealURLs(*c.position)
 		}
 		return nil
 	})

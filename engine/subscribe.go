@@ -40,6 +40,7 @@ type subscription struct {
 	*planner.Subscribe
 	relation catalog.ID
 	reader   *logReader
+	permit   permit
 	// sent is the epoch up to which everything has been sent, and upTo the last to send.
 	sent, upTo int64
 	// attachedAt is an epoch at which the relation was no error.
@@ -91,6 +92,9 @@ func (s *subscription) run() error {
 	}
 	defer s.detach()
 	defer snapshot.Release()
+	if err := s.checkPermit(); err != nil {
+		return err
+	}
 	defer s.list()()
 	switch s.sent, s.attachedAt = snapshot.Epoch(), snapshot.Epoch(); {
 	case resumes && after < since:

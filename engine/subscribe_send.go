@@ -70,6 +70,9 @@ func (s *subscription) follow() error {
 		if err != nil {
 			return err
 		}
+		if err := s.checkPermit(); err != nil {
+			return err
+		}
 		if err := s.sendEntries(entries); err != nil {
 			return err
 		}

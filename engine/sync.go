@@ -7,10 +7,10 @@ import (
 )
 
 // runSync has sources look upstream, all at once, and then waits for the sinks.
-// It passes over those that are dropped meanwhile.
+// It passes over those that are dropped meanwhile, or do not concern the role.
 func (x *execution) runSync(command *ast.Sync) error {
 	e := x.engine
-	sources := e.allSources()
+	sources := slices.DeleteFunc(e.allSources(), func(s *source) bool { return !x.concerns(&s.connector) })
 	if command.Name != nil {
 		object, err := x.find(e.catalog.Load(), "source", *command.Name)
 		if err != nil {
@@ -31,7 +31,7 @@ func (x *execution) runSync(command *ast.Sync) error {
 		return nil
 	}
 	target := e.epoch.Load()
-	for _, s := range e.allSinks() {
+	for _, s := range slices.DeleteFunc(e.allSinks(), func(s *sink) bool { return !x.concerns(&s.connector) }) {
 		if err := s.awaitDelivery(x.ctx, target); err != nil && e.sink(s.object.ID) != nil {
 			return err
 		}

@@ -65,11 +65,10 @@ func newConnection(s *Server, id uint32, socket net.Conn) *connection {
 }
 
 func (c *connection) serve() {
-	defer c.socket.Close()
-	defer context.AfterFunc(c.server.ctx, func() {
-		_ = c.socket.SetReadDeadline(time.Now())
-		time.AfterFunc(farewell, func() { _ = c.socket.Close() })
-	})()
+	// TLS replaces c.socket with one that wraps this.
+	socket := c.socket
+	defer func() { _ = c.socket.Close() }()
+	defer context.AfterFunc(c.server.ctx, func() { interrupt(socket) })()
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			c.server.logger.Error("connection panicked", "panic", recovered, "stack", string(debug.Stack()))

@@ -14,16 +14,21 @@ import (
 
 // Server accepts connections to one engine.
 type Server struct {
+	// Policy may be changed before Serve.
+	Policy Policy
+
 	engine *engine.Engine
 	logger *slog.Logger
 	// ctx ends at Close.
 	ctx  context.Context
 	stop context.CancelFunc
 
-	mutex       sync.Mutex
-	connections map[uint32]*connection
-	lastID      uint32
-	running     sync.WaitGroup
+	mutex sync.Mutex
+	// arriving has the sockets of those who have yet to log in, by id.
+	arriving map[uint32]net.Conn
+	admitted map[uint32]*connection
+	lastID   uint32
+	running  sync.WaitGroup
 }
 
 // NewServer returns a server that is not listening yet. The logger may be nil.
@@ -31,7 +36,8 @@ func NewServer(e *engine.Engine, logger *slog.Logger) *Server {
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{engine: e, logger: logger, connections: map[uint32]*connection{}}
+	s := &Server{engine: e, logger: logger, arriving: map[uint32]net.Conn{}, admitted: map[uint32]*connection{}}
+	s.Policy = Policy{MaxConnections: DefaultMaxConnections, LoginTimeout: DefaultLoginTimeout}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -67,19 +73,20 @@ func (s *Server) start(socket net.Conn) {
 	}
 	s.lastID++
 	c := newConnection(s, s.lastID, socket)
-	s.connections[c.id] = c
+	s.arrive(c)
 	s.running.Go(func() {
 		c.serve()
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		delete(s.connections, c.id)
+		delete(s.arriving, c.id)
+		delete(s.admitted, c.id)
 	})
 }
 
 // cancel ends the running statement of the connection with an id and secret.
 func (s *Server) cancel(id uint32, secret []byte) {
 	s.mutex.Lock()
-	c := s.connections[id]
+	c := s.admitted[id]
 	s.mutex.Unlock()
 	if c != nil && subtle.ConstantTimeCompare(secret, c.secret[:]) == 1 {
 		c.cancelStatement()

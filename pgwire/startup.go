@@ -1,7 +1,11 @@
 package pgwire
 
 import (
-	"cmp"
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
 	"strings"
 	"time"
 
@@ -10,20 +14,37 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-const (
-	// onlyName is the name of the one user and the one database.
-	onlyName       = "freshet"
-	startUpTimeout = time.Minute
-)
+// maxLoginMessage is the limit that the library has for the first message.
+const maxLoginMessage = 10_000
+
+// interrupt ends a socket's reads now, and its writes once there has been time to say why.
+func interrupt(socket net.Conn) {
+	_ = socket.SetReadDeadline(time.Now())
+	time.AfterFunc(farewell, func() { _ = socket.Close() })
+}
 
 // startUp reads the first messages, and leaves the connection ready for queries.
 func (c *connection) startUp() error {
-	timeout := time.AfterFunc(startUpTimeout, func() { _ = c.socket.Close() })
-	defer timeout.Stop()
-	for {
+	socket, limit := c.socket, c.server.Policy.LoginTimeout
+	timeout := time.AfterFunc(limit, func() { interrupt(socket) })
+	err := c.negotiate()
+	if !timeout.Stop() {
+		err = sqlerr.New(sqlerr.QueryCanceled, "canceling authentication due to timeout").WithHint("A client has %s to log in.", limit)
+	}
+	if err != nil {
+		return err
+	}
+	c.backend.SetMaxBodyLen(maxMessageSize)
+	c.ready()
+	return c.broken
+}
+
+func (c *connection) negotiate() error {
+	const maxRequests = 3 // One for GSSAPI, one for TLS, and the startup message.
+	for range maxRequests {
 		message, err := c.backend.ReceiveStartupMessage()
 		if err != nil {
-			return sqlerr.New(sqlerr.ProtocolViolation, "invalid startup packet: %v", err)
+			return startUpError(err)
 		}
 		switch message := message.(type) {
 		case *pgproto3.CancelRequest:
@@ -32,22 +53,64 @@ func (c *connection) startUp() error {
 		case *pgproto3.StartupMessage:
 			return c.logIn(message)
 		default:
-			// Encryption is declined, and the client may go on without.
-			c.out = append(c.out, 'N')
-			if err := c.flush(); err != nil {
+			_, wantsTLS := message.(*pgproto3.SSLRequest)
+			if err := c.encrypt(wantsTLS); err != nil {
 				return err
 			}
 		}
 	}
+	return sqlerr.New(sqlerr.ProtocolViolation, "too many requests for encryption")
+}
+
+func startUpError(err error) error {
+	switch {
+	case errors.As(err, new(*pgproto3.ExceededMaxBodyLenErr)):
+		return sqlerr.New(sqlerr.ProtocolViolation, "a message before login is larger than %d bytes", maxLoginMessage)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(net.Error)):
+		return errDisconnected
+	}
+	return sqlerr.New(sqlerr.ProtocolViolation, "invalid startup packet: %v", err)
+}
+
+// encrypt answers a request for encryption. If it is declined, the client may go on without.
+func (c *connection) encrypt(wantsTLS bool) error {
+	certificate := c.server.Policy.Certificate
+	if !wantsTLS || certificate == nil || c.encrypted() {
+		c.out = append(c.out, 'N')
+		return c.flush()
+	}
+	c.out = append(c.out, 'S')
+	if err := c.flush(); err != nil {
+		return err
+	}
+	socket := tls.Server(c.socket, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true})
+	// New buffers, so that nothing that came in the clear is taken for encrypted.
+	c.socket, c.reader = socket, bufio.NewReader(socket)
+	c.backend = pgproto3.NewBackend(c.reader, io.Discard)
+	if err := socket.Handshake(); err != nil {
+		c.server.logger.Info("TLS handshake failed", "client", socket.RemoteAddr(), "error", err)
+		return errDisconnected
+	}
+	return nil
+}
+
+func (c *connection) encrypted() bool {
+	_, encrypted := c.socket.(*tls.Conn)
+	return encrypted
+}
+
+func isLoopback(address net.Addr) bool {
+	tcp, ok := address.(*net.TCPAddr)
+	return ok && tcp.IP.IsLoopback()
 }
 
 func (c *connection) logIn(message *pgproto3.StartupMessage) error {
 	user := message.Parameters["user"]
-	if user != onlyName {
-		return sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user).WithHint("Connect as %s: psql -U %[1]s.", onlyName)
+	if user == "" {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "no user name specified in startup packet")
 	}
-	if database := cmp.Or(message.Parameters["database"], user); database != onlyName {
-		return sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", database).WithHint("The database is called %s.", onlyName)
+	if c.server.Policy.RequireTLS && !c.encrypted() {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "the server requires TLS").WithHint("Connect with sslmode=require, or better verify-full.")
 	}
 	settings, err := parseOptions(message.Parameters["options"])
 	if err != nil {
@@ -61,16 +124,29 @@ func (c *connection) logIn(message *pgproto3.StartupMessage) error {
 			settings[name] = value
 		}
 	}
-	if c.session, err = c.server.engine.NewSession(settings); err != nil {
-		return sqlerr.From(err)
-	}
 	if message.ProtocolVersion != pgproto3.ProtocolVersion30 || len(extensions) > 0 {
 		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30, UnrecognizedOptions: extensions})
 	}
+	c.backend.SetMaxBodyLen(maxLoginMessage)
+	login := c.server.engine.BeginLogin(user, isLoopback(c.socket.RemoteAddr()))
+	if login.Keys != nil {
+		if err := c.authenticate(login); err != nil {
+			// psql hangs up when it is asked for a password, in order to ask its user.
+			if !errors.Is(err, errDisconnected) {
+				c.server.logger.Warn("login failed", "user", user, "client", c.socket.RemoteAddr())
+			}
+			return err
+		}
+	}
+	if c.session, err = login.Start(message.Parameters["database"], settings); err != nil {
+		return sqlerr.From(err)
+	}
+	if err := c.server.admit(c); err != nil {
+		return err
+	}
 	c.send(&pgproto3.AuthenticationOk{})
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.secret[:]})
-	c.ready()
-	return c.broken
+	return nil
 }
 
 // parseOptions reads settings given as -c name=value or --name=value, in which

@@ -26,10 +26,11 @@ func (d *definer) alter(s *ast.Alter) {
 		return
 	}
 	object := d.ownRelation(s.Name)
-	switch d.Define("a table"); {
-	case object == nil:
+	if object == nil {
 		return
-	case object.Kind == catalog.Source || object.Kind == catalog.Sink || kind != catalog.Table && kind != object.Kind:
+	}
+	d.RequireOwner(object)
+	if d.Define("a table"); object.Kind == catalog.Source || object.Kind == catalog.Sink || kind != catalog.Table && kind != object.Kind {
 		d.Fail(0, sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", object.Name, kind.WithArticle()).WithHint("It is %s.", object.Kind.WithArticle()))
 	}
 	// As in PostgreSQL, what is dropped goes first, and constraints wait for the columns.
@@ -68,6 +69,7 @@ func passOf(change ast.Change) int {
 func (d *definer) change(object *catalog.Object, change ast.Change) {
 	switch c := change.(type) {
 	case *ast.Rename:
+		d.RequireInSchema(object.Schema, catalog.Create)
 		d.rename(object, object.Schema, c.To)
 	case *ast.SetSchema:
 		d.setSchema(object, c.Schema)

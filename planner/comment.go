@@ -12,6 +12,7 @@ func (d *definer) comment(s *ast.Comment) {
 		if object, err := d.find(catalog.Kind(s.Kind), s.Name, s.Signature); err != nil {
 			d.Fail(0, err)
 		} else {
+			d.RequireOwner(object)
 			d.setComment(object.ID, "", s.Comment)
 		}
 		return
@@ -20,7 +21,7 @@ func (d *definer) comment(s *ast.Comment) {
 	if relation == nil {
 		return
 	}
-	if s.Constraint == "" {
+	if d.RequireOwner(relation); s.Constraint == "" {
 		d.Ordinal(relation, ast.Identifier{Name: s.Column})
 		d.setComment(relation.ID, s.Column, s.Comment)
 		return

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *planner) copyFrom(s *ast.CopyFrom) Statement {
-	table := p.Writable(s.Table, "copy to")
+	table := p.writable(s.Table, "copy to", catalog.Insert)
 	if table == nil {
 		return nil
 	}

@@ -19,6 +19,8 @@ func (d *definer) createIndex(s *ast.CreateIndex) {
 	case s.Unique && on.Kind != catalog.Table:
 		d.Fail(0, sqlerr.Unsupported("a unique index on a %s", on.Kind).WithHint("Only writes to a table can be refused. Leave out UNIQUE."))
 	default:
+		d.RequireOwner(on)
+		d.RequireInSchema(on.Schema, catalog.Create)
 		d.addIndex(on, s, false)
 	}
 }

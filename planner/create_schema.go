@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
@@ -10,6 +11,12 @@ import (
 
 func (d *definer) createSchema(s *ast.CreateSchema) {
 	schema := &catalog.Object{Kind: catalog.Schema, Name: s.Name.Name}
+	if d.requireOnDatabase(catalog.Create); s.Owner != nil {
+		if owner := d.role(*s.Owner); owner != nil {
+			d.requireMember(owner.ID)
+			schema.Name, schema.Owner = cmp.Or(schema.Name, owner.Name), owner.ID
+		}
+	}
 	switch d.Tag = "CREATE SCHEMA"; {
 	case strings.HasPrefix(schema.Name, "pg_"):
 		d.Fail(0, sqlerr.New(sqlerr.ReservedName, `unacceptable schema name "%s"`, schema.Name).WithDetail(`The prefix "pg_" is reserved for system schemas.`))

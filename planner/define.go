@@ -16,9 +16,9 @@ import (
 // Definition is a planned CREATE, ALTER, DROP or COMMENT: the catalog that it
 // leads to, and what the data needs in order to follow.
 type Definition struct {
-	Tag     string
-	Notices []*sqlerr.Error
-	Catalog *catalog.Catalog
+	Tag               string
+	Notices, Warnings []*sqlerr.Error
+	Catalog           *catalog.Catalog
 	// Builds has the objects that need operators, each after those that it reads.
 	// One that has them already gives them up.
 	Builds []Build
@@ -78,6 +78,10 @@ func (p *planner) define(statement ast.Definition) Statement {
 		d.alter(s)
 	case *ast.Drop:
 		d.drop(s)
+	case ast.Access:
+		d.access(s)
+	case *ast.SetSecret:
+		d.setSecret(s)
 	case *ast.Comment:
 		d.comment(s)
 	default:
@@ -190,6 +194,7 @@ func (p *planner) targetSchema(name ast.Name) string {
 	case !p.cat().HasSchema(schema):
 		p.Failf(name.Position, sqlerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
 	}
+	p.RequireInSchema(schema, catalog.Create)
 	return schema
 }
 
@@ -201,6 +206,7 @@ func (p *planner) namesake(object *catalog.Object) *catalog.Object {
 func alreadyExists(object *catalog.Object) *sqlerr.Error {
 	code := map[catalog.Namespace]sqlerr.Code{
 		catalog.Relations: sqlerr.DuplicateTable, catalog.Schemas: sqlerr.DuplicateSchema, catalog.Types: sqlerr.DuplicateObject,
+		catalog.Secrets: sqlerr.DuplicateObject,
 	}[object.Kind.Namespace()]
 	return sqlerr.New(code, `%s "%s" already exists`, object.Kind.Namespace(), object.Name)
 }
@@ -227,6 +233,7 @@ func (d *definer) addBuild(s ast.Create, build Build) {
 
 func (d *definer) add(object *catalog.Object) {
 	object.ID, object.Statement, object.Zone = cmp.Or(object.ID, d.cat().LastID()+1), d.statement, d.options.Zone
+	d.giveOwner(object)
 	d.put(object)
 }
 

@@ -25,6 +25,9 @@ func (p *planner) find(kind catalog.Kind, name ast.Name, signature *ast.Signatur
 	if name.Schema != "" && !p.cat().HasSchema(name.Schema) {
 		return nil, sqlerr.New(sqlerr.InvalidSchemaName, `schema "%s" does not exist`, name.Schema)
 	}
+	if name.Schema != "" && !p.cat().AllowsInSchema(p.user(), name.Schema, catalog.Usage) {
+		return nil, catalog.Denied(p.cat().Find(catalog.Schemas, nil, "", name.Schema))
+	}
 	if kind == catalog.Function {
 		return p.findFunction(name, signature)
 	}
@@ -32,11 +35,13 @@ func (p *planner) find(kind catalog.Kind, name ast.Name, signature *ast.Signatur
 	switch kind {
 	case catalog.Schema:
 		missing = sqlerr.InvalidSchemaName
-	case catalog.Index, catalog.Sink, catalog.Type:
+	case catalog.Database:
+		missing = sqlerr.InvalidCatalogName
+	case catalog.Index, catalog.Sink, catalog.Type, catalog.Secret:
 		missing = sqlerr.UndefinedObject
 	}
 	switch object := p.cat().Find(kind.Namespace(), p.SearchPath, name.Schema, name.Name); {
-	case kind == catalog.Schema && (name.Name == catalog.PublicSchema || name.Name == catalog.SystemSchema):
+	case object == nil && kind == catalog.Schema && p.cat().HasSchema(name.Name):
 		return nil, sqlerr.Unsupported("changing the built-in schema %s", name.Name)
 	case object == nil:
 		return nil, sqlerr.New(missing, "%s %q does not exist", kind, name)
@@ -82,7 +87,7 @@ func (d *definer) drop(s *ast.Drop) {
 		d.checkDroppable(object)
 		switch named = append(named, object); {
 		case object.Kind == catalog.Schema:
-			members = append(members, slices.DeleteFunc(d.cat().Objects(), func(o *catalog.Object) bool { return o.Schema != object.Name || o.On != 0 })...)
+			members = append(members, d.membersOf(object)...)
 		case object.Kind == catalog.Table && d.options.IgnoreForeignKeys && !s.Cascade:
 			d.awaitAgain(object)
 		}
@@ -94,8 +99,18 @@ func (d *definer) drop(s *ast.Drop) {
 	d.remove(named, members, what, s.Cascade)
 }
 
+// membersOf returns what is in an object, if it is a schema.
+func (p *planner) membersOf(object *catalog.Object) []*catalog.Object {
+	if object.Kind != catalog.Schema {
+		return nil
+	}
+	return slices.DeleteFunc(p.cat().Objects(), func(o *catalog.Object) bool { return o.Schema != object.Name || o.On != 0 })
+}
+
 func (d *definer) checkDroppable(object *catalog.Object) {
-	switch {
+	switch d.requireDroppable(object); {
+	case object.IsBuiltIn():
+		d.Fail(0, sqlerr.Unsupported("changing the built-in schema %s", object.Name))
 	case object.Constrains:
 		d.Fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %s because %s requires it", object.Label(), d.describe(object)).
 			WithHint("You can drop %s instead.", d.describe(object)))

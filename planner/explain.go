@@ -7,6 +7,7 @@ import (
 	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -61,5 +62,6 @@ func (p *planner) explainView(s *ast.ExplainView) Statement {
 			WithHint("Use EXPLAIN with a query that reads it."))
 		return nil
 	}
+	p.Require(object, catalog.Select)
 	return &Explain{Lines: slices.Clone(view.Explained)}
 }

@@ -27,6 +27,8 @@ func (d *definer) defineForeignKey(key, table *catalog.Object, c ast.Constraint)
 	key.References = &catalog.References{MatchFull: to.MatchFull, Deferrable: to.Deferrable || to.Deferred, Deferred: to.Deferred, OnDelete: to.OnDelete, OnUpdate: to.OnUpdate}
 	switch parent := d.cat().Find(catalog.Relations, d.SearchPath, to.Table.Schema, to.Table.Name); {
 	case parent != nil:
+		d.RequireInSchema(to.Table.Schema, catalog.Usage)
+		d.Require(parent, catalog.Reference)
 		d.refer(key, parent, to.Columns)
 	case d.options.IgnoreForeignKeys:
 		key.References.Awaited = &catalog.AwaitedTable{Schema: cmp.Or(to.Table.Schema, table.Schema), Name: to.Table.Name, Columns: to.Columns}
@@ -81,11 +83,12 @@ func (d *definer) checkKeyTypes(key, parent *catalog.Object, columns []int) {
 	}
 }
 
-// resolveAwaiting completes the foreign keys that were waiting for a table.
+// resolveAwaiting completes the foreign keys that were waiting for a table, if their owners may refer to it.
 func (d *definer) resolveAwaiting(id catalog.ID) {
 	table := d.cat().ByID(id)
 	for _, key := range d.cat().Objects() {
-		if to := key.References; to != nil && to.Awaited != nil && to.Awaited.Schema == table.Schema && to.Awaited.Name == table.Name && !d.failed() {
+		if to := key.References; to != nil && to.Awaited != nil && to.Awaited.Schema == table.Schema && to.Awaited.Name == table.Name && !d.failed() &&
+			d.cat().Allows(d.cat().OwnerOf(key), table, catalog.Reference) {
 			d.edit(key.ID, func(key *catalog.Object) { d.refer(key, table, to.Awaited.Columns) })
 		}
 	}
@@ -94,6 +97,7 @@ func (d *definer) resolveAwaiting(id catalog.ID) {
 // awaitAgain lets the foreign keys that refer to a table outlive it.
 func (d *definer) awaitAgain(table *catalog.Object) {
 	for _, key := range d.cat().Referrers(table.ID) {
+		d.RequireOwner(d.cat().ByID(key.On))
 		d.edit(key.ID, func(key *catalog.Object) {
 			to := *key.References
 			to.Awaited = &catalog.AwaitedTable{Schema: table.Schema, Name: table.Name, Columns: table.ColumnNames(to.Columns)}

@@ -55,6 +55,8 @@ func newPlanner(cat *catalog.Catalog, options Options) *planner {
 	if p.SearchPath, p.Sequences = options.SearchPath, options.Sequences; p.SearchPath == nil {
 		p.SearchPath = []string{catalog.PublicSchema}
 	}
+	p.Role = options.Role
+	p.SearchPath = p.UsablePath(p.SearchPath)
 	p.lowerer.Query = p.Plan
 	return p
 }

@@ -34,6 +34,7 @@ func (d *definer) addIdentity(table *catalog.Object, ordinal int, identity ast.I
 	} else if d.namesake(sequence) != nil {
 		d.Fail(0, alreadyExists(sequence))
 	}
+	d.RequireInSchema(table.Schema, catalog.Create)
 	d.add(sequence)
 	identity.Options.Name = ast.Name{}
 	d.configure(sequence.ID, integerBits[column.Type.Kind], identity.Options)
@@ -135,6 +136,8 @@ func (d *definer) own(sequence *catalog.Object, owner *ast.ColumnRef) {
 	}
 	switch table := d.Writable(ast.Name{Schema: owner.Schema, Name: owner.Table}, "link a sequence to"); {
 	case table == nil:
+	case d.cat().OwnerOf(table) != d.cat().OwnerOf(sequence):
+		d.Failf(0, sqlerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	case table.Schema != sequence.Schema:
 		d.Failf(0, sqlerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
 	default:

@@ -11,6 +11,14 @@ import (
 
 // Options are the settings under which a statement is planned.
 type Options struct {
+	// Role is whose privileges are checked, and SessionRole is SESSION_USER. Nothing is checked if Role is zero.
+	Role, SessionRole catalog.ID
+	// Settings checks those of ALTER ROLE … SET.
+	Settings interface {
+		CheckSetting(name, value string) error
+	}
+	// BaseDir is where relative paths start.
+	BaseDir string
 	// Zone is the session's TimeZone.
 	Zone *time.Location
 	// SearchPath lists the schemas of names that have none. Nil stands for the public one.
@@ -89,6 +97,8 @@ type Subscribe struct {
 	After, UpTo plan.Expr
 	// DependsOn lists the objects that the statement names.
 	DependsOn []catalog.ID
+	// Needs has the privileges without which it must end.
+	Needs []catalog.Need
 }
 
 // Build is how to give an object its operators: one of the types that embed Create.
@@ -124,6 +134,8 @@ type CreateIndex struct {
 type Connection struct {
 	Kind, Address, Format, Envelope string
 	Options                         map[string]string
+	// Secrets has the options whose values are secrets, which Options lacks.
+	Secrets map[string]catalog.ID
 }
 
 // CreateSource makes a source. Its Object has only the declared columns, and a

@@ -43,7 +43,7 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 	if result.Key = p.key(s.Envelope, result.Columns); s.From.Query == nil && !p.failed() {
 		result.Label = p.Object(s.From.Name).Label()
 	}
-	result.DependsOn = p.Named()
+	result.DependsOn, result.Needs = p.Named(), p.Needs
 	p.optionsByName(s.Options)
 	for _, option := range s.Options {
 		switch option.Name {
@@ -79,18 +79,20 @@ func (s *Subscribe) Result() []types.Column {
 
 // connection leaves the options for the connector to check.
 func (p *planner) connection(c ast.Connection) Connection {
-	options := map[string]string{}
-	for name, option := range p.optionsByName(c.Options) {
-		if options[name] = option.Value; option.Bare {
+	options, secrets := map[string]string{}, map[string]catalog.ID{}
+	p.optionsByName(c.Options)
+	for _, option := range c.Options {
+		if name := option.Name; option.Secret != nil {
+			secrets[name] = p.Secret(*option.Secret)
+		} else if options[name] = option.Value; option.Bare {
 			options[name] = "true"
 		}
 	}
-	return Connection{Kind: c.Kind, Address: c.Address, Format: c.Format, Envelope: c.Envelope.Name, Options: options}
+	return Connection{Kind: c.Kind, Address: c.Address, Format: c.Format, Envelope: c.Envelope.Name, Options: options, Secrets: secrets}
 }
 
 // declared returns a source with its declared columns and key, and the DEFAULT of each column or nil.
 func (p *planner) declared(s *ast.CreateSource) (Create, []*logical.Expr) {
-	p.Define("a source")
 	var columns []types.Column
 	defaults := make([]*logical.Expr, len(s.Columns))
 	for i, definition := range s.Columns {
@@ -115,8 +117,11 @@ func (p *planner) declared(s *ast.CreateSource) (Create, []*logical.Expr) {
 }
 
 func (p *planner) createSource(s *ast.CreateSource) Build {
+	p.requireConnectors("a source")
+	p.Define("a source")
+	connection := p.connection(s.Connection)
 	create, defaults := p.declared(s)
-	source := &CreateSource{Create: create, Connection: p.connection(s.Connection), Defaults: make([]*types.Value, len(defaults))}
+	source := &CreateSource{Create: create, Connection: connection, Defaults: make([]*types.Value, len(defaults))}
 	if len(s.Envelope.Key) > 0 {
 		p.Fail(s.Envelope.Position(), sqlerr.Unsupported("KEY in the envelope of a source").WithHint("Declare a PRIMARY KEY in the column list."))
 	}
@@ -137,6 +142,7 @@ func (p *planner) createSource(s *ast.CreateSource) Build {
 }
 
 func (p *planner) createSink(s *ast.CreateSink) Build {
+	p.requireConnectors("a sink")
 	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
 	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
 	sink.Key = p.key(s.Envelope, sink.Columns)

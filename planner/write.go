@@ -178,7 +178,7 @@ func (p *planner) completion(table *catalog.Object, fields []int) (row []plan.Ex
 }
 
 func (p *planner) insert(s *ast.Insert) Statement {
-	table := p.Writable(s.Table, "insert into")
+	table := p.writable(s.Table, "insert into", catalog.Insert)
 	if table == nil {
 		return nil
 	}
@@ -197,7 +197,11 @@ func (p *planner) insert(s *ast.Insert) Statement {
 			}
 			insert.Conflict.Arbiters = append(insert.Conflict.Arbiters, arbiter)
 		}
+		if len(conflict.Key)+len(conflict.Constraint)+len(conflict.Set) > 0 {
+			p.Require(table, catalog.Select)
+		}
 		if len(conflict.Set) > 0 {
+			p.Require(table, catalog.Update)
 			var assigned []int
 			updated, assigned = p.Conflict(table, s)
 			insert.Conflict.ChangesKey = p.inUniqueKey(table, assigned)
@@ -283,7 +287,7 @@ func within(some, all []*logical.Expr) bool {
 }
 
 func (p *planner) update(s *ast.Update) Statement {
-	table := p.Writable(s.Table.Name, "update")
+	table := p.writable(s.Table.Name, "update", catalog.Update)
 	if table == nil {
 		return nil
 	}
@@ -297,7 +301,7 @@ func (p *planner) update(s *ast.Update) Statement {
 }
 
 func (p *planner) delete(s *ast.Delete) Statement {
-	table := p.Writable(s.Table.Name, "delete from")
+	table := p.writable(s.Table.Name, "delete from", catalog.Delete)
 	if table == nil {
 		return nil
 	}
@@ -360,7 +364,7 @@ func (p *planner) truncate(s *ast.Truncate) Statement {
 	}
 	for i := 0; i < len(t.Tables); i++ {
 		table := t.Tables[i]
-		if s.RestartIdentity {
+		if p.requireWrite(table, catalog.Truncate); s.RestartIdentity {
 			t.Sequences = append(t.Sequences, cat.Parts(table.ID, catalog.Sequence)...)
 		}
 		for _, key := range cat.Referrers(table.ID) {
@@ -374,6 +378,9 @@ func (p *planner) truncate(s *ast.Truncate) Statement {
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
 			}
 		}
+	}
+	for _, sequence := range t.Sequences {
+		p.RequireOwner(sequence)
 	}
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -31,6 +32,9 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 	if err := makeDirectory(files, dir); err != nil {
 		return nil, fmt.Errorf("cannot create the data directory: %w", err)
 	}
+	if err := makePrivate(files, dir); err != nil {
+		return nil, err
+	}
 	lock, err := awaitLock(files, files.PathJoin(dir, lockFile))
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("cannot write to the data directory: %w", err)
@@ -46,6 +50,18 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
+}
+
+// makePrivate closes a directory, which holds verifiers and secrets, to all but its owner.
+func makePrivate(files vfs.FS, dir string) error {
+	info, err := files.Stat(dir)
+	if err != nil || files != vfs.Default || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	if err := os.Chmod(dir, info.Mode().Perm()&0o700); err != nil {
+		return fmt.Errorf("cannot make the data directory private: give --data a directory that this user owns, such as a new one inside it (%w)", err)
+	}
+	return nil
 }
 
 // awaitLock tries for a while, since a server that has just been killed holds

@@ -14,6 +14,7 @@ import (
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/demo"
 	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/pgwire"
 )
 
 const demoIntroduction = `Freshet is joining the files in %s with their thresholds.
@@ -73,7 +74,7 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 	}
 	screen := demo.NewScreen(os.Stdout)
 	return untilOneEnds(ctx,
-		func(ctx context.Context) error { return serveUntilDone(ctx, e, listener, logger) },
+		func(ctx context.Context) error { return serveUntilDone(ctx, e, pgwire.NewServer(e, logger), listener) },
 		func(ctx context.Context) error { return screen.FollowAlerts(ctx, e) },
 		func(ctx context.Context) error { return screen.FollowRejections(ctx, e) },
 		dir.Feed,
@@ -82,7 +83,7 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 
 // listenForDemo takes the default port, or else any that is free.
 func listenForDemo() (*net.TCPListener, error) {
-	address, err := resolveLoopback(defaultAddress)
+	address, err := resolveAddress(defaultAddress)
 	if err != nil {
 		return nil, err
 	}

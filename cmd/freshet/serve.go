@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 
@@ -12,11 +13,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/pgwire"
 )
 
 type serveFlags struct {
 	data, listen, http, memory, init string
 	workers                          int
+	access                           accessFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -30,12 +33,13 @@ func serveCommand() *cobra.Command {
 			if err := fillFromEnvironment(command.Flags()); err != nil {
 				return err
 			}
-			return serve(command.Context(), f)
+			return serve(command.Context(), f, listen)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.data, "data", "./freshet-data", "data `directory`, created if need be")
-	flags.StringVar(&f.listen, "listen", defaultAddress, "loopback `address` for PostgreSQL clients; port 0 picks a free one")
+	flags.StringVar(&f.listen, "listen", defaultAddress, "`address` for PostgreSQL clients; port 0 picks a free one; beyond loopback needs a password")
+	f.access.register(flags)
 	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
 	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
 	flags.StringVar(&f.http, "http", "off", "`address` of the HTTP API, which is not available yet")
@@ -68,11 +72,19 @@ func (f serveFlags) check() error {
 	return nil
 }
 
-func serve(ctx context.Context, f serveFlags) error {
+func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPListener, error)) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	address, err := resolveLoopback(f.listen)
+	address, err := resolveAddress(f.listen)
+	if err != nil {
+		return err
+	}
+	policy, err := f.access.policy()
+	if err != nil {
+		return err
+	}
+	password, err := f.access.password()
 	if err != nil {
 		return err
 	}
@@ -81,10 +93,15 @@ func serve(ctx context.Context, f serveFlags) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen(address)
+	if err := protect(ctx, e, password, address, policy, logger); err != nil {
+		return errors.Join(err, e.Close())
+	}
+	listener, err := bind(address)
 	if err != nil {
 		return errors.Join(err, e.Close())
 	}
 	fmt.Fprintf(os.Stderr, "Freshet is ready on %s. Connect with: %s\n", listener.Addr(), psqlCommand(listener))
-	return serveUntilDone(ctx, e, listener, logger)
+	server := pgwire.NewServer(e, logger)
+	server.Policy = policy
+	return serveUntilDone(ctx, e, server, listener)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
 	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
 	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/catalog"
 )
 
 // openInitialized opens a database. If that is empty, the script at path, if
@@ -88,9 +89,13 @@ func dropEverything(e *engine.Engine) error {
 
 // dropStatements returns a DROP for each object but indexes, which go with their relations.
 func dropStatements(e *engine.Engine) (drops []string, err error) {
-	for _, kind := range []string{"SINK", "MATERIALIZED VIEW", "VIEW", "SOURCE", "TABLE"} {
+	for _, kind := range []string{"SINK", "MATERIALIZED VIEW", "VIEW", "SOURCE", "TABLE", "SECRET", "ROLE"} {
 		err := script.Query(context.Background(), e, "SHOW "+kind+"S", func(row []string) {
-			drops = append(drops, fmt.Sprintf("DROP %s IF EXISTS %s CASCADE;", kind, script.QuoteName(row[0])))
+			if name := script.QuoteName(row[0]); kind != "ROLE" {
+				drops = append(drops, fmt.Sprintf("DROP %s IF EXISTS %s CASCADE;", kind, name))
+			} else if row[0] != catalog.SuperuserName {
+				drops = append(drops, fmt.Sprintf("DROP OWNED BY %s CASCADE; DROP ROLE %[1]s;", name))
+			}
 		})
 		if err != nil {
 			return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"syscall"
 
@@ -14,15 +13,10 @@ import (
 
 const defaultAddress = "127.0.0.1:5454"
 
-// resolveLoopback refuses an address that other machines could reach.
-func resolveLoopback(text string) (*net.TCPAddr, error) {
+func resolveAddress(text string) (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", text)
 	if err != nil {
 		return nil, fmt.Errorf("--listen needs a host and a port, such as %s: %w", defaultAddress, err)
-	}
-	if !address.IP.IsLoopback() {
-		return nil, fmt.Errorf("will not listen on %s: there is no authentication yet, so whoever reached the port could read and write "+
-			"your data and files; use a loopback address such as %s, and an SSH tunnel from other machines", text, defaultAddress)
 	}
 	return address, nil
 }
@@ -37,13 +31,16 @@ func listen(address *net.TCPAddr) (*net.TCPListener, error) {
 
 func psqlCommand(listener *net.TCPListener) string {
 	address := listener.Addr().(*net.TCPAddr)
-	return fmt.Sprintf("psql -h %s -p %d -U freshet", address.IP, address.Port)
+	host := address.IP.String()
+	if address.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	return fmt.Sprintf("psql -h %s -p %d -U freshet", host, address.Port)
 }
 
 // serveUntilDone answers clients until ctx ends or something fails, and then
 // closes the engine and the listener.
-func serveUntilDone(ctx context.Context, e *engine.Engine, listener net.Listener, logger *slog.Logger) (err error) {
-	server := pgwire.NewServer(e, logger)
+func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server, listener net.Listener) (err error) {
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {

@@ -26,7 +26,11 @@ type CreateIndex struct {
 }
 
 // CreateSchema is CREATE SCHEMA.
-type CreateSchema struct{ Create }
+type CreateSchema struct {
+	Create
+	// Owner is AUTHORIZATION, or nil. Without a name, the schema takes that of its owner.
+	Owner *RoleName
+}
 
 // CreateSequence is CREATE SEQUENCE.
 type CreateSequence struct {

@@ -14,6 +14,8 @@ type Option struct {
 	Bare bool
 	// Columns is a value that lists them. All of them are the Value "*".
 	Columns []string
+	// Secret, if set, holds the value.
+	Secret *Name
 }
 
 // CopyFrom is COPY FROM STDIN.

@@ -100,11 +100,12 @@ type Object struct {
 	Owner ID
 	// Grants is nil until something is granted or revoked: see Catalog.GrantsOn.
 	Grants []Grant
-	// Role is set for a role.
-	Role *RoleAttributes
+	// Role is set for a role, and Secret for a secret.
+	Role   *RoleAttributes
+	Secret *SecretValue
 
 	// Statement is the one that made the object, with its text as typed. It is nil
-	// for what is built in, and for a role or a secret.
+	// for what is built in, and for a role.
 	Statement ast.Statement
 	// Zone is the TimeZone in which the object was created.
 	Zone *time.Location

@@ -130,7 +130,7 @@ func (c *converter) change(table string, action *pg.AlterTableCmd) ast.Change {
 	case pg.AlterTableType_AT_AlterColumnType:
 		c.fail(nowhere, sqlerr.Unsupported("ALTER COLUMN … TYPE").WithHint("Add a column of the new type, fill it with UPDATE, and drop the old one."))
 	case pg.AlterTableType_AT_ChangeOwner:
-		c.refuse(nowhere, "OWNER TO")
+		c.refuse(nowhere, "OWNER TO along with other actions")
 	default:
 		c.refuse(nowhere, "the ALTER action "+action.Subtype.String()[len("AT_"):])
 	}

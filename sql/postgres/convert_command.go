@@ -56,7 +56,7 @@ func (c *converter) settingValue(node *pg.Node) string {
 // listable has the kinds whose SHOW the grammar takes for that of a setting.
 var listable = map[string]ast.ObjectKind{
 	"tables": "table", "views": "view", "indexes": "index", "sources": "source", "sinks": "sink",
-	"sequences": "sequence", "schemas": "schema", "functions": "function", "types": "type",
+	"sequences": "sequence", "schemas": "schema", "functions": "function", "types": "type", "secrets": "secret", "roles": "role",
 }
 
 func show(s *pg.VariableShowStmt, source ast.Source) ast.Statement {

@@ -58,9 +58,12 @@ func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statemen
 }
 
 func (c *converter) createSchema(s *pg.CreateSchemaStmt, source ast.Source) ast.Statement {
-	c.refuseIf(s.Authrole != nil, nowhere, "CREATE SCHEMA … AUTHORIZATION")
 	c.refuseIf(len(s.SchemaElts) > 0, nowhere, "CREATE SCHEMA with statements inside it")
-	return &ast.CreateSchema{Create: ast.Create{Source: source, Name: ast.Name{Name: s.Schemaname}, IfNotExists: s.IfNotExists}}
+	schema := &ast.CreateSchema{Create: ast.Create{Source: source, Name: ast.Name{Name: s.Schemaname}, IfNotExists: s.IfNotExists}}
+	if s.Authrole != nil {
+		schema.Owner = new(roleName(s.Authrole))
+	}
+	return schema
 }
 
 func (c *converter) createEnum(s *pg.CreateEnumStmt, source ast.Source) ast.Statement {

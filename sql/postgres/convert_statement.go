@@ -54,6 +54,9 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 }
 
 func (c *converter) definition(node *pg.Node, source ast.Source) ast.Statement {
+	if access := c.access(node, source); access != nil {
+		return access
+	}
 	switch n := node.Node.(type) {
 	case *pg.Node_CreateStmt:
 		return c.createTable(n.CreateStmt, source)

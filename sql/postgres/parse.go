@@ -15,6 +15,14 @@ import (
 // Parse returns the statements of sql, leaving out empty ones. An error is a
 // *sqlerr.Error, and every position is a 1-based byte offset into sql.
 func Parse(sql string) ([]ast.Statement, error) {
+	statements, err := parse(sql)
+	if err != nil {
+		return nil, concealSyntaxError(err, sql)
+	}
+	return statements, nil
+}
+
+func parse(sql string) ([]ast.Statement, error) {
 	if err := checkEncoding(sql); err != nil {
 		return nil, err
 	}
@@ -140,6 +148,8 @@ func grammarError(err error, text string, base int) *sqlerr.Error {
 		code = sqlerr.CharacterNotInRepertoire
 	case strings.HasPrefix(message, "precision for type float"):
 		code = sqlerr.InvalidParameterValue
+	case strings.HasSuffix(message, "is reserved"):
+		code = sqlerr.ReservedName
 	case strings.HasSuffix(message, "not supported"), strings.HasSuffix(message, "not yet implemented"):
 		code = sqlerr.FeatureNotSupported
 	}

@@ -6,13 +6,14 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // refusedStatements are not in PostgreSQL's grammar, and would otherwise be
 // reported as syntax errors.
 var refusedStatements = []string{
-	"CREATE SECRET", "DROP SECRET", "CREATE OR REPLACE MATERIALIZED VIEW", "CHECK MATERIALIZED VIEW",
+	"CREATE OR REPLACE MATERIALIZED VIEW", "CHECK MATERIALIZED VIEW",
 	"EXPLAIN ROW", "EXPLAIN ANALYZE",
 }
 
@@ -35,6 +36,18 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return p.createSource(source)
 	case p.accept("CREATE SINK"):
 		return p.createSink(source)
+	case p.accept("CREATE SECRET"):
+		return p.secret(p.create(source), false)
+	case p.accept("ALTER SECRET"):
+		name := p.name()
+		if p.accept("OWNER TO") {
+			return p.setOwner(source, "secret", name)
+		}
+		return p.secret(ast.Create{Source: source, Name: name}, true)
+	case p.sees("GRANT"), p.sees("REVOKE"):
+		if grant := p.grantOnOwnKind(source); grant != nil {
+			return grant
+		}
 	case p.accept("CREATE VIEW IF NOT EXISTS"):
 		return p.createViewIfNotExists(source)
 	case p.accept("SUBSCRIBE"):
@@ -51,7 +64,7 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return &ast.Sync{Source: source}
 	case p.sees("ALTER SOURCE"), p.sees("ALTER SINK"):
 		return p.alter(source)
-	case p.sees("DROP SOURCE"), p.sees("DROP SINK"):
+	case p.sees("DROP SOURCE"), p.sees("DROP SINK"), p.sees("DROP SECRET"):
 		return p.drop(source)
 	case p.accept("SHOW MATERIALIZED VIEWS"):
 		return &ast.ShowObjects{Source: source, Kind: "materialized view"}
@@ -76,12 +89,12 @@ func (p *tokenParser) delegateRest(prefix string, convert func(*converter, *pg.N
 }
 
 func (p *tokenParser) objectKind() ast.ObjectKind {
-	for _, kind := range []string{"table", "source", "view", "materialized view", "index", "sink", "sequence", "function", "type"} {
+	for _, kind := range []string{"table", "source", "view", "materialized view", "index", "sink", "sequence", "function", "type", "secret"} {
 		if p.accept(kind) {
 			return ast.ObjectKind(kind)
 		}
 	}
-	p.expected("TABLE, SOURCE, VIEW, MATERIALIZED VIEW, INDEX, SINK, SEQUENCE, FUNCTION or TYPE")
+	p.expected("TABLE, SOURCE, VIEW, MATERIALIZED VIEW, INDEX, SINK, SEQUENCE, FUNCTION, TYPE or SECRET")
 	return ""
 }
 
@@ -90,10 +103,12 @@ func (p *tokenParser) alter(source ast.Source) ast.Statement {
 	pause := &ast.Pause{Source: source, Kind: p.objectKind(), Name: p.name(), Resume: p.accept("RESUME")}
 	switch {
 	case pause.Resume || p.accept("PAUSE"):
+	case p.accept("OWNER TO"):
+		return p.setOwner(source, pause.Kind, pause.Name)
 	case p.sees("RESYNC"), p.sees("SET"), p.sees("RENAME"):
 		p.fail(sqlerr.Unsupported("%s", strings.ToUpper("ALTER "+string(pause.Kind)+" … "+p.text(p.next, p.next+1))))
 	default:
-		p.expected("PAUSE or RESUME")
+		p.expected("PAUSE, RESUME or OWNER TO")
 	}
 	return pause
 }
@@ -132,6 +147,7 @@ func (p *tokenParser) createSource(source ast.Source) ast.Statement {
 		s.Include = list(p, p.include)
 	}
 	s.Options = p.options()
+	s.SQL = p.maskedText()
 	return s
 }
 
@@ -151,6 +167,7 @@ func (p *tokenParser) createSink(source ast.Source) ast.Statement {
 	p.expect("INTO")
 	s.Connection = p.connection("the kind of sink, such as FILE")
 	s.Options = p.options()
+	s.SQL = p.maskedText()
 	return s
 }
 
@@ -159,6 +176,7 @@ func (p *tokenParser) connection(what string) ast.Connection {
 	connection := ast.Connection{Kind: p.keyword(what)}
 	if p.seesToken(pg.Token_SCONST) {
 		connection.Address = p.constant()
+		p.mask(p.next-1, connection.Address, credential.ConcealURLs(connection.Address))
 	}
 	if p.accept("FORMAT") {
 		connection.Format = p.keyword("a format, such as CSV")
@@ -198,6 +216,7 @@ func (p *tokenParser) option() ast.Option {
 		return option
 	}
 	p.expect("=")
+	first := p.next
 	if p.accept("-") {
 		option.Value = "-"
 	}
@@ -209,10 +228,13 @@ func (p *tokenParser) option() ast.Option {
 	case p.seesToken(pg.Token_SCONST):
 		option.Value = p.constant()
 	case p.sees("SECRET") && !p.sees("SECRET ,") && !p.sees("SECRET )"):
-		p.fail(sqlerr.Unsupported("SECRET"))
+		p.next++
+		option.Secret = new(p.name())
+		return option
 	default:
 		option.Value = p.identifier("a string, a number or a word").Name
 	}
+	p.mask(first, option.Value, credential.ConcealOption(option.Name, option.Value))
 	return option
 }
 

@@ -16,6 +16,7 @@ type tokenParser struct {
 	tokens []*pg.ScanToken
 	next   int
 	err    *sqlerr.Error
+	masks  []masked
 }
 
 func (p *tokenParser) done() bool { return p.err != nil || p.next >= len(p.tokens) }

@@ -29,6 +29,7 @@ type Binder struct {
 	NeedsValues bool
 
 	naming
+	access
 	zone       *time.Location
 	parameters []types.Type
 	// definition is the kind of object being defined, if any. A definition

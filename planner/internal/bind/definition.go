@@ -19,6 +19,9 @@ func (b *Binder) DefaultOf(table *catalog.Object, ordinal int) *logical.Expr {
 	switch stored := b.Plan.Catalog.DefaultOf(table.ID, ordinal); {
 	case stored == nil:
 	case stored.Counter != 0:
+		if stored.Identity == ast.Serial {
+			b.Require(b.Plan.Catalog.ByID(stored.Counter), sequencePrivileges["nextval"])
+		}
 		e = b.assign(b.nextValue(b.Plan.Catalog.ByID(stored.Counter)), column, "default expression", 0)
 	default:
 		b.within(stored, 0, func() { e = b.Default(stored.Bound.(ast.Expr), column) })

@@ -85,7 +85,7 @@ func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
 	if object == nil {
 		return noItem()
 	}
-	return b.aliased(b.readNamed(object, n.Name.Position), object.Name, n.Alias, object)
+	return b.aliased(b.readChecked(object, n.Name.Position), object.Name, n.Alias, object)
 }
 
 // aliased brings a relation into scope, under its alias or else its name.

@@ -70,6 +70,7 @@ func (b *Binder) candidates(namespace catalog.Namespace, name ast.Name) (found [
 		path := b.SearchPath
 		if name.Schema != "" {
 			path = []string{name.Schema}
+			b.RequireInSchema(name.Schema, catalog.Usage)
 		}
 		for _, schema := range path {
 			found = append(found, b.Plan.Catalog.Named(namespace, schema, name.Name)...)
@@ -171,6 +172,7 @@ func (b *Binder) readNamed(object *catalog.Object, position int) *Relation {
 
 // noteRead records that a new definition has named a column, and so depends on it.
 func (b *Binder) noteRead(e *logical.Expr) *logical.Expr {
+	b.checkRead(e)
 	if column := b.boundColumns[e.Column]; e.Op == logical.OpColumn && column != nil {
 		column.Read = true
 	}

@@ -101,7 +101,7 @@ func (b *Binder) sessionCall(c context, n *ast.Call) *logical.Expr {
 		return nil
 	}
 	name, find := b.sequenceArgument(c, n.Args[0])
-	args := []*logical.Expr{name}
+	args, find := []*logical.Expr{name}, b.checkedSequence(n.Name, find)
 	for i, kind := range []types.Kind{types.Int8, types.Bool}[:arity-1] {
 		args = append(args, b.argument(c, n.Args[i+1], kind, n.Name))
 	}

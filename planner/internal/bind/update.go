@@ -14,6 +14,7 @@ import (
 // row of others that they match. The table comes first in the scope.
 func (b *Binder) matching(table *catalog.Object, alias ast.Alias, others []ast.TableExpr, where ast.Expr) fromItem {
 	from := b.aliased(b.readObject(table, 0), table.Name, alias, table)
+	b.guardReads(from.scope)
 	if len(others) > 0 {
 		other := b.fromClause(others)
 		from = fromItem{node: &logical.Join{Left: from.node, Right: other.node}, scope: b.combine(from.scope, other.scope)}

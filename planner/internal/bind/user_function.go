@@ -127,6 +127,7 @@ func isPlain(n *ast.Call) bool {
 
 // inline calls body, inside a function's definition, with every argument of a call.
 func (b *Binder) inline(function *catalog.Object, n *ast.Call, args []*logical.Expr, body func(args []*logical.Expr)) {
+	b.Require(function, catalog.Execute)
 	f := FunctionOf(function)
 	for i, arg := range args {
 		if arg != nil {

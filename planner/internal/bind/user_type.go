@@ -13,5 +13,8 @@ func (b *Binder) userType(name ast.TypeName) (types.Type, bool) {
 	if object == nil {
 		return types.Type{}, false
 	}
+	if b.definition != "" && !b.Plan.Maintained && b.stored == nil {
+		b.Require(object, catalog.Usage)
+	}
 	return object.Bound.(types.Type), true
 }

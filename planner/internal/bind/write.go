@@ -92,6 +92,7 @@ func (b *Binder) restartWith(definitions []ast.CTE) {
 }
 
 func (b *Binder) returning(s *scope, targets []ast.Target) []Column {
+	b.guardReads(s)
 	list := &block{scope: s}
 	b.selectList(list, context{scope: s, clause: "RETURNING"}, targets)
 	for i, column := range list.targets {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
 	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -24,6 +25,14 @@ func (s *Script) message(severity engine.Severity, err *sqlerr.Error, in *statem
 	return s.messageAt(severity, err, in.scriptOffset(err.Position-1), true)
 }
 
+// mayHoldCredential reports whether the line at an offset is part of a statement that may have a password.
+func (s *Script) mayHoldCredential(offset int) bool {
+	line := strings.LastIndexByte(s.text[:offset], '\n') + 1
+	start := strings.LastIndexByte(s.text[:line], ';') + 1
+	rest, _, _ := strings.Cut(s.text[offset:], "\n")
+	return credential.MayBeIn(s.text[start : offset+len(rest)])
+}
+
 // messageAt names no place in a script without a name.
 func (s *Script) messageAt(severity engine.Severity, err *sqlerr.Error, offset int, caret bool) *Message {
 	offset = min(offset, len(strings.TrimRight(s.text, " \t\r\n")))
@@ -33,8 +42,8 @@ func (s *Script) messageAt(severity engine.Severity, err *sqlerr.Error, offset i
 		fmt.Fprintf(&text, "%s:%d: ", s.name, 1+strings.Count(before, "\n"))
 	}
 	fmt.Fprintf(&text, "%s: %s", severity, err.Message)
-	if caret && s.name != "" {
-		after, _, _ = strings.Cut(after, "\n")
+	after, _, _ = strings.Cut(after, "\n")
+	if caret && s.name != "" && !s.mayHoldCredential(offset) {
 		text.WriteString(excerpt(before[strings.LastIndexByte(before, '\n')+1:], strings.TrimRight(after, "\r")))
 	}
 	for _, part := range [][2]string{{"DETAIL", err.Detail}, {"HINT", err.Hint}, {"CONTEXT", err.Where}} {

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// authorize checks the commands that name an object. All else is checked by the planner.
+func (x *execution) authorize(command ast.Command) error {
+	var (
+		kind ast.ObjectKind
+		name *ast.Name
+		// enough has the privileges, any of which serves as well as owning the object.
+		enough catalog.Privileges
+	)
+	switch c := command.(type) {
+	case *ast.Pause:
+		kind, name = c.Kind, &c.Name
+	case *ast.Refresh:
+		kind, name = "materialized view", &c.Name
+	case *ast.Sync:
+		kind, name, enough = "source", c.Name, catalog.Select
+	case *ast.ShowCreate:
+		// A connector's statement has its address.
+		if kind, name = c.Kind, &c.Name; kind != "source" && kind != "secret" {
+			enough = catalog.Kind(kind).Privileges()
+		}
+	}
+	if name == nil {
+		return nil
+	}
+	cat := x.currentCatalog()
+	switch object, err := x.find(cat, kind, *name); {
+	case err != nil || cat.Owns(x.userID(), object):
+		return err
+	case enough == 0:
+		return cat.CheckOwner(x.userID(), object)
+	default:
+		return cat.Check(catalog.Need{Role: x.userID(), Object: object.ID, Privileges: enough})
+	}
+}
+
+// concerns reports whether a connector is, or feeds, something that the role owns or may read.
+func (s *Session) concerns(c *connector) bool {
+	cat, role := s.engine.catalog.Load(), s.userID()
+	if cat.IsSuperuser(role) {
+		return true
+	}
+	object := cat.ByID(c.object.ID)
+	return object != nil && slices.ContainsFunc(cat.Downstream(object), func(o *catalog.Object) bool {
+		return cat.Owns(role, o) || cat.Allows(role, o, catalog.Select)
+	})
+}
+
+// concealRows keeps the error of a constraint from showing values of a table that the role may not read.
+func (x *execution) concealRows(err *sqlerr.Error) *sqlerr.Error {
+	const integrityViolations = "23"
+	if !strings.HasPrefix(string(err.Code), integrityViolations) || err.Detail == "" {
+		return err
+	}
+	written := x.reads.written
+	if x.call != nil {
+		written = x.call.target.reads.written
+	}
+	cat := x.currentCatalog()
+	for _, id := range written {
+		if table := cat.ByID(id); table != nil && !cat.Allows(x.userID(), table, catalog.Select) {
+			return err.WithDetail("")
+		}
+	}
+	return err
+}
+
+// permit is the privileges that something long-lived needs in order to go on.
+type permit struct{ checked *catalog.Catalog }
+
+// renew checks needs once for each catalog. Called after changes have been read,
+// it sees any REVOKE that came before them.
+func (p *permit) renew(e *Engine, needs func(*catalog.Catalog) []catalog.Need) error {
+	cat := e.catalog.Load()
+	if cat == p.checked {
+		return nil
+	}
+	err := cat.Check(needs(cat)...)
+	if err == nil {
+		p.checked = cat
+	}
+	return err
+}
+
+func (s *subscription) checkPermit() error {
+	return s.permit.renew(s.engine, func(*catalog.Catalog) []catalog.Need { return s.Needs })
+}
+
+func (d *delivery) checkPermit() error {
+	return d.permit.renew(d.engine, func(cat *catalog.Catalog) []catalog.Need {
+		if sink := cat.ByID(d.object.ID); sink != nil {
+			return cat.NeedsOf(sink)
+		}
+		return nil
+	})
+}
+
+// followAccess, in the sequencer, has followers check their permits in a catalog
+// that has just been published, and restarts the connectors whose secrets have changed.
+func (e *Engine) followAccess(before, now *catalog.Catalog) {
+	if before == nil || before == now {
+		return
+	}
+	changed, _ := now.Since(before)
+	for _, object := range changed {
+		if old := before.ByID(object.ID); old != nil && old.Secret != object.Secret {
+			e.restartUsersOf(now, object)
+		}
+	}
+	for _, log := range e.sequencer.logs {
+		log.mutex.Lock()
+		log.wake()
+		log.mutex.Unlock()
+	}
+}

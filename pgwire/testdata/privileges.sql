@@ -1,0 +1,316 @@
+-- A statement on each line. Freshet must answer as PostgreSQL does. "as NAME" changes the session's user.
+-- Roles
+CREATE USER ann PASSWORD 'one' CONNECTION LIMIT 3 VALID UNTIL '2999-01-01'
+CREATE USER bob
+CREATE USER cat NOINHERIT
+CREATE ROLE boss CREATEROLE
+CREATE ROLE staff ROLE bob, cat
+CREATE ROLE root SUPERUSER
+CREATE ROLE ann
+CREATE ROLE pg_mine
+CREATE ROLE public
+CREATE ROLE twice LOGIN NOLOGIN
+CREATE ROLE limited CONNECTION LIMIT -2
+CREATE ROLE expired VALID UNTIL 'soon'
+CREATE ROLE stray IN ROLE nobody
+ALTER ROLE nobody LOGIN
+ALTER ROLE pg_read_all_data LOGIN
+ALTER ROLE ann SET statement_timeout = '1min'
+ALTER ROLE ann SET no_such_setting = 1
+ALTER ROLE ann RESET ALL
+DROP ROLE nobody
+DROP ROLE IF EXISTS nobody
+DROP ROLE pg_read_all_data
+DROP ROLE CURRENT_USER
+GRANT bob TO staff
+GRANT staff TO staff
+GRANT staff TO bob
+GRANT staff TO PUBLIC
+REVOKE staff FROM ann
+as ann
+CREATE ROLE sneak
+ALTER ROLE ann SUPERUSER
+ALTER ROLE ann CREATEROLE
+ALTER ROLE ann VALID UNTIL 'infinity'
+ALTER ROLE ann PASSWORD 'two'
+ALTER ROLE ann SET TimeZone = 'UTC'
+ALTER ROLE bob PASSWORD 'mine'
+ALTER ROLE bob SET TimeZone = 'UTC'
+ALTER ROLE bob RENAME TO rob
+DROP ROLE bob
+GRANT staff TO ann
+GRANT pg_read_all_data TO ann
+SET ROLE staff
+SET ROLE nobody
+SHOW is_superuser
+as boss
+CREATE ROLE hired LOGIN
+CREATE ROLE chief SUPERUSER
+ALTER ROLE hired SUPERUSER
+ALTER ROLE root PASSWORD 'mine'
+GRANT root TO boss
+CREATE ROLE heir IN ROLE root
+DROP ROLE root
+GRANT staff TO hired WITH ADMIN OPTION
+as hired
+GRANT staff TO ann
+REVOKE staff FROM ann
+as boss
+REVOKE ADMIN OPTION FOR staff FROM hired
+as hired
+GRANT staff TO ann
+as boss
+ALTER ROLE hired RENAME TO fired
+DROP ROLE fired
+-- Schemas and the database
+as ann
+CREATE TABLE mine (x int)
+CREATE SCHEMA own
+as DEFAULT
+GRANT CREATE ON SCHEMA public TO ann, bob
+CREATE SCHEMA hidden
+CREATE TABLE hidden.h (x int)
+GRANT SELECT ON hidden.h TO ann
+CREATE SCHEMA bobs AUTHORIZATION bob
+as ann
+SELECT * FROM hidden.h
+SET search_path = hidden, public
+SELECT * FROM h
+RESET search_path
+CREATE TABLE bobs.t (x int)
+DROP SCHEMA hidden CASCADE
+DROP TABLE hidden.h
+COMMENT ON SCHEMA public IS 'mine'
+as DEFAULT
+GRANT USAGE ON SCHEMA hidden TO ann
+GRANT SELECT ON SCHEMA hidden TO ann
+GRANT CREATE ON DATABASE :database TO ann
+as ann
+SELECT * FROM hidden.h
+CREATE SCHEMA own
+CREATE SCHEMA theirs AUTHORIZATION bob
+-- Tables
+CREATE TABLE t (id int PRIMARY KEY, v text CHECK (v <> 'bad'), twice int GENERATED ALWAYS AS (id * 2) STORED)
+INSERT INTO t VALUES (1, 'a'), (2, 'b')
+as bob
+SELECT count(*) FROM t
+SELECT 1 WHERE EXISTS (SELECT FROM t)
+WITH c AS (SELECT * FROM t) SELECT count(*) FROM c
+EXPLAIN SELECT * FROM t
+COPY t TO STDOUT
+COPY t FROM STDIN
+INSERT INTO t VALUES (3, 'c')
+UPDATE t SET v = 'z'
+DELETE FROM t
+TRUNCATE t
+CREATE TABLE copied AS SELECT * FROM t
+CREATE MATERIALIZED VIEW copied AS SELECT * FROM t
+CREATE TABLE child (id int REFERENCES t)
+ALTER TABLE t ADD COLUMN w int
+ALTER TABLE t RENAME TO u
+ALTER TABLE t OWNER TO bob
+CREATE INDEX ON t (v)
+COMMENT ON TABLE t IS 'x'
+COMMENT ON COLUMN t.v IS 'x'
+DROP TABLE t
+GRANT SELECT ON t TO bob
+as ann
+GRANT INSERT, UPDATE, DELETE ON t TO staff
+GRANT EXECUTE ON t TO staff
+GRANT FLY ON t TO staff
+GRANT SELECT ON t TO nobody
+GRANT SELECT ON missing TO bob
+GRANT SELECT ON t TO PUBLIC WITH GRANT OPTION
+as bob
+INSERT INTO t VALUES (3, 'c')
+INSERT INTO t VALUES (3, 'c')
+INSERT INTO t VALUES (3, 'c') ON CONFLICT DO NOTHING
+INSERT INTO t VALUES (3, 'c') ON CONFLICT (id) DO NOTHING
+INSERT INTO t VALUES (3, 'c') ON CONFLICT (id) DO UPDATE SET v = 'd'
+INSERT INTO t VALUES (4, 'd') RETURNING 1
+INSERT INTO t VALUES (5, 'e') RETURNING id
+UPDATE t SET v = 'z'
+UPDATE t SET v = v || 'z'
+UPDATE t SET v = 'z' WHERE id = 1
+UPDATE t SET v = 'z' RETURNING *
+UPDATE t SET v = 'z' RETURNING t
+UPDATE t SET v = (SELECT t.v)
+DELETE FROM t WHERE false
+DELETE FROM t WHERE t IS NULL
+DELETE FROM t WHERE EXISTS (SELECT WHERE id = 9)
+DELETE FROM t RETURNING v
+GRANT SELECT ON t TO cat
+as cat
+INSERT INTO t VALUES (6, 'f')
+SET ROLE staff
+SHOW role
+INSERT INTO t VALUES (6, 'f')
+RESET ALL
+INSERT INTO t VALUES (7, 'g')
+RESET ROLE
+INSERT INTO t VALUES (8, 'h')
+BEGIN
+SET LOCAL ROLE staff
+INSERT INTO t VALUES (8, 'h')
+COMMIT
+INSERT INTO t VALUES (9, 'i')
+BEGIN
+SET ROLE staff
+ROLLBACK
+SHOW role
+as ann
+GRANT REFERENCES, TRUNCATE ON t TO bob
+as bob
+CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE)
+INSERT INTO child VALUES (8)
+as ann
+DELETE FROM t WHERE id = 8
+TRUNCATE t CASCADE
+REVOKE SELECT ON t FROM ann
+SELECT count(*) FROM t
+GRANT ALL ON t TO ann
+-- Grant options
+GRANT SELECT ON t TO bob WITH GRANT OPTION
+as bob
+GRANT SELECT, TRIGGER ON t TO cat WITH GRANT OPTION
+as cat
+GRANT SELECT ON t TO boss
+REVOKE SELECT ON t FROM bob
+as boss
+PREPARE counted AS SELECT count(*) FROM t
+EXECUTE counted
+as ann
+REVOKE SELECT ON t FROM bob
+REVOKE GRANT OPTION FOR SELECT ON t FROM bob CASCADE
+as boss
+EXECUTE counted
+as bob
+EXECUTE counted
+as ann
+REVOKE ALL ON t FROM bob
+-- Views and functions
+CREATE VIEW few AS SELECT id FROM t WHERE id < 3
+CREATE MATERIALIZED VIEW kept AS SELECT count(*) FROM t; SELECT 1
+CREATE FUNCTION total() RETURNS bigint LANGUAGE sql RETURN (SELECT count(*) FROM t)
+CREATE FUNCTION plus(x int) RETURNS int LANGUAGE sql RETURN x + 1
+CREATE VIEW calls AS SELECT total()
+CREATE VIEW adds AS SELECT plus(1)
+GRANT SELECT ON few, kept, calls, adds TO bob
+as bob
+SELECT * FROM few ORDER BY id
+SELECT * FROM kept
+REFRESH MATERIALIZED VIEW kept
+SELECT total()
+SELECT * FROM calls
+SELECT plus(1)
+CREATE VIEW peek AS SELECT * FROM t
+SELECT * FROM peek
+CREATE VIEW again AS SELECT * FROM few
+GRANT SELECT ON again TO cat
+CREATE OR REPLACE VIEW few AS SELECT id FROM t
+CREATE OR REPLACE FUNCTION plus(x int) RETURNS int LANGUAGE sql RETURN x
+DROP FUNCTION plus
+as DEFAULT
+SELECT * FROM peek
+as cat
+SELECT count(*) FROM again
+as ann
+CREATE OR REPLACE VIEW few AS SELECT id FROM t WHERE id < 2
+REVOKE EXECUTE ON FUNCTION plus(int) FROM PUBLIC
+as cat
+SELECT count(*) FROM again
+as bob
+SELECT plus(1)
+SELECT * FROM adds
+as ann
+REVOKE SELECT ON few FROM bob
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO bob
+as cat
+SELECT count(*) FROM again
+as bob
+SELECT * FROM adds
+-- Sequences and types
+as ann
+CREATE SEQUENCE s
+CREATE TABLE numbered (id serial, v int)
+CREATE TABLE identified (id int GENERATED ALWAYS AS IDENTITY, v int)
+CREATE TYPE mood AS ENUM ('ok')
+REVOKE USAGE ON TYPE mood FROM PUBLIC
+GRANT INSERT, TRUNCATE ON numbered, identified TO bob
+as bob
+SELECT nextval('s')
+SELECT nextval('s' || '')
+SELECT last_value FROM s
+INSERT INTO numbered (v) VALUES (1)
+INSERT INTO numbered VALUES (7, 1)
+INSERT INTO identified (v) VALUES (1)
+TRUNCATE numbered RESTART IDENTITY
+ALTER SEQUENCE s RESTART
+CREATE SEQUENCE linked OWNED BY t.id
+CREATE TABLE moods (m mood)
+SELECT 'ok'::mood
+as ann
+GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO bob
+as bob
+SELECT nextval('s'), currval('s')
+SELECT setval('s', 5)
+INSERT INTO numbered (v) VALUES (1)
+-- Read-only and write-only users
+as DEFAULT
+CREATE USER reader IN ROLE pg_read_all_data
+CREATE USER writer IN ROLE pg_write_all_data
+as reader
+SELECT count(*) FROM hidden.h, t, kept, s
+DELETE FROM t
+SELECT nextval('s')
+CREATE TABLE r (x int)
+as writer
+INSERT INTO hidden.h VALUES (1)
+SELECT * FROM hidden.h
+TRUNCATE hidden.h
+-- Default privileges
+as ann
+ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO cat
+ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC
+ALTER DEFAULT PRIVILEGES FOR ROLE bob GRANT SELECT ON TABLES TO ann
+CREATE TABLE later (x int)
+CREATE FUNCTION one() RETURNS int LANGUAGE sql RETURN 1
+as cat
+SELECT * FROM later
+SELECT * FROM numbered
+SELECT one()
+-- Owners
+as ann
+ALTER TABLE later OWNER TO bob
+ALTER SEQUENCE numbered_id_seq OWNER TO bob
+as DEFAULT
+GRANT SELECT ON ALL TABLES IN SCHEMA public TO boss
+ALTER TABLE numbered OWNER TO bob
+ALTER FUNCTION one() OWNER TO cat
+ALTER TABLE IF EXISTS missing OWNER TO bob
+ALTER SCHEMA hidden OWNER TO ann
+as boss
+SELECT count(*) FROM numbered, kept
+as bob
+SELECT setval('numbered_id_seq', 5)
+ALTER TABLE numbered OWNER TO staff
+as ann
+SELECT * FROM numbered
+DROP TABLE hidden.h
+as DEFAULT
+DROP ROLE ann
+DROP ROLE boss
+DROP OWNED BY boss
+DROP ROLE boss
+REASSIGN OWNED BY ann TO cat
+DROP ROLE ann
+DROP OWNED BY ann
+DROP ROLE ann
+as cat
+SELECT count(*) FROM t
+DROP OWNED BY bob
+as DEFAULT
+DROP OWNED BY cat
+DROP OWNED BY cat, bob, staff CASCADE
+DROP ROLE staff, cat, bob, reader, writer, root
+SELECT * FROM t
