@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -65,6 +66,7 @@ type Engine struct {
 	sequencer   sequencer
 	sequences   sequences
 	subscribers subscribers
+	sessions    sessionList
 	// catalog and epoch are those that were last published.
 	catalog atomic.Pointer[catalog.Catalog]
 	epoch   atomic.Int64
@@ -117,6 +119,7 @@ func Open(options Options) (*Engine, error) {
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	e.sequencer.init()
 	e.sequences.init()
+	e.sessions.opened = time.Now().UnixMicro()
 	if err := e.recover(); err != nil {
 		e.stop(err)
 		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.store.Close())

@@ -57,7 +57,9 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	if !p.Subscribes && !p.waits {
 		defer x.guardMemory()()
 	}
-	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros}, Parameters: parameters}
+	s.noteActivity(p.Statement)
+	defer s.noteActivity(nil)
+	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}}, Parameters: parameters}
 	for err = errStalePlan; errors.Is(err, errStalePlan); {
 		err = sqlerr.Guard(func() (err error) {
 			tag, err = x.run()

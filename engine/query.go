@@ -40,7 +40,7 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 
 // query returns the dataflow's query for a plan of the statement.
 func (x *execution) query(root plan.Node) dataflow.Query {
-	return dataflow.Query{Plan: root, Env: x.env, Given: x.engine.statusRows(x.reads.named)}
+	return dataflow.Query{Plan: root, Env: x.env, Given: x.statusRows()}
 }
 
 func (x *execution) runQuery(q *planner.Query) (string, error) {

@@ -15,6 +15,7 @@ import (
 type Session struct {
 	engine *Engine
 	identity
+	activity activity
 	settings map[string]string
 	settingState
 	// defaults are the settings that RESET goes back to.
@@ -80,6 +81,7 @@ func (e *Engine) newSession(role *catalog.Object, settings map[string]string) (*
 	for name, value := range s.settings {
 		s.defaults[name] = value
 	}
+	e.sessions.add(s)
 	return s, nil
 }
 
@@ -89,6 +91,7 @@ func (s *Session) Zone() *time.Location { return s.zone }
 // Close ends the session's cursors, and rolls back an open transaction.
 func (s *Session) Close() {
 	s.logOut()
+	s.engine.sessions.remove(s)
 	s.closePortals(true)
 	// A closed engine has no stages left to delete, and they go when it next opens.
 	if s.engine.enter() == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/engine/internal/pgcatalog"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -54,18 +55,21 @@ func systemCatalog() *catalog.Catalog {
 	return cat.Reserving(lastSystemID)
 }
 
-// statusRows returns the present rows of the status tables among ids.
-func (e *Engine) statusRows(ids []catalog.ID) (rows map[plan.ID]*batch.Batch) {
-	for _, table := range statusTables {
-		if !slices.Contains(ids, table.id) {
+// statusRows returns the present rows of the computed tables that the statement reads.
+func (x *execution) statusRows() (rows map[plan.ID]*batch.Batch) {
+	for _, id := range x.reads.named {
+		if !id.IsSystem() || id == sourceErrorsID || rows[plan.ID(id)] != nil {
 			continue
 		}
 		if rows == nil {
 			rows = map[plan.ID]*batch.Batch{}
 		}
-		b := batch.New(types.ColumnTypes(table.columns))
-		table.fill(e, b)
-		rows[plan.ID(table.id)] = b
+		if id.IsPostgresRelation() {
+			rows[plan.ID(id)] = pgcatalog.Rows(x.env.System.(*introspection), x.catalog.ByID(id))
+		} else if i := slices.IndexFunc(statusTables, func(table statusTable) bool { return table.id == id }); i >= 0 {
+			rows[plan.ID(id)] = batch.New(types.ColumnTypes(statusTables[i].columns))
+			statusTables[i].fill(x.engine, rows[plan.ID(id)])
+		}
 	}
 	return rows
 }

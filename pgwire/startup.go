@@ -145,6 +145,7 @@ func (c *connection) logIn(message *pgproto3.StartupMessage) error {
 		return err
 	}
 	c.send(&pgproto3.AuthenticationOk{})
+	c.session.SetProcessID(c.id)
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.secret[:]})
 	return nil
 }

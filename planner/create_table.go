@@ -36,6 +36,8 @@ func (p *planner) dependOnTypes(table *catalog.Object) {
 		switch t.Kind {
 		case types.Enum:
 			table.DependsOn = append(table.DependsOn, catalog.ID(t.EnumID()))
+		case types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole:
+			p.Fail(0, sqlerr.Unsupported("storing type %s in column %q", t, column.Name).WithHint("Store the oid, or the name as text."))
 		case types.Row:
 			p.Fail(0, sqlerr.Unsupported("storing rows in column %q", column.Name).WithHint("Store its fields as columns, or as jsonb."))
 		}

@@ -20,8 +20,10 @@ type CreateView struct {
 // CreateIndex is CREATE INDEX. Its name may be empty.
 type CreateIndex struct {
 	Create
-	On     Name
-	Key    []Expr
+	On  Name
+	Key []Expr
+	// Order has the direction written for each of Key, if any were. No plan depends on it.
+	Order  []SortKey
 	Unique bool
 }
 
@@ -73,7 +75,22 @@ type CreateFunction struct {
 	Strict bool
 	// Body is SELECT expression for the RETURN form.
 	Body *Query
+	// Form says how Body was written, and Quoted has its text if that was in quotes.
+	Form   BodyForm
+	Quoted string
+	// Volatility and Parallel are the words that were declared, or empty. No plan depends on them.
+	Volatility, Parallel string
 }
+
+// BodyForm is a way of writing the body of a function.
+type BodyForm uint8
+
+// The forms.
+const (
+	QuotedBody BodyForm = iota
+	ReturnBody
+	AtomicBody
+)
 
 // Connection is how a source or sink reaches the outside. Kind and Format are
 // in lower case.

@@ -33,7 +33,12 @@ func (c *Catalog) Reserving(id ID) *Catalog {
 }
 
 // ByID returns an object, or nil.
-func (c *Catalog) ByID(id ID) *Object { return c.byID[id] }
+func (c *Catalog) ByID(id ID) *Object {
+	if id.IsPostgresRelation() {
+		c = postgresCatalog()
+	}
+	return c.byID[id]
+}
 
 // ByName returns a relation, or nil. An empty schema means the public one.
 func (c *Catalog) ByName(schema, name string) *Object {
@@ -42,6 +47,7 @@ func (c *Catalog) ByName(schema, name string) *Object {
 
 // Named returns the objects with a name: at most one, unless they are functions.
 func (c *Catalog) Named(namespace Namespace, schema, name string) []*Object {
+	c = c.holding(schema)
 	return c.objects(c.byName[qualifiedName{namespace, schema, name}])
 }
 
@@ -50,8 +56,11 @@ func (c *Catalog) Named(namespace Namespace, schema, name string) []*Object {
 func (c *Catalog) Find(namespace Namespace, path []string, schema, name string) *Object {
 	if schema != "" || namespace.Global() {
 		path = []string{schema}
+	} else {
+		path = SearchOrder(path, name)
 	}
 	for _, schema := range path {
+		c := c.holding(schema)
 		if ids := c.byName[qualifiedName{namespace, schema, name}]; len(ids) > 0 {
 			return c.byID[ids[0]]
 		}

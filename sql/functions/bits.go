@@ -92,7 +92,7 @@ func addBitCasts(table *castTable) {
 		}))
 	}
 	for _, to := range []sqlType[[]byte]{bitString, varbit} {
-		for _, from := range kinds(types.Unknown, types.Text, types.Varchar, types.Char, types.Bit, types.Varbit) {
+		for _, from := range kinds(types.Unknown, types.Text, types.Varchar, types.Char, types.Name, types.Bit, types.Varbit) {
 			table[from][to.kind].cutting = rowwise(to.kind.ShortName(), kinds(from), to, cutBits)
 		}
 	}

@@ -70,7 +70,7 @@ func buildCasts() *castTable {
 	for kind := types.Bool; kind.Valid(); kind++ {
 		table.addFree(kind, kind)
 		table.add(Implicit, fromText(types.Unknown, kind))
-		for _, str := range kinds(types.Text, types.Varchar, types.Char) {
+		for _, str := range kinds(types.Text, types.Varchar, types.Char, types.Name) {
 			if categoryOf(kind) != stringCategory {
 				table.add(Explicit, fromText(str, kind))
 				table.add(Assignment, toText(kind, str, false))
@@ -88,6 +88,7 @@ func buildCasts() *castTable {
 	addJSONCasts(table)
 	addBitCasts(table)
 	addDatetimeCasts(table)
+	addSystemCasts(table)
 	for from := types.Unknown; from.Valid(); from++ {
 		for _, to := range kinds(types.Varchar, types.Char) {
 			table[from][to].cutting = toText(from, to, true).named(to.ShortName())
@@ -151,6 +152,10 @@ func fromText(from, to types.Kind) *Function {
 func toText(from, to types.Kind, cut bool) *Function {
 	f := rowwise("", kinds(from), text, func(c *Call, row int) ([]byte, error) {
 		result := appendAsText(c.scratch(), c, c.Args[0], row)
+		if to == types.Name {
+			// Only the casts to the other strings spell a boolean out.
+			result = types.CutName(types.FormatText(result[:0], c.Args[0], row, c.Env.Zone))
+		}
 		if cut {
 			result = result[:types.CharacterOffset(result, int64(c.Out.Type.Precision))]
 		}

@@ -21,7 +21,7 @@ func makeOnce(key any, build func() *Function) *Function {
 // castParts converts between two arrays, or two rows, part by part.
 func castParts(from, to types.Type, context CastContext) (*Function, bool) {
 	sources, targets := partTypes(from), partTypes(to)
-	if from.Kind == types.Enum || len(sources) != len(targets) {
+	if from.Kind == types.Enum || to.IsVector() || len(sources) != len(targets) {
 		return nil, false
 	}
 	parts := make([]*Function, len(sources))

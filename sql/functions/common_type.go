@@ -19,35 +19,48 @@ const (
 	intervalCategory
 	bitCategory
 	arrayCategory
+	internalCategory
 )
 
 var categories = [...]struct {
 	category  category
 	preferred bool
 }{
-	types.Bool:        {booleanCategory, true},
-	types.Int2:        {numberCategory, false},
-	types.Int4:        {numberCategory, false},
-	types.Int8:        {numberCategory, false},
-	types.Float4:      {numberCategory, false},
-	types.Float8:      {numberCategory, true},
-	types.Numeric:     {numberCategory, false},
-	types.Text:        {stringCategory, true},
-	types.Varchar:     {stringCategory, false},
-	types.Bytea:       {otherCategory, false},
-	types.Date:        {datetimeCategory, false},
-	types.Timestamp:   {datetimeCategory, false},
-	types.TimestampTZ: {datetimeCategory, true},
-	types.Interval:    {intervalCategory, true},
-	types.Char:        {stringCategory, false},
-	types.Time:        {datetimeCategory, false},
-	types.UUID:        {otherCategory, false},
-	types.JSON:        {otherCategory, false},
-	types.JSONB:       {otherCategory, false},
-	types.JSONPath:    {otherCategory, false},
-	types.Bit:         {bitCategory, false},
-	types.Varbit:      {bitCategory, true},
-	types.Row:         {pseudoCategory, false},
+	types.Bool:         {booleanCategory, true},
+	types.Int2:         {numberCategory, false},
+	types.Int4:         {numberCategory, false},
+	types.Int8:         {numberCategory, false},
+	types.Float4:       {numberCategory, false},
+	types.Float8:       {numberCategory, true},
+	types.Numeric:      {numberCategory, false},
+	types.Text:         {stringCategory, true},
+	types.Varchar:      {stringCategory, false},
+	types.Bytea:        {otherCategory, false},
+	types.Date:         {datetimeCategory, false},
+	types.Timestamp:    {datetimeCategory, false},
+	types.TimestampTZ:  {datetimeCategory, true},
+	types.Interval:     {intervalCategory, true},
+	types.Char:         {stringCategory, false},
+	types.Time:         {datetimeCategory, false},
+	types.UUID:         {otherCategory, false},
+	types.JSON:         {otherCategory, false},
+	types.JSONB:        {otherCategory, false},
+	types.JSONPath:     {otherCategory, false},
+	types.Bit:          {bitCategory, false},
+	types.Varbit:       {bitCategory, true},
+	types.Row:          {pseudoCategory, false},
+	types.OID:          {numberCategory, true},
+	types.Name:         {stringCategory, false},
+	types.Byte:         {internalCategory, false},
+	types.XID:          {otherCategory, false},
+	types.ACLItem:      {otherCategory, false},
+	types.NodeTree:     {internalCategory, false},
+	types.RegClass:     {numberCategory, false},
+	types.RegType:      {numberCategory, false},
+	types.RegProc:      {numberCategory, false},
+	types.RegProcedure: {numberCategory, false},
+	types.RegNamespace: {numberCategory, false},
+	types.RegRole:      {numberCategory, false},
 }
 
 func categoryOf(kind types.Kind) category {

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/freshet-db/freshet/sql/types"
@@ -38,7 +39,7 @@ func keyOf(v *types.Vector, row int) []byte { return types.AppendKey(nil, v, row
 func comparisonOperators() []*Function {
 	var family []*Function
 	for _, group := range [][]types.Kind{
-		{types.Bool}, {types.Numeric}, {types.Text}, {types.Bytea}, {types.Interval},
+		{types.Bool}, {types.Numeric}, {types.Text, types.Name}, {types.Bytea}, {types.Interval}, {types.OID}, {types.Byte},
 		{types.Char}, {types.Bit}, {types.Varbit}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row},
 		{types.Int2, types.Int4, types.Int8},
 		{types.Float4, types.Float8},
@@ -50,7 +51,8 @@ func comparisonOperators() []*Function {
 			}
 		}
 	}
-	return family
+	// These have no order.
+	return slices.Concat(family, comparisons(types.XID, types.XID)[:2], comparisons(types.ACLItem, types.ACLItem)[:1])
 }
 
 func comparisons(left, right types.Kind) []*Function {
@@ -187,7 +189,7 @@ func extremeFunctions() []*Function {
 	var family []*Function
 	for name, greater := range extremes {
 		for kind := types.Bool; kind.Valid(); kind++ {
-			if !types.Of(kind).Comparable() {
+			if !types.Of(kind).Comparable() || kind > types.Byte {
 				continue
 			}
 			declared := kind

@@ -60,6 +60,8 @@ type Env struct {
 	Zone *time.Location
 	// Now is the start of the statement, as a timestamp word.
 	Now int64
+	// System is nil for a view.
+	System System
 }
 
 // Call is one use of a function on one worker. It lives from batch to batch.

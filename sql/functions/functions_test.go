@@ -107,7 +107,7 @@ func TestSessionFunctionsReadTheEnvironment(t *testing.T) {
 	zone := mustLoadZone(t, "Asia/Tokyo")
 	for name, want := range map[string]string{
 		"now": "2000-01-02 05:00:00+09", "statement_timestamp": "2000-01-02 05:00:00+09",
-		"localtimestamp": "2000-01-02 05:00:00", "localtime": "05:00:00", "current_date": "2000-01-02", "session_user": "freshet", "age": "1 day",
+		"localtimestamp": "2000-01-02 05:00:00", "localtime": "05:00:00", "current_date": "2000-01-02", "age": "1 day",
 	} {
 		var args []types.Kind
 		var row []string

@@ -52,8 +52,8 @@ func sqlName(kind types.Kind) string {
 		return "mood"
 	case kind == types.Row:
 		return "pair"
-	case kind == types.Bit:
-		return `"bit"`
+	case kind == types.Bit, kind == types.Byte:
+		return `"` + kind.ShortName() + `"`
 	}
 	return kind.ShortName()
 }

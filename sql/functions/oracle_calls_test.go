@@ -181,8 +181,9 @@ var limitedTypes = []types.Type{
 }
 
 func compareCasts(o *oracle) {
-	for _, from := range commonKinds()[1:] {
-		for _, to := range commonKinds()[1:] {
+	compared := append(commonKinds()[1:], types.OID, types.Name, types.Byte)
+	for _, from := range compared {
+		for _, to := range compared {
 			o.compareCastContext(from, to)
 			o.compareCast(from, typeOf(to), sqlName(to))
 		}

@@ -82,6 +82,9 @@ var knownDifferences = map[string]func(difference) bool{
 	"a series that never moves": func(d difference) bool {
 		return d.of(`"generate_series"`) && strings.HasSuffix(d.row[0], "infinity") && strings.Count(d.want.value, "infinity") == setLimit
 	},
+	`a "char" as a character(n), where PostgreSQL 15 copies its byte`: func(d difference) bool {
+		return d.of(`$1::"char"::bpchar`, `$1::"char"::character`) && d.on("", "é", `\303`)
+	},
 	"keywords as functions": func(d difference) bool {
 		return d.on(`"current_date"()`, `"current_timestamp"()`, `"localtimestamp"()`, `"localtime"()`)
 	},

@@ -16,6 +16,8 @@ const (
 	anyNonArray
 	anyCompatible
 	anyCompatibleArray
+	// numberedElement, as a result, is the row (x anyElement, n integer).
+	numberedElement
 
 	// arrayBit, added to a plain kind, makes it an array of that kind.
 	arrayBit     types.Kind = 0x80
@@ -130,6 +132,8 @@ func (f *Function) ResultType(args []types.Type) types.Type {
 	switch {
 	case f.Columns != nil:
 		return types.RowOf(f.Columns)
+	case f.Result == numberedElement:
+		return types.RowOf([]types.Field{{Name: "x", Type: args[0].Element()}, {Name: "n", Type: types.Of(types.Int4)}})
 	case !isPolymorphic(f.Result):
 		return declaredType(f.Result)
 	}

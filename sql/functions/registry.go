@@ -55,7 +55,6 @@ var aliases = map[string]string{
 	"transaction_timestamp": "now",
 	"statement_timestamp":   "now",
 	"current_timestamp":     "now",
-	"session_user":          "current_user",
 	"character_length":      "char_length",
 	"^":                     "power",
 	"^@":                    "starts_with",
@@ -69,7 +68,7 @@ var aliases = map[string]string{
 }
 
 // missingFunctions are in PostgreSQL's manual, so they are refused and not reported unknown.
-var missingFunctions = strings.Fields(`parse_ident unistr to_ascii convert timeofday setseed current_schemas
+var missingFunctions = strings.Fields(`parse_ident unistr to_ascii convert timeofday setseed
 	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz
 	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery ts_rank ts_headline
 	int4range int8range numrange daterange tsrange tstzrange xpath`)

@@ -40,6 +40,9 @@ var (
 		types.JSON:        append(list(`"\u0000"|{"a": "\ud83d"}|1e999999`), documentSamples...),
 		types.JSONB:       documentSamples,
 		types.JSONPath:    jsonpathSamples,
+		types.OID:         list("0|1|26|2147483648|4294967295|-1"),
+		types.Name:        append(list(strings.Repeat("é", 40)), textSamples...),
+		types.Byte:        list(`|a|r|,|\303|é`),
 		types.Bit:         bitSamples,
 		types.Varbit:      bitSamples,
 		types.Enum:        list("sad|ok|très bien|NULL|"),
@@ -174,7 +177,8 @@ func cross[T any](columns ...[]T) [][]T {
 
 // scalarKinds starts with Unknown.
 func scalarKinds() (all []types.Kind) {
-	for kind := types.Unknown; kind.Valid(); kind++ {
+	// The kinds of the catalogs come after these, and are not tried in every place.
+	for kind := types.Unknown; kind < types.OID; kind++ {
 		if kind != types.Array {
 			all = append(all, kind)
 		}

@@ -8,10 +8,6 @@ import (
 )
 
 func sessionFunctions() []*Function {
-	fixed := func(name, value string) *Function {
-		result := []byte(value)
-		return total0(name, text, func(*Env) []byte { return result }).with(PerStatement)
-	}
 	family := []*Function{
 		total0("now", timestamptz, func(env *Env) int64 { return env.Now }).with(PerStatement),
 		total0("localtimestamp", timestamp, func(env *Env) int64 { return types.ToLocal(env.Now, env.Zone) }).with(PerStatement),
@@ -31,10 +27,7 @@ func sessionFunctions() []*Function {
 			return day
 		}).with(PerStatement),
 		total0("clock_timestamp", timestamptz, func(*Env) int64 { return time.Now().UnixMicro() + types.UnixEpochMicros }).with(Volatile),
-		fixed("version", "PostgreSQL 15.0 (Freshet)"),
-		fixed("current_database", "freshet"),
-		fixed("current_schema", "public"),
-		fixed("current_user", "freshet"),
+		total0("version", text, func(*Env) []byte { return []byte("PostgreSQL 15.0 (Freshet)") }).with(PerStatement),
 	}
 	for _, t := range timestamps {
 		family = append(family, contextual1("age", t, interval, func(c *Call, word int64) (types.Span, error) {

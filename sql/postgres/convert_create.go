@@ -26,7 +26,7 @@ func (c *converter) createFromQuery(s *pg.CreateTableAsStmt, source ast.Source) 
 	if s.Objtype != pg.ObjectType_OBJECT_MATVIEW {
 		return c.createTableAs(s.Into, s.IfNotExists, c.subquery(s.Query, "CREATE TABLE AS"), source)
 	}
-	c.refuseIf(s.Into.SkipData, nowhere, "WITH NO DATA")
+	// WITH NO DATA only puts the filling off until REFRESH, and a view is always fresh.
 	c.refuseStorage(s.Into.OnCommit, s.Into.TableSpaceName, s.Into.AccessMethod)
 	return &ast.CreateView{
 		Create:       ast.Create{Source: source, Name: c.name(s.Into.Rel), IfNotExists: s.IfNotExists},
@@ -54,7 +54,10 @@ func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statemen
 		return &ast.ColumnRef{Name: element.Name}
 	})
 	create := ast.Create{Source: source, Name: ast.Name{Name: s.Idxname}, IfNotExists: s.IfNotExists}
-	return &ast.CreateIndex{Unique: s.Unique, Create: create, On: c.name(s.Relation), Key: key}
+	order := each(s.IndexParams, func(node *pg.Node) ast.SortKey {
+		return direction(node.GetIndexElem().Ordering == pg.SortByDir_SORTBY_DESC, node.GetIndexElem().NullsOrdering)
+	})
+	return &ast.CreateIndex{Unique: s.Unique, Create: create, On: c.name(s.Relation), Key: key, Order: order}
 }
 
 func (c *converter) createSchema(s *pg.CreateSchemaStmt, source ast.Source) ast.Statement {

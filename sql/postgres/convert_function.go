@@ -28,13 +28,15 @@ func (c *converter) createFunction(s *pg.CreateFunctionStmt, source ast.Source) 
 	case text != nil && s.SqlBody != nil:
 		c.invalidFunction("duplicate function body specified")
 	case s.SqlBody != nil:
-		f.Body = c.standardBody(s.SqlBody)
+		if f.Body, f.Form = c.standardBody(s.SqlBody), ast.AtomicBody; s.SqlBody.GetReturnStmt() != nil {
+			f.Form = ast.ReturnBody
+		}
 	case language == "":
 		c.invalidFunction("no language specified")
 	case text == nil:
 		c.invalidFunction("no function body specified")
 	default:
-		f.Body = c.quotedBody(*text, source)
+		f.Body, f.Quoted = c.quotedBody(*text, source), *text
 	}
 	return f
 }
@@ -64,8 +66,11 @@ func (c *converter) functionOptions(f *ast.CreateFunction, options []*pg.Node) (
 			body = new(stringOf(option.Arg.GetList().Items[0]))
 		case "strict":
 			f.Strict = option.Arg.GetBoolean().GetBoolval()
-		case "volatility", "parallel":
-			// These permit shortcuts. An inlined body is judged by what it calls.
+		case "volatility":
+			// This and the next permit shortcuts. An inlined body is judged by what it calls.
+			f.Volatility = stringOf(option.Arg)
+		case "parallel":
+			f.Parallel = stringOf(option.Arg)
 		case "security":
 			c.refuseIf(option.Arg.GetBoolean().GetBoolval(), option.Location, "SECURITY DEFINER")
 		default:

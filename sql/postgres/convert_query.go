@@ -121,15 +121,19 @@ func (c *converter) groupingItem(item *pg.Node) ast.Expr {
 
 func (c *converter) sortKey(node *pg.Node) ast.SortKey {
 	by := node.GetSortBy()
-	key := ast.SortKey{Expr: c.expr(by.Node), Descending: by.SortbyDir == pg.SortByDir_SORTBY_DESC}
+	e, descending := c.expr(by.Node), by.SortbyDir == pg.SortByDir_SORTBY_DESC
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 		symbol := stringOf(by.UseOp[len(by.UseOp)-1])
 		c.refuseIf(symbol != "<" && symbol != ">", by.Location, "ORDER BY … USING "+symbol)
-		key.Descending = symbol == ">"
+		descending = symbol == ">"
 	}
-	key.NullsFirst = by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
-		key.Descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
+	key := direction(descending, by.SortbyNulls)
+	key.Expr = e
 	return key
+}
+
+func direction(descending bool, nulls pg.SortByNulls) ast.SortKey {
+	return ast.SortKey{Descending: descending, NullsFirst: nulls == pg.SortByNulls_SORTBY_NULLS_FIRST || descending && nulls != pg.SortByNulls_SORTBY_NULLS_LAST}
 }
 
 var joinKinds = map[pg.JoinType]ast.JoinKind{

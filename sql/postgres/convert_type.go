@@ -42,7 +42,6 @@ func (c *converter) typeName(name *pg.TypeName) ast.TypeName {
 
 // tryCast turns a call of try_cast(x, 'type') into a cast, and returns any other as it is.
 func (c *converter) tryCast(e ast.Expr) ast.Expr {
-	const longestTypeName = 200
 	call, _ := e.(*ast.Call)
 	if call == nil || call.Name != "try_cast" || call.Schema != "" && call.Schema != "pg_catalog" {
 		return e
@@ -62,6 +61,27 @@ func (c *converter) tryCast(e ast.Expr) ast.Expr {
 		WithHint("Write it as in try_cast(price, 'numeric(10,2)').").At(call.Position()))
 	return nil
 }
+
+// ParseType reads the name of one type, as it is given to regtype.
+func ParseType(text string) (ast.TypeName, error) {
+	var parsed *pg.TypeName
+	if len(text) <= longestTypeName {
+		parsed = parseTypeName(text)
+	}
+	if parsed == nil {
+		return ast.TypeName{}, sqlerr.New(sqlerr.SyntaxError, `invalid type name "%s"`, text)
+	}
+	var c converter
+	name := c.typeName(parsed)
+	if c.err != nil {
+		c.err.Position = 0
+		return name, c.err
+	}
+	return name, nil
+}
+
+// longestTypeName bounds how deeply the grammar can be made to nest.
+const longestTypeName = 200
 
 // typeNamePrefix starts a statement that goes on with a list of types.
 const typeNamePrefix = "PREPARE p ("

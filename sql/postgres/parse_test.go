@@ -103,7 +103,6 @@ var refusals = map[string]string{
 	"CREATE TABLE t (a int) PARTITION BY HASH (a)":        "partitioning",
 	"CREATE TABLE t (LIKE u)":                             "LIKE",
 	"CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1":   "OR REPLACE",
-	"CREATE MATERIALIZED VIEW v AS SELECT 1 WITH NO DATA": "WITH NO DATA",
 	"CREATE UNIQUE INDEX ON t (a) NULLS NOT DISTINCT":     "NULLS NOT DISTINCT",
 	"CREATE INDEX ON t USING gin (a)":                     "gin",
 	"CREATE INDEX ON t (a) WHERE a > 0":                   "partial",

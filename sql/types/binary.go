@@ -28,7 +28,7 @@ func (v *Vector) AppendBinary(data []byte) error {
 
 func (v *Vector) setBinary(row int, data []byte) error {
 	kind := v.Type.Kind
-	if size := int(kind.Size()); size > 0 && kind != Enum {
+	if size := int(kind.Size()); size > 0 && kind != Enum && kind != Name && kind != ACLItem {
 		if err := checkBinaryLength(data, size); err != nil {
 			return err
 		}
@@ -53,9 +53,9 @@ func (v *Vector) setBinary(row int, data []byte) error {
 			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "unsupported %s version number", kind)
 		}
 		return v.SetText(row, data[1:], nil)
-	case kind == JSON, kind == Enum:
+	case kind == JSON, kind == Enum, kind == Name, kind == NodeTree:
 		return v.SetText(row, data, nil)
-	case kind == Bytea, kind == UUID:
+	case kind == Bytea, kind == UUID, kind.IsReference():
 		v.SetBytes(row, data)
 		return nil
 	case kind.IsBytes():
@@ -85,6 +85,10 @@ func wordFromWire(t Type, wire int64) (int64, error) {
 	switch t.Kind {
 	case Bool:
 		return int64(min(uint64(wire), 1)), nil
+	case OID, XID:
+		return int64(uint32(wire)), nil
+	case Byte:
+		return int64(byte(wire)), nil
 	case Float4:
 		return int64(math.Float64bits(float64(math.Float32frombits(uint32(wire))))), nil
 	case Date:
@@ -113,8 +117,12 @@ func wordFromWire(t Type, wire int64) (int64, error) {
 // FormatBinary appends the protocol's binary form of a row that is not NULL.
 func FormatBinary(dst []byte, v *Vector, row int) []byte {
 	switch word := v.Words[row]; v.Type.Kind {
-	case Bool:
+	case Bool, Byte:
 		return append(dst, byte(word))
+	case OID, XID:
+		return binary.BigEndian.AppendUint32(dst, uint32(word))
+	case RegClass, RegType, RegProc, RegProcedure, RegNamespace, RegRole:
+		return binary.BigEndian.AppendUint32(dst, ReferencedOID(v.Bytes(row)))
 	case Int2:
 		return binary.BigEndian.AppendUint16(dst, uint16(word))
 	case Int4, Date:

@@ -156,6 +156,9 @@ func (s storedType) decode() (t Type, known bool) {
 	case Enum.ShortName():
 		return EnumOf(s.ID, s.Name, s.Labels), true
 	case Array.ShortName():
+		if s.Name != "" {
+			return Named(s.Name)
+		}
 		return ArrayOf(t), len(fields) == 1
 	case Row.ShortName():
 		return RowOf(fields), true

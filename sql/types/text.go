@@ -103,7 +103,24 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		return v.setBitsText(row, text)
 	case JSONPath:
 		return v.setPath(row, text)
+	case OID, XID:
+		v.Words[row], err = parseOID(text, kind)
+	case Byte:
+		v.Words[row] = ByteOf(borrowBytes(text))
+	case Name:
+		if err = CheckEncoding(borrowBytes(text)); err == nil {
+			v.SetBytes(row, CutName(borrowBytes(text)))
+		}
+	case NodeTree:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot accept a value of type %s", kind)
+	case RegClass, RegType, RegProc, RegProcedure, RegNamespace, RegRole:
+		if err = CheckEncoding(borrowBytes(text)); err == nil {
+			v.SetBytes(row, borrowBytes(Reference(0, text).Bytes))
+		}
 	case Array:
+		if v.Type.IsVector() {
+			return v.setVectorText(row, text)
+		}
 		return v.setArrayText(row, text, zone)
 	case Row:
 		return v.setRowText(row, text, zone)
@@ -125,7 +142,7 @@ func (v *Vector) setCheckedString(row int, text []byte) error {
 // FormatText appends PostgreSQL's text form of a row that is not NULL.
 func FormatText(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 	switch kind, word := v.Type.Kind, v.Words[row]; kind {
-	case Int2, Int4, Int8:
+	case Int2, Int4, Int8, OID, XID:
 		return strconv.AppendInt(dst, word, 10)
 	case Float4, Float8:
 		return appendFloatText(dst, math.Float64frombits(uint64(word)), kind)
@@ -145,7 +162,14 @@ func FormatText(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 		return append(dst, v.Type.Labels()[word]...)
 	case UUID:
 		return appendUUIDText(dst, v.Bytes(row))
+	case Byte:
+		return appendByteText(dst, word)
+	case RegClass, RegType, RegProc, RegProcedure, RegNamespace, RegRole:
+		return appendReferenceText(dst, v.Bytes(row))
 	case Array:
+		if v.Type.IsVector() {
+			return appendVectorText(dst, DecodeArray(v.Bytes(row)).Elements(v.Type.Element()))
+		}
 		return DecodeArray(v.Bytes(row)).appendText(dst, v.Type.Element(), zone)
 	case Row:
 		return appendRowText(dst, v.Type.FieldValues(v.Bytes(row)), zone)

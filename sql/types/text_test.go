@@ -102,6 +102,10 @@ func FuzzInput(f *testing.F) {
 	f.Add([]byte("Sun, 05 Jan 2020 10:11:12 pm Europe/Paris"))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		for kind := range kindCount {
+			if kind.IsReference() {
+				// It reads back only through a catalog.
+				continue
+			}
 			v := &Vector{Type: Of(kind)}
 			accepted := 0
 			for _, err := range []error{v.AppendText(input, nil), v.AppendBinary(input)} {

@@ -55,7 +55,7 @@ func extremeResult(arg types.Type) types.Type {
 	switch arg.Kind {
 	case types.Bool, types.Bytea, types.UUID, types.JSON, types.JSONB, types.Row:
 		return types.Type{}
-	case types.Varchar:
+	case types.Varchar, types.Name, types.Byte:
 		return types.Of(types.Text)
 	}
 	return resultIf(arg.Comparable(), arg.Plain())

@@ -49,6 +49,7 @@ type Binder struct {
 	relations  int
 	// volatileCalls counts the calls of volatile functions bound so far.
 	volatileCalls int
+	trace         *Trace
 	err           *sqlerr.Error
 }
 

@@ -21,6 +21,11 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 	}
 	switch n.Schema {
 	case "", "pg_catalog":
+	case catalog.InformationSchema:
+		// These are registered with their schema.
+		qualified := *n
+		qualified.Name = n.Schema + "." + n.Name
+		n = &qualified
 	case catalog.PublicSchema, catalog.SystemSchema:
 		return b.Fail(n.Position(), noSuchFunction(n.Schema+"."+n.Name, b.exprs(c, n.Args)))
 	default:
@@ -71,8 +76,7 @@ func (b *Binder) castTarget(n *ast.Call) (types.Type, bool) {
 
 // typeOf pairs the name with the value, which must still give its errors and its rows.
 func (b *Binder) typeOf(value *logical.Expr) *logical.Expr {
-	name := logical.Constant(types.Of(types.Text), types.Value{Bytes: value.Type.Plain().String()})
-	return b.selectField(b.anonymousRow([]*logical.Expr{name, value}), 0)
+	return b.selectField(b.anonymousRow([]*logical.Expr{b.typeReference(value.Type), value}), 0)
 }
 
 func (b *Binder) notAggregate(n *ast.Call, modifier string) {

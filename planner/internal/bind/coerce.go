@@ -28,6 +28,9 @@ func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastConte
 	if e.Type == to || b.err != nil {
 		return e, true
 	}
+	if oid := namedObjectID(e); oid != nil && to.Kind == types.OID {
+		return oid, true
+	}
 	cast, ok := functions.Cast(e.Type, to, how)
 	switch {
 	case !ok:
@@ -51,12 +54,16 @@ func (b *Binder) assume(e *logical.Expr, t types.Type) *logical.Expr {
 				WithDetail("%s versus %s", known, t))
 		}
 		b.parameters[e.Parameter] = typed.Type
+		return b.lookedUp(typed)
+	case e.Op == logical.OpConstant && !e.Value.Null && holdsReferences(t):
+		return b.referenceLiteral(e, t)
 	case e.Op == logical.OpConstant && !e.Value.Null:
 		var err error
 		if typed.Value, err = types.ParseValue(typed.Type, e.Value.Bytes, b.zone); err != nil {
 			return b.Fail(e.Position, err)
 		}
 	}
+	b.trace.noteConstant(e, typed)
 	return typed
 }
 

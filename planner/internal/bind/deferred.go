@@ -13,11 +13,11 @@ func (b *Binder) deferred(c context, e ast.Expr) *logical.Expr {
 		return b.byType(c, n)
 	case *ast.ColumnOr:
 		if _, settled := b.findColumn(c.scope, n.Column); settled {
-			return b.expr(c, n.Column)
+			return b.expr(c, b.trace.chose(n, n.Column))
 		}
-		return b.expr(c, n.Else)
+		return b.expr(c, b.trace.chose(n, n.Else))
 	case *ast.ForColumn:
-		return b.expr(c, n.Choose(types.Type{}))
+		return b.expr(c, b.trace.chose(n, n.Choose(types.Type{})))
 	}
 	return e.(*ast.Operand).Bound.(*logical.Expr)
 }
@@ -35,7 +35,7 @@ func (b *Binder) byType(c context, n *ast.ByType) *logical.Expr {
 	if err != nil {
 		return b.Fail(n.Position(), err)
 	}
-	e := b.expr(c, chosen)
+	e := b.expr(c, b.trace.chose(n, chosen))
 	if b.err != nil {
 		b.err = b.err.At(n.Position())
 	}

@@ -101,6 +101,7 @@ func (b *Binder) exprs(c context, list []ast.Expr) []*logical.Expr {
 
 func (b *Binder) literal(n *ast.Literal) *logical.Expr {
 	e := &logical.Expr{Op: logical.OpConstant, Value: types.Value{Bytes: n.Text}, Position: n.Position()}
+	b.trace.noteLiteral(n, e)
 	switch n.Kind {
 	case ast.NullLiteral:
 		e.Value = types.Null
@@ -132,7 +133,7 @@ func (b *Binder) parameter(n *ast.Parameter) *logical.Expr {
 	for len(b.parameters) < n.Number {
 		b.parameters = append(b.parameters, types.Type{})
 	}
-	return &logical.Expr{Op: logical.OpParameter, Type: b.parameters[n.Number-1], Parameter: n.Number - 1, Position: n.Position()}
+	return b.lookedUp(&logical.Expr{Op: logical.OpParameter, Type: b.parameters[n.Number-1], Parameter: n.Number - 1, Position: n.Position()})
 }
 
 func (b *Binder) castExpr(c context, n *ast.Cast) *logical.Expr {

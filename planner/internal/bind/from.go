@@ -58,7 +58,13 @@ func (b *Binder) countRelation(position int) {
 	}
 }
 
-func (b *Binder) tableExpr(item ast.TableExpr) fromItem {
+func (b *Binder) tableExpr(written ast.TableExpr) fromItem {
+	item := b.anyItem(written)
+	b.trace.noteItem(written, item.scope, b.unlisted)
+	return item
+}
+
+func (b *Binder) anyItem(item ast.TableExpr) fromItem {
 	if b.countRelation(0); b.err != nil {
 		return noItem()
 	}

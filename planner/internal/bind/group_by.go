@@ -123,7 +123,7 @@ func (b *Binder) overGroups(s *block, e *logical.Expr) *logical.Expr {
 	case e.Op != logical.OpColumn:
 		return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return b.overGroups(s, arg) })
 	case g.results.Has(e.Column), s.windows.results.Has(e.Column):
-	case s.determinedByKey(e.Column):
+	case b.determinedByKey(s, e.Column):
 		g.keys = appendNew(g.keys, b.Plan.Compute(g.inputs, "", e))
 		for i, set := range g.sets {
 			g.sets[i] = appendNew(set, e.Column)
@@ -137,10 +137,11 @@ func (b *Binder) overGroups(s *block, e *logical.Expr) *logical.Expr {
 
 // determinedByKey reports whether the column's table has its primary key in every set.
 // Grouping by such a column too makes no further groups.
-func (s *block) determinedByKey(column logical.ColumnID) bool {
+func (b *Binder) determinedByKey(s *block, column logical.ColumnID) bool {
 	for _, scan := range s.scope.scans {
 		relation := scan.Relation
 		if slices.Contains(scan.Columns, column) && relation.Kind != catalog.MaterializedView && len(relation.Key) > 0 {
+			b.trace.noteKeyed(relation)
 			return !slices.ContainsFunc(relation.Key, func(ordinal int) bool {
 				lacks := func(set []logical.ColumnID) bool { return !slices.Contains(set, scan.Columns[ordinal]) }
 				return lacks(s.grouping.keys) || slices.ContainsFunc(s.grouping.sets, lacks)

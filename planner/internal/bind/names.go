@@ -67,7 +67,7 @@ func (b *Binder) within(object *catalog.Object, position int, bind func()) {
 // candidates returns the objects that a name may stand for, nearest first.
 func (b *Binder) candidates(namespace catalog.Namespace, name ast.Name) (found []*catalog.Object) {
 	if b.stored == nil {
-		path := b.SearchPath
+		path := catalog.SearchOrder(b.SearchPath, name.Name)
 		if name.Schema != "" {
 			path = []string{name.Schema}
 			b.RequireInSchema(name.Schema, catalog.Usage)
@@ -125,9 +125,7 @@ func (b *Binder) Object(name ast.Name) *catalog.Object {
 	object := b.resolve(catalog.Relations, name)
 	if object == nil {
 		err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name)
-		if name.Schema == "pg_catalog" || name.Schema == "information_schema" {
-			err = sqlerr.Unsupported("schema %s", name.Schema).WithHint("Use SHOW TABLES and its kin, or the tables in schema freshet.")
-		} else if name.Schema == "" && b.Plan.Catalog.ByName(catalog.SystemSchema, name.Name) != nil {
+		if name.Schema == "" && b.Plan.Catalog.ByName(catalog.SystemSchema, name.Name) != nil {
 			err = err.WithHint("Perhaps you meant %s.%s.", catalog.SystemSchema, name.Name)
 		}
 		b.Fail(name.Position, err)

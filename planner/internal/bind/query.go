@@ -87,6 +87,7 @@ func (b *Binder) query(q *ast.Query) *Relation {
 		r = b.sorted(b.values(body), q.OrderBy, true)
 	case *ast.SetOperation:
 		r = b.sorted(b.setOperation(body), q.OrderBy, false)
+		b.trace.noteResults(q, r)
 	}
 	r.Offset, r.Limit = b.rowCount(visible, q.Offset, "OFFSET"), b.rowCount(visible, q.Limit, "LIMIT")
 	r.withTies = q.WithTies

@@ -177,8 +177,13 @@ func (b *Binder) rowOfTable(t *table, position int) *logical.Expr {
 		return placed(t.columns[0].Expr, position)
 	}
 	row := b.buildRow(b.noteReads(t.columns)).MapArgs(func(field *logical.Expr) *logical.Expr { return placed(field, position) })
+	return b.whereMatched(t, row, position)
+}
+
+// whereMatched returns value for the table's own rows, and NULL where an outer join found none.
+func (b *Binder) whereMatched(t *table, value *logical.Expr, position int) *logical.Expr {
 	if t.side == nil {
-		return row
+		return value
 	}
 	if t.side.matched == nil {
 		project := &logical.Project{Input: *t.side.node}
@@ -189,7 +194,7 @@ func (b *Binder) rowOfTable(t *table, position int) *logical.Expr {
 		b.Plan.Column(matched).Table = t.name
 		*t.side.node, t.side.matched = project, b.Plan.Read(matched)
 	}
-	return logical.When(placed(t.side.matched, position), row)
+	return logical.When(placed(t.side.matched, position), value)
 }
 
 // starValue binds table.* or (row).* where one value is wanted.

@@ -105,6 +105,9 @@ func (b *Binder) findColumn(s *scope, ref *ast.ColumnRef) (found *logical.Expr, 
 		}
 		found = b.noteRead(column.Expr)
 	}
+	if found == nil {
+		found = b.tableOID(s, ref)
+	}
 	if found == nil && ref.Table != "" {
 		return b.Fail(ref.Position(), s.missingColumn(ref)), true
 	}

@@ -91,6 +91,7 @@ func (b *Binder) selectList(s *block, c context, targets []ast.Target) {
 		if !ok {
 			e := b.expr(c, target.Expr)
 			s.targets = append(s.targets, Column{cmp.Or(target.Alias, b.resultName(target.Expr)), e})
+			b.trace.noteName(target.Expr, s.targets[len(s.targets)-1].Name)
 			s.positions = append(s.positions, start(target.Expr))
 		} else {
 			for _, column := range b.star(c, star) {

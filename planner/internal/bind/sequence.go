@@ -86,14 +86,10 @@ func (b *Binder) Counted(table *catalog.Object, ordinal int, value *logical.Expr
 	return b.Assigned(e, table.Columns[ordinal])
 }
 
-// sessionCall binds a function that reads the catalog or a sequence, or returns nil.
-func (b *Binder) sessionCall(c context, n *ast.Call) *logical.Expr {
+// sequenceFunction binds a function that reads or moves a sequence, or returns nil.
+func (b *Binder) sequenceFunction(c context, n *ast.Call) *logical.Expr {
 	state, arity := b.Sequences, len(n.Args)
 	switch {
-	case n.Name == "current_schema" && arity == 0 && !b.Plan.Maintained:
-		return b.currentSchema()
-	case n.Name == "pg_get_serial_sequence" && arity == 2:
-		return b.serialSequence(c, n)
 	case n.Name == "lastval" && arity == 0:
 		return b.sequenceCall(n.Name, n.Position(), nil, func([]*types.Vector, int) (int64, error) { return state.Last() })
 	case (n.Name == "nextval" || n.Name == "currval") && arity == 1, n.Name == "setval" && (arity == 2 || arity == 3):
@@ -144,6 +140,7 @@ func (b *Binder) sequenceArgument(c context, e ast.Expr) (*logical.Expr, func(na
 	}
 	name.Position = literal.Position()
 	object := b.Object(name)
+	b.trace.noteRelation(literal, object)
 	return textConstant(literal.Text), func([]byte) (*catalog.Object, error) { return asSequence(cat.ByID(object.ID), nil) }
 }
 
@@ -161,60 +158,11 @@ func relationNamed(cat *catalog.Catalog, path []string, text string) (*catalog.O
 // CurrentSchema returns the first schema of the search path that exists, or nothing.
 func (b *Binder) CurrentSchema() string {
 	for _, schema := range b.SearchPath {
-		if b.Plan.Catalog.HasSchema(schema) {
+		if b.Plan.Catalog.HasSchema(schema) || catalog.IsPostgresSchema(schema) {
 			return schema
 		}
 	}
 	return ""
-}
-
-func (b *Binder) currentSchema() *logical.Expr {
-	schema := b.CurrentSchema()
-	return logical.Call(&functions.Function{Name: "current_schema", Result: types.Text, Volatility: functions.PerStatement, Kernel: func(c *functions.Call) {
-		for _, row := range c.Rows {
-			if c.Out.SetBytes(int(row), []byte(schema)); schema == "" {
-				c.Out.SetNull(int(row))
-			}
-		}
-	}})
-}
-
-func (b *Binder) serialSequence(c context, n *ast.Call) *logical.Expr {
-	cat, path := b.Plan.Catalog, b.SearchPath
-	args := []*logical.Expr{b.argument(c, n.Args[0], types.Text, n.Name), b.argument(c, n.Args[1], types.Text, n.Name)}
-	f := &functions.Function{Name: n.Name, Args: kindsOfArguments(args), Result: types.Text, Volatility: functions.PerStatement, Kernel: func(c *functions.Call) {
-		for _, row := range c.Rows {
-			switch sequence, err := ownedSequence(cat, path, string(c.Args[0].Bytes(int(row))), string(c.Args[1].Bytes(int(row)))); {
-			case err != nil:
-				c.Fail(row, err)
-			case sequence == nil:
-				c.Out.SetNull(int(row))
-			default:
-				c.Out.SetBytes(int(row), []byte(ast.QuoteName(sequence.Schema)+"."+ast.QuoteName(sequence.Name)))
-			}
-		}
-	}}
-	if b.Plan.Maintained {
-		return b.Fail(n.Position(), b.unmaintainable(f))
-	}
-	return logical.Call(f, args...)
-}
-
-func ownedSequence(cat *catalog.Catalog, path []string, tableName, column string) (*catalog.Object, error) {
-	table, err := relationNamed(cat, path, tableName)
-	if err != nil {
-		return nil, err
-	}
-	ordinal := table.Ordinal(column)
-	if ordinal < 0 {
-		return nil, NoSuchColumn(table, column)
-	}
-	for _, sequence := range cat.Parts(table.ID, catalog.Sequence) {
-		if sequence.Covers[0] == ordinal {
-			return sequence, nil
-		}
-	}
-	return nil, nil
 }
 
 func kindsOfArguments(args []*logical.Expr) (kinds []types.Kind) {

@@ -20,6 +20,8 @@ func (b *Binder) subscript(c context, n *ast.Subscript) *logical.Expr {
 	case arg.Type.Kind == types.JSONB:
 		steps, _ := b.jsonbSteps(c, n.Indexes)
 		return b.function("jsonb_extract_path", n.Position(), slices.Insert(steps, 0, arg))
+	case arg.Type.Kind == types.Name && !sliced && len(n.Indexes) == 1:
+		return logical.Call(functions.NameByte, arg, b.arrayIndex(c, n.Indexes[0].Upper, 0))
 	case arg.Type.Kind != types.Array:
 		return b.notSubscriptable(arg.Type, n.Position())
 	case len(n.Indexes) > types.MaxDimensions:
@@ -27,7 +29,7 @@ func (b *Binder) subscript(c context, n *ast.Subscript) *logical.Expr {
 	}
 	e := &logical.Expr{Op: logical.OpCall, Type: arg.Type.Element(), Function: functions.Subscript, Args: []*logical.Expr{arg}}
 	if sliced {
-		e.Type, e.Function = arg.Type, functions.Slice
+		e.Type, e.Function = types.ArrayOf(arg.Type.Element()), functions.Slice
 	}
 	for _, index := range n.Indexes {
 		if index.Slice {

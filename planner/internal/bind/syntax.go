@@ -1,6 +1,10 @@
 package bind
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/freshet-db/freshet/sql/ast"
+)
 
 // sameSyntax compares two parts of a syntax tree, apart from their places in the text.
 func sameSyntax(a, b reflect.Value) bool {
@@ -50,4 +54,9 @@ func anySyntax(node any, test func(any) bool) bool {
 		return found
 	}
 	return search(reflect.ValueOf(node))
+}
+
+// HasSubquery reports whether there is a query within a query.
+func HasSubquery(q *ast.Query) bool {
+	return anySyntax(q.Body, func(node any) bool { _, nested := node.(*ast.Query); return nested })
 }

@@ -32,6 +32,7 @@ func (b *Binder) timeWindow(n *ast.Functions, call *ast.Call) fromItem {
 		return noItem()
 	}
 	from := b.tableExpr(relation)
+	b.trace.noteWindowed(n, relation)
 	c := context{scope: from.scope, clause: "the arguments of " + call.Name}
 	time := b.eventTime(c, call.Args[1])
 	lengths := make([]*logical.Expr, intervals)

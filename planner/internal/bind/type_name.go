@@ -11,9 +11,14 @@ import (
 )
 
 // missingTypes are PostgreSQL's, so they are refused and not reported unknown.
-var missingTypes = strings.Fields(`char name timetz money xml oid
-	inet cidr macaddr point line box polygon circle tsvector tsquery regclass regtype regproc record
+var missingTypes = strings.Fields(`timetz money xml pg_lsn tid cid
+	inet cidr macaddr point line box polygon circle tsvector tsquery regoper regoperator regconfig regcollation record
 	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange`)
+
+// informationDomains has the type that stands for each domain of information_schema.
+var informationDomains = map[string]types.Kind{
+	"sql_identifier": types.Name, "character_data": types.Varchar, "yes_or_no": types.Varchar, "cardinal_number": types.Int4, "time_stamp": types.TimestampTZ,
+}
 
 // Type resolves the name of a type.
 func (b *Binder) Type(name ast.TypeName) types.Type {
@@ -29,16 +34,15 @@ func (b *Binder) Type(name ast.TypeName) types.Type {
 }
 
 func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
-	if name.Schema == "" {
-		if kind, ok := types.KindByName(name.Name); ok && kind != types.Unknown {
-			return withModifiers(types.Of(kind), name)
+	if t, ok := types.Named(name.Name); ok && name.Schema == "" {
+		if t.Kind != types.Array || t.IsVector() {
+			return withModifiers(t, name)
 		}
-		if element, ok := strings.CutPrefix(name.Name, "_"); ok {
-			if kind, ok := types.KindByName(element); ok && kind != types.Unknown {
-				t, err := withModifiers(types.Of(kind), name)
-				return types.ArrayOf(t), err
-			}
-		}
+		element, err := withModifiers(t.Element(), name)
+		return types.ArrayOf(element), err
+	}
+	if kind, ok := informationDomains[name.Name]; ok && name.Schema == catalog.InformationSchema {
+		return withModifiers(types.Of(kind), name)
 	}
 	t, ok := b.userType(name)
 	if !ok {

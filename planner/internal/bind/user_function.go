@@ -96,7 +96,7 @@ func (b *Binder) catalogCall(c context, n *ast.Call) *logical.Expr {
 	case b.err != nil:
 		return placeholder()
 	case function == nil && (n.Schema == "" || n.Schema == "pg_catalog"):
-		return b.sessionCall(c, n)
+		return b.sequenceFunction(c, n)
 	case function == nil:
 		return nil
 	case FunctionOf(function).Syntax.SetOf:
@@ -182,6 +182,7 @@ func (b *Binder) userFunction(c context, n *ast.Call) (*catalog.Object, []*logic
 			WithHint("Could not choose a best candidate function. You might need to add explicit type casts."))
 	}
 	b.note(name, best[0])
+	b.trace.noteObject(n, best[0])
 	return best[0], placedFor(FunctionOf(best[0]))
 }
 
