@@ -60,6 +60,15 @@ func (e *Engine) changeLogOf(id catalog.ID, since int64) *changeLog {
 	return logs[id]
 }
 
+// keepForSubscribers has a relation's changes retained from an epoch on, also after a restart.
+func (e *Engine) keepForSubscribers(ep *epoch, id catalog.ID) {
+	e.changeLogOf(id, ep.time).setRetain(subscribedRetain)
+	if record := e.sequencer.records[id]; record != nil && record.FollowedAt == 0 {
+		record.FollowedAt = ep.time
+		ep.writer().PutObject(uint32(id), encodeJSON(record))
+	}
+}
+
 // unfollow closes a reader in the sequencer, and stops a log that nobody else wants.
 func (e *Engine) unfollow(id catalog.ID, reader *logReader) {
 	if reader.close() {

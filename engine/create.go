@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -44,17 +45,24 @@ func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
 	return nil
 }
 
-// keepChanges has those after an epoch logged, for a view that retains them or a new sink.
+// retain returns for how long an object's changes are kept for subscribers, and since which epoch.
+func (d *definition) retain() (span time.Duration, since int64) {
+	if view, ok := d.build.(*planner.CreateMaterializedView); ok && view.Retain > 0 {
+		return view.Retain, 0
+	}
+	if d.record == nil || d.record.FollowedAt == 0 {
+		return 0, 0
+	}
+	return subscribedRetain, d.record.FollowedAt
+}
+
+// keepChanges has those after an epoch logged, for a relation that retains them or a new sink.
 func (e *Engine) keepChanges(d *definition, after int64) {
-	switch build := d.build.(type) {
-	case *planner.CreateMaterializedView:
-		if build.Retain > 0 {
-			e.changeLogOf(d.object.ID, after).setRetain(build.Retain)
-		}
-	case *planner.CreateSink:
-		if d.sink != nil {
-			d.sink.follow(cmp.Or(build.Relation, d.object).ID, after)
-		}
+	if span, _ := d.retain(); span > 0 {
+		e.changeLogOf(d.object.ID, after).setRetain(span)
+	}
+	if d.sink != nil {
+		d.sink.follow(cmp.Or(d.build.(*planner.CreateSink).Relation, d.object).ID, after)
 	}
 }
 

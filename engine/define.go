@@ -197,7 +197,7 @@ func (c *catalogChange) repeat(r *rerun) error {
 	if err := c.rebase(r.catalog); err != nil {
 		return err
 	}
-	if r.outdates(c) {
+	if r.outdates(c.dependsOn()) {
 		reported := c.filledRows
 		err := c.gatherContent(r.fork)
 		if err := new(past).check(err, c.filledRows == reported); err != nil {

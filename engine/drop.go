@@ -44,6 +44,9 @@ func (s *sequencer) readers(ids []catalog.ID) (found []catalog.ID) {
 
 // endFollowers closes a relation's change log, if it has one.
 func (e *Engine) endFollowers(id catalog.ID, reason error) {
+	if record := e.sequencer.records[id]; record != nil {
+		record.FollowedAt = 0
+	}
 	if log := e.sequencer.logs[id]; log != nil {
 		log.close(reason)
 		delete(e.sequencer.logs, id)

@@ -3,14 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
-	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -66,6 +62,8 @@ type rerun struct {
 	*execution
 	workspace
 	history []*action
+	// position is that of the action at hand.
+	position int
 	// changed reports whether any of some inputs may differ from what the transaction read.
 	changed func([]*catalog.Object) bool
 	// redone lists the tables that may have been written differently in this pass.
@@ -77,8 +75,8 @@ type rerun struct {
 }
 
 func (r *rerun) run() error {
-	for _, a := range r.history {
-		a.before = r.point()
+	for i, a := range r.history {
+		r.position, a.before = i, r.point()
 		if err := sqlerr.Guard(func() error { return a.repeat(r) }); err != nil {
 			return err
 		}
@@ -86,8 +84,7 @@ func (r *rerun) run() error {
 	return nil
 }
 
-func (r *rerun) outdates(a repeatable) bool {
-	inputs := a.dependsOn()
+func (r *rerun) outdates(inputs []*catalog.Object) bool {
 	return r.changed(inputs) || slices.ContainsFunc(inputs, func(input *catalog.Object) bool { return slices.Contains(r.redone, input.ID) })
 }
 
@@ -135,182 +132,4 @@ func (rewind) dependsOn() []*catalog.Object { return nil }
 func (to rewind) repeat(r *rerun) error {
 	r.rollBack(r.ctx, r.history[to].before)
 	return nil
-}
-
-// pastRead is a query, with a digest of the rows that its client has been given so far.
-type pastRead struct {
-	past
-	shown digest
-	// complete says that the client has had them all.
-	complete bool
-}
-
-// recordRead adds a query to the history of its transaction, if any, and has its window tell of the rows.
-func (x *execution) recordRead(w *window) *pastRead {
-	t := x.transaction
-	if t == nil || len(x.reads.inputs) == 0 {
-		return nil
-	}
-	read, take := &pastRead{past: x.past()}, w.take
-	w.take = func(b *batch.Batch) error {
-		read.shown.add(b)
-		return take(b)
-	}
-	t.history = append(t.history, &action{repeatable: read, before: t.point()})
-	return read
-}
-
-// maxDigestRows is the largest result that a transaction can check. Past it, any change of an input is a conflict.
-const maxDigestRows = 10_000
-
-// digest stands for rows in their order.
-type digest struct {
-	rows int64
-	sum  uint64
-}
-
-func (d *digest) add(b *batch.Batch) {
-	const multiplier = 0x9e3779b97f4a7c15
-	if d.rows += countRows(b); d.rows > maxDigestRows {
-		return
-	}
-	var packed []byte
-	for row, copies := range b.Diffs {
-		packed = batch.PackRow(packed[:0], b.Columns, row)
-		for hash := maphash.Bytes(digestSeed, packed); copies > 0; copies-- {
-			d.sum = d.sum*multiplier + hash
-		}
-	}
-}
-
-func (p *pastRead) repeat(r *rerun) error {
-	if r.trustsReads || p.shown.rows == 0 && !p.complete && p.failure == "" {
-		return nil
-	}
-	reads := &p.prepared.reads
-	if !reads.validIn(r.catalog) {
-		return errRedefined
-	}
-	if !r.outdates(p) {
-		return nil
-	}
-	if reads.volatile || p.shown.rows > maxDigestRows {
-		return errConflict.WithDetail("%s has changed since a query that cannot be repeated read it.", r.describeChanged(p))
-	}
-	x := p.under(r.execution)
-	if reads.scans {
-		ctx, cancel := context.WithTimeout(x.ctx, r.scanning)
-		defer cancel()
-		defer func(began time.Time) { r.scanning -= time.Since(began) }(time.Now())
-		x.ctx = ctx
-	}
-	var again digest
-	q := p.prepared.planned.(*planner.Query)
-	w, err := x.newWindow(q, func(b *batch.Batch) error {
-		if again.add(b); again.rows > p.shown.rows {
-			return errConflict
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if !p.complete && p.failure == "" {
-		w.remaining = min(w.remaining, p.shown.rows)
-	}
-	if err = x.fillWindow(w, q, r.fork); x.ctx.Err() != nil && r.ctx.Err() == nil {
-		return errConflict.WithDetail("%s has changed since a long query read it.", r.describeChanged(p))
-	}
-	return p.check(err, again == p.shown)
-}
-
-func (r *rerun) describeChanged(a repeatable) string {
-	inputs := a.dependsOn()
-	input := inputs[max(slices.IndexFunc(inputs, func(input *catalog.Object) bool { return r.changed([]*catalog.Object{input}) }), 0)]
-	return strings.ToUpper(string(input.Kind[:1])) + string(input.Kind[1:]) + ` "` + input.Name + `"`
-}
-
-// pastWrite is a statement that changed tables, or failed to.
-type pastWrite struct {
-	past
-	write
-	computed
-	// changes has its sets as the fork takes them.
-	changes []dataflow.Change
-}
-
-// dependsOn has, for a write that failed, the tables whose keys can have stopped it too.
-func (w *pastWrite) dependsOn() []*catalog.Object {
-	reads := &w.prepared.reads
-	if w.failure == "" {
-		return reads.inputs
-	}
-	ids := slices.Clone(reads.written)
-	for _, table := range reads.written {
-		for _, key := range slices.Concat(reads.catalog.ForeignKeys(table), reads.catalog.Referrers(table)) {
-			ids = append(ids, key.ID)
-		}
-	}
-	return slices.Concat(reads.inputs, reads.catalog.Upstream(ids...))
-}
-
-func (w *pastWrite) repeat(r *rerun) error {
-	if !w.prepared.reads.validIn(r.catalog) {
-		return errRedefined
-	}
-	if r.outdates(w) {
-		x, reported := w.under(r.execution), w.computed
-		err := x.compute(w.write, r.fork, &w.computed)
-		if err == nil {
-			w.changes, err = decodeAll(w.sets)
-		}
-		if w.failure != "" {
-			if err == nil {
-				err = x.stepChecked(&r.workspace, w)
-			}
-			return w.check(err, true)
-		}
-		if err := w.check(err, (w.rows == reported.rows || w.truncates) && w.digest == reported.digest); err != nil {
-			return err
-		}
-		r.redone = append(r.redone, w.prepared.reads.written...)
-	}
-	if w.failure == "" {
-		r.fork.Defer(w.changes...)
-	}
-	return nil
-}
-
-// addToTransaction steps what a write has computed over the transaction's fork,
-// unless computing it failed, and takes its change sets.
-func (x *execution) addToTransaction(statement write, result *computed, err error) error {
-	t, w := x.transaction, &pastWrite{past: x.past(), write: statement, computed: *result}
-	before := t.point()
-	if err == nil {
-		w.changes, err = decodeAll(w.sets)
-	}
-	if err == nil {
-		err = x.stepChecked(&t.workspace, w)
-	}
-	if w.failure = dataFailure(err); err == nil || w.failure != "" && w.produce != nil {
-		w.returned, result.sets = nil, nil
-		t.history = append(t.history, &action{repeatable: w, before: before, undone: err != nil})
-	}
-	return err
-}
-
-// stepChecked adds a write's changes to a workspace if they keep to its keys and immediate foreign keys.
-func (x *execution) stepChecked(to *workspace, w *pastWrite) error {
-	if len(w.changes) == 0 {
-		return nil
-	}
-	before := to.point()
-	if err := to.fork.Step(x.ctx, w.changes...); err != nil {
-		return explainDuplicate(err, x.catalog, x.env.Zone)
-	}
-	err := referenceCheck{execution: x, catalog: x.catalog, reader: to.fork, applied: true, skips: x.transaction.defers}.run(w.sets)
-	if err != nil {
-		to.rollBack(x.ctx, before)
-	}
-	return err
 }

@@ -20,6 +20,8 @@ type readSet struct {
 	scans, clock, volatile bool
 	// written lists the tables that the statement can change.
 	written []catalog.ID
+	// guarding lists the tables whose rows can stop that, by a key or a foreign key.
+	guarding []*catalog.Object
 }
 
 // add takes in a plan, which may be nil.
@@ -72,10 +74,19 @@ func (r *readSet) addDefinition(d *planner.Definition) {
 
 func (r *readSet) findInputs() {
 	if len(r.named) > 0 {
-		r.inputs = slices.DeleteFunc(r.catalog.Upstream(r.named...), func(o *catalog.Object) bool {
-			return o.Kind != catalog.Table && o.Kind != catalog.Source
-		})
+		r.inputs = r.inputsUnder(r.named)
 	}
+	guards := slices.Clone(r.written)
+	for _, table := range r.written {
+		guards = append(guards, idsOf(slices.Concat(r.catalog.ForeignKeys(table), r.catalog.Referrers(table)))...)
+	}
+	if len(guards) > 0 {
+		r.guarding = r.inputsUnder(guards)
+	}
+}
+
+func (r *readSet) inputsUnder(ids []catalog.ID) []*catalog.Object {
+	return slices.DeleteFunc(r.catalog.Upstream(ids...), func(o *catalog.Object) bool { return !o.IsInput() })
 }
 
 // validIn reports whether a catalog has everything that the plans name as it was,

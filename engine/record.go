@@ -50,6 +50,8 @@ type objectRecord struct {
 
 	// CreatedAt is also moved up when a view comes to mean something else.
 	CreatedAt int64 `json:"created_at"`
+	// FollowedAt is the epoch of the relation's first subscription, after which its changes are kept.
+	FollowedAt int64 `json:"followed_at,omitempty"`
 	// Connector is set for a source or a sink.
 	Connector *connectorRecord `json:"connector,omitempty"`
 	// Layouts has the columns that a table has had, oldest first.

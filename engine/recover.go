@@ -13,7 +13,7 @@ import (
 
 // recover rebuilds the state from the catalog records and the log. Tables and
 // sources are loaded in bulk, and each view is filled once from them, as late as
-// possible: at the end, unless a sink or a retain option needs its changes after
+// possible: at the end, unless a sink or a subscriber may need its changes after
 // some epoch. From there on epochs are replayed one by one, which regenerates
 // the change logs.
 func (e *Engine) recover() error {
@@ -65,8 +65,8 @@ func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.
 		if d.sink != nil && d.sink.progress.Delivered != 0 {
 			since = min(since, d.sink.progress.Delivered)
 		}
-		if view, ok := d.build.(*planner.CreateMaterializedView); ok && view.Retain > 0 {
-			since = min(since, e.now()-view.Retain.Microseconds())
+		if span, first := d.retain(); span > 0 {
+			since = min(since, max(first, e.now()-span.Microseconds()))
 		}
 		needed[d.object.ID] = max(since, d.record.CreatedAt)
 		for _, id := range d.object.DependsOn {
@@ -76,7 +76,7 @@ func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.
 	return needed
 }
 
-// fill is an object to add to the graph once its inputs are as of an epoch.
+// fill is an object to add to the graph, or to start keeping the changes of, once its inputs are as of an epoch.
 type fill struct {
 	*definition
 	at int64
@@ -106,7 +106,11 @@ func (r *replay) schedule(d *definition, at int64) (err error) {
 		if err = d.addTo(e.ctx, e.graph); d.record.KeyedAt != 0 {
 			e.graph.EnforceKey(plan.ID(d.object.ID), false)
 		}
-		return err
+		if d.record.FollowedAt == 0 {
+			return err
+		}
+		// Its earlier changes may have had other columns.
+		at = max(at, d.record.FollowedAt)
 	case catalog.MaterializedView, catalog.Sink:
 		if lenient := e.asConstrainedAt(r.catalog, d.object, at); lenient != r.catalog {
 			_, d.build, err = planner.Replan(lenient, d.object, e.options.Testing.DisabledRules)
@@ -153,8 +157,10 @@ func (r *replay) advance(next int64) error {
 	}
 	for ; len(r.unfilled) > 0 && r.unfilled[0].at < next; r.unfilled = r.unfilled[1:] {
 		due := r.unfilled[0]
-		if err := due.addTo(e.ctx, e.graph); err != nil {
-			return fmt.Errorf("%s %q: %w", due.object.Kind, due.object.Name, err)
+		if !due.object.IsInput() {
+			if err := due.addTo(e.ctx, e.graph); err != nil {
+				return fmt.Errorf("%s %q: %w", due.object.Kind, due.object.Name, err)
+			}
 		}
 		e.keepChanges(due.definition, due.at)
 	}

@@ -129,7 +129,7 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 		}
 		if s.Relation != nil {
 			s.relation = s.Relation.ID
-			e.changeLogOf(s.relation, ep.time).setRetain(subscribedRetain)
+			e.keepForSubscribers(ep, s.relation)
 		} else {
 			s.relation = e.sequencer.newUnnamedID()
 			if err := e.graph.AddView(s.ctx, plan.ID(s.relation), s.Plan, nil, s.env); err != nil {

@@ -191,9 +191,12 @@ type Counting struct {
 	Cycle     bool  `json:"cycle,omitempty"`
 }
 
+// IsInput reports whether the object's rows are written, and not computed.
+func (o *Object) IsInput() bool { return o.Kind == Table || o.Kind == Source }
+
 // Stored reports whether the dataflow holds the object's rows.
 func (o *Object) Stored() bool {
-	return o.Kind == Table || o.Kind == Source || o.Kind == MaterializedView
+	return o.IsInput() || o.Kind == MaterializedView
 }
 
 // Label returns the name, with its schema unless that is the public one.
