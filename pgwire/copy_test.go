@@ -41,6 +41,8 @@ func TestCopyReadsAndWritesAsPostgreSQLDoes(t *testing.T) {
 		{"(FORMAT csv, HEADER match)", "n,\"s\"\n1,a\n"},
 		{"(FORMAT csv, HEADER match)", "s,n\n1,a\n"},
 		{"(FORMAT csv, HEADER match)", "n,\n1,a\n"},
+		{"(HEADER match)", ""},
+		{"", "x\ty\tz\n"},
 		{"(HEADER match)", "n\n1\ta\n"},
 		{"", "1\ta\\tb\\\\\\n\\101\\x41\\q\n2\t\\N\n3\t\n4\tno newline"},
 		{"", "1\ta\\\nb\n\\.\n2\tignored\n"},

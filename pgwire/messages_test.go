@@ -26,7 +26,9 @@ func exchange(t *testing.T, frontend *pgproto3.Frontend, sent messages) string {
 		case *pgproto3.ReadyForQuery:
 			return strings.Join(append(answers, string(message.TxStatus)), ", ")
 		case *pgproto3.ErrorResponse:
-			answer = strings.TrimSpace(message.Code + constraintFields(message))
+			if answer = message.Code + constraintFields(message); strings.HasPrefix(message.Message, "syntax error") {
+				t.Errorf("%+v: %s", sent[0], message.Message)
+			}
 		case *pgproto3.CopyData:
 			answer = fmt.Sprintf("%q", message.Data)
 		case *pgproto3.NoticeResponse:

@@ -8,21 +8,22 @@ import (
 
 func TestSettingsChangeAsInPostgreSQL(t *testing.T) {
 	compare(t, queries(`
-		SHOW app.user
-		SET app.user = 'ann'; SHOW app.user
-		BEGIN; SET LOCAL app.user = 'bob'; SET LOCAL application_name = 'inner'; SHOW app.user
-		COMMIT; SHOW app.user
-		BEGIN; SET app.user = 'cy'; SET LOCAL app.user = 'di'; COMMIT; SHOW app.user
-		BEGIN; SET LOCAL app.user = 'ed'; SET app.user = 'flo'; COMMIT; SHOW app.user
-		BEGIN; SET app.user = 'gus'; SET app.other = 1; SET TIME ZONE 'Asia/Tokyo'
-		ROLLBACK; SHOW app.user; SHOW app.other
-		SET LOCAL app.user = 'hal'
-		SHOW app.user
-		SET LOCAL app.user = 'ida'; SHOW app.user
-		SET app.user = 'jo'; SELECT 1 / 0
-		SHOW app.user
-		BEGIN; SET statement_timeout = 60000; RESET ALL; SHOW statement_timeout; SHOW app.user; ROLLBACK; SHOW app.user
-		RESET app.user; SHOW app.user
+		SHOW app.who
+		SET app.who = 'ann'; SHOW app.who
+		BEGIN; SET LOCAL app.who = 'bob'; SET LOCAL application_name = 'inner'; SHOW app.who
+		COMMIT; SHOW app.who
+		BEGIN; SET app.who = 'cy'; SET LOCAL app.who = 'di'; COMMIT; SHOW app.who
+		BEGIN; SET LOCAL app.who = 'ed'; SET app.who = 'flo'; COMMIT; SHOW app.who
+		BEGIN; SET app.who = 'gus'; SET app.other = 1; SET TIME ZONE 'Asia/Tokyo'
+		ROLLBACK; SHOW app.who; SHOW app.other
+		SET LOCAL app.who = 'hal'
+		SHOW app.who
+		SET LOCAL app.who = 'ida'; SHOW app.who
+		SET app.who = 'jo'; SELECT 1 / 0
+		SHOW app.who
+		BEGIN; SET statement_timeout = 60000; RESET ALL; SHOW statement_timeout; SHOW app.who; ROLLBACK; SHOW app.who
+		RESET app.who; SHOW app.who
+		SET "app.user" = 1; SHOW "App"."user"
 		SET "a b.c" = 1
 		SET nonsense = 1
 		SET server_version = 1
@@ -43,9 +44,9 @@ func TestSettingsChangeAsInPostgreSQL(t *testing.T) {
 		COMMIT
 		SET client_min_messages = log; DROP TABLE IF EXISTS missing
 		SET SESSION AUTHORIZATION DEFAULT
-		SET app.user = 'kim'; SET application_name = 'pool'
+		SET app.who = 'kim'; SET application_name = 'pool'
 		DISCARD ALL
-		SHOW app.user; SHOW lock_timeout
+		SHOW app.who; SHOW lock_timeout
 		BEGIN; DISCARD ALL
 		ROLLBACK; CLOSE ALL; UNLISTEN *; RESET ALL; DISCARD TEMP; DISCARD PLANS
 		CREATE SEQUENCE s; SELECT nextval('s'); DISCARD SEQUENCES

@@ -21,6 +21,10 @@ type decoder struct {
 func (d *decoder) decodeChunk(c chunk) error {
 	d.line = c.linesBefore
 	d.rows.Reset()
+	if c.wholeInput && len(c.data) == 0 {
+		d.line++
+		return d.checkHeader(nil)
+	}
 	for data := c.data; len(data) > 0; {
 		var err error
 		if d.Format.Binary {
@@ -86,7 +90,13 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 		if f.null {
 			d.rows.Columns[i].AppendNull()
 		} else if err := d.rows.Columns[i].AppendText(f.value, d.Zone); err != nil {
-			return sqlerr.From(err).WithWhere("COPY %s, line %d, column %s: \"%s\"", d.Table, d.line, d.Fields[i].Name, excerpt(f.value))
+			err := sqlerr.From(err).WithWhere("COPY %s, line %d, column %s: \"%s\"", d.Table, d.line, d.Fields[i].Name, excerpt(f.value))
+			if len(d.split(row)) <= len(d.Fields) {
+				return err
+			}
+			// A stray delimiter is the likelier cause.
+			more = true
+			break
 		}
 	}
 	if more {
@@ -96,20 +106,25 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 	return nil
 }
 
+// split returns a copy of each field of a row.
+func (d *decoder) split(row []byte) (fields []field) {
+	for more := true; more; {
+		f := d.field(row)
+		if more = f.end < len(row); more {
+			row = row[f.end+1:]
+		}
+		f.value = bytes.Clone(f.value)
+		fields = append(fields, f)
+	}
+	return fields
+}
+
 // checkHeader compares the names, if that has been asked for.
 func (d *decoder) checkHeader(row []byte) error {
 	if !d.Format.MatchHeader {
 		return nil
 	}
-	var names []field
-	for rest, more := row, true; more; {
-		f := d.field(rest)
-		if more = f.end < len(rest); more {
-			rest = rest[f.end+1:]
-		}
-		f.value = bytes.Clone(f.value)
-		names = append(names, f)
-	}
+	names := d.split(row)
 	if len(names) != len(d.Fields) {
 		return d.badRow(row, "wrong number of fields in header line: got %d, expected %d", len(names), len(d.Fields))
 	}

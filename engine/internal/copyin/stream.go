@@ -40,6 +40,8 @@ type chunk struct {
 	linesBefore int
 	// plain says that nothing in data is quoted or escaped.
 	plain bool
+	// wholeInput says that there is no other chunk.
+	wholeInput bool
 }
 
 // failure keeps the error of the earliest chunk that has one.
@@ -119,7 +121,7 @@ func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool)
 			buffer = make([]byte, 0, size)
 		}
 		buffer = append(buffer, rest...)
-		c.linesBefore, lines = lines, lines+rows
+		c.linesBefore, c.wholeInput, lines = lines, atEnd && lines == 0, lines+rows
 		if !take(c) || atEnd && !marked {
 			return lines, nil
 		}
