@@ -1,3 +1,3 @@
-// Package examples has a directory for each example, to be run with freshet
-// run. It embeds the files that freshet demo shares with them.
+// Package examples has a directory for each example. It embeds the files that
+// freshet demo shares with them.
 package examples
