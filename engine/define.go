@@ -253,3 +253,16 @@ func (c *catalogChange) explainDuplicate(err error) error {
 	return sqlerr.New(sqlerr.UniqueViolation, "could not create unique index %q", cmp.Or(owner.KeyName, owner.Name)).
 		WithDetail("Key %s is duplicated.", describeDuplicate(c.after, owner, duplicate.Rows, c.env.Zone))
 }
+
+// uncommittedSources returns those of some inputs that are sources which the transaction has created.
+func (s *Session) uncommittedSources(inputs []*catalog.Object) (found []*source) {
+	if s.transaction == nil {
+		return nil
+	}
+	for _, effect := range s.transaction.effects() {
+		if c, ok := effect.(*catalogChange); ok && len(c.builds) > 0 && c.builds[0].source != nil && slices.Contains(idsOf(inputs), c.builds[0].object.ID) {
+			found = append(found, c.builds[0].source)
+		}
+	}
+	return found
+}

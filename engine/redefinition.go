@@ -21,6 +21,8 @@ type redefinition struct {
 	// ended has the reason for each subscription's own view that cannot go on.
 	ended   map[catalog.ID]error
 	halting []*connector
+	// sinks lists the new ones.
+	sinks []*sink
 }
 
 func (x *execution) newRedefinition(ep *epoch) *redefinition {
@@ -77,6 +79,15 @@ func (r *redefinition) define(c *catalogChange) error {
 	c.ctx = r.ctx
 	if err := r.withdrawRejections(c.dropped); err != nil {
 		return err
+	}
+	for _, d := range c.builds {
+		if d.sink == nil {
+			continue
+		}
+		if err := checkDestinationIsFree(d.sink.def, append(e.allSinks(), r.sinks...), r.current); err != nil {
+			return err
+		}
+		r.sinks = append(r.sinks, d.sink)
 	}
 	unnamed := slices.DeleteFunc(e.sequencer.readers(c.gone()), func(id catalog.ID) bool { return r.ended[id] != nil })
 	ids := c.replaced()

@@ -67,22 +67,30 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 		return err
 	}
 	values.removeFrom(def.Options)
-	for _, s := range e.sourcesAmong(x.reads.inputs) {
+	for _, s := range append(e.sourcesAmong(x.reads.inputs), x.uncommittedSources(x.reads.inputs)...) {
 		if s.def.Kind == "files" && files.Matches(s.def.Address, def.Address) {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", def.Name, def.Address, s.def.Name).
 				WithHint("Write to another directory.")
 		}
 	}
-	for _, other := range e.allSinks() {
-		if other.def.Kind == def.Kind && other.def.Address == def.Address {
-			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
-		}
+	if err := checkDestinationIsFree(def, e.allSinks(), x.catalog); err != nil {
+		return err
 	}
 	if err := e.defineSink(d, def); err != nil {
 		return err
 	}
 	d.sink.progress.State = state
 	d.record.setSink(def)
+	return nil
+}
+
+// checkDestinationIsFree fails if one of those sinks that a catalog has writes where a new one would.
+func checkDestinationIsFree(def sinks.Definition, others []*sink, cat *catalog.Catalog) error {
+	for _, other := range others {
+		if other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
+			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
+		}
+	}
 	return nil
 }
 

@@ -51,3 +51,28 @@ func TestAGroupIsOneTransaction(t *testing.T) {
 	c.expect("TABLE t", "")
 	c.expect("SHOW TABLES", "t")
 }
+
+func TestAQueryThatCannotBeRepeatedConflictsWithAnyChangeOfItsInputs(t *testing.T) {
+	e := openEngine(t, Options{})
+	mine, theirs := connect(t, e), connect(t, e)
+	theirs.run("CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 20000) g")
+	for _, query := range []string{"SELECT id, random() FROM t WHERE id = 1", "SELECT id FROM t"} {
+		mine.run("BEGIN; " + query + "; INSERT INTO u VALUES (1)")
+		theirs.run("INSERT INTO u VALUES (2)")
+		mine.run("COMMIT; BEGIN; " + query + "; INSERT INTO u VALUES (1)")
+		theirs.run("UPDATE t SET n = n + 1 WHERE id = 2")
+		mine.expectError("COMMIT", sqlerr.SerializationFailure, "")
+	}
+}
+
+func TestACursorConflictsOnlyOverTheRowsThatWereFetched(t *testing.T) {
+	e := openEngine(t, Options{})
+	mine, theirs := connect(t, e), connect(t, e)
+	theirs.run("CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 5000) g")
+	const begin = "BEGIN; DECLARE c CURSOR FOR SELECT * FROM t ORDER BY id; FETCH 2 c; INSERT INTO u VALUES (1)"
+	mine.run(begin)
+	theirs.run("UPDATE t SET n = 1 WHERE id = 5000")
+	mine.run("COMMIT; " + begin)
+	theirs.run("UPDATE t SET n = 1 WHERE id = 2")
+	mine.expectError("COMMIT", sqlerr.SerializationFailure, "")
+}
