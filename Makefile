@@ -8,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 TEST = go test -tags invariants
 CONCURRENT = ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
 
-.PHONY: build demo test race mutants conformance lint bench clean
+.PHONY: build demo test fuzz race mutants conformance lint bench clean
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -18,6 +18,16 @@ demo: build
 
 test:
 	$(TEST) ./...
+
+# Each target runs for FUZZTIME. An input that fails is kept under testdata/fuzz, where `make test` runs it.
+FUZZTIME ?= 5m
+FUZZ = $(TEST) -run '^$$' -fuzztime $(FUZZTIME)
+
+fuzz:
+	$(FUZZ) -fuzz '^FuzzLogin$$' ./pgwire
+	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
+	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire
+	$(FUZZ) -fuzz '^FuzzStreamingStatements$$' ./sql/postgres
 
 race:
 	$(TEST) -race $(CONCURRENT) ./internal/differential

@@ -90,6 +90,9 @@ func (x *execution) run() (string, error) {
 	if err := x.refresh(x.Prepared, x.env.Parameters); err != nil {
 		return "", err
 	}
+	if err := x.checkNotRevoked(); err != nil {
+		return "", err
+	}
 	if len(x.env.Parameters) != len(x.Parameters) {
 		return "", sqlerr.New(sqlerr.UndefinedParameter, "the statement takes %d parameters, and was given %d", len(x.Parameters), len(x.env.Parameters))
 	}

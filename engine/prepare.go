@@ -35,6 +35,7 @@ type Prepared struct {
 	reads    readSet
 	// lastID is the id after which a definition's plan numbers its objects.
 	lastID catalog.ID
+	needs  []catalog.Need
 	// needsValues says that each execution plans the statement again, with its values.
 	needsValues bool
 	// call is set for EXECUTE and DECLARE.
@@ -105,7 +106,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 		return err
 	}
 	p.planned, p.Parameters, p.catalog, p.planning = planned.Statement, planned.Parameters, cat, s.planning
-	p.needsValues = planned.NeedsValues
+	p.needsValues, p.needs = planned.NeedsValues, planned.Needs
 	if copyTo, ok := p.planned.(*planner.CopyTo); ok {
 		p.planned, p.Copy = copyTo.Rows, &copyTo.Format
 	}

@@ -44,6 +44,43 @@ func (x *execution) authorize(command ast.Command) error {
 	}
 }
 
+// checkNotRevoked keeps an open transaction, which plans in the catalog of its
+// snapshot, from using what has been taken away since.
+func (x *execution) checkNotRevoked() error {
+	if x.transaction == nil || x.transaction.snapshot == nil {
+		return nil
+	}
+	then, now := catalogOf(x.transaction.snapshot), x.engine.catalog.Load()
+	if _, controls := x.Statement.(*ast.Transaction); controls || then == now {
+		return nil
+	}
+	needs := x.needs
+	if x.call != nil {
+		needs = x.call.target.needs
+	}
+	for _, need := range needs {
+		if err := now.Check(need); err != nil && then.Check(need) == nil {
+			return err
+		}
+	}
+	if demoted(x.userID(), then, now) || demoted(x.sessionUser.ID, then, now) || demoted(x.loggedIn.ID, then, now) {
+		return errConflict.WithDetail("The role has lost a membership or an attribute since this transaction began.")
+	}
+	return nil
+}
+
+// demoted reports whether a role has lost a membership, or an attribute that gives privileges.
+func demoted(role catalog.ID, then, now *catalog.Catalog) bool {
+	held := now.RolesOf(role, false)
+	return slices.ContainsFunc(then.RolesOf(role, false), func(id catalog.ID) bool {
+		if !slices.Contains(held, id) {
+			return true
+		}
+		was, is := then.ByID(id).Role, now.ByID(id).Role
+		return was.Superuser && !is.Superuser || was.CreateRole && !is.CreateRole || was.Inherit && !is.Inherit
+	})
+}
+
 // concerns reports whether a connector is, or feeds, something that the role owns or may read.
 func (s *Session) concerns(c *connector) bool {
 	cat, role := s.engine.catalog.Load(), s.userID()

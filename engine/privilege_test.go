@@ -136,3 +136,26 @@ func TestRolesOwnersAndGrantsSurviveARestart(t *testing.T) {
 		t.Error("the superuser lost its password")
 	}
 }
+
+func TestARevokeReachesAnOpenTransaction(t *testing.T) {
+	e := openEngine(t, Options{})
+	admin := connect(t, e)
+	admin.run("CREATE ROLE staff; CREATE USER ann IN ROLE staff; CREATE TABLE t (x int); CREATE TABLE u (x int); GRANT SELECT ON t, u TO ann")
+	ann := connectAs(t, e, "ann")
+	for _, sql := range []string{"TABLE t", "DECLARE c CURSOR FOR TABLE t"} {
+		admin.run("GRANT SELECT ON t TO ann")
+		ann.run("BEGIN; TABLE t")
+		admin.run("REVOKE SELECT ON t FROM ann")
+		ann.run("TABLE u")
+		ann.expectDenied(sql)
+		ann.run("ROLLBACK")
+	}
+	ann.run("BEGIN; TABLE u")
+	admin.run("REVOKE staff FROM ann")
+	ann.expectError("SET ROLE staff", sqlerr.SerializationFailure, "")
+	ann.run("ROLLBACK")
+
+	admin.run("BEGIN; TABLE u; CREATE USER bob; GRANT SELECT ON t TO bob; SET ROLE bob")
+	connect(t, e).run("CREATE TABLE unrelated ()")
+	admin.expect("TABLE t; ROLLBACK; SHOW ROLES", "ann freshet staff")
+}

@@ -49,6 +49,8 @@ type Planned struct {
 	// NeedsValues says that a parameter shapes the plan, as a frame's offset does.
 	// The plan then serves only the Values that it was made with, if any.
 	NeedsValues bool
+	// Needs has the privileges that were checked.
+	Needs []catalog.Need
 }
 
 // Statement is a Definition, or one of the types in this file or in write.go.
