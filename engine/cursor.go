@@ -49,6 +49,7 @@ func (s *Session) planFetch(p *Prepared, command *ast.Fetch) {
 	if cursor := s.portals[command.Name]; cursor != nil && cursor.ReturnsRows() {
 		if p.waits = cursor.Prepared.Subscribes; !command.Move {
 			p.ReturnsRows, p.Columns, p.Binary = true, cursor.Prepared.Columns, cursor.Binary
+			p.call = &call{target: cursor.Prepared}
 		}
 	}
 }

@@ -66,6 +66,7 @@ type Engine struct {
 	sequencer   sequencer
 	sequences   sequences
 	subscribers subscribers
+	advisory    advisoryLocks
 	sessions    sessionList
 	// catalog and epoch are those that were last published.
 	catalog atomic.Pointer[catalog.Catalog]

@@ -67,7 +67,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		})
 	}
 	if s.transaction == nil {
-		s.unmaskSettings()
+		s.endAlone(err != nil)
 		err = cmp.Or(err, s.counting.awaitSaved())
 	}
 	if err == nil {

@@ -80,7 +80,7 @@ func (s *Session) runDeallocate(command *ast.Deallocate) (string, error) {
 	return "DEALLOCATE", err
 }
 
-// call is the statement that EXECUTE or DECLARE runs.
+// call is the statement that EXECUTE, DECLARE or FETCH runs.
 type call struct {
 	target    *Prepared
 	arguments []plan.Expr

@@ -191,7 +191,7 @@ func (x *execution) startPortal(p *Portal) error {
 	}
 	inner := *x
 	inner.Prepared, inner.env = p.Prepared, new(*x.env)
-	inner.env.Parameters = p.Parameters
+	inner.env.Parameters, inner.env.System = p.Parameters, &introspection{x: &inner}
 	if p.streams() && !p.ran {
 		// Later statements may plan the original again.
 		if err := x.refresh(p.Prepared, p.Parameters); err != nil {

@@ -38,7 +38,7 @@ type Prepared struct {
 	needs  []catalog.Need
 	// needsValues says that each execution plans the statement again, with its values.
 	needsValues bool
-	// call is set for EXECUTE and DECLARE.
+	// call is set for EXECUTE, DECLARE and FETCH.
 	call *call
 	// waits says that the statement takes rows from a subscription.
 	waits bool

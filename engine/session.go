@@ -36,6 +36,7 @@ type Session struct {
 	readOnlyByDefault bool
 	named             map[string]*Named
 	portals           map[string]*Portal
+	locks             map[lockKey]*lockCounts
 }
 
 // Client is whoever runs a statement.
@@ -93,6 +94,7 @@ func (s *Session) Close() {
 	s.logOut()
 	s.engine.sessions.remove(s)
 	s.closePortals(true)
+	defer s.unlockAll(0)
 	// A closed engine has no stages left to delete, and they go when it next opens.
 	if s.engine.enter() == nil {
 		defer s.engine.users.Done()

@@ -38,6 +38,15 @@ func (s *Session) Revalidate(p *Prepared) (*Prepared, error) {
 	return p, err
 }
 
+// HasEffects reports whether a statement may do what the end of its group commits or undoes.
+func (p *Prepared) HasEffects() bool {
+	switch p.Statement.(type) {
+	case *ast.Set, *ast.Declare, *ast.Execute:
+		return true
+	}
+	return p.Writes || p.reads.volatile
+}
+
 // runSessionCommand runs the statements about prepared statements and cursors.
 func (x *execution) runSessionCommand(command ast.Command) (string, error) {
 	switch command := command.(type) {
@@ -77,6 +86,7 @@ func (x *execution) runDiscard(command *ast.Discard) (string, error) {
 	}
 	x.forgetAll()
 	x.closePortals(true)
+	x.unlockAll(0)
 	clear(x.saved)
 	for name := range x.settings {
 		if of := settings[strings.ToLower(name)]; of.outlastsReset && !strings.HasPrefix(name, "transaction_") {

@@ -14,11 +14,13 @@ import (
 type settingState struct {
 	// masked has the values that SET LOCAL hides until the transaction ends.
 	masked map[string]string
+	// undoAlone takes back what a statement outside a transaction has set.
+	undoAlone []func()
 	// reported has the settings as the client last heard them, and unreported says that some may differ.
 	reported   map[string]string
 	unreported bool
 
-	idle, idleInTransaction time.Duration
+	idle, idleInTransaction, lockTimeout time.Duration
 }
 
 // set changes a setting for good, whatever becomes of the transaction.
@@ -49,6 +51,7 @@ func (s *Session) setSetting(name, value string, local bool) error {
 	if err != nil {
 		return err
 	}
+	s.joinImplicit()
 	name, before := found.name, s.valueOf(found)
 	if err := s.set(name, value); err != nil {
 		return err
@@ -60,19 +63,28 @@ func (s *Session) setSetting(name, value string, local bool) error {
 	case !wasMasked:
 		s.mask(name, before)
 	}
-	if s.transaction == nil {
-		return nil
-	}
-	if local && !wasMasked {
-		s.onEnd(s.unmaskSettings)
-	}
-	s.onRollback(func() {
+	undo := func() {
 		_ = s.set(name, before) // It has been accepted before.
 		if delete(s.masked, name); wasMasked {
 			s.mask(name, hidden)
 		}
-	})
+	}
+	if s.transaction == nil {
+		s.undoAlone = append(s.undoAlone, undo)
+	} else if s.onRollback(undo); local && !wasMasked {
+		s.onEnd(s.unmaskSettings)
+	}
 	return nil
+}
+
+// endAlone does for a statement outside a transaction what the end of one would.
+func (s *Session) endAlone(failed bool) {
+	if failed {
+		unwind(&s.undoAlone, 0)
+	}
+	s.undoAlone = nil
+	s.unmaskSettings()
+	s.unlockAll(transactionLock)
 }
 
 func (s *Session) mask(name, value string) {

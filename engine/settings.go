@@ -62,7 +62,7 @@ var generalSettings = []setting{
 	{name: "lc_monetary", initial: "C", assign: only("C", "posix", "c.utf-8"), about: "The locale for amounts of money."},
 	{name: "lc_numeric", initial: "C", assign: only("C", "posix", "c.utf-8"), about: "The locale for numbers."},
 	{name: "lc_time", initial: "C", assign: only("C", "posix", "c.utf-8"), about: "The locale for the names of days and months."},
-	{name: "lock_timeout", initial: "0", timed: true, assign: duration(func(*Session) *time.Duration { return new(time.Duration) }), about: "Any limit is kept, as nothing waits for a lock."},
+	{name: "lock_timeout", initial: "0", timed: true, assign: duration(func(s *Session) *time.Duration { return &s.lockTimeout }), about: "How long a statement may wait for an advisory lock, the only kind."},
 	{name: "max_identifier_length", initial: "63", about: "The most bytes in a name."},
 	{name: "max_index_keys", initial: "32", about: "The most columns in an index."},
 	{name: "quote_all_identifiers", initial: "off", assign: always(false), about: "Names are quoted only where they need it."},

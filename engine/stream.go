@@ -65,7 +65,12 @@ func (e *Engine) newStream(produce func(*stream) (string, error)) *stream {
 			return err
 		})
 	})
-	s.ignoreClose = context.AfterFunc(e.ctx, s.end)
+	s.ignoreClose = context.AfterFunc(e.ctx, func() {
+		// Once no statement can enter and the last has left, none shares anything with the coroutine.
+		_ = e.enter()
+		e.users.Wait()
+		s.end()
+	})
 	return s
 }
 

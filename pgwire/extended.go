@@ -187,7 +187,7 @@ func (c *connection) describe(message *pgproto3.Describe) (err error) {
 		return err
 	}
 	if p.ReturnsRows() {
-		c.send(rowDescription(p.Prepared.Columns, p.Binary))
+		c.send(rowDescription(p.Prepared, p.Binary))
 	} else {
 		c.send(&pgproto3.NoData{})
 	}
@@ -200,8 +200,8 @@ func (c *connection) executePortal(p *engine.Portal, limit int64) (err error) {
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
 	}
-	if p.Prepared.Writes {
-		// Only what comes next tells whether the write stands alone. The client awaits no answer before it.
+	if p.Prepared.HasEffects() {
+		// Only what comes next tells whether the statement stands alone. The client awaits no answer before it.
 		if c.peeked, err = c.receive(); err != nil {
 			return err
 		}

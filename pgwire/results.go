@@ -26,8 +26,8 @@ type results struct {
 	// copiesBinary says that COPY data, in or out, is binary, and unsent is its header until the first row.
 	copiesBinary bool
 	unsent       string
-	// describes says that the rows need a description first.
-	describes bool
+	// described is set if its rows need a description first.
+	described *engine.Prepared
 	begun     bool
 
 	ctx          context.Context
@@ -41,11 +41,12 @@ func (c *connection) newResults(prepared *engine.Prepared, binary []bool) *resul
 	return &results{connection: c, columns: prepared.Columns, binary: binary, copy: prepared.Copy, copiesBinary: prepared.CopiesBinary()}
 }
 
-func rowDescription(columns []types.Column, binary []bool) *pgproto3.RowDescription {
-	description := &pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, len(columns))}
-	for i, column := range columns {
+func rowDescription(p *engine.Prepared, binary []bool) *pgproto3.RowDescription {
+	description := &pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, len(p.Columns))}
+	for i, column := range p.Columns {
 		t := column.Type
 		description.Fields[i] = pgproto3.FieldDescription{Name: []byte(column.Name), DataTypeOID: t.OID(), DataTypeSize: t.Kind.Size(), TypeModifier: t.Modifier()}
+		description.Fields[i].TableOID, description.Fields[i].TableAttributeNumber = p.Origin(i)
 		if binary != nil && binary[i] {
 			description.Fields[i].Format = pgproto3.BinaryFormat
 		}
@@ -58,8 +59,8 @@ func (r *results) begin() {
 	if r.begun {
 		return
 	}
-	if r.begun = true; r.describes {
-		r.send(rowDescription(r.columns, r.binary))
+	if r.begun = true; r.described != nil {
+		r.send(rowDescription(r.described, r.binary))
 	}
 	if r.copy != nil {
 		r.beginCopyOut()

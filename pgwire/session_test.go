@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -175,5 +176,20 @@ func TestPortalsAreSuspendedAsInPostgreSQL(t *testing.T) {
 		{&pgproto3.Bind{PreparedStatement: "f"}, sync},
 		{parse("ROLLBACK"), bind("r"), take("r", 1), sync},
 		query("TABLE t ORDER BY n"),
+	})
+}
+
+func TestALocalSettingLastsToTheEndOfItsPipeline(t *testing.T) {
+	step := func(sql string) messages {
+		return messages{&pgproto3.Parse{Query: sql}, &pgproto3.Bind{}, &pgproto3.Execute{}}
+	}
+	sync, show := messages{&pgproto3.Sync{}}, step("SELECT current_setting('app.user')")
+	compare(t, []messages{
+		slices.Concat(step("SELECT set_config('app.user', 'ann', true)"), show, sync),
+		slices.Concat(show, sync),
+		slices.Concat(step(`SET "app.user" = 'bob'`), step("SELECT 'x'::int"), sync),
+		query("SELECT set_config('app.user', 'cy', false); SELECT 1 / 0"),
+		query("SELECT set_config('app.user', 'di', false), 1 / (random() * 0)::int"),
+		slices.Concat(show, sync),
 	})
 }

@@ -57,6 +57,8 @@ func (c *connection) simpleStatement(parsed engine.Statement) (string, error) {
 	if prepared.Subscribes && r.copy == nil && c.session.Setting("application_name") == "psql" {
 		r.copy = &psqlFormat
 	}
-	r.describes = prepared.ReturnsRows && r.copy == nil
+	if prepared.ReturnsRows && r.copy == nil {
+		r.described = prepared
+	}
 	return c.execute(r, func(ctx context.Context) (string, error) { return c.session.Execute(ctx, prepared, nil, r) })
 }

@@ -167,3 +167,35 @@ func TestParametersGetTheTypesThatPostgreSQLGivesThem(t *testing.T) {
 	describe("SET jit = off", 23)
 	compare(t, conversation)
 }
+
+func TestResultsNameTheColumnsThatTheyComeFrom(t *testing.T) {
+	url, _ := serve(t)
+	var answers [2]string
+	for i, url := range []string{url, postgres(t)} {
+		conn := connect(t, url)
+		_, err := conn.Exec(t.Context(), `CREATE TABLE t (a int, b text); CREATE TABLE u (c int, a int);
+			CREATE VIEW v AS SELECT b, a + 1 AS more FROM t; PREPARE p AS TABLE u; DECLARE c CURSOR WITH HOLD FOR TABLE u`)
+		must(t, err)
+		for line := range strings.Lines(`SELECT b AS other, a + 1, a, a::text, 1 FROM t ORDER BY b LIMIT 1
+			SELECT t.*, u.* FROM t LEFT JOIN u ON true
+			SELECT b, count(*), max(a) FROM t GROUP BY b
+			SELECT * FROM (SELECT c FROM u) s, v
+			SELECT a FROM t UNION SELECT a FROM u
+			SELECT relname FROM pg_class
+			EXECUTE p
+			FETCH c`) {
+			described, err := conn.PgConn().Prepare(t.Context(), "", line, nil)
+			must(t, err)
+			for _, field := range described.Fields {
+				var origin string
+				must(t, conn.QueryRow(t.Context(), `SELECT coalesce(max(attrelid::regclass || '.' || attname), '-') FROM pg_attribute
+					WHERE attrelid = $1 AND attnum = $2`, field.TableOID, field.TableAttributeNumber).Scan(&origin))
+				answers[i] += origin + " "
+			}
+			answers[i] += "\n"
+		}
+	}
+	if answers[0] != answers[1] {
+		t.Errorf("got:\n%s\nwant:\n%s", answers[0], answers[1])
+	}
+}

@@ -127,7 +127,7 @@ func (p *planner) query(q *ast.Query) *Query {
 		}
 	}
 	query := &Query{
-		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(),
+		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(), Origins: p.Origins(r),
 		Order: lower.SortKeys(order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),
 	}
 	if len(r.Order) == 0 {

@@ -61,6 +61,8 @@ type Query struct {
 	// Plan has Columns first, then any that only Order or Arrival needs.
 	Plan    plan.Node
 	Columns []types.Column
+	// Origins says where each of Columns comes from.
+	Origins []bind.Origin
 	// Order, Offset and Limit are left for the caller to apply.
 	Order []plan.SortKey
 	// Arrival is the order in which a query without Order makes its rows, if it has

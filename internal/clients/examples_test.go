@@ -99,7 +99,7 @@ func testSubscriber(t *testing.T, program []string) {
 	const rows = 200
 	options, proxy := engine.Options{DataDir: t.TempDir()}, &flakyProxy{budgets: []int64{5000, 16000, 25000}}
 	database, stop := serve(t, options)
-	execute(t, database, fmt.Sprintf("CREATE TABLE t AS SELECT generate_series(0, %d) AS n; CREATE MATERIALIZED VIEW v WITH (retain = '1 hour') AS TABLE t", rows-1))
+	execute(t, database, fmt.Sprintf("CREATE TABLE t AS SELECT generate_series(0, %d) AS n; CREATE MATERIALIZED VIEW v AS TABLE t", rows-1))
 	proxy.pointAt(t, database)
 	address := proxy.start(t)
 	subscriber := command(t, address, program, address, "v")

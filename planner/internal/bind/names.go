@@ -19,6 +19,7 @@ type naming struct {
 	bindings []catalog.Binding
 	// boundColumns has the place in bindings of each column that is in scope.
 	boundColumns map[logical.ColumnID]*catalog.BoundColumn
+	origins      map[logical.ColumnID]Origin
 }
 
 // Rebind says that what follows is the definition of an object that exists.
@@ -141,6 +142,8 @@ func (b *Binder) readNamed(object *catalog.Object, position int) *Relation {
 	r, bindings := b.readObject(object, position), b.bindings
 	if b.stored != nil {
 		bindings = b.stored.Names
+	} else if b.err == nil {
+		b.noteOrigins(object, r.Columns)
 	}
 	i := slices.IndexFunc(bindings, func(binding catalog.Binding) bool { return binding.Object == object.ID })
 	if i < 0 || b.err != nil {
