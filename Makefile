@@ -8,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 TEST = go test -tags invariants
 CONCURRENT = ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
 
-.PHONY: build demo test fuzz race mutants conformance lint bench clean
+.PHONY: build demo test clients fuzz race mutants conformance lint bench clean
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -17,7 +17,10 @@ demo: build
 	bin/freshet demo
 
 test:
-	$(TEST) ./...
+	$(TEST) $$(go list ./... | grep -v /internal/clients)
+
+clients:
+	$(TEST) ./internal/clients
 
 # Each target runs for FUZZTIME. An input that fails is kept under testdata/fuzz, where `make test` runs it.
 FUZZTIME ?= 5m

@@ -106,6 +106,7 @@ func (x *execution) runFetch(command *ast.Fetch) (string, error) {
 type dropRows struct{ Client }
 
 func (dropRows) Rows(*batch.Batch) error { return nil }
+func (dropRows) Flush() error            { return nil }
 
 func (s *Session) runClose(command *ast.Close) (string, error) {
 	if command.Name == "" {

@@ -156,6 +156,7 @@ func TestPortalsAreSuspendedAsInPostgreSQL(t *testing.T) {
 		{parse("DELETE FROM t WHERE n = 8"), bind(""), take("", 1), take("", 1), sync},
 		{all, bind(""), take("", 8), take("", 1), take("", 1), sync},
 		{all, bind(""), take("", 0), take("", 0), sync},
+		{parse("SELECT generate_series(1, 1e15::bigint)"), bind(""), take("", 2), take("", 2), sync},
 		{parse("SHOW TimeZone"), bind(""), take("", 1), take("", 1), sync},
 		{all, bind("a"), take("a", 1), sync},
 		{take("a", 1), sync},
