@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -41,8 +42,8 @@ func TestALargeMessageIsRefusedFromItsHeader(t *testing.T) {
 
 func TestALongOrDeepStatementIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 	conn := connect(t, serveGuarded(t, nil).url("freshet")).PgConn()
-	requireCode(t, conn.Exec(t.Context(), "SELECT"+strings.Repeat(" ", 16<<20)).Close(), "54000")
-	requireCode(t, conn.Exec(t.Context(), "SELECT 1"+strings.Repeat("+1", 5000)).Close(), "54001")
+	_ = requireCode(t, conn.Exec(t.Context(), "SELECT"+strings.Repeat(" ", 16<<20)).Close(), "54000")
+	_ = requireCode(t, conn.Exec(t.Context(), "SELECT 1"+strings.Repeat("+1", 5000)).Close(), "54001")
 	must(t, conn.Exec(t.Context(), "SELECT '"+strings.Repeat("x", 2*maxLoginMessage)+"'").Close())
 }
 
@@ -59,13 +60,13 @@ func TestConnectionsAreLimitedAndACancelRequestStillGetsThrough(t *testing.T) {
 		t.Error(failure)
 	}
 	connect(t, g.url("freshet"))
-	requireCode(t, g.logIn("freshet"), "53300")
+	_ = requireCode(t, g.logIn("freshet"), "53300")
 
 	silent, _ := g.dial()
 	for range minArriving {
 		g.dial()
 	}
-	if _, err := silent.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := silent.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the oldest silent connection got %v, want it closed", err)
 	}
 	subscription := g.admin.Exec(t.Context(), "SUBSCRIBE t WITH (progress)")
@@ -73,7 +74,7 @@ func TestConnectionsAreLimitedAndACancelRequestStillGetsThrough(t *testing.T) {
 		t.Fatal(subscription.Close())
 	}
 	must(t, g.admin.CancelRequest(t.Context()))
-	requireCode(t, subscription.Close(), "57014")
+	_ = requireCode(t, subscription.Close(), "57014")
 
 	must(t, ann.Close(t.Context()))
 	for deadline := time.Now().Add(time.Minute); g.logIn("ann") != nil; time.Sleep(time.Millisecond) {

@@ -110,11 +110,11 @@ func TestPasswordsAreNeededOnceTheyAreSet(t *testing.T) {
 	g := serveGuarded(t, nil)
 	g.run("CREATE USER open; CREATE ROLE grouped")
 	must(t, g.logIn("open"))
-	requireCode(t, g.logIn("grouped"), "28000")
+	_ = requireCode(t, g.logIn("grouped"), "28000")
 	g.run("CREATE USER ann PASSWORD 'pä\u00adss'; CREATE USER late PASSWORD 'x' VALID UNTIL '2001-01-01'; CREATE ROLE mute PASSWORD 'x'")
 	must(t, g.logIn("ann:p%C3%A4ss"))
 	must(t, g.logIn("open"))
-	requireCode(t, g.logIn("mute:x"), "28000")
+	_ = requireCode(t, g.logIn("mute:x"), "28000")
 	g.run("ALTER ROLE freshet PASSWORD 'top'")
 	must(t, g.logIn("freshet:top"))
 	for _, user := range []string{"freshet", "ann", "late", "open", "mute", "nobody"} {
@@ -125,7 +125,7 @@ func TestPasswordsAreNeededOnceTheyAreSet(t *testing.T) {
 		}
 	}
 	g.run("REVOKE CONNECT ON DATABASE freshet FROM PUBLIC")
-	requireCode(t, g.logIn("ann:p%C3%A4ss"), "42501")
+	_ = requireCode(t, g.logIn("ann:p%C3%A4ss"), "42501")
 }
 
 func TestAnUnknownUserGetsASteadyChallengeLikeAnyOther(t *testing.T) {
@@ -138,9 +138,9 @@ func TestAnUnknownUserGetsASteadyChallengeLikeAnyOther(t *testing.T) {
 		_, factors, _ := strings.Cut(string(challenge.(*pgproto3.AuthenticationSASLContinue).Data), ",s=")
 		return factors
 	}
-	real, first, again, other := salt("ann"), salt("nobody"), salt("nobody"), salt("noone")
-	if first != again || first == other || len(first) != len(real) || !strings.HasSuffix(first, ",i=4096") {
-		t.Errorf("a user got %s, an unknown one %s and %s, and another %s", real, first, again, other)
+	known, first, again, other := salt("ann"), salt("nobody"), salt("nobody"), salt("noone")
+	if first != again || first == other || len(first) != len(known) || !strings.HasSuffix(first, ",i=4096") {
+		t.Errorf("a user got %s, an unknown one %s and %s, and another %s", known, first, again, other)
 	}
 }
 
@@ -148,12 +148,12 @@ func TestARoleWithoutAPasswordNeverLogsInFromBeyondLoopback(t *testing.T) {
 	g := serveGuarded(t, nil)
 	g.run("SELECT")
 	g.remote.Store(true)
-	requireCode(t, g.logIn("freshet"), "28P01")
+	_ = requireCode(t, g.logIn("freshet"), "28P01")
 	g.run("ALTER ROLE freshet PASSWORD 'top'")
 	must(t, g.logIn("freshet:top"))
 	g.run("ALTER ROLE freshet PASSWORD NULL")
-	requireCode(t, g.logIn("freshet:top"), "28P01")
-	requireCode(t, g.logIn("freshet"), "28P01")
+	_ = requireCode(t, g.logIn("freshet:top"), "28P01")
+	_ = requireCode(t, g.logIn("freshet"), "28P01")
 	g.remote.Store(false)
 	must(t, g.logIn("freshet"))
 }
@@ -169,9 +169,9 @@ func TestASessionStartsWithItsRolesSettingsAndCannotLeaveItsRole(t *testing.T) {
 	}
 	for _, name := range []string{"role", "session_authorization"} {
 		_, err := conn.Exec(t.Context(), "SET "+name+" = freshet")
-		requireCode(t, err, "42501")
+		_ = requireCode(t, err, "42501")
 		_, err = pgconn.Connect(t.Context(), g.url("ann")+"?"+name+"=freshet")
-		requireCode(t, err, "42501")
+		_ = requireCode(t, err, "42501")
 	}
 }
 
