@@ -11,7 +11,7 @@ import (
 // ownRelation returns the relation with a name unless it is a system table, or nil after an error.
 func (p *planner) ownRelation(name ast.Name) *catalog.Object {
 	object := p.Object(name)
-	if object != nil && object.Schema == catalog.SystemSchema {
+	if object != nil && object.InSystemSchema() {
 		p.Failf(name.Position, sqlerr.InsufficientPrivilege, "permission denied: %q is a system table", name)
 		return nil
 	}

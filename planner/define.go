@@ -188,7 +188,7 @@ func (p *planner) targetSchema(name ast.Name) string {
 	switch {
 	case schema == "":
 		p.Failf(name.Position, sqlerr.InvalidSchemaName, "no schema has been selected to create in")
-	case schema == catalog.SystemSchema || schema == "pg_catalog":
+	case schema == catalog.SystemSchema || catalog.IsPostgresSchema(schema):
 		p.Fail(name.Position, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for schema %s", schema).
 			WithHint("Create objects in schema public, or in one of your own."))
 	case !p.cat().HasSchema(schema):

@@ -45,7 +45,7 @@ func (p *planner) find(kind catalog.Kind, name ast.Name, signature *ast.Signatur
 		return nil, sqlerr.Unsupported("changing the built-in schema %s", name.Name)
 	case object == nil:
 		return nil, sqlerr.New(missing, "%s %q does not exist", kind, name)
-	case object.Schema == catalog.SystemSchema:
+	case object.InSystemSchema():
 		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %q is a system table", name)
 	case object.Kind != kind:
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", name, kind.WithArticle()).WithHint("It is %s.", object.Kind.WithArticle())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -95,7 +96,11 @@ type terminal struct {
 
 func (d database) terminal(t *testing.T) terminal {
 	t.Helper()
-	c := command("", testserver.Psql(t), "-X", "--no-readline", "-P", "pager=off", string(d))
+	return onTerminal(t, command("", testserver.Psql(t), "-X", "--no-readline", "-P", "pager=off", string(d)))
+}
+
+func onTerminal(t *testing.T, c *exec.Cmd) terminal {
+	t.Helper()
 	keyboard, device, err := pty.Open()
 	check(t, err)
 	defer device.Close()

@@ -31,7 +31,13 @@ func Postgres(tb testing.TB) string {
 // Psql returns the path of psql.
 func Psql(tb testing.TB) string {
 	tb.Helper()
-	path, err := postgresProgram("psql")
+	return Program(tb, "psql")
+}
+
+// Program returns the path of one of PostgreSQL's programs, such as pg_dump.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := postgresProgram(name)
 	require(tb, err)
 	return path
 }

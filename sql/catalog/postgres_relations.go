@@ -67,6 +67,9 @@ func PostgresRelations() []*Object { return postgresCatalog().Objects() }
 // IsPostgresSchema reports whether a schema is pg_catalog or information_schema.
 func IsPostgresSchema(name string) bool { return name == PostgresSchema || name == InformationSchema }
 
+// InSystemSchema reports whether the object is a relation that no statement may change.
+func (o *Object) InSystemSchema() bool { return o.Schema == SystemSchema || IsPostgresSchema(o.Schema) }
+
 // IsPostgresRelation reports whether an id is that of one of PostgresRelations.
 func (id ID) IsPostgresRelation() bool { return id >= firstPostgresID && id <= lastPostgresID }
 

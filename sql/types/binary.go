@@ -140,7 +140,11 @@ func FormatBinary(dst []byte, v *Vector, row int) []byte {
 	case JSONB, JSONPath:
 		dst = append(dst, jsonbVersion)
 	case Array:
-		return DecodeArray(v.Bytes(row)).appendBinary(dst, v.Type.Element())
+		array := DecodeArray(v.Bytes(row))
+		if v.Type.IsVector() && array.Len() == 0 {
+			array.Dimensions = []Dimension{{}}
+		}
+		return array.appendBinary(dst, v.Type.Element())
 	case Row:
 		return appendRowBinary(dst, v.Type.FieldValues(v.Bytes(row)))
 	}

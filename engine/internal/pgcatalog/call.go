@@ -7,7 +7,7 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// arguments are those of one call.
+// arguments are those of one call. A regclass has its object id in its Word.
 type arguments []types.Value
 
 func (a arguments) oid(i int) uint32 { return uint32(a[i].Word) }
@@ -50,7 +50,9 @@ func declare(signature string) *functions.Function {
 func argumentsOf(c *functions.Call, row int32) arguments {
 	a := make(arguments, len(c.Args))
 	for i, arg := range c.Args {
-		a[i] = arg.Value(int(row))
+		if a[i] = arg.Value(int(row)); arg.Type.IsReference() && !a[i].Null {
+			a[i].Word = int64(types.ReferencedOID(arg.Bytes(int(row))))
+		}
 	}
 	return a
 }
@@ -92,30 +94,38 @@ func seeingNulls(f *functions.Function) *functions.Function {
 	return f
 }
 
-// eachElement makes a function that gives rows for each element of an array of strings.
-// Its result is written as columns, each name:type.
-func eachElement(signature string, rows func(s system, element string) [][]any) *functions.Function {
+// rowsFunction makes one that returns a set. Its result is written as columns, each name:type.
+func rowsFunction(signature string, rows func(s system, c *functions.Call, row int) [][]any) *functions.Function {
 	f := declare(signature)
 	f.Generate = func(c *functions.Call, row int32, more func() bool) error {
 		session, ok := c.Env.System.(Session)
 		if !ok {
 			return functions.ErrNoSystem
 		}
-		s, elements := systemOf(session), types.DecodeArray(c.Args[0].Bytes(int(row))).Elements(c.Args[0].Type.Element())
-		for i := range elements.Len() {
-			for _, values := range rows(s, elements.Value(i).Bytes) {
-				var items []byte
-				for j, field := range f.Columns {
-					one := types.Vector{Type: field.Type}
-					one.AppendValue(s.value(field.Type, values[j]))
-					items = types.AppendItem(items, &one, 0)
-				}
-				if c.Out.AppendBytes(items); !more() {
-					return nil
-				}
+		s := systemOf(session)
+		for _, values := range rows(s, c, int(row)) {
+			var items []byte
+			for i, field := range f.Columns {
+				one := types.Vector{Type: field.Type}
+				one.AppendValue(s.value(field.Type, values[i]))
+				items = types.AppendItem(items, &one, 0)
+			}
+			if c.Out.AppendBytes(items); !more() {
+				break
 			}
 		}
 		return nil
 	}
 	return f
+}
+
+// eachElement is rowsFunction for one that gives rows for each element of an array of strings.
+func eachElement(signature string, rows func(s system, element string) [][]any) *functions.Function {
+	return rowsFunction(signature, func(s system, c *functions.Call, row int) (all [][]any) {
+		elements := types.DecodeArray(c.Args[0].Bytes(row)).Elements(c.Args[0].Type.Element())
+		for i := range elements.Len() {
+			all = append(all, rows(s, elements.Value(i).Bytes)...)
+		}
+		return all
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -16,7 +17,7 @@ func init() { functions.Register(Functions()...) }
 
 // Functions returns those that this package adds to SQL.
 func Functions() []*functions.Function {
-	return slices.Concat(functions.CatalogHelpers(), sessionFunctions(), definitionFunctions(), objectFunctions(), visibilityFunctions(), absentFunctions(), privilegeFunctions())
+	return slices.Concat(functions.CatalogHelpers(), sessionFunctions(), definitionFunctions(), objectFunctions(), typeFunctions(), visibilityFunctions(), absentFunctions(), privilegeFunctions())
 }
 
 func sessionFunctions() []*functions.Function {
@@ -104,9 +105,6 @@ func definitionFunctions() []*functions.Function {
 		ofProcedure("pg_get_function_result", func(s system, p procedure) (any, error) { return s.result(p), nil }),
 		ofProcedure("pg_get_function_arguments", func(s system, p procedure) (any, error) { return s.arguments(p, true), nil }),
 		ofProcedure("pg_get_function_identity_arguments", func(s system, p procedure) (any, error) { return s.arguments(p, false), nil }),
-		seeingNulls(total("format_type(oid int4) text", func(s system, a arguments) any {
-			return pick[any](a[0].Null, nil, s.formatType(a.oid(0), pick(a[1].Null, nil, new(int32(a[1].Word)))))
-		})),
 	}
 }
 
@@ -165,6 +163,18 @@ func objectFunctions() []*functions.Function {
 			}
 			return nil
 		}),
+		total("pg_relation_is_updatable(regclass bool) int4", func(s system, a arguments) any {
+			const everyWrite = 28
+			return pick(s.object(a.oid(0), catalog.Table) != nil, everyWrite, 0)
+		}),
+		total("pg_column_is_updatable(regclass int2 bool) bool", func(s system, a arguments) any { return s.object(a.oid(0), catalog.Table) != nil && a[1].Word > 0 }),
+		function("pg_sequence_last_value(regclass) int8", lastValue),
+		rowsFunction("pg_get_keywords() word:text catcode:char barelabel:bool catdesc:text baredesc:text", func(system, *functions.Call, int) (rows [][]any) {
+			for _, keyword := range postgres.Keywords() {
+				rows = append(rows, []any{keyword.Word, keyword.Category, nil, keyword.Meaning, nil})
+			}
+			return rows
+		}),
 		function("pg_get_serial_sequence(text text) text", serialSequence),
 		eachElement("pg_options_to_table(_text) option_name:text option_value:text", func(_ system, option string) [][]any {
 			name, value, given := strings.Cut(option, "=")
@@ -181,6 +191,43 @@ func objectFunctions() []*functions.Function {
 		}))
 	}
 	return family
+}
+
+func typeFunctions() []*functions.Function {
+	family := []*functions.Function{
+		seeingNulls(total("format_type(oid int4) text", func(s system, a arguments) any {
+			return pick[any](a[0].Null, nil, s.formatType(a.oid(0), pick(a[1].Null, nil, new(int32(a[1].Word)))))
+		})),
+		total("oidvectortypes(oidvector) text", func(s system, a arguments) any {
+			var names []string
+			for _, oid := range types.DecodeArray([]byte(a.text(0))).Elements(types.Of(types.OID)).Words {
+				names = append(names, s.formatType(uint32(oid), nil))
+			}
+			return strings.Join(names, ", ")
+		}),
+	}
+	for name, column := range map[string]string{
+		"char_max_length": "character_maximum_length", "char_octet_length": "character_octet_length", "numeric_precision": "numeric_precision",
+		"numeric_precision_radix": "numeric_precision_radix", "numeric_scale": "numeric_scale", "datetime_precision": "datetime_precision",
+	} {
+		family = append(family, total("information_schema._pg_"+name+"(oid int4) int4", func(_ system, a arguments) any {
+			t, _ := types.ByOID(a.oid(0))
+			return measures(t.WithModifier(int32(a[1].Word)))[column]
+		}))
+	}
+	return family
+}
+
+func lastValue(s system, a arguments) (any, error) {
+	switch sequence := s.object(a.oid(0), catalog.Sequence); {
+	case sequence == nil:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a sequence", s.nameOf(types.RegClass, a.oid(0)))
+	case !s.Allows(s.session.User().ID, sequence, catalog.Select|catalog.Usage):
+		return nil, catalog.Denied(sequence)
+	default:
+		last, given := s.session.LastValue(sequence)
+		return pick[any](given, last, nil), nil
+	}
 }
 
 func serialSequence(s system, a arguments) (any, error) {
@@ -250,9 +297,10 @@ func absentFunctions() (family []*functions.Function) {
 	} {
 		family = append(family, total(signature, func(system, arguments) any { return nil }))
 	}
-	ancestors := declare("pg_partition_ancestors(regclass) regclass")
-	ancestors.ResultName, ancestors.Generate = "relid", func(*functions.Call, int32, func() bool) error { return nil }
-	return append(family, ancestors,
+	ancestors, tree := declare("pg_partition_ancestors(regclass) regclass"), declare("pg_partition_tree(regclass) relid:regclass parentrelid:regclass isleaf:bool level:int4")
+	noRows := func(*functions.Call, int32, func() bool) error { return nil }
+	ancestors.ResultName, ancestors.Generate, tree.Generate = "relid", noRows, noRows
+	return append(family, ancestors, tree,
 		total("pg_is_in_recovery() bool", func(system, arguments) any { return false }),
 		total("pg_my_temp_schema() oid", func(system, arguments) any { return 0 }),
 		total("pg_is_other_temp_schema(oid) bool", func(system, arguments) any { return false }),

@@ -42,7 +42,7 @@ func factsOf(t types.Type) typeFacts {
 		f.align = "c"
 	case f.length == 2:
 		f.align = "s"
-	case f.length == 8, kind == types.Interval, kind == types.Row, kind == types.Array && factsOf(t.Element()).align == "d":
+	case f.length == 8, kind == types.Interval, kind == types.Row, kind == types.Array && (t == types.Of(kind) || factsOf(t.Element()).align == "d"):
 		f.align = "d"
 	}
 	if f.length == -1 && !t.IsVector() {

@@ -130,7 +130,7 @@ func (b *Binder) sequenceArgument(c context, e ast.Expr) (*logical.Expr, func(na
 	}
 	literal, ok := e.(*ast.Literal)
 	if !ok || literal.Kind != ast.StringLiteral {
-		return b.argument(c, e, types.Text, "a sequence function"), func(name []byte) (*catalog.Object, error) {
+		return b.relationName(c, e), func(name []byte) (*catalog.Object, error) {
 			return asSequence(relationNamed(cat, path, string(name)))
 		}
 	}
@@ -142,6 +142,15 @@ func (b *Binder) sequenceArgument(c context, e ast.Expr) (*logical.Expr, func(na
 	object := b.Object(name)
 	b.trace.noteRelation(literal, object)
 	return textConstant(literal.Text), func([]byte) (*catalog.Object, error) { return asSequence(cat.ByID(object.ID), nil) }
+}
+
+// relationName binds an expression that gives a relation, by its name or its object id, as text.
+func (b *Binder) relationName(c context, e ast.Expr) *logical.Expr {
+	name := b.typed(b.expr(c, e))
+	if !name.Type.Kind.IsString() {
+		name = b.cast(name, types.Of(types.RegClass), start(e))
+	}
+	return b.cast(name, types.Of(types.Text), start(e))
 }
 
 func relationNamed(cat *catalog.Catalog, path []string, text string) (*catalog.Object, error) {

@@ -23,7 +23,7 @@ func (b *Binder) Writable(name ast.Name, verb string) *catalog.Object {
 		return object
 	}
 	err := sqlerr.New(sqlerr.WrongObjectType, `cannot %s %s "%s"`, verb, object.Kind, object.Name)
-	if object.Schema != catalog.SystemSchema {
+	if !object.InSystemSchema() {
 		err.Hint = notWritable[object.Kind]
 	}
 	b.Fail(name.Position, err)

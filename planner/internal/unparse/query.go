@@ -140,15 +140,18 @@ func (p *Printer) selectBlock(n *ast.Select, names []string) (text string, resul
 func (p *Printer) targets(list []ast.Target, names []string) (texts []string, results []column, named bool) {
 	// The columns of (row).* are not counted, so after one positions are unknown.
 	named = !slices.ContainsFunc(list, func(t ast.Target) bool { star, ok := t.Expr.(*ast.Star); return ok && star.Row != nil })
+	var written []string
 	add := func(c column) {
 		name, reference := c.known, c.text
 		if named && len(texts) < len(names) {
 			name = names[len(texts)]
 		}
-		if c.name == "" && named {
+		// A column is written again, unless it could be taken for another of the list.
+		if named && (c.name == "" || slices.Contains(written, c.text)) {
 			reference = strconv.Itoa(len(texts) + 1)
 		}
-		texts, results = append(texts, c.text+when(name != c.name, " AS "+quote(name))), append(results, column{known: c.known, text: reference})
+		texts, written = append(texts, c.text+when(name != c.name, " AS "+quote(name))), append(written, c.text)
+		results = append(results, column{known: c.known, text: reference})
 	}
 	for _, target := range list {
 		switch n := p.chosen(target.Expr).(type) {
