@@ -27,6 +27,9 @@ var benchmarks = []benchmark{
 	{"join", benchmarkJoin},
 	{"change", benchmarkChange},
 	{"save", benchmarkSave},
+	{"lookup", benchmarkLookup},
+	{"subscribers", benchmarkSubscribers},
+	{"scan", benchmarkScan},
 }
 
 type settings struct {
@@ -41,7 +44,7 @@ func main() {
 	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
-	only := flag.String("only", "", "run only these, of copy,update,groupby,join,change,save")
+	only := flag.String("only", "", "run only these, of copy,update,groupby,join,change,save,lookup,subscribers,scan")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
@@ -100,5 +103,10 @@ func millionsPerSecond(rows int, elapsed time.Duration) float64 {
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", d.Seconds()*1e3) }
+
+// shrunk returns how long a timed phase lasts.
+func (s *settings) shrunk(full time.Duration) time.Duration {
+	return max(full/time.Duration(s.shrink), time.Second)
+}
 
 func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }

@@ -20,15 +20,16 @@ type server struct {
 	*pgconn.PgConn
 	// dir has room for files that the benchmark makes.
 	dir  string
+	url  string
 	stop func()
 }
 
-func startPostgres(ctx context.Context) (*server, error) {
-	postgres, err := testserver.StartPostgres(true)
+func startPostgres(ctx context.Context, settings ...string) (*server, error) {
+	postgres, err := testserver.StartPostgres(true, settings...)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{stop: postgres.Stop}
+	s := &server{url: postgres.URL, stop: postgres.Stop}
 	if s.PgConn, err = pgconn.Connect(ctx, postgres.URL); err != nil {
 		s.stop()
 		return nil, err
@@ -50,18 +51,48 @@ func startFreshet(ctx context.Context, binary string) (*server, error) {
 	if err := command.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w: run make build first", err), os.RemoveAll(dir))
 	}
-	s := &server{dir: dir, stop: func() {
+	s := &server{dir: dir, url: "postgres://freshet@" + address + "/freshet?sslmode=disable", stop: func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
 		_ = os.RemoveAll(dir)
 	}}
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if s.PgConn, err = pgconn.Connect(ctx, "postgres://freshet@"+address+"/freshet"); err == nil {
+		if s.PgConn, err = pgconn.Connect(ctx, s.url); err == nil {
 			return s, nil
 		}
 	}
 	s.stop()
 	return nil, err
+}
+
+// startBoth returns PostgreSQL, with some settings, and Freshet.
+func startBoth(ctx context.Context, s *settings, postgresSettings ...string) (postgres, freshet *server, err error) {
+	if postgres, err = startPostgres(ctx, postgresSettings...); err != nil {
+		return nil, nil, err
+	}
+	if freshet, err = startFreshet(ctx, s.binary); err != nil {
+		postgres.close()
+	}
+	return postgres, freshet, err
+}
+
+// connect opens more connections, which last as long as the server.
+func (s *server) connect(ctx context.Context, count int) (conns []*pgconn.PgConn, err error) {
+	stop := s.stop
+	s.stop = func() {
+		for _, conn := range conns {
+			_ = conn.Close(context.Background())
+		}
+		stop()
+	}
+	for range count {
+		conn, err := pgconn.Connect(ctx, s.url)
+		if err != nil {
+			return conns, err
+		}
+		conns = append(conns, conn)
+	}
+	return conns, nil
 }
 
 func (s *server) close() {

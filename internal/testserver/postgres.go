@@ -43,8 +43,8 @@ func Program(tb testing.TB, name string) string {
 }
 
 // StartPostgres starts a server like that of Postgres. A durable one keeps
-// PostgreSQL's default of syncing each commit.
-func StartPostgres(durable bool) (*PostgresServer, error) {
+// PostgreSQL's default of syncing each commit. A setting is given as --name=value.
+func StartPostgres(durable bool, settings ...string) (*PostgresServer, error) {
 	initdb, err := postgresProgram("initdb")
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func StartPostgres(durable bool) (*PostgresServer, error) {
 	// Another process may take the port before the server binds it.
 	for range startAttempts {
 		server := &PostgresServer{}
-		if err = server.start(filepath.Dir(initdb), durable); err == nil {
+		if err = server.start(filepath.Dir(initdb), durable, settings); err == nil {
 			return server, nil
 		}
 		server.Stop()
@@ -60,7 +60,7 @@ func StartPostgres(durable bool) (*PostgresServer, error) {
 	return nil, err
 }
 
-func (s *PostgresServer) start(bin string, durable bool) error {
+func (s *PostgresServer) start(bin string, durable bool, settings []string) error {
 	made, err := unprivileged("mktemp", "-d", filepath.Join(os.TempDir(), "freshet-postgres-XXXXXX")).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("make a directory for PostgreSQL: %w: %s", err, made)
@@ -82,7 +82,7 @@ func (s *PostgresServer) start(bin string, durable bool) error {
 		args = append(args, "--fsync=off", "--full_page_writes=off", "--jit=off")
 	}
 	s.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)
-	return s.launch("PostgreSQL", unprivileged("sh", args...), "ready to accept connections", "FATAL")
+	return s.launch("PostgreSQL", unprivileged("sh", append(args, settings...)...), "ready to accept connections", "FATAL")
 }
 
 // unprivileged returns a command that does not run as root, which PostgreSQL refuses.
