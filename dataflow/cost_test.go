@@ -1,9 +1,12 @@
 package dataflow
 
 import (
+	"maps"
 	"testing"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Recomputing gives right answers too, so these bound the work.
@@ -27,6 +30,40 @@ func TestAChangeTouchesFewEntriesOfAHugeGroup(t *testing.T) {
 		}
 		if touched[0] == 0 || touched[1] > 2*touched[0] {
 			t.Errorf("%s: deleting the least row touched %d entries of 1,000 rows and %d of 100,000", name, touched[0], touched[1])
+		}
+	}
+}
+
+func TestUpdatingAColumnThatAJoinDoesNotUsePairsNothing(t *testing.T) {
+	f := newShop(t, Options{Workers: 2}, 1000)
+	ids := &plan.Scan{Schema: bigints(1), Relation: customers, Columns: []int{0}}
+	f.view(other, &plan.Join{Schema: bigints(1), Left: scanOf(orders, 2), Right: ids, Keys: []plan.JoinKey{{Left: 1}}, Outputs: []int{0}})
+	f.commit(changeOf(customers, rows{{3, 1}: -1, {3, 0}: 1}))
+	for _, stats := range f.Operators() {
+		if stats.Owner == other && stats.RowsOut > 0 {
+			t.Errorf("%s gave %d rows", stats.Kind, stats.RowsOut)
+		}
+	}
+}
+
+func TestACachedLookupFollowsItsSnapshotAndParameters(t *testing.T) {
+	f := newShop(t, Options{Workers: 2}, 100)
+	id := &plan.Parameter{Type: bigints(1)[0]}
+	lookup := &plan.Lookup{Schema: bigints(1), Relation: orders, Index: orders, Columns: []int{1}, Keys: [][]plan.Expr{{id}}}
+	q := Query{Plan: &plan.Map{Schema: bigints(2), Input: lookup, Outputs: []plan.Expr{id, &plan.Column{Type: id.Type}}}, Cache: &Cache{}}
+	old := f.Snapshot()
+	defer old.Release()
+	f.commit(changeOf(orders, rows{{5, 5}: -1, {5, 9}: 1}))
+	for range 3 {
+		for reader, want := range map[Reader]rows{old: {{5, 5}: 1, {6, 6}: 1}, f.Graph: {{5, 9}: 1, {6, 6}: 1}} {
+			got := rows{}
+			for _, key := range []int64{5, 6, 1000} {
+				q.Env = &Env{Parameters: []types.Value{{Word: key}}}
+				f.must(reader.Query(t.Context(), q, func(b *batch.Batch) error { got.addBatch(b); return nil }))
+			}
+			if !maps.Equal(got, want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
 		}
 	}
 }

@@ -114,23 +114,38 @@ func (f *Fork) CheckKeys(ctx context.Context, input plan.ID) error {
 
 // Query runs a query on the fork.
 func (f *Fork) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
-	b := q.build(f.topology, emit)
-	if f.topology == f.base.topology && !f.changesUpstreamOf(b.borrowed) {
-		return q.run(ctx, b, f.base.open)
+	if !f.affects(q) {
+		return f.base.Query(ctx, q, emit)
 	}
+	b := q.build(f.topology, emit)
 	if err := f.catchUp(ctx, slices.Concat(b.borrowed, b.upstreamErrors)); err != nil {
 		return err
 	}
 	return q.run(ctx, b, f.overlay.open)
 }
 
-// changesUpstreamOf may say yes, without looking, of a fork that has many steps.
-func (f *Fork) changesUpstreamOf(nodes []*node) bool {
+// affects reports whether a query can differ from that of the snapshot. It says
+// yes, without looking, of a fork that has definitions or many steps.
+func (f *Fork) affects(q Query) bool {
 	const few = 16
-	if len(f.steps) == 0 || len(f.steps) > few {
-		return len(f.steps) > 0
+	if f.topology != f.base.topology || len(f.steps) > few {
+		return true
 	}
-	upstream := upstreamOf(nodes, nil)
+	if len(f.steps) == 0 {
+		return false
+	}
+	var read []*node
+	plan.Walk(q.Plan, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Scan:
+			if q.Given[n.Relation] == nil {
+				read = append(read, f.topology.relations[n.Relation].changes)
+			}
+		case *plan.Lookup:
+			read = append(read, f.topology.relations[n.Relation].changes)
+		}
+	})
+	upstream := upstreamOf(read, nil)
 	return slices.ContainsFunc(f.steps, func(s forkStep) bool {
 		return slices.ContainsFunc(s.changes, func(c Change) bool { return upstream[s.topology.relations[c.Input].changes] })
 	})

@@ -139,6 +139,9 @@ func (g *Graph) Rollback() {
 
 // Query runs a query on the open epoch, with all its steps so far.
 func (g *Graph) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
+	if p := q.Cache.take(q, g.topology); p != nil {
+		return p.runOn(ctx, &arrangement.Pin{Version: g.clock.Step}, q, emit)
+	}
 	return q.run(ctx, q.build(g.topology, emit), g.openLatest)
 }
 

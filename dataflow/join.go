@@ -23,6 +23,8 @@ type join struct {
 	sides   [2]joinSide
 	out     *batch.Batch
 	entries []arrangement.Entry
+	// narrowed is for narrow.
+	narrowed arrangement.Changes
 }
 
 type joinSpec struct {
@@ -172,12 +174,40 @@ func (j *join) probe(side int, changes *arrangement.Changes, when arrangement.Wh
 		if !pairs {
 			return nil
 		}
-		return j.addPairs(side, changes, run, key, group, when)
+		if run.End-run.First < 2 || j.run.filling || arrangement.Count(group) < manyMatches {
+			return j.addPairs(side, changes, run, key, group, when)
+		}
+		j.narrow(mine, changes, run, key)
+		return j.addPairs(side, &j.narrowed, &arrangement.Run{End: int32(j.narrowed.Len())}, key, group, when)
 	})
 	if err != nil {
 		return err
 	}
 	return j.emitAll()
+}
+
+// manyMatches is the size of a group from which it pays to narrow the changes that meet it.
+const manyMatches = 8
+
+// narrow adds up a run's changes by the columns that are output. A shared
+// arrangement has more, and an update of those must not cost a pair for each match.
+func (j *join) narrow(side *joinSide, changes *arrangement.Changes, run *arrangement.Run, key arrangement.Key) {
+	j.narrowed.Reset()
+	for i := run.First; i < run.End; i++ {
+		row, diff := changes.At(int(i))
+		kept := j.narrowed.Begin(key)
+		for _, target := range side.targets {
+			rest := batch.SkipValue(row)
+			if target == nil {
+				kept = batch.PackNull(kept)
+			} else {
+				kept = append(kept, row[:len(row)-len(rest)]...)
+			}
+			row = rest
+		}
+		j.narrowed.End(kept, diff)
+	}
+	j.narrowed.Sort()
 }
 
 // canMatch reports whether a key has no NULL where NULLs differ.

@@ -16,6 +16,8 @@ type Query struct {
 	Env  *Env
 	// Given has the rows of relations that are not in the graph.
 	Given map[plan.ID]*batch.Batch
+	// Cache, which may be nil, is for this plan alone.
+	Cache *Cache
 }
 
 // Reader is a state that can be queried: a Snapshot, a Fork, or the Graph's

@@ -1,6 +1,8 @@
 package dataflow
 
 import (
+	"slices"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
@@ -110,10 +112,16 @@ type lookup struct {
 	rows rowReader
 	keys [][]plan.Expr
 	env  *Env
+
+	wanted  arrangement.Changes
+	entries []arrangement.Entry
+	key     []byte
+	value   types.Vector
 }
 
 func (l *lookup) flush() error {
-	var wanted arrangement.Changes
+	wanted := &l.wanted
+	wanted.Reset()
 	for _, parts := range l.keys {
 		key, err := l.encode(parts)
 		if err != nil {
@@ -124,8 +132,7 @@ func (l *lookup) flush() error {
 		}
 	}
 	wanted.Sort()
-	var entries []arrangement.Entry
-	err := eachRun(&wanted, l.rows.source(), arrangement.Now, &entries, func(_ *arrangement.Run, e *arrangement.Entry) error {
+	err := eachRun(wanted, l.rows.source(), arrangement.Now, &l.entries, func(_ *arrangement.Run, e *arrangement.Entry) error {
 		return l.rows.add(e.Key, e.Value)
 	})
 	if err != nil {
@@ -136,15 +143,16 @@ func (l *lookup) flush() error {
 
 // encode returns nil for a key with a NULL in it.
 func (l *lookup) encode(parts []plan.Expr) ([]byte, error) {
-	key := make([]byte, 0, 16)
+	l.key = slices.Grow(l.key[:0], 16)
 	for _, part := range parts {
-		value := types.Vector{Type: part.ResultType()}
-		if err := eval.AppendScalar(&value, part, l.env); err != nil || value.IsNull(0) {
+		l.value.Reset()
+		l.value.Type = part.ResultType()
+		if err := eval.AppendScalar(&l.value, part, l.env); err != nil || l.value.IsNull(0) {
 			return nil, err
 		}
-		key = types.AppendKey(key, &value, 0)
+		l.key = types.AppendKey(l.key, &l.value, 0)
 	}
-	return key, nil
+	return l.key, nil
 }
 
 // values gives fixed rows, once.

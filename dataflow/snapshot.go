@@ -97,6 +97,9 @@ func (s *Snapshot) Release() {
 
 // Query runs a query on the snapshot.
 func (s *Snapshot) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
+	if p := q.Cache.take(q, s.topology); p != nil {
+		return p.runOn(ctx, &s.pin, q, emit)
+	}
 	return q.run(ctx, q.build(s.topology, emit), s.open)
 }
 

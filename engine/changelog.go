@@ -178,8 +178,9 @@ func (r *logReader) advance(after int64) {
 	l := r.log
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	r.after = after
-	if len(l.entries) > 0 {
+	// Trimming asks every reader, so only one who was keeping the oldest entry tries it.
+	kept := len(l.entries) > 0 && l.entries[0].epoch > r.after
+	if r.after = after; kept {
 		l.trim(l.entries[len(l.entries)-1].epoch)
 	}
 }

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"time"
+	"strconv"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/planner"
@@ -42,21 +41,13 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		return "", err
 	}
 	defer e.users.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(e.ctx, func() { cancel(e.Err()) })()
-	if s.timeout > 0 {
-		timeout := time.AfterFunc(s.timeout, func() { cancel(context.DeadlineExceeded) })
-		defer timeout.Stop()
-	}
+	w := s.watch(ctx, !p.Subscribes && !p.waits)
+	defer s.unwatch(w)
 	now := e.now()
 	if s.transaction != nil {
 		now = s.transaction.began
 	}
-	x := &execution{Session: s, Prepared: p, ctx: ctx, cancel: cancel, client: client}
-	if !p.Subscribes && !p.waits {
-		defer x.guardMemory()()
-	}
+	x := &execution{Session: s, Prepared: p, ctx: w.ctx, cancel: w.cancel, client: client}
 	s.noteActivity(p.Statement)
 	defer s.noteActivity(nil)
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}}, Parameters: parameters}
@@ -74,7 +65,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		return tag, nil
 	}
 	s.Fail()
-	if cause := cmp.Or(e.Err(), context.Cause(ctx)); cause != nil && errors.Is(err, context.Canceled) {
+	if cause := cmp.Or(e.Err(), context.Cause(w.ctx)); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
 	}
 	return "", x.concealRows(explainViewError(err, e.catalog.Load()))
@@ -164,7 +155,7 @@ func explainViewError(err error, cat *catalog.Catalog) *sqlerr.Error {
 	return sqlerr.From(err)
 }
 
-func countTag(verb string, rows int64) string { return fmt.Sprintf("%s %d", verb, rows) }
+func countTag(verb string, rows int64) string { return verb + " " + strconv.FormatInt(rows, 10) }
 
 func catalogOf(snapshot *dataflow.Snapshot) *catalog.Catalog {
 	return snapshot.Attachment().(*catalog.Catalog)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"os"
@@ -43,11 +44,16 @@ func heapBytes() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// guardMemory cancels the statement if the process passes its memory limit
-// before stop, so that a query that explodes fails instead of the server.
-func (x *execution) guardMemory() (stop func()) {
-	limit, stopped := x.engine.options.Testing.MemoryLimit, make(chan struct{})
-	timer := time.AfterFunc(memoryCheckInterval, func() {
+// memoryGuard cancels a statement if the process passes its memory limit between
+// start and stop, so that a query that explodes fails instead of the server.
+type memoryGuard struct {
+	timer   *time.Timer
+	stopped chan struct{}
+}
+
+func (e *Engine) newMemoryGuard(cancel context.CancelCauseFunc) *memoryGuard {
+	limit, stopped := e.options.Testing.MemoryLimit, make(chan struct{})
+	timer := time.AfterFunc(math.MaxInt64, func() {
 		for heapBytes() <= limit || collected() <= limit {
 			select {
 			case <-stopped:
@@ -58,14 +64,30 @@ func (x *execution) guardMemory() (stop func()) {
 		select {
 		case <-stopped:
 		default:
-			x.cancel(sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithDetail("The server passed its limit of %d MiB while this statement ran.", limit>>20).
+			cancel(sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithDetail("The server passed its limit of %d MiB while this statement ran.", limit>>20).
 				WithHint("Check that every join has a condition, or drop what is not needed."))
 		}
 	})
-	return func() {
-		timer.Stop()
-		close(stopped)
+	timer.Stop()
+	return &memoryGuard{timer, stopped}
+}
+
+func (g *memoryGuard) start() { g.timer.Reset(memoryCheckInterval) }
+
+// stop reports whether the guard can be started again.
+func (g *memoryGuard) stop() bool {
+	unused := g.timer.Stop()
+	if !unused {
+		close(g.stopped)
 	}
+	return unused
+}
+
+// guardMemory guards a part of a statement that is not guarded as a whole.
+func (x *execution) guardMemory() (stop func()) {
+	g := x.engine.newMemoryGuard(x.cancel)
+	g.start()
+	return func() { g.stop() }
 }
 
 // collected returns the heap's size without its garbage.

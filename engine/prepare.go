@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/ast"
@@ -33,6 +34,9 @@ type Prepared struct {
 	catalog  *catalog.Catalog
 	planning int
 	reads    readSet
+	// cache is that of main, the plan of a query's rows or of those that a write takes.
+	main  plan.Node
+	cache *dataflow.Cache
 	// lastID is the id after which a definition's plan numbers its objects.
 	lastID catalog.ID
 	needs  []catalog.Need
@@ -114,6 +118,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 	switch statement := p.planned.(type) {
 	case *planner.Query:
 		p.ReturnsRows, p.Columns = true, statement.Columns
+		p.main, p.cache = statement.Plan, &dataflow.Cache{}
 		p.reads.add(statement.Plan)
 	case *planner.Subscribe:
 		p.ReturnsRows, p.Columns, p.Subscribes = true, statement.Result(), true
@@ -156,6 +161,7 @@ func (p *Prepared) describeWrite() {
 		return
 	}
 	p.Writes, p.ReturnsRows, p.Columns = true, w.Returning != nil, w.Returning
+	p.main, p.cache = w.Rows, &dataflow.Cache{}
 	p.reads.addWrite(w)
 }
 

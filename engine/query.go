@@ -40,7 +40,11 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 
 // query returns the dataflow's query for a plan of the statement.
 func (x *execution) query(root plan.Node) dataflow.Query {
-	return dataflow.Query{Plan: root, Env: x.env, Given: x.statusRows()}
+	q := dataflow.Query{Plan: root, Env: x.env, Given: x.statusRows()}
+	if root == x.main {
+		q.Cache = x.cache
+	}
+	return q
 }
 
 func (x *execution) runQuery(q *planner.Query) (string, error) {
@@ -81,7 +85,11 @@ func (x *execution) fillWindow(w *window, q *planner.Query, reader dataflow.Read
 	if w.remaining == 0 {
 		return nil
 	}
-	err := emitOrdered(q.Plan.Types(), ordering{keys: q.Order, arrival: q.Arrival}, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
+	order := ordering{keys: q.Order, arrival: q.Arrival}
+	if lookup := dataflow.LookupUnder(q.Plan); lookup != nil {
+		order.oneKey = len(lookup.Keys) == 1
+	}
+	err := emitOrdered(q.Plan.Types(), order, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
 		return reader.Query(x.ctx, x.query(q.Plan), emit)
 	})
 	if errors.Is(err, errWindowFull) {
@@ -115,35 +123,47 @@ func (x *execution) rowCount(expr plan.Expr, absent int64, code sqlerr.Code, cla
 const readableRows = 1000
 
 // ordering has the Order and the Arrival of a planner.Query.
-type ordering struct{ keys, arrival []plan.SortKey }
+type ordering struct {
+	keys, arrival []plan.SortKey
+	// oneKey says that the rows are those under one key, so that a row which comes alone is most likely all.
+	oneKey bool
+}
 
 // emitOrdered passes on the rows that produce gives, sorted. Only the first keep
 // have to be right. Without keys, a large result streams.
 func emitOrdered(columns []types.Type, order ordering, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
-	sorter, rows, enough := dataflow.NewSorter(columns, order.keys, keep), int64(0), int64(math.MaxInt64)
-	if len(order.keys) == 0 {
-		sorter, enough = dataflow.NewSorter(columns, order.arrival, plan.NoLimit), readableRows+1
+	keys, limit, enough := order.keys, keep, int64(math.MaxInt64)
+	if len(keys) == 0 {
+		keys, limit, enough = order.arrival, plan.NoLimit, readableRows+1
 	}
 	if len(order.arrival) > 0 && keep != plan.NoLimit {
 		// A recursion must not run on past the rows that are wanted.
 		enough = min(enough, keep)
 	}
+	var held struct {
+		*dataflow.Sorter
+		rows   int64
+		passed bool
+	}
 	err := produce(func(b *batch.Batch) error {
-		if sorter == nil {
+		if held.passed = held.passed || order.oneKey && len(keys) == 0 && held.rows == 0 && b.Len() == 1; held.passed {
 			return emit(b)
 		}
-		sorter.Add(b)
-		if rows += int64(b.Len()); rows < enough {
+		if held.Sorter == nil {
+			held.Sorter = dataflow.NewSorter(columns, keys, limit)
+		}
+		held.Add(b)
+		if held.rows += int64(b.Len()); held.rows < enough {
 			return nil
 		}
-		held := sorter
-		sorter = nil
-		return held.Emit(emit)
+		sorter := held.Sorter
+		held.Sorter, held.passed = nil, true
+		return sorter.Emit(emit)
 	})
-	if err != nil || sorter == nil {
+	if err != nil || held.Sorter == nil {
 		return err
 	}
-	return sorter.Emit(emit)
+	return held.Emit(emit)
 }
 
 // readRelation lends a relation's rows to emit. Without withRows, it only fails if the relation is an error.

@@ -32,6 +32,7 @@ type Session struct {
 	timeout     time.Duration
 	transaction *transaction
 	grouping    bool
+	watchdog    *watchdog
 	// readOnlyByDefault is default_transaction_read_only.
 	readOnlyByDefault bool
 	named             map[string]*Named
@@ -95,6 +96,7 @@ func (s *Session) Close() {
 	s.engine.sessions.remove(s)
 	s.closePortals(true)
 	defer s.unlockAll(0)
+	s.watchdog.retire()
 	// A closed engine has no stages left to delete, and they go when it next opens.
 	if s.engine.enter() == nil {
 		defer s.engine.users.Done()

@@ -50,8 +50,13 @@ type connection struct {
 	// idle says that nothing has come since ReadyForQuery.
 	idle bool
 
-	mutex  sync.Mutex
-	cancel context.CancelFunc
+	hangUp hangUpWatch
+
+	// mutex guards the fields below it.
+	mutex   sync.Mutex
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running bool
 }
 
 func newConnection(s *Server, id uint32, socket net.Conn) *connection {
@@ -74,6 +79,9 @@ func (c *connection) serve() {
 			c.server.logger.Error("connection panicked", "panic", recovered, "stack", string(debug.Stack()))
 			c.out = c.out[:0]
 			c.fatal(sqlerr.Recovered(recovered))
+		}
+		if c.cancel != nil {
+			c.cancel()
 		}
 		if c.session != nil {
 			c.session.Close()

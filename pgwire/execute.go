@@ -14,10 +14,10 @@ const watchAfter = 200 * time.Millisecond
 // execute runs a statement for r and returns its tag. A cancel request, a dropped
 // connection or Close ends it.
 func (c *connection) execute(r *results, run func(context.Context) (string, error)) (string, error) {
-	ctx, cancel := c.cancellable()
-	defer cancel()
-	r.ctx, r.stopWatching = ctx, c.watchForHangUp(cancel)
-	tag, err := run(ctx)
+	r.ctx = c.startStatement()
+	defer c.endStatement()
+	c.watchForHangUp()
+	tag, err := run(r.ctx)
 	if r.stopWatching(); r.stopCopy != nil {
 		r.stopCopy()
 	}
@@ -30,49 +30,71 @@ func (c *connection) execute(r *results, run func(context.Context) (string, erro
 	return tag, nil
 }
 
-// cancellable returns a context that a cancel request ends.
-func (c *connection) cancellable() (ctx context.Context, cancel context.CancelFunc) {
+// startStatement returns a context that a cancel request ends, until endStatement.
+// It is that of the last statement, unless that was cancelled.
+func (c *connection) startStatement() context.Context {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	ctx, c.cancel = context.WithCancel(c.server.ctx)
-	return ctx, c.cancel
+	if c.running = true; c.ctx == nil || c.ctx.Err() != nil {
+		c.ctx, c.cancel = context.WithCancel(c.server.ctx)
+	}
+	return c.ctx
+}
+
+func (c *connection) endStatement() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.running = false
 }
 
 // endGroup commits the writes of the statements since the last ReadyForQuery.
 func (c *connection) endGroup() error {
-	ctx, cancel := c.cancellable()
-	defer cancel()
-	return c.session.EndGroup(ctx)
+	defer c.endStatement()
+	return c.session.EndGroup(c.startStatement())
 }
 
 func (c *connection) cancelStatement() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.cancel != nil {
+	if c.running {
 		c.cancel()
 	}
 }
 
-// watchForHangUp calls hungUp if the client goes away before stop, after which
-// the connection may be read again. It consumes no input.
-func (c *connection) watchForHangUp(hungUp func()) (stop func()) {
-	done, stopped := make(chan struct{}), false
-	timer := time.AfterFunc(watchAfter, func() {
-		defer close(done)
+// hangUpWatch reads ahead of a long statement, and consumes no input.
+type hangUpWatch struct {
+	timer *time.Timer
+	// done receives when the reading has ended.
+	done  chan struct{}
+	armed bool
+}
+
+// watchForHangUp cancels the statement if the client goes away before stopWatching.
+func (c *connection) watchForHangUp() {
+	w := &c.hangUp
+	if w.armed = true; w.timer != nil {
+		w.timer.Reset(watchAfter)
+		return
+	}
+	w.done = make(chan struct{}, 1)
+	w.timer = time.AfterFunc(watchAfter, func() {
 		var err error
 		for err == nil {
 			_, err = c.reader.Peek(c.reader.Buffered() + 1)
 		}
 		if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
-			hungUp()
+			c.cancelStatement()
 		}
+		w.done <- struct{}{}
 	})
-	return func() {
-		if !stopped && !timer.Stop() {
-			_ = c.socket.SetReadDeadline(time.Now())
-			<-done
-			_ = c.socket.SetReadDeadline(time.Time{})
-		}
-		stopped = true
+}
+
+// stopWatching lets the connection be read again.
+func (c *connection) stopWatching() {
+	if w := &c.hangUp; w.armed && !w.timer.Stop() {
+		_ = c.socket.SetReadDeadline(time.Now())
+		<-w.done
+		_ = c.socket.SetReadDeadline(time.Time{})
 	}
+	c.hangUp.armed = false
 }

@@ -30,8 +30,7 @@ type results struct {
 	described *engine.Prepared
 	begun     bool
 
-	ctx          context.Context
-	stopWatching func()
+	ctx context.Context
 	// stopCopy is set while a cancellation would interrupt the reading of COPY data.
 	stopCopy   func()
 	row, value []byte

@@ -88,6 +88,9 @@ func NewHandle(own *Arrangement, clock *Clock, base *Arrangement, pin *Pin) *Han
 	return &Handle{own: own, clock: clock, base: base, pin: pin}
 }
 
+// Repin has h read its base at another version.
+func (h *Handle) Repin(pin *Pin) { h.pin = pin }
+
 // bottom returns the arrangement whose store is read.
 func (h *Handle) bottom() *Arrangement {
 	if h.base != nil {
