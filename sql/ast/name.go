@@ -7,6 +7,9 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
+// DatabaseName is that of the one database, which may stand in front of a schema's.
+const DatabaseName = "freshet"
+
 var (
 	plainName   = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 	leadingName = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s".,]+))\s*`)
@@ -46,8 +49,8 @@ func ParseName(text string) (Name, error) {
 	switch parts, ok := SplitNames(text, "."); {
 	case ok && len(parts) == 1:
 		return Name{Name: parts[0]}, nil
-	case ok && len(parts) == 2:
-		return Name{Schema: parts[0], Name: parts[1]}, nil
+	case ok && (len(parts) == 2 || len(parts) == 3 && parts[0] == DatabaseName):
+		return Name{Schema: parts[len(parts)-2], Name: parts[len(parts)-1]}, nil
 	}
 	return Name{}, sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
 }

@@ -1,6 +1,10 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/ast"
+)
 
 // The built-in objects. Their ids are stored, and are below those of users' objects.
 const (
@@ -22,7 +26,7 @@ const Public ID = 0
 // The names of the built-in superuser and of the one database.
 const (
 	SuperuserName = "freshet"
-	DatabaseName  = "freshet"
+	DatabaseName  = ast.DatabaseName
 )
 
 // RoleAttributes is what a role may do besides its grants. Its form in JSON is stored.

@@ -93,16 +93,21 @@ func each[T any](nodes []*pg.Node, convert func(*pg.Node) T) []T {
 func stringOf(node *pg.Node) string { return node.GetString_().GetSval() }
 
 func (c *converter) name(relation *pg.RangeVar) ast.Name {
-	c.refuseIf(relation.Catalogname != "", relation.Location, "a name qualified by a database")
+	c.refuseIf(relation.Catalogname != "" && relation.Catalogname != ast.DatabaseName, relation.Location, otherDatabase)
 	c.refuseIf(relation.Relpersistence == "t", relation.Location, "TEMPORARY")
 	c.refuseIf(relation.Relpersistence == "u", relation.Location, "UNLOGGED")
 	// Nothing inherits, so a name means the same with ONLY as without.
 	return ast.Name{Schema: relation.Schemaname, Name: relation.Relname, Position: c.at(relation.Location).Position()}
 }
 
-// qualified splits a dotted name of one or two parts.
+const otherDatabase = "a name qualified by another database"
+
+// qualified splits a dotted name of one or two parts, which may follow that of the database.
 func (c *converter) qualified(parts []*pg.Node, location int32) (schema, name string) {
-	c.refuseIf(len(parts) > 2, location, "a name qualified by a database")
+	if len(parts) == 3 && stringOf(parts[0]) == ast.DatabaseName {
+		parts = parts[1:]
+	}
+	c.refuseIf(len(parts) > 2, location, otherDatabase)
 	if len(parts) > 1 {
 		schema = stringOf(parts[0])
 	}

@@ -55,6 +55,16 @@ func routinePrivileges(withPublic bool) lister {
 	}
 }
 
+func usagePrivileges(withPublic bool) lister {
+	return func(s system, add func(Row)) {
+		for _, sequence := range s.all(catalog.Sequence) {
+			s.grantRows(sequence, catalog.Usage, withPublic, func(row Row) {
+				add(merged(row, naming("object", sequence.Schema, sequence.Name), Row{"object_type": "SEQUENCE"}))
+			})
+		}
+	}
+}
+
 func enabledRoles(s system, add func(Row)) {
 	for _, role := range s.all(catalog.Role) {
 		if s.Inherits(s.session.User().ID, role.ID) {

@@ -73,9 +73,14 @@ var builtInFunctions = sync.OnceValue(func() *builtIns {
 })
 
 func (b *builtIns) addTypeFunctions(add func(procedure), prefix string, t uint32) {
+	// The input of these is also told the element's type and the modifier.
+	var told []uint32
+	if slices.Contains(strings.Fields("array_ record_ bpchar varchar numeric_ time_ timestamp_ timestamptz_ interval_ bit_ varbit_"), prefix) {
+		told = []uint32{types.Of(types.OID).OID(), types.Of(types.Int4).OID()}
+	}
 	for _, p := range []procedure{
-		{name: "in", parameters: []uint32{cstringOID}, result: t}, {name: "out", parameters: []uint32{t}, result: cstringOID},
-		{name: "recv", parameters: []uint32{internalOID}, result: t}, {name: "send", parameters: []uint32{t}, result: types.Of(types.Bytea).OID()},
+		{name: "in", parameters: append([]uint32{cstringOID}, told...), result: t}, {name: "out", parameters: []uint32{t}, result: cstringOID},
+		{name: "recv", parameters: append([]uint32{internalOID}, told...), result: t}, {name: "send", parameters: []uint32{t}, result: types.Of(types.Bytea).OID()},
 	} {
 		if p.name, p.volatility, p.strict = prefix+p.name, "s", true; b.oidOf[p.name] == 0 {
 			add(p)

@@ -13,13 +13,24 @@ func pgTables(s system, add func(Row)) {
 	}
 }
 
-// pgStatTables leaves the counters NULL, as none are kept.
+// pgStatTables and the two after it leave the counters NULL, as none are kept.
 func pgStatTables(s system, add func(Row)) {
 	for _, r := range s.relations(tableKind, materializedKind) {
 		if !r.ID.IsSystem() {
 			add(Row{"relid": r.oid, "schemaname": r.Schema, "relname": r.name})
 		}
 	}
+}
+
+func pgStatIndexes(s system, add func(Row)) {
+	for _, r := range s.relations(indexKind) {
+		on := s.indexed(r)
+		add(Row{"relid": OID(on.ID), "indexrelid": r.oid, "schemaname": r.Schema, "relname": on.Name, "indexrelname": r.name})
+	}
+}
+
+func pgStatDatabase(s system, add func(Row)) {
+	add(Row{"datid": OID(catalog.DatabaseID), "datname": catalog.DatabaseName, "numbackends": len(s.session.Activity())})
 }
 
 // queryOf is NULL for a system table.
