@@ -137,7 +137,7 @@ func (s system) aclName(id catalog.ID) string {
 func (s system) cutACLName(text string) (role catalog.ID, rest string) {
 	var name []byte
 	for quoted := false; text != "" && (quoted || text[0] != '='); text = text[1:] {
-		if text[0] == '"' && !(quoted && strings.HasPrefix(text, `""`)) {
+		if text[0] == '"' && (!quoted || !strings.HasPrefix(text, `""`)) {
 			quoted = !quoted
 			continue
 		}

@@ -111,7 +111,8 @@ func (p *Printer) functions(n *ast.Functions) (string, table) {
 	definitions := func(columns []ast.ColumnDefinition) string {
 		return "(" + joined(columns, ", ", func(c ast.ColumnDefinition) string { return quote(c.Name) + " " + p.typeName(c.Type) }) + ")"
 	}
-	first, text := n.Calls[0], ""
+	var text string
+	first := n.Calls[0]
 	if len(n.Calls) == 1 && (first.Columns == nil || !n.Ordinality && n.Alias.Columns == nil) {
 		text = p.expr(first.Call)
 	} else {
