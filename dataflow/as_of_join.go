@@ -95,7 +95,7 @@ func (j *asOfJoin) addMatches(item []byte, count int64, states []arrangement.Whe
 		}
 		first += j.spec.Offset
 		err := right.Each(first, first+j.spec.Limit, func(match []byte, copies int64) error {
-			j.matches.Add(arrangement.Key{}, order.Row(match), sign(when)*copies)
+			j.matches.Add(arrangement.Key{}, order.Row(match), when.Sign()*copies)
 			return nil
 		})
 		if err != nil {

@@ -109,8 +109,5 @@ func reviseGroup(h *arrangement.Handle, entry *[1]arrangement.Entry, key arrange
 	return into.Revise(h, &entry[0], changes, run)
 }
 
-// sign is the diff of a row of the output as of when.
-func sign(when arrangement.When) int64 { return 1 - 2*int64(when) }
-
 // bothStates lists the states of a group so that retractions come first.
 var bothStates = [2]arrangement.When{arrangement.Before, arrangement.Now}

@@ -54,7 +54,7 @@ func (r *orderedReduce) flush() error {
 			if r.rows[when].Len() == 0 {
 				continue
 			}
-			if err := r.add(r.results[when], failures[when], sign(when)); err != nil {
+			if err := r.add(r.results[when], failures[when], when.Sign()); err != nil {
 				return err
 			}
 		}

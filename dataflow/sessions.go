@@ -129,8 +129,8 @@ func (s *sessions) addSessions(when arrangement.When) error {
 			return err
 		}
 		if failure == nil {
-			s.result.Add(arrangement.Key{}, s.row, sign(when))
-		} else if err := s.fail(failure, sign(when)); err != nil {
+			s.result.Add(arrangement.Key{}, s.row, when.Sign())
+		} else if err := s.fail(failure, when.Sign()); err != nil {
 			return err
 		}
 	}

@@ -77,7 +77,7 @@ func (t *threshold) moveLimit() error {
 	t.run.crossings.Add(end - first)
 	return rows.Each(first, end, func(item []byte, count int64) error {
 		for _, when := range bothStates {
-			if err := t.addPair(order.Row(item), t.compare(item, when), sign(when)*count); err != nil {
+			if err := t.addPair(order.Row(item), t.compare(item, when), when.Sign()*count); err != nil {
 				return err
 			}
 		}

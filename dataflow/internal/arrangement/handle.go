@@ -27,6 +27,9 @@ const (
 	Before When = 1
 )
 
+// Sign is the diff with which a step outputs a row that is there as of w.
+func (w When) Sign() int64 { return 1 - 2*int64(w) }
+
 // FetchSize is how many keys to Fetch at once: enough to overlap their cache
 // misses, and few enough that they stay cached until they are used.
 const FetchSize = 128

@@ -92,7 +92,7 @@ func (r *Reviser) emitAnswer(when arrangement.When) error {
 	if err := r.readError(); err != nil {
 		return err
 	}
-	return r.emit(r.answers[when].row, r.answers[when].err, 1-2*int64(when))
+	return r.emit(r.answers[when].row, r.answers[when].err, when.Sign())
 }
 
 // findEdits takes the copies that an item gains or loses to be its last.

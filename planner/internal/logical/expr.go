@@ -137,10 +137,21 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 
 // Substitute returns e with the given columns replaced.
 func (e *Expr) Substitute(replacements map[ColumnID]*Expr) *Expr {
-	if e.Op == OpColumn && replacements[e.Column] != nil {
-		return replacements[e.Column]
+	return e.Replace(func(part *Expr) bool { return part.Op == OpColumn && replacements[part.Column] != nil },
+		func(column *Expr) *Expr { return replacements[column.Column] })
+}
+
+// Replace returns e with something else for each outermost part that matches.
+func (e *Expr) Replace(matches func(*Expr) bool, with func(*Expr) *Expr) *Expr {
+	if matches(e) {
+		return with(e)
 	}
-	return e.MapArgs(func(arg *Expr) *Expr { return arg.Substitute(replacements) })
+	return e.MapArgs(func(arg *Expr) *Expr { return arg.Replace(matches, with) })
+}
+
+// Swap is Replace for one part.
+func (e *Expr) Swap(old, replacement *Expr) *Expr {
+	return e.Replace(func(part *Expr) bool { return part == old }, func(*Expr) *Expr { return replacement })
 }
 
 // ColumnsOf returns the columns that the expressions read.

@@ -47,19 +47,12 @@ func (l *Lowerer) hoistVolatile(input logical.Node, exprs []*logical.Expr) (logi
 	for i, e := range exprs {
 		for call := repeatedVolatile(e); call != nil && len(call.Args) == 0; call = repeatedVolatile(e) {
 			project := l.Query.Keep(input, input.Output())
-			e = replace(e, call, l.Query.Read(l.Query.Compute(project, call.Function.Name, call)))
+			e = e.Swap(call, l.Query.Read(l.Query.Compute(project, call.Function.Name, call)))
 			input, exprs = project, slices.Clone(exprs)
 			exprs[i] = e
 		}
 	}
 	return input, exprs
-}
-
-func replace(e, old, replacement *logical.Expr) *logical.Expr {
-	if e == old {
-		return replacement
-	}
-	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return replace(arg, old, replacement) })
 }
 
 // pick returns a physical node with just the given columns of input.

@@ -37,7 +37,7 @@ func sinkTimeFilter(condition *logical.Expr, node logical.Node) bool {
 
 // withoutClock puts in place of each comparison with the clock a test that fails when it would.
 func withoutClock(e *logical.Expr) *logical.Expr {
-	return replace(e, func(part *logical.Expr) bool { return part.Op == logical.OpSubquery && isClockOnly(part.Subquery) },
+	return e.Replace(func(part *logical.Expr) bool { return part.Op == logical.OpSubquery && isClockOnly(part.Subquery) },
 		func(comparison *logical.Expr) *logical.Expr {
 			return logical.IsNotNull(withoutClock(comparison.Args[0]))
 		})

@@ -158,10 +158,10 @@ func (d *domain) supplyAll(exprs []*logical.Expr, columns []logical.ColumnID) {
 }
 
 func substitute(e *logical.Expr, parameters []logical.ColumnID, value func(i int) *logical.Expr) *logical.Expr {
-	if i := slices.Index(parameters, e.Column); e.Op == logical.OpOuter && i >= 0 {
-		return value(i)
-	}
-	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return substitute(arg, parameters, value) })
+	return e.Replace(func(part *logical.Expr) bool {
+		return part.Op == logical.OpOuter && slices.Contains(parameters, part.Column)
+	},
+		func(outer *logical.Expr) *logical.Expr { return value(slices.Index(parameters, outer.Column)) })
 }
 
 // withEmptyGroups completes an aggregation that had no keys of its own: it gives

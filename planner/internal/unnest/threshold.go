@@ -41,19 +41,19 @@ func (u *unnester) limitOf(e *logical.Expr) (*logical.Subquery, []*logical.Expr)
 		if list, ok := scalar.Subquery.Root.(*logical.Project); ok && isRowwise(list.Input) && len(list.Input.Inputs()) == 0 && len(scalar.Args) == 0 {
 			// A subquery without FROM is its expression, which may read the clock.
 			if inner := list.Definitions()[scalar.Subquery.Result]; inner.ReadsClock() {
-				return u.limitOf(replace(e, func(part *logical.Expr) bool { return part == scalar }, func(*logical.Expr) *logical.Expr { return inner }))
+				return u.limitOf(e.Swap(scalar, inner))
 			}
 		}
 		u.once(&scalar.Subquery.Root)
 		project.Input, s.Parameters, args = scalar.Subquery.Root, scalar.Subquery.Parameters, slices.Clone(scalar.Args)
-		e = replace(e, func(part *logical.Expr) bool { return part == scalar }, func(*logical.Expr) *logical.Expr { return u.q.Read(scalar.Subquery.Result) })
+		e = e.Swap(scalar, u.q.Read(scalar.Subquery.Result))
 		// Its input holds no subquery any more, and must not be unnested again.
 		u.done[&s.Root] = true
 	case !logical.ColumnsOf(e).Empty() || !e.HasSubquery() && !e.ReadsClock():
 		return nil, nil
 	case e.ReadsClock():
 		clock := &logical.Clock{Column: u.q.NewColumn(logical.Column{Name: "now", Type: types.Of(types.TimestampTZ)})}
-		project.Input, e = clock, replace(e, isClockCall, func(call *logical.Expr) *logical.Expr { return logical.Cast(u.q.Read(clock.Column), call.Type) })
+		project.Input, e = clock, e.Replace(isClockCall, func(call *logical.Expr) *logical.Expr { return logical.Cast(u.q.Read(clock.Column), call.Type) })
 	}
 	s.Root, s.Result = project, u.define(project, "", e)
 	return s, args
@@ -65,13 +65,6 @@ func castFrom(e *logical.Expr) *logical.Expr {
 		e = e.Args[0]
 	}
 	return e
-}
-
-func replace(e *logical.Expr, matches func(*logical.Expr) bool, with func(*logical.Expr) *logical.Expr) *logical.Expr {
-	if matches(e) {
-		return with(e)
-	}
-	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return replace(arg, matches, with) })
 }
 
 // threshold compares a column of each row with the limit in the one row, if any,
