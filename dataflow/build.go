@@ -90,7 +90,7 @@ func (b *builder) buildNew(p plan.Node) *node {
 		}
 		b.borrowed = append(b.borrowed, index)
 		return b.add(&node{kind: "lookup", types: p.Schema, reads: []*node{index}, create: func(s *site) operator {
-			return &lookup{rows: newRowReader(newPicker(s, p.Columns)), keys: p.Keys, env: env}
+			return &lookup{rows: newRowReader(newPicker(s, p.Columns)), keys: p.Keys, spreads: p.Spreads, env: env}
 		}}, 0)
 	case *plan.Map:
 		return b.addOperator("map", p, 0, func(s *site) operator {

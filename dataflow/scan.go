@@ -109,9 +109,10 @@ func walkRows(h *arrangement.Handle, key arrangement.Key, group []byte, when arr
 
 // lookup gives the rows under some keys, at one probe for each.
 type lookup struct {
-	rows rowReader
-	keys [][]plan.Expr
-	env  *Env
+	rows    rowReader
+	keys    [][]plan.Expr
+	spreads bool
+	env     *Env
 
 	wanted  arrangement.Changes
 	entries []arrangement.Entry
@@ -123,12 +124,8 @@ func (l *lookup) flush() error {
 	wanted := &l.wanted
 	wanted.Reset()
 	for _, parts := range l.keys {
-		key, err := l.encode(parts)
-		if err != nil {
+		if err := l.want(l.key[:0], parts); err != nil {
 			return err
-		}
-		if key != nil {
-			wanted.Add(arrangement.KeyOf(key), nil, 1)
 		}
 	}
 	wanted.Sort()
@@ -141,18 +138,31 @@ func (l *lookup) flush() error {
 	return l.rows.finish()
 }
 
-// encode returns nil for a key with a NULL in it.
-func (l *lookup) encode(parts []plan.Expr) ([]byte, error) {
-	l.key = slices.Grow(l.key[:0], 16)
-	for _, part := range parts {
-		l.value.Reset()
-		l.value.Type = part.ResultType()
-		if err := eval.AppendScalar(&l.value, part, l.env); err != nil || l.value.IsNull(0) {
-			return nil, err
-		}
-		l.key = types.AppendKey(l.key, &l.value, 0)
+// want adds the keys that have some parts after a prefix. One with a NULL in it matches nothing.
+func (l *lookup) want(prefix []byte, parts []plan.Expr) error {
+	if len(parts) == 0 {
+		l.key = prefix
+		l.wanted.Add(arrangement.KeyOf(prefix), nil, 1)
+		return nil
 	}
-	return l.key, nil
+	values := &l.value
+	values.Reset()
+	values.Type = parts[0].ResultType()
+	if err := eval.AppendScalar(values, parts[0], l.env); err != nil || values.IsNull(0) {
+		return err
+	}
+	if l.spreads && values.Type.Kind == types.Array {
+		values = types.DecodeArray(slices.Clone(values.Bytes(0))).Elements(values.Type.Element())
+	}
+	for row := range values.Len() {
+		if values.IsNull(row) {
+			continue
+		}
+		if err := l.want(types.AppendKey(prefix, values, row), parts[1:]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // values gives fixed rows, once.

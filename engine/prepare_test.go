@@ -24,3 +24,23 @@ func TestAParameterMayShapeThePlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArrayParameterIsLookedUpByItsElements(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE TABLE t (a int, b text, PRIMARY KEY (a, b)); CREATE INDEX ON t (b); INSERT INTO t VALUES (1, 'x'), (2, 'x'), (3, 'y'), (4, 'x')`)
+	for _, test := range [][3]string{
+		{"a = ANY ($1::bigint[]) AND b = 'x'", "{4,1,NULL,1,3,9999999999}", "1|x 4|x"},
+		{"a IN (1, 3) AND b = ANY ($1)", "{{x},{y}}", "1|x 3|y"},
+		{"b = ANY ($1)", "{y}", "3|y"},
+		{"b = ANY ($1)", "{}", ""},
+	} {
+		c.run("DEALLOCATE ALL; PREPARE q AS SELECT * FROM t WHERE " + test[0])
+		if c.named["q"].Prepared.reads.scans {
+			t.Errorf("%s scans", test[0])
+		}
+		for range 3 {
+			c.expect("EXECUTE q ('"+test[1]+"')", test[2])
+		}
+		c.expect("EXECUTE q (NULL)", "")
+	}
+}

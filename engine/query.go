@@ -87,7 +87,7 @@ func (x *execution) fillWindow(w *window, q *planner.Query, reader dataflow.Read
 	}
 	order := ordering{keys: q.Order, arrival: q.Arrival}
 	if lookup := dataflow.LookupUnder(q.Plan); lookup != nil {
-		order.oneKey = len(lookup.Keys) == 1
+		order.oneKey = len(lookup.Keys) == 1 && !lookup.Spreads
 	}
 	err := emitOrdered(q.Plan.Types(), order, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
 		return reader.Query(x.ctx, x.query(q.Plan), emit)

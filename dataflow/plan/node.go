@@ -46,7 +46,9 @@ type Lookup struct {
 	Index ID
 	// Keys read no column, and give each part of the index's key in a kind that
 	// shares its key encoding. Repeated keys count once; NULL matches nothing.
-	Keys    [][]Expr
+	Keys [][]Expr
+	// Spreads says that a part of a key which is an array stands for each of its elements.
+	Spreads bool
 	Columns []int
 }
 

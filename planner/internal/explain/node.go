@@ -131,6 +131,9 @@ func (p *Printer) describe(node plan.Node) string {
 		if n.Index != n.Relation {
 			by = p.query.Catalog.ByID(catalog.ID(n.Index)).Name
 		}
+		if n.Spreads {
+			by += " in"
+		}
 		return fmt.Sprintf("Lookup %s by %s %s", p.relation(n, n.Relation, n.Columns), by, p.rows(n.Keys))
 	case *plan.Map:
 		input := p.names[n.Input]

@@ -30,6 +30,8 @@ type Scan struct {
 	// Index, if set, is an index or Relation itself, in which to look up Keys.
 	Index *catalog.Object
 	Keys  [][]*Expr
+	// Spreads is that of plan.Lookup.
+	Spreads bool
 }
 
 // Ref reads the columns Sources of a shared plan, under the ids Columns.

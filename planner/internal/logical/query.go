@@ -161,7 +161,7 @@ func Copy(node Node) Node {
 		}
 		return &Values{slices.Clone(n.Columns), rows}
 	case *Scan:
-		return &Scan{n.Relation, slices.Clone(n.Columns), slices.Clone(n.Ordinals), n.Index, slices.Clone(n.Keys)}
+		return &Scan{n.Relation, slices.Clone(n.Columns), slices.Clone(n.Ordinals), n.Index, slices.Clone(n.Keys), n.Spreads}
 	case *Ref:
 		return &Ref{n.Shared, slices.Clone(n.Columns), slices.Clone(n.Sources)}
 	case *Filter:

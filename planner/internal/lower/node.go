@@ -65,7 +65,7 @@ func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
 		if n.Index == nil {
 			return &plan.Scan{Schema: schema, Relation: plan.ID(n.Relation.ID), Columns: n.Ordinals}
 		}
-		return &plan.Lookup{Schema: schema, Relation: plan.ID(n.Relation.ID), Index: plan.ID(n.Index.ID), Keys: l.rows(n.Keys), Columns: n.Ordinals}
+		return &plan.Lookup{Schema: schema, Relation: plan.ID(n.Relation.ID), Index: plan.ID(n.Index.ID), Keys: l.rows(n.Keys), Spreads: n.Spreads, Columns: n.Ordinals}
 	case *logical.Ref:
 		return l.ref(n)
 	case *logical.Filter:

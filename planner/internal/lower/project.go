@@ -83,7 +83,7 @@ func (l *Lowerer) narrow(node plan.Node, picked []int) plan.Node {
 		}
 	case *plan.Lookup:
 		if repeated.Empty() && !l.frozen[n] {
-			return &plan.Lookup{Schema: schema, Relation: n.Relation, Index: n.Index, Keys: n.Keys, Columns: elements(n.Columns, picked)}
+			return &plan.Lookup{Schema: schema, Relation: n.Relation, Index: n.Index, Keys: n.Keys, Spreads: n.Spreads, Columns: elements(n.Columns, picked)}
 		}
 	case *plan.Join:
 		if repeated.Empty() && !l.frozen[n] {

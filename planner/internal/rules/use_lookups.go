@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // useLookups has a statement that runs once fetch rows by key, when its filter
@@ -30,8 +31,8 @@ func lookUp(q *logical.Query, filter *logical.Filter, scan *logical.Scan) logica
 	for _, ordinal := range scan.Relation.Key {
 		key = append(key, read(ordinal))
 	}
-	if keys, rest := lookupKeys(key, filter.Conditions); keys != nil {
-		scan.Index, scan.Keys = scan.Relation, keys
+	if keys, spreads, rest := lookupKeys(key, filter.Conditions); keys != nil {
+		scan.Index, scan.Keys, scan.Spreads = scan.Relation, keys, spreads
 		return logical.Filtered(scan, rest)
 	}
 	indexes := q.Catalog.Indexes(scan.Relation.ID)
@@ -45,8 +46,8 @@ func lookUp(q *logical.Query, filter *logical.Filter, scan *logical.Scan) logica
 		for _, part := range indexKey(index) {
 			key = append(key, part.Substitute(columns))
 		}
-		if keys, rest := lookupKeys(key, filter.Conditions); keys != nil {
-			scan.Index, scan.Keys = index, keys
+		if keys, spreads, rest := lookupKeys(key, filter.Conditions); keys != nil {
+			scan.Index, scan.Keys, scan.Spreads = index, keys, spreads
 			return logical.Filtered(scan, rest)
 		}
 	}
@@ -61,11 +62,13 @@ func indexKey(index *catalog.Object) []*logical.Expr {
 const maxCombinations = 10_000
 
 // lookupKeys returns every key that the conditions allow, and the conditions
-// left to check. It returns no keys unless each part is fixed.
-func lookupKeys(parts, conditions []*logical.Expr) (keys [][]*logical.Expr, rest []*logical.Expr) {
+// left to check. It returns no keys unless each part is fixed. One part may be
+// fixed by the elements of an array, which spreads the keys.
+func lookupKeys(parts, conditions []*logical.Expr) (keys [][]*logical.Expr, spreads bool, rest []*logical.Expr) {
 	if len(parts) == 0 {
-		return nil, nil
+		return nil, false, nil
 	}
+	hasArray := slices.ContainsFunc(parts, func(part *logical.Expr) bool { return part.Type.Kind == types.Array })
 	keys, rest = [][]*logical.Expr{nil}, slices.Clone(conditions)
 	for _, part := range parts {
 		var values []*logical.Expr
@@ -75,8 +78,13 @@ func lookupKeys(parts, conditions []*logical.Expr) (keys [][]*logical.Expr, rest
 				values, used = allowed, i
 			}
 		}
+		if used < 0 && !spreads && !hasArray {
+			if used = slices.IndexFunc(rest, func(condition *logical.Expr) bool { return isElementOfFixedArray(part, condition) }); used >= 0 {
+				values, spreads = rest[used].Args[1:], true
+			}
+		}
 		if used < 0 || min(len(keys), len(values)) > 1 && len(keys)*len(values) > maxCombinations {
-			return nil, nil
+			return nil, false, nil
 		}
 		longer := make([][]*logical.Expr, 0, len(keys)*len(values))
 		for _, key := range keys {
@@ -86,7 +94,17 @@ func lookupKeys(parts, conditions []*logical.Expr) (keys [][]*logical.Expr, rest
 		}
 		keys, rest = longer, slices.Delete(rest, used, used+1)
 	}
-	return keys, rest
+	return keys, spreads, rest
+}
+
+// isElementOfFixedArray reports whether a condition is part = ANY (array), of an array that is the same for every row.
+func isElementOfFixedArray(part, condition *logical.Expr) bool {
+	if condition.Op != logical.OpCall || condition.Function.Name != "= ANY" {
+		return false
+	}
+	subject, array := condition.Args[0], condition.Args[1]
+	return subject.Bare().Equal(part) && logical.ShareKeyEncoding(subject.Type.Kind, part.Type.Kind) &&
+		logical.ShareKeyEncoding(array.Type.Element().Kind, part.Type.Kind) && logical.ColumnsOf(array).Empty() && array.Harmless()
 }
 
 // allowedValues returns values such that the condition is true exactly when part
