@@ -13,7 +13,8 @@ import (
 
 // A table that gains or loses a column is built again, but its log is left as it
 // is: recovery reads old changes in the new layout, with NULL in the added columns.
-// Defaults in those columns are logged as an update of every row.
+// Defaults in those columns are logged as an update of every row. A column whose
+// type changes is dropped and added.
 
 // gatherContent computes the rows of a table that is to be filled or reshaped.
 func (c *catalogChange) gatherContent(reader dataflow.Reader) error {
@@ -37,7 +38,7 @@ func (c *catalogChange) gatherContent(reader dataflow.Reader) error {
 	columns := types.ColumnTypes(table.Columns)
 	c.content = e.newChangeSet(table)
 	store := func(b *batch.Batch) error { return c.content.add(rearranged(b, c.Reshape.Sources, columns)) }
-	if c.Reshape.Generated != nil || slices.ContainsFunc(c.Reshape.Defaults, func(value plan.Expr) bool { return value != nil }) {
+	if c.Reshape.Generated != nil || c.Reshape.Conversions != nil || slices.ContainsFunc(c.Reshape.Defaults, func(value plan.Expr) bool { return value != nil }) {
 		store = c.withDefaults(table)
 	}
 	return reader.Query(c.ctx, c.query(scanAll(old.ID, old.Columns)), store)
@@ -54,13 +55,26 @@ func (c *catalogChange) withDefaults(table *catalog.Object) func(*batch.Batch) e
 	complete, blank := dataflow.Projector(row, columns, c.env), c.engine.newChangeSet(table)
 	generate := generator(table, c.Reshape.Generated, c.env)
 	c.logged = []*changeSet{blank, c.content}
-	return func(b *batch.Batch) error {
-		b = rearranged(b, c.Reshape.Sources, columns)
-		if err := blank.add(b.Negated()); err != nil {
+	var conversions []plan.Expr
+	var converted []types.Type
+	for _, conversion := range c.Reshape.Conversions {
+		conversions, converted = append(conversions, conversion.Value), append(converted, columns[conversion.Column])
+	}
+	convert := dataflow.Projector(conversions, converted, c.env)
+	return func(old *batch.Batch) error {
+		if err := blank.add(rearranged(old, c.Reshape.Sources, columns).Negated()); err != nil {
 			return err
 		}
-		return b.EachSingly(func(b *batch.Batch) error {
-			b, _, err := complete(b)
+		return old.EachSingly(func(old *batch.Batch) error {
+			values, _, err := convert(old)
+			if err != nil {
+				return err
+			}
+			b := rearranged(old, c.Reshape.Sources, columns)
+			for i, conversion := range c.Reshape.Conversions {
+				b.Columns[conversion.Column] = values.Columns[i]
+			}
+			b, _, err = complete(b)
 			if err == nil {
 				b, _, err = generate(b)
 			}

@@ -30,6 +30,7 @@ func (d *definer) alter(s *ast.Alter) {
 		return
 	}
 	d.RequireOwner(object)
+	d.altered = object
 	if d.Define("a table"); object.Kind == catalog.Source || object.Kind == catalog.Sink || kind != catalog.Table && kind != object.Kind {
 		d.Fail(0, sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", object.Name, kind.WithArticle()).WithHint("It is %s.", object.Kind.WithArticle()))
 	}
@@ -52,7 +53,7 @@ func passOf(change ast.Change) int {
 	switch c := change.(type) {
 	case *ast.DropColumn, *ast.DropConstraint:
 		return 0
-	case *ast.AddColumn, *ast.RenameColumn:
+	case *ast.AddColumn, *ast.RenameColumn, *ast.AlterType:
 		return 1
 	case *ast.AlterNotNull:
 		if !c.NotNull {

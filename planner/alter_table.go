@@ -18,6 +18,8 @@ func (d *definer) changeTable(table *catalog.Object, change ast.Change) {
 		d.dropColumn(table, c)
 	case *ast.AlterDefault:
 		d.alterDefault(table, c)
+	case *ast.AlterType:
+		d.alterType(table, c)
 	case *ast.AlterNotNull:
 		d.alterNotNull(table, c)
 	case *ast.AddIdentity:

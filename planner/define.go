@@ -41,10 +41,18 @@ type Reshape struct {
 	Sources []int
 	// Defaults has for each column what rows get in place of NULL, or nil.
 	Defaults []plan.Expr
+	// Conversions has the columns whose type changes, which count as added.
+	Conversions []Conversion
 	// Generated then computes the row again with its new generated columns, or is nil.
 	Generated []plan.Expr
 	// Loosens says that plans may have relied on a column or a constraint that is gone.
 	Loosens bool
+}
+
+// Conversion computes a column from the table's row as it was.
+type Conversion struct {
+	Column int
+	Value  plan.Expr
 }
 
 // Added is the source of a new column.
@@ -64,6 +72,8 @@ type definer struct {
 	*planner
 	*Definition
 	statement ast.Statement
+	// altered is the object of an ALTER, as it was.
+	altered *catalog.Object
 	// stale has the objects to plan again, along with whatever reads them.
 	stale []catalog.ID
 	// unchecked has the table whose rows must be checked, and its constraints to check them by.

@@ -39,6 +39,7 @@ var (
 	}
 	interleavedDefinitions = []string{
 		"ALTER TABLE a ADD COLUMN x int DEFAULT #", "ALTER TABLE a DROP COLUMN x", "UPDATE a SET x = v WHERE k > #",
+		"ALTER TABLE a ALTER x TYPE numeric(4, 1) USING x + k", "ALTER TABLE c ALTER v TYPE bigint USING v % 3",
 		"ALTER TABLE b ADD COLUMN y int", "ALTER TABLE b DROP COLUMN y",
 		"CREATE UNIQUE INDEX once ON b (k, v)", "DROP INDEX once", "ALTER TABLE b DROP CONSTRAINT up",
 		"ALTER TABLE b ADD CONSTRAINT up FOREIGN KEY (k) REFERENCES a",

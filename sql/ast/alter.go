@@ -35,6 +35,13 @@ type AlterDefault struct {
 	Default Expr
 }
 
+// AlterType is ALTER COLUMN … TYPE. Using may be nil.
+type AlterType struct {
+	Column string
+	Type   TypeName
+	Using  Expr
+}
+
 // AlterNotNull is SET NOT NULL or DROP NOT NULL.
 type AlterNotNull struct {
 	Column  string
@@ -80,6 +87,7 @@ func (*AddColumn) change()          {}
 func (*DropColumn) change()         {}
 func (*RenameColumn) change()       {}
 func (*AlterDefault) change()       {}
+func (*AlterType) change()          {}
 func (*AlterNotNull) change()       {}
 func (*AddIdentity) change()        {}
 func (*AddConstraint) change()      {}

@@ -117,6 +117,10 @@ func (c *converter) change(table string, action *pg.AlterTableCmd) ast.Change {
 		return &ast.DropColumn{Column: action.Name, IfExists: action.MissingOk, Cascade: cascades(action.Behavior)}
 	case pg.AlterTableType_AT_ColumnDefault:
 		return &ast.AlterDefault{Column: action.Name, Default: c.expr(action.Def)}
+	case pg.AlterTableType_AT_AlterColumnType:
+		column := action.Def.GetColumnDef()
+		c.refuseIf(column.CollClause != nil, column.Location, "COLLATE")
+		return &ast.AlterType{Column: action.Name, Type: c.typeName(column.TypeName), Using: c.expr(column.RawDefault)}
 	case pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
 		return &ast.AlterNotNull{Column: action.Name, NotNull: action.Subtype == pg.AlterTableType_AT_SetNotNull}
 	case pg.AlterTableType_AT_AddIdentity:
@@ -127,8 +131,6 @@ func (c *converter) change(table string, action *pg.AlterTableCmd) ast.Change {
 		return &ast.DropConstraint{Constraint: action.Name, IfExists: action.MissingOk, Cascade: cascades(action.Behavior)}
 	case pg.AlterTableType_AT_ValidateConstraint:
 		return &ast.ValidateConstraint{Constraint: action.Name}
-	case pg.AlterTableType_AT_AlterColumnType:
-		c.fail(nowhere, sqlerr.Unsupported("ALTER COLUMN … TYPE").WithHint("Add a column of the new type, fill it with UPDATE, and drop the old one."))
 	case pg.AlterTableType_AT_ChangeOwner:
 		c.refuse(nowhere, "OWNER TO along with other actions")
 	default:

@@ -107,7 +107,6 @@ var refusals = map[string]string{
 	"CREATE INDEX ON t USING gin (a)":                   "gin",
 	"CREATE INDEX ON t (a) WHERE a > 0":                 "partial",
 	"ALTER SOURCE s RESYNC":                             "RESYNC",
-	"alter table t alter a type int":                    "ALTER COLUMN … TYPE",
 	"DROP RULE s ON t":                                  "DROP RULE",
 	"EXPLAIN ANALYZE SELECT 1":                          "EXPLAIN ANALYZE",
 	"EXPLAIN (FORMAT json) SELECT 1":                    "FORMAT JSON",

@@ -71,6 +71,27 @@ func (b *Binder) Condition(table *catalog.Object, e ast.Expr) *logical.Expr {
 	return b.overRow(table, "check constraint", func(c context) *logical.Expr { return b.condition(c, e, "CHECK") })
 }
 
+// Transform binds the USING of ALTER COLUMN … TYPE, in the terms of OfRow.
+func (b *Binder) Transform(table *catalog.Object, e ast.Expr) *logical.Expr {
+	return b.overRow(table, "transform expression", func(c context) *logical.Expr { return b.expr(c, e) })
+}
+
+// Converted is Assigned for the values of a column whose type changes.
+func (b *Binder) Converted(e *logical.Expr, column types.Column, using bool) *logical.Expr {
+	if b.err != nil {
+		return e
+	}
+	if e = b.Assigned(e, column); b.err == nil || b.err.Code != sqlerr.DatatypeMismatch {
+		return e
+	}
+	b.err = sqlerr.New(sqlerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, column.Name, column.Type.Plain()).
+		WithHint(`You might need to specify "USING %s::%s".`, ast.QuoteName(column.Name), column.Type)
+	if using {
+		b.err = sqlerr.New(sqlerr.DatatypeMismatch, "result of USING clause for %s", b.err.Message).WithHint("You might need to add an explicit cast.")
+	}
+	return e
+}
+
 // ConditionOf is Condition for a CHECK that is in the catalog.
 func (b *Binder) ConditionOf(check *catalog.Object) *logical.Expr {
 	e := placeholder()
