@@ -10,7 +10,16 @@ import (
 )
 
 func (p *planner) column(definition ast.ColumnDefinition) types.Column {
-	return types.Column{Name: definition.Name, Type: p.Type(definition.Type), NotNull: definition.NotNull || definition.Identity != nil}
+	column := types.Column{Name: definition.Name, Type: p.Type(definition.Type), NotNull: definition.NotNull || definition.Identity != nil}
+	p.refuseReferences(column)
+	return column
+}
+
+// refuseReferences keeps regclass and its kin, whose names hold for one statement, out of a stored column.
+func (p *planner) refuseReferences(column types.Column) {
+	if column.Type.Contains(types.Type.IsReference) {
+		p.Fail(0, sqlerr.Unsupported("storing type %s in column %q", column.Type, column.Name).WithHint("Store the oid, or the name as text."))
+	}
 }
 
 // addTable adds a table that has only its columns, or returns nil.
@@ -29,6 +38,7 @@ func (p *planner) dependOnTypes(table *catalog.Object) {
 	p.TakeNames(table)
 	table.Names, table.DependsOn = nil, nil
 	for _, column := range table.Columns {
+		p.refuseReferences(column)
 		t := column.Type
 		if t.Kind == types.Array {
 			t = t.Element()
@@ -36,8 +46,6 @@ func (p *planner) dependOnTypes(table *catalog.Object) {
 		switch t.Kind {
 		case types.Enum:
 			table.DependsOn = append(table.DependsOn, catalog.ID(t.EnumID()))
-		case types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole:
-			p.Fail(0, sqlerr.Unsupported("storing type %s in column %q", t, column.Name).WithHint("Store the oid, or the name as text."))
 		case types.Row:
 			p.Fail(0, sqlerr.Unsupported("storing rows in column %q", column.Name).WithHint("Store its fields as columns, or as jsonb."))
 		}

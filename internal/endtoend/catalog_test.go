@@ -146,13 +146,14 @@ func TestObjectIDsAndViewsOfTheCatalogOutlastARestart(t *testing.T) {
 
 func TestCatalogsRefuseChangesAndShowNoSecrets(t *testing.T) {
 	t.Parallel()
-	s := serve(t, t.TempDir())
+	s := serve(t, directory(t, "r.csv", "r\nint4\n"))
 	c, other := s.connect(t), s.connect(t)
 	for _, statement := range []string{
 		"DROP TABLE pg_class", "DROP VIEW pg_tables", "ALTER TABLE pg_type RENAME TO t", "ALTER TABLE pg_type OWNER TO freshet", "DELETE FROM pg_class",
 		"TRUNCATE pg_proc", "COMMENT ON COLUMN pg_class.oid IS 'mine'", "CREATE INDEX ON pg_class (relname)", "REVOKE SELECT ON pg_class FROM PUBLIC",
 		"CREATE TABLE information_schema.mine (a int)", "DROP SCHEMA pg_catalog CASCADE", "CREATE TABLE t (r regclass)", "CREATE TABLE t (a oid REFERENCES pg_class)",
 		"CREATE MATERIALIZED VIEW v AS SELECT relname FROM pg_class", "CREATE MATERIALIZED VIEW v AS SELECT current_user", "SUBSCRIBE pg_class",
+		"CREATE MATERIALIZED VIEW v AS SELECT 1259::regclass::text", "CREATE SOURCE s (r regtype) FROM FILES 'r.csv'",
 	} {
 		if _, err := c.try(statement); err == nil || strings.Contains(err.Error(), "XX000") {
 			t.Errorf("%s: %v", statement, err)

@@ -97,6 +97,10 @@ var builtInTypes = sync.OnceValue(func() (list []listedType) {
 	for oid, name := range functions.PseudoTypes {
 		add(listedType{oid: oid, name: name, shape: types.Of(pick(strings.HasSuffix(name, "array") && name != "anynonarray", types.Array, types.Int4)), pseudo: true})
 	}
+	// Clients compare the results of functions with these.
+	for oid, name := range map[uint32]string{2278: "void", 2279: "trigger", 3838: "event_trigger"} {
+		add(listedType{oid: oid, name: name, shape: types.Of(types.Int4), pseudo: true})
+	}
 	add(listedType{oid: cstringOID, name: "cstring", pseudo: true})
 	add(listedType{oid: internalOID, name: "internal", shape: types.Of(types.Int8), pseudo: true})
 	slices.SortFunc(list, func(a, b listedType) int { return int(a.oid) - int(b.oid) })

@@ -37,6 +37,8 @@ func (b *Binder) convert(e *logical.Expr, to types.Type, how functions.CastConte
 		return e, false
 	case cast == nil:
 		return logical.Relabel(e, to), true
+	case b.Plan.Maintained && cast.Volatility > functions.ZoneDependent:
+		return b.Fail(e.Position, b.unmaintainable(cast)), true
 	}
 	call := logical.Call(cast, e)
 	call.Type = to

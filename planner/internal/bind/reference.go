@@ -34,8 +34,12 @@ func (b *Binder) lookedUp(parameter *logical.Expr) *logical.Expr {
 func (b *Binder) referenceLiteral(literal *logical.Expr, t types.Type) *logical.Expr {
 	text := literal.Value.Bytes
 	name, err := ast.ParseName(text)
+	// The copy keeps the trace from taking the literal for text.
+	byName := func() *logical.Expr {
+		return b.cast(b.assume(placed(literal, literal.Position), textLike(t)), t, literal.Position)
+	}
 	if t.Kind != types.RegClass || err != nil || text == "-" || strings.Trim(text, "0123456789") == "" {
-		return b.cast(b.assume(literal, textLike(t)), t, literal.Position)
+		return byName()
 	}
 	name.Position = literal.Position
 	var oid uint32
@@ -44,7 +48,7 @@ func (b *Binder) referenceLiteral(literal *logical.Expr, t types.Type) *logical.
 		b.trace.noteRelation(b.trace.literalOf(literal), object)
 	} else if b.stored != nil || b.Plan.Catalog.KeyNamed(b.SearchPath, name.Schema, name.Name) != nil {
 		// The index of a primary key is no object, so it is looked up by name each time.
-		return b.cast(b.assume(literal, textLike(t)), t, literal.Position)
+		return byName()
 	} else {
 		b.Object(name)
 	}
