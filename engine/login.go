@@ -89,6 +89,7 @@ func (l *Login) Start(database string, settings map[string]string) (*Session, er
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if limit := role.Role.ConnectionLimit; limit != catalog.NoLimit && !role.Role.Superuser && e.logins[role.ID] >= limit {
+		e.sessions.remove(s)
 		return nil, sqlerr.New(sqlerr.TooManyConnections, "too many connections for role %q", l.name).WithDetail("Its CONNECTION LIMIT is %d.", limit)
 	}
 	if e.logins == nil {
