@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// Where PostgreSQL's functions return void, these return empty text.
 func init() {
 	for _, key := range [][]types.Kind{{types.Int8}, {types.Int4, types.Int4}} {
 		for mode := range lockModes {
@@ -21,7 +20,7 @@ func init() {
 			if mode&sharedLock != 0 {
 				suffix = "_shared"
 			}
-			registerAdvisory("pg_advisory_"+scope+"lock"+suffix, key, types.Text, func(x *execution, key lockKey) (bool, error) {
+			registerAdvisory("pg_advisory_"+scope+"lock"+suffix, key, types.Void, func(x *execution, key lockKey) (bool, error) {
 				return x.lock(lockRequest{key, mode}, true)
 			})
 			registerAdvisory("pg_try_advisory_"+scope+"lock"+suffix, key, types.Bool, func(x *execution, key lockKey) (bool, error) {
@@ -34,7 +33,7 @@ func init() {
 			}
 		}
 	}
-	registerAdvisory("pg_advisory_unlock_all", nil, types.Text, func(x *execution, _ lockKey) (bool, error) {
+	registerAdvisory("pg_advisory_unlock_all", nil, types.Void, func(x *execution, _ lockKey) (bool, error) {
 		x.unlockAll(0)
 		return true, nil
 	})
@@ -61,7 +60,7 @@ func registerAdvisory(name string, args []types.Kind, result types.Kind, call fu
 			switch {
 			case err != nil:
 				c.Fail(row, err)
-			case result == types.Text:
+			case result == types.Void:
 				c.Out.SetBytes(int(row), nil)
 			case done:
 				c.Out.Words[row] = 1

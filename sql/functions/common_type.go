@@ -60,6 +60,7 @@ var categories = [...]struct {
 	types.RegProc:      {numberCategory, false},
 	types.RegProcedure: {numberCategory, false},
 	types.RegNamespace: {numberCategory, false},
+	types.Void:         {pseudoCategory, false},
 	types.RegRole:      {numberCategory, false},
 }
 

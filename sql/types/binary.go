@@ -28,7 +28,7 @@ func (v *Vector) AppendBinary(data []byte) error {
 
 func (v *Vector) setBinary(row int, data []byte) error {
 	kind := v.Type.Kind
-	if size := int(kind.Size()); size > 0 && kind != Enum && kind != Name && kind != ACLItem {
+	if size := int(kind.Size()); size > 0 && kind != Enum && kind != Name && kind != ACLItem && kind != Void {
 		if err := checkBinaryLength(data, size); err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (v *Vector) setBinary(row int, data []byte) error {
 			return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "unsupported %s version number", kind)
 		}
 		return v.SetText(row, data[1:], nil)
-	case kind == JSON, kind == Enum, kind == Name, kind == NodeTree:
+	case kind == JSON, kind == Enum, kind == Name, kind == NodeTree, kind == Void:
 		return v.SetText(row, data, nil)
 	case kind == Bytea, kind == UUID, kind.IsReference():
 		v.SetBytes(row, data)

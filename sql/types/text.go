@@ -111,6 +111,8 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		if err = CheckEncoding(borrowBytes(text)); err == nil {
 			v.SetBytes(row, CutName(borrowBytes(text)))
 		}
+	case Void:
+		v.SetBytes(row, nil)
 	case NodeTree:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot accept a value of type %s", kind)
 	case RegClass, RegType, RegProc, RegProcedure, RegNamespace, RegRole:

@@ -49,6 +49,7 @@ const (
 	RegProcedure             // bytes: as RegClass
 	RegNamespace             // bytes: as RegClass
 	RegRole                  // bytes: as RegClass
+	Void                     // bytes: none; the result of a function that has nothing to give
 	kindCount
 )
 
@@ -104,6 +105,7 @@ var kinds = [kindCount]struct {
 	RegProcedure: {"regprocedure", "regprocedure", 2202, 2207, 4},
 	RegNamespace: {"regnamespace", "regnamespace", 4089, 4090, 4},
 	RegRole:      {"regrole", "regrole", 4096, 4097, 4},
+	Void:         {"void", "void", 2278, 0, 4},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -119,7 +121,7 @@ func (k Kind) Size() int16 { return kinds[k].size }
 func (k Kind) IsBytes() bool {
 	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval |
 		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row | 1<<JSONPath | 1<<Bit | 1<<Varbit |
-		1<<Name | 1<<ACLItem | 1<<NodeTree | 1<<RegClass | 1<<RegType | 1<<RegProc | 1<<RegProcedure | 1<<RegNamespace | 1<<RegRole
+		1<<Name | 1<<ACLItem | 1<<NodeTree | 1<<RegClass | 1<<RegType | 1<<RegProc | 1<<RegProcedure | 1<<RegNamespace | 1<<RegRole | 1<<Void
 	return bytesKinds>>(k&63)&1 != 0
 }
 

@@ -84,7 +84,7 @@ var builtInTypes = sync.OnceValue(func() (list []listedType) {
 	}
 	for kind := types.Unknown; kind.Valid(); kind++ {
 		t := types.Of(kind)
-		listed := listedType{oid: t.OID(), name: kind.ShortName(), shape: t, pseudo: kind == types.Unknown || kind.IsConstructed()}
+		listed := listedType{oid: t.OID(), name: kind.ShortName(), shape: t, pseudo: kind == types.Unknown || kind == types.Void || kind.IsConstructed()}
 		if kind != types.Enum && kind != types.Array {
 			listed.array = types.ArrayOf(t).OID()
 		}
@@ -98,7 +98,7 @@ var builtInTypes = sync.OnceValue(func() (list []listedType) {
 		add(listedType{oid: oid, name: name, shape: types.Of(pick(strings.HasSuffix(name, "array") && name != "anynonarray", types.Array, types.Int4)), pseudo: true})
 	}
 	// Clients compare the results of functions with these.
-	for oid, name := range map[uint32]string{2278: "void", 2279: "trigger", 3838: "event_trigger"} {
+	for oid, name := range map[uint32]string{2279: "trigger", 3838: "event_trigger"} {
 		add(listedType{oid: oid, name: name, shape: types.Of(types.Int4), pseudo: true})
 	}
 	add(listedType{oid: cstringOID, name: "cstring", pseudo: true})
@@ -244,7 +244,7 @@ func operatorClassOID(t types.Type) uint32 {
 // operatorClasses calls add for each type that an index can have.
 func operatorClasses(add func(oid uint32, name string, t types.Type)) {
 	for kind := types.Bool; kind.Valid(); kind++ {
-		if t := types.Of(kind); t.Comparable() && kind != types.Varchar {
+		if t := types.Of(kind); t.Comparable() && kind != types.Varchar && kind != types.Void {
 			add(operatorClassOID(t), strings.TrimPrefix(kind.ShortName(), "any")+"_ops", t)
 		}
 	}
