@@ -47,15 +47,35 @@ func TestAWaitForAnAdvisoryLockEndsWithItsReleaseOrADeadlock(t *testing.T) {
 		_, err := b.try(t.Context(), "SELECT pg_advisory_lock(1)")
 		waited <- err
 	}()
-	for waiting := 0; waiting == 0; time.Sleep(time.Millisecond) {
-		e.advisory.mutex.Lock()
-		waiting = len(e.advisory.waiting)
-		e.advisory.mutex.Unlock()
-	}
+	awaitWaiter(e)
 	a.expectError("SELECT pg_advisory_lock(2)", sqlerr.DeadlockDetected, "deadlock")
 	a.run("SELECT pg_advisory_unlock(1)")
 	if err := receive(t, waited); err != nil {
 		t.Fatal(err)
 	}
 	a.expect("SELECT pg_try_advisory_lock(1)", "f")
+}
+
+func TestATransactionReadsWhatTheLastHolderOfItsLockWrote(t *testing.T) {
+	e := openEngine(t, Options{})
+	a, b, waited := connect(t, e), connect(t, e), make(chan error)
+	a.run("CREATE TABLE versions (n int); BEGIN; SELECT pg_advisory_xact_lock(1); INSERT INTO versions VALUES (1)")
+	go func() {
+		_, err := b.try(t.Context(), "BEGIN; SELECT pg_advisory_xact_lock(1)")
+		waited <- err
+	}()
+	awaitWaiter(e)
+	a.run("COMMIT")
+	if err := receive(t, waited); err != nil {
+		t.Fatal(err)
+	}
+	b.expect("INSERT INTO versions SELECT max(n) + 1 FROM versions; COMMIT; TABLE versions", "1 2")
+}
+
+func awaitWaiter(e *Engine) {
+	for waiting := 0; waiting == 0; time.Sleep(time.Millisecond) {
+		e.advisory.mutex.Lock()
+		waiting = len(e.advisory.waiting)
+		e.advisory.mutex.Unlock()
+	}
 }
