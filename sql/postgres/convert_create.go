@@ -47,7 +47,11 @@ func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statemen
 	key := each(s.IndexParams, func(node *pg.Node) ast.Expr {
 		element := node.GetIndexElem()
 		c.refuseIf(len(element.Collation) > 0, nowhere, "COLLATE")
-		c.refuseIf(len(element.Opclass) > 0, nowhere, "an operator class")
+		if len(element.Opclass) > 0 {
+			// These compare bytes, as text does here anyway.
+			class := c.builtIn(element.Opclass, nowhere)
+			c.refuseIf(class != "text_pattern_ops" && class != "varchar_pattern_ops" && class != "bpchar_pattern_ops", nowhere, "the operator class "+class)
+		}
 		if element.Expr != nil {
 			return c.expr(element.Expr)
 		}
