@@ -20,10 +20,6 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			return "", err
 		}
 	}
-	data, err := x.client.CopyIn(x.ctx, len(c.Fields))
-	if err != nil {
-		return "", err
-	}
 	set := x.newChangeSet(c.Table)
 	result := computed{sets: []*changeSet{set}}
 	defer func() { closeAll(result.sets) }()
@@ -36,7 +32,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	if c.InOrder {
 		workers = 1
 	}
-	err = stream.Decode(x.ctx, data, workers, func() copyin.Consumer {
+	err := x.receive(stream, workers, func() copyin.Consumer {
 		check := newRowCheck(c.Table, c.Checks[c.Table.ID], x.env)
 		complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
 		generate := generator(c.Table, c.Generated[c.Table.ID], x.env)
@@ -73,6 +69,18 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		}
 		return x.applyChecked(ep, result.sets)
 	})
+}
+
+// receive hands the client's rows to consumers, of which there are at most workers.
+func (x *execution) receive(stream copyin.Stream, workers int, newConsumer func() copyin.Consumer) error {
+	if client, ok := x.client.(BatchClient); ok {
+		return client.CopyBatches(x.ctx, stream.Fields, newConsumer())
+	}
+	data, err := x.client.CopyIn(x.ctx, len(stream.Fields))
+	if err != nil {
+		return err
+	}
+	return stream.Decode(x.ctx, data, workers, newConsumer)
 }
 
 // CopiesBinary reports whether the statement is a COPY, in either direction, in the binary format.

@@ -130,6 +130,9 @@ func (d *delivery) begin(ctx context.Context) error {
 		err = d.open(ctx)
 	}
 	if err == nil && d.snapshot {
+		if writer, ok := d.writer.(sinks.SnapshotWriter); ok {
+			writer.BeginSnapshot(snapshot.Epoch())
+		}
 		d.update(func() { d.begun = true })
 		err = readRelation(ctx, snapshot, d.followed, d.def.Columns, true, func(b *batch.Batch) error { return d.write(snapshot.Epoch(), b) })
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	Deferred bool
 	// Logger takes what goes wrong outside any statement. It may be nil.
 	Logger *slog.Logger
+	// Supplied has the functions and connectors of this database alone.
+	Supplied Supplied
 
 	Testing Testing
 }
@@ -100,6 +102,9 @@ func Open(options Options) (*Engine, error) {
 	options.Workers = cmp.Or(options.Workers, min(runtime.GOMAXPROCS(0), dataflow.MaxWorkers))
 	if options.Workers < 1 || options.Workers > dataflow.MaxWorkers {
 		return nil, fmt.Errorf("workers must be between 1 and %d, not %d", dataflow.MaxWorkers, options.Workers)
+	}
+	if err := options.Supplied.check(); err != nil {
+		return nil, err
 	}
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)

@@ -19,7 +19,7 @@ func (e *Engine) loadCatalog(lastEpoch int64, lastID catalog.ID) (*catalog.Catal
 		}
 		return nil
 	})
-	cat := systemCatalog().With(catalog.BuiltIn()...).Reserving(lastID)
+	cat := systemCatalog().With(catalog.BuiltIn()...).Reserving(lastID).Supplying(e.options.Supplied.kernels())
 	if e.sequencer.records = records; err == nil {
 		err = e.upgradeRecords(cat, lastEpoch)
 	}

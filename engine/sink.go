@@ -52,11 +52,11 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 		return err
 	}
 	defer func() { err = values.conceal(err) }()
-	kind, err := registry.Find(statement.Kind)
+	kind, err := registry.Find(statement.Kind, e.options.Supplied.Sinks)
 	if err != nil {
 		return err
 	}
-	if e.inDataDirectory(statement.Address) {
+	if e.options.Supplied.Sinks[statement.Kind] == nil && e.inDataDirectory(statement.Address) {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s is inside the data directory", statement.Address).WithHint("Write to another directory.")
 	}
 	def, state, err := kind.Resolve(x.ctx, sinks.Definition{
@@ -87,7 +87,7 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 // checkDestinationIsFree fails if one of those sinks that a catalog has writes where a new one would.
 func checkDestinationIsFree(def sinks.Definition, others []*sink, cat *catalog.Catalog) error {
 	for _, other := range others {
-		if other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
+		if def.Address != "" && other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
 			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
 		}
 	}
@@ -108,7 +108,7 @@ func (e *Engine) inDataDirectory(path string) bool {
 // defineSink completes a definition from what its connector resolved.
 func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 	s := &sink{def: def, snapshot: true}
-	if s.kind, err = registry.Find(def.Kind); err != nil {
+	if s.kind, err = registry.Find(def.Kind, e.options.Supplied.Sinks); err != nil {
 		return err
 	}
 	if value, ok := def.Options["commit_interval"]; ok {

@@ -43,7 +43,7 @@ type sourceProgress struct {
 
 // resolveSource has the connector complete a new source's definition.
 func (x *execution) resolveSource(d *definition, statement *planner.CreateSource) error {
-	kind, err := registry.Find(statement.Kind)
+	kind, err := registry.Find(statement.Kind, x.engine.options.Supplied.Sources)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 
 // defineSource completes a definition from what its connector resolved.
 func (e *Engine) defineSource(d *definition, def sources.Definition) error {
-	kind, err := registry.Find(def.Kind)
+	kind, err := registry.Find(def.Kind, e.options.Supplied.Sources)
 	if err != nil {
 		return err
 	}

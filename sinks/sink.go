@@ -46,3 +46,10 @@ type Writer interface {
 	Commit() (state []byte, err error)
 	Close() error
 }
+
+// SnapshotWriter is a Writer that tells the rows that a sink starts with from changes.
+type SnapshotWriter interface {
+	Writer
+	// BeginSnapshot comes before those rows, even if there are none.
+	BeginSnapshot(epoch int64)
+}

@@ -14,12 +14,15 @@ var connectors = map[string]sinks.Connector{
 	"file": file.Connector{},
 }
 
-// Find returns the connector for a kind of sink, named in lower case.
-func Find(kind string) (sinks.Connector, error) {
-	if connector, ok := connectors[kind]; ok {
+// Find returns the connector for a kind of sink, named in lower case, among
+// those that are built in and those supplied to one database.
+func Find(kind string, supplied map[string]sinks.Connector) (sinks.Connector, error) {
+	all := maps.Clone(connectors)
+	maps.Copy(all, supplied)
+	if connector, ok := all[kind]; ok {
 		return connector, nil
 	}
-	known := strings.Join(slices.Sorted(maps.Keys(connectors)), ", ")
+	known := strings.Join(slices.Sorted(maps.Keys(all)), ", ")
 	return nil, sqlerr.Unsupported("the sink kind %s", strings.ToUpper(kind)).
 		WithHint("The kinds of sink are: %s.", strings.ToUpper(known))
 }

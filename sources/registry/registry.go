@@ -16,12 +16,15 @@ var connectors = map[string]sources.Connector{
 	"generator": generator.Connector{},
 }
 
-// Find returns the connector for a kind of source, named in lower case.
-func Find(kind string) (sources.Connector, error) {
-	if connector, ok := connectors[kind]; ok {
+// Find returns the connector for a kind of source, named in lower case, among
+// those that are built in and those supplied to one database.
+func Find(kind string, supplied map[string]sources.Connector) (sources.Connector, error) {
+	all := maps.Clone(connectors)
+	maps.Copy(all, supplied)
+	if connector, ok := all[kind]; ok {
 		return connector, nil
 	}
-	known := strings.Join(slices.Sorted(maps.Keys(connectors)), ", ")
+	known := strings.Join(slices.Sorted(maps.Keys(all)), ", ")
 	return nil, sqlerr.Unsupported("the source kind %s", strings.ToUpper(kind)).
 		WithHint("The kinds of source are: %s.", strings.ToUpper(known))
 }

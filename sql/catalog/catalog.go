@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/freshet-db/freshet/sql/functions"
 )
 
 type qualifiedName struct {
@@ -20,6 +22,7 @@ type Catalog struct {
 	byName map[qualifiedName][]ID
 	// dependents has, for each object, those that depend on it, in id order.
 	dependents map[ID][]ID
+	supplied   []*functions.Function
 }
 
 // LastID returns the highest id that has been in use.
@@ -250,9 +253,9 @@ func exclude[K comparable](lists map[K][]ID, key K, id ID) {
 
 func (c *Catalog) successor() *Catalog {
 	if c.byID == nil {
-		return &Catalog{c.lastID, map[ID]*Object{}, map[qualifiedName][]ID{}, map[ID][]ID{}}
+		return &Catalog{c.lastID, map[ID]*Object{}, map[qualifiedName][]ID{}, map[ID][]ID{}, c.supplied}
 	}
-	return &Catalog{c.lastID, maps.Clone(c.byID), maps.Clone(c.byName), maps.Clone(c.dependents)}
+	return &Catalog{c.lastID, maps.Clone(c.byID), maps.Clone(c.byName), maps.Clone(c.dependents), c.supplied}
 }
 
 func byID(a, b *Object) int { return cmp.Compare(a.ID, b.ID) }

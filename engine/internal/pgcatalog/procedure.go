@@ -49,11 +49,7 @@ var builtInFunctions = sync.OnceValue(func() *builtIns {
 		b.list, b.oidOf[p.name] = append(b.list, p), cmp.Or(b.oidOf[p.name], p.oid)
 	}
 	for _, f := range functions.All() {
-		p := procedure{name: f.Name, result: functions.DeclaredOID(f.Result), volatility: [...]string{"i", "s", "s", "v"}[f.Volatility]}
-		p.strict, p.returnsSet, p.variadic, p.listing = !f.SeesNulls, f.Generate != nil, f.Variadic, f.Fold != nil
-		for _, arg := range f.Args {
-			p.parameters = append(p.parameters, functions.DeclaredOID(arg))
-		}
+		p := kernelProcedure(f)
 		if schema, name, qualified := strings.Cut(f.Name, "."); qualified {
 			p.schema, p.name = schema, name
 		}
@@ -71,6 +67,25 @@ var builtInFunctions = sync.OnceValue(func() *builtIns {
 	add(procedure{name: subscriptHandler, parameters: []uint32{internalOID}, result: internalOID, volatility: "i", strict: true})
 	return b
 })
+
+func kernelProcedure(f *functions.Function) procedure {
+	p := procedure{name: f.Name, result: functions.DeclaredOID(f.Result), volatility: [...]string{"i", "s", "s", "v"}[f.Volatility]}
+	p.strict, p.returnsSet, p.variadic, p.listing = !f.SeesNulls, f.Generate != nil, f.Variadic, f.Fold != nil
+	for _, arg := range f.Args {
+		p.parameters = append(p.parameters, functions.DeclaredOID(arg))
+	}
+	return p
+}
+
+// suppliedProcedures are the embedding program's. They follow those built in, so pg_dump leaves them out too.
+func (s system) suppliedProcedures() (list []procedure) {
+	for i, f := range s.Catalog.Supplied() {
+		p := kernelProcedure(f)
+		p.oid, p.schema = uint32(firstFunctionOID+len(builtInFunctions().list)+i), catalog.PostgresSchema
+		list = append(list, p)
+	}
+	return list
+}
 
 func (b *builtIns) addTypeFunctions(add func(procedure), prefix string, t uint32) {
 	// The input of these is also told the element's type and the modifier.
@@ -115,7 +130,7 @@ func rowTypeNamed(function *catalog.Object, name ast.TypeName, t types.Type) uin
 }
 
 func (s system) procedures() []procedure {
-	list := slices.Clone(builtInFunctions().list)
+	list := slices.Concat(builtInFunctions().list, s.suppliedProcedures())
 	for _, function := range s.all(catalog.Function) {
 		list = append(list, procedureOf(function))
 	}
@@ -128,6 +143,11 @@ func (s system) procedure(oid uint32) (procedure, bool) {
 	}
 	if function := s.object(oid, catalog.Function); function != nil {
 		return procedureOf(function), true
+	}
+	for _, p := range s.suppliedProcedures() {
+		if p.oid == oid {
+			return p, true
+		}
 	}
 	return procedure{}, false
 }

@@ -68,7 +68,7 @@ func (b *Binder) castTarget(n *ast.Call) (types.Type, bool) {
 	switch kind, builtIn := types.KindByName(n.Name); {
 	case len(n.Args) != 1:
 		return types.Type{}, false
-	case builtIn || functions.Exists(n.Name):
+	case builtIn || functions.Exists(n.Name) || b.Plan.Catalog.SuppliedNamed(n.Name) != nil:
 		return types.Of(kind), kind != types.Unknown
 	}
 	return b.userType(ast.TypeName{At: n.At, Schema: n.Schema, Name: n.Name})
@@ -93,6 +93,9 @@ func noSuchFunction(name string, args []*logical.Expr) error {
 }
 
 func (b *Binder) function(name string, position int, args []*logical.Expr) *logical.Expr {
+	if supplied := b.Plan.Catalog.SuppliedNamed(name); supplied != nil {
+		return b.apply(supplied.ResolveAlone, name, position, args)
+	}
 	return b.apply(functions.ResolveFunction, name, position, args)
 }
 
