@@ -11,6 +11,7 @@ import (
 	sinkregistry "github.com/freshet-db/freshet/sinks/registry"
 	"github.com/freshet-db/freshet/sources"
 	sourceregistry "github.com/freshet-db/freshet/sources/registry"
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -62,4 +63,10 @@ func (s Supplied) kernels() (kernels []*functions.Function) {
 		kernels = append(kernels, f.Function())
 	}
 	return kernels
+}
+
+// EndsTransaction reports whether a statement is COMMIT or ROLLBACK, other than to a savepoint.
+func EndsTransaction(statement Statement) bool {
+	command, ok := statement.(*ast.Transaction)
+	return ok && (command.Action == ast.Commit || command.Action == ast.Rollback)
 }
