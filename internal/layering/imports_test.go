@@ -9,6 +9,9 @@ import (
 
 const module = "github.com/freshet-db/freshet/"
 
+// root stands for the folder of the module's own package.
+const root = "."
+
 // leaves may be imported by anyone.
 var leaves = []string{"sql/types", "sql/sqlerr", "dataflow/batch"}
 
@@ -23,6 +26,8 @@ var allowed = map[string][]string{
 	"engine":       {"sql", "planner", "dataflow", "storage", "sources", "sinks"},
 	"pgwire":       {"engine"},
 	"sqllogictest": {"engine", "pgwire"},
+	root:           {"engine", "pgwire", "sources", "sinks", "internal"},
+	"freshettest":  {root},
 }
 
 // libraries has those that only one folder of the product may import.
@@ -39,6 +44,11 @@ func TestPackagesImportOnlyWhatTheirFolderMay(t *testing.T) {
 	seen := map[string]bool{}
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
+		for i, path := range fields {
+			if path+"/" == module {
+				fields[i] = module + root
+			}
+		}
 		importer := strings.TrimPrefix(fields[0], module)
 		folder, _, _ := strings.Cut(importer, "/")
 		may, restricted := allowed[folder]
