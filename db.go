@@ -29,7 +29,7 @@ type Options struct {
 
 	// Functions, Sources and Sinks belong to this database alone. Their keys are
 	// the names by which SQL knows them: in lower case, and not built in. A data
-	// directory opens only with all those that its definitions use.
+	// directory opens only with all those that its views, indexes, sources and sinks use.
 	Functions map[string]Function
 	Sources   map[string]Source
 	Sinks     map[string]Sink

@@ -224,16 +224,23 @@ func TestTheAPINamesOnlyTheStandardLibrary(t *testing.T) {
 	}
 }
 
-func TestADirectoryNeedsEveryFunctionThatItUses(t *testing.T) {
+func TestAMissingFunctionIsAnErrorWhereverItIsUsed(t *testing.T) {
 	for _, definition := range []string{
-		"CREATE TABLE t (n int DEFAULT parse('1'))", "CREATE TABLE t (s text CHECK (parse(s) > 0))", "CREATE TABLE t (s text); CREATE INDEX ON t (parse(s))",
-		"CREATE TABLE t (s text, n int GENERATED ALWAYS AS (parse(s)) STORED)", "CREATE VIEW v AS SELECT parse('1')",
+		"CREATE TABLE t (s text); CREATE INDEX ON t (parse(s))",
+		"CREATE VIEW v AS SELECT parse('1')",
 		"CREATE FUNCTION f(s text) RETURNS int LANGUAGE sql RETURN parse(s)",
 		"CREATE VIEW v AS SELECT parse('1'); CREATE FUNCTION parse(s text) RETURNS int LANGUAGE sql RETURN 2",
 	} {
 		options := Options{Dir: t.TempDir(), Functions: map[string]Function{"parse": {Func: strconv.Atoi}}}
 		_ = openDB(t, options, definition).Close()
 		wantError(t, errorOf(Open(t.Context(), Options{Dir: options.Dir})), "42883", "parse")
-		openDB(t, options, "")
+	}
+	// These are bound by the write that uses them.
+	for _, column := range []string{"DEFAULT parse('1')", "DEFAULT 1 CHECK (parse(n::text) > 0)", "GENERATED ALWAYS AS (parse('1')) STORED"} {
+		options := Options{Dir: t.TempDir(), Functions: map[string]Function{"parse": {Func: strconv.Atoi}}}
+		_ = openDB(t, options, "CREATE TABLE t (n int "+column+"); INSERT INTO t DEFAULT VALUES").Close()
+		db := openDB(t, Options{Dir: options.Dir}, "")
+		wantError(t, errorOf(db.Exec(t.Context(), "INSERT INTO t DEFAULT VALUES")), "42883", "parse")
+		wantText(t, db, "TABLE t", "1")
 	}
 }
