@@ -79,7 +79,7 @@ func kernelProcedure(f *functions.Function) procedure {
 
 // suppliedProcedures are the embedding program's. They follow those built in, so pg_dump leaves them out too.
 func (s system) suppliedProcedures() (list []procedure) {
-	for i, f := range s.Catalog.Supplied() {
+	for i, f := range s.Supplied() {
 		p := kernelProcedure(f)
 		p.oid, p.schema = uint32(firstFunctionOID+len(builtInFunctions().list)+i), catalog.PostgresSchema
 		list = append(list, p)
