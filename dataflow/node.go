@@ -15,6 +15,9 @@ import (
 // Env is what expressions read besides their row: the zone, the clock and parameters.
 type Env = eval.Env
 
+// Tape lets a statement be computed again with the same results of its volatile calls.
+type Tape = eval.Tape
+
 // Store holds the entries that arrangements evict.
 type Store = arrangement.Store
 

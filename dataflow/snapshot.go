@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
 )
 
 // published is an epoch that readers can pin.
@@ -84,6 +85,18 @@ func (s *Snapshot) Epoch() int64 { return s.epoch }
 
 // Attachment returns what the epoch was published with.
 func (s *Snapshot) Attachment() any { return s.attachment }
+
+// Bytes returns the memory that the rows of a relation or an index take now, or zero if s has no such thing.
+func (s *Snapshot) Bytes(id plan.ID) (bytes int) {
+	holder := s.topology.indexes[id]
+	if r := s.topology.relations[id]; r != nil {
+		holder = r.rows
+	}
+	for i := 0; holder != nil && i < len(holder.state); i++ {
+		bytes += holder.state[i].Bytes()
+	}
+	return bytes
+}
 
 // Release ends the use of s. Later calls do nothing.
 func (s *Snapshot) Release() {

@@ -27,7 +27,8 @@ func changesRows(effect repeatable) bool {
 	if w, ok := effect.(*pastWrite); ok {
 		return w.rows > 0 || w.truncates
 	}
-	return effect.(*catalogChange).Fill != nil
+	c := effect.(*catalogChange)
+	return c.Fill != nil || c.Reshape != nil || slices.ContainsFunc(c.dropped, (*catalog.Object).IsInput)
 }
 
 func defines(effect repeatable) bool {
@@ -50,6 +51,9 @@ func (x *execution) commit(t *transaction) error {
 	err := e.submit(x.ctx, func(ep *epoch) error {
 		if redefines && ep.used {
 			return errNeedsNewEpoch
+		}
+		if err := x.counting.checkPrivate(); err != nil {
+			return err
 		}
 		if ep.catalog != catalogOf(t.snapshot) || slices.ContainsFunc(t.history, func(a *action) bool { return changed(a.dependsOn()) }) {
 			r := &rerun{execution: x, workspace: workspace{e.graph.Fork(), ep.catalog}, history: t.history, changed: changed, scanning: maxRescanning, trustsReads: !writes}

@@ -15,8 +15,6 @@ type counting struct {
 	last    *catalog.Object
 	// moves is the engine's count as of the session's latest move of a counter.
 	moves uint64
-	// draws is set while a write is being computed.
-	draws *draws
 	// private has the counters of the sequences that the session has created or restarted, until it commits.
 	private map[catalog.ID]*counter
 }
@@ -27,7 +25,11 @@ func (c *counting) restart(sequence catalog.ID, next int64) {
 		c.private = map[catalog.ID]*counter{}
 	}
 	private, before := c.private, c.private[sequence]
-	private[sequence] = &counter{Value: next}
+	if private[sequence] = (&counter{Value: next}); before != nil {
+		private[sequence].replaces = before.replaces
+	} else {
+		private[sequence].replaces = c.session.engine.sequences.peek(sequence)
+	}
 	c.session.onRollback(func() {
 		if private[sequence] = before; before == nil {
 			delete(private, sequence)
@@ -35,52 +37,14 @@ func (c *counting) restart(sequence catalog.ID, next int64) {
 	})
 }
 
-// draws has the results of a write's calls, so that computing it again gives
-// the rows the numbers that the client, or a later statement, has seen.
-type draws struct{ byCall map[drawKind]*drawList }
-
-type drawKind struct {
-	function string
-	sequence catalog.ID
-}
-
-type drawList struct {
-	values []int64
-	taken  int
-}
-
-// rewound returns d, which may be nil, ready to be given again.
-func (d *draws) rewound() *draws {
-	if d == nil {
-		return &draws{}
-	}
-	for _, list := range d.byCall {
-		list.taken = 0
-	}
-	return d
-}
-
-// draw gives the next result of a kind of call, which is a fresh one once those of earlier computations have run out.
-func (d *draws) draw(kind drawKind, fresh func() (int64, error)) (int64, error) {
-	if d == nil {
-		return fresh()
-	}
-	if d.byCall == nil {
-		d.byCall = map[drawKind]*drawList{}
-	}
-	if d.byCall[kind] == nil {
-		d.byCall[kind] = &drawList{}
-	}
-	list := d.byCall[kind]
-	if list.taken == len(list.values) {
-		value, err := fresh()
-		if err != nil {
-			return 0, err
+// checkPrivate fails if others have drawn from a sequence since the session restarted it and drew too.
+func (c *counting) checkPrivate() error {
+	for id, own := range c.private {
+		if shared := c.session.engine.sequences.peek(id); own.Called && own.replaces != nil && shared != nil && *shared != *own.replaces {
+			return errConflict.WithDetail("A sequence that this transaction has restarted has been used since.")
 		}
-		list.values = append(list.values, value)
 	}
-	list.taken++
-	return list.values[list.taken-1], nil
+	return nil
 }
 
 // move changes the counter of a sequence.
@@ -109,37 +73,31 @@ func (c *counting) remember(sequence *catalog.Object, value int64) {
 	c.current[sequence.ID] = value
 }
 
-func (c *counting) Next(sequence *catalog.Object) (int64, error) {
-	return c.draws.draw(drawKind{"nextval", sequence.ID}, func() (value int64, err error) {
-		err = c.move("nextval", sequence, func(state *counter) (err error) {
-			value, err = state.next(sequence)
-			return err
-		})
-		if err == nil {
-			c.last = sequence
-			c.remember(sequence, value)
-		}
-		return value, err
+func (c *counting) Next(sequence *catalog.Object) (value int64, err error) {
+	err = c.move("nextval", sequence, func(state *counter) (err error) {
+		value, err = state.next(sequence)
+		return err
 	})
+	if err == nil {
+		c.last = sequence
+		c.remember(sequence, value)
+	}
+	return value, err
 }
 
 func (c *counting) Current(sequence *catalog.Object) (int64, error) {
-	return c.draws.draw(drawKind{"currval", sequence.ID}, func() (int64, error) {
-		value, defined := c.current[sequence.ID]
-		if !defined {
-			return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "currval of sequence %q is not yet defined in this session", sequence.Name)
-		}
-		return value, nil
-	})
+	value, defined := c.current[sequence.ID]
+	if !defined {
+		return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "currval of sequence %q is not yet defined in this session", sequence.Name)
+	}
+	return value, nil
 }
 
 func (c *counting) Last() (int64, error) {
-	return c.draws.draw(drawKind{function: "lastval"}, func() (int64, error) {
-		if c.last == nil {
-			return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
-		}
-		return c.current[c.last.ID], nil
-	})
+	if c.last == nil {
+		return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
+	}
+	return c.current[c.last.ID], nil
 }
 
 func (c *counting) State(sequence *catalog.Object) (value int64, called bool, err error) {
@@ -157,21 +115,18 @@ func (c *counting) Set(sequence *catalog.Object, value int64, called bool) error
 	if rule := sequence.Counting; value < rule.Min || value > rule.Max {
 		return sqlerr.New(sqlerr.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence %q (%d..%d)", value, sequence.Name, rule.Min, rule.Max)
 	}
-	_, err := c.draws.draw(drawKind{"setval", sequence.ID}, func() (int64, error) {
-		return value, c.move("setval", sequence, func(state *counter) error {
-			if *state = (counter{Value: value, Called: called}); called {
-				c.remember(sequence, value)
-			}
-			return nil
-		})
+	return c.move("setval", sequence, func(state *counter) error {
+		if state.Value, state.Called = value, called; called {
+			c.remember(sequence, value)
+		}
+		return nil
 	})
-	return err
 }
 
 func (c *counting) Pass(sequence *catalog.Object, value int64) error {
 	return c.move("setval", sequence, func(state *counter) error {
 		if value >= state.Value {
-			*state = counter{Value: value, Called: true}
+			state.Value, state.Called = value, true
 		}
 		return nil
 	})

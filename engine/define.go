@@ -27,7 +27,7 @@ type catalogChange struct {
 	content    *changeSet
 	logged     []*changeSet
 	filledRows int64
-	drawn      *draws
+	tape       *dataflow.Tape
 }
 
 func (x *execution) runDefinition(planned *planner.Definition) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/engine/internal/pgcatalog"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
@@ -80,6 +81,12 @@ func (i *introspection) Set(name string, value *string, local bool) error {
 func (i *introspection) LastValue(sequence *catalog.Object) (int64, bool) {
 	value, called, err := i.x.counting.State(sequence)
 	return value, called && err == nil
+}
+
+func (i *introspection) Bytes(id catalog.ID) int64 {
+	snapshot := i.x.engine.graph.Snapshot()
+	defer snapshot.Release()
+	return int64(snapshot.Bytes(plan.ID(id)))
 }
 
 func (i *introspection) Settings() (rows []pgcatalog.Row) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -27,6 +28,7 @@ func (x *execution) recordRead(w *window) *pastRead {
 		return nil
 	}
 	read, take := &pastRead{past: x.past()}, w.take
+	x.env.Tape = &dataflow.Tape{Limit: 10 * maxDigestRows}
 	w.take = func(b *batch.Batch) error {
 		read.shown.add(b)
 		return take(b)
@@ -69,10 +71,13 @@ func (p *pastRead) repeat(r *rerun) error {
 	if !r.outdates(reads.inputs) {
 		return nil
 	}
-	if reads.volatile || p.shown.rows > maxDigestRows {
-		return errConflict.WithDetail("%s has changed since a query that cannot be repeated read it.", r.describeChanged(p))
+	if p.shown.rows > maxDigestRows {
+		return errConflict.WithDetail("%s has changed since a query read many rows of it.", r.describeChanged(p))
 	}
 	x := p.under(r.execution)
+	// A cursor may go on with the original.
+	x.env = new(*x.env)
+	x.env.Tape = p.env.Tape.SealedCopy()
 	if reads.scans {
 		ctx, cancel := context.WithTimeout(x.ctx, r.scanning)
 		defer cancel()

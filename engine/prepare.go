@@ -114,7 +114,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 	if copyTo, ok := p.planned.(*planner.CopyTo); ok {
 		p.planned, p.Copy = copyTo.Rows, &copyTo.Format
 	}
-	p.reads = readSet{catalog: cat}
+	p.reads = readSet{catalog: cat, expanded: planned.Expanded}
 	switch statement := p.planned.(type) {
 	case *planner.Query:
 		p.ReturnsRows, p.Columns = true, statement.Columns

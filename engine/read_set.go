@@ -14,6 +14,8 @@ type readSet struct {
 	catalog *catalog.Catalog
 	// named lists the relations and indexes in the plans.
 	named []catalog.ID
+	// expanded lists the views and functions whose definitions are in them.
+	expanded []catalog.ID
 	// inputs lists the tables and sources under them, at any depth.
 	inputs []*catalog.Object
 	// scans, clock and volatile say that a plan reads a whole relation, reads the clock, or calls a volatile function.
@@ -95,13 +97,13 @@ func (r readSet) validIn(cat *catalog.Catalog) bool {
 	if cat == r.catalog {
 		return true
 	}
-	differs := func(id catalog.ID) bool { return cat.ByID(id) != r.catalog.ByID(id) }
+	differs := func(id catalog.ID) bool { return !catalog.SameMeaning(cat.ByID(id), r.catalog.ByID(id)) }
 	rules := func(cat *catalog.Catalog, table catalog.ID) []*catalog.Object {
 		return slices.DeleteFunc(cat.Dependents(table), func(o *catalog.Object) bool {
 			return o.Kind != catalog.Constraint && !o.Kind.OfColumn()
 		})
 	}
-	return !slices.ContainsFunc(r.named, differs) && !slices.ContainsFunc(r.written, func(table catalog.ID) bool {
-		return differs(table) || !slices.Equal(rules(cat, table), rules(r.catalog, table))
+	return !slices.ContainsFunc(r.named, differs) && !slices.ContainsFunc(r.expanded, differs) && !slices.ContainsFunc(r.written, func(table catalog.ID) bool {
+		return differs(table) || !slices.EqualFunc(rules(cat, table), rules(r.catalog, table), catalog.SameMeaning)
 	})
 }

@@ -20,9 +20,9 @@ import (
 func (c *catalogChange) gatherContent(reader dataflow.Reader) error {
 	e := c.engine
 	c.close()
-	c.drawn, c.filledRows = c.drawn.rewound(), 0
-	c.counting.draws = c.drawn
-	defer func() { c.counting.draws = nil }()
+	c.tape, c.filledRows = c.tape.Rewound(), 0
+	c.env.Tape = c.tape
+	defer func() { c.env.Tape = nil }()
 	if c.Fill != nil {
 		c.content = e.newChangeSet(c.Fill.Table)
 		c.logged = []*changeSet{c.content}

@@ -26,6 +26,8 @@ type counter struct {
 	Value int64 `json:"value"`
 	// Called says that Value has been given out.
 	Called bool `json:"called,omitempty"`
+	// replaces is, for a session's private counter, a copy of the shared one as it was.
+	replaces *counter
 }
 
 func (s *sequences) init() {
@@ -37,6 +39,16 @@ func (s *sequences) add(sequence *catalog.Object) *counter {
 	defer s.mutex.Unlock()
 	s.counters[sequence.ID] = &counter{Value: sequence.Counting.Start}
 	return s.counters[sequence.ID]
+}
+
+// peek returns a copy of a sequence's counter, or nil.
+func (s *sequences) peek(id catalog.ID) *counter {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if c := s.counters[id]; c != nil {
+		return new(*c)
+	}
+	return nil
 }
 
 func (s *sequences) forget(id catalog.ID) {
@@ -51,7 +63,7 @@ func (s *sequences) adopt(ep *epoch, counters map[catalog.ID]*counter) {
 	for id, c := range counters {
 		s.mutex.Lock()
 		if ep.catalog.ByID(id) != nil {
-			s.counters[id], s.unsaved[id], ep.used = c, true, true
+			s.counters[id], s.unsaved[id], ep.used = &counter{Value: c.Value, Called: c.Called}, true, true
 		}
 		s.mutex.Unlock()
 	}
@@ -83,6 +95,6 @@ func (c *counter) next(sequence *catalog.Object) (int64, error) {
 			return 0, sqlerr.New(sqlerr.SequenceLimitExceeded, "nextval: reached %s value of sequence %q (%d)", bound, sequence.Name, limit)
 		}
 	}
-	*c = counter{Value: value, Called: true}
+	c.Value, c.Called = value, true
 	return value, nil
 }

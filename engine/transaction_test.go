@@ -52,11 +52,42 @@ func TestAGroupIsOneTransaction(t *testing.T) {
 	c.expect("SHOW TABLES", "t")
 }
 
+func TestWhatATransactionCallsAndExpandsHoldsAtCommit(t *testing.T) {
+	const otherKey = "UPDATE t SET n = 5 WHERE id = 2"
+	for _, c := range []struct {
+		mine, theirs string
+		conflicts    bool
+	}{
+		{"INSERT INTO t (id) VALUES (3) ON CONFLICT DO NOTHING RETURNING u, n", otherKey, false},
+		{"UPDATE t SET u = gen_random_uuid() WHERE id = 1; SELECT u, random(), clock_timestamp() FROM t WHERE id = 1", otherKey, false},
+		{"UPDATE t SET n = set_config('app.x', '1', false)::int WHERE id = 1; RESET app.x", otherKey, false},
+		{"SELECT pg_try_advisory_xact_lock(id) FROM t WHERE n = 5; DELETE FROM t WHERE id = 1", otherKey, true},
+		{"DELETE FROM t WHERE id = 1", "GRANT SELECT ON t TO PUBLIC; COMMENT ON TABLE t IS 'x'; CREATE INDEX ON t (n)", false},
+		{"DELETE FROM t WHERE id IN (TABLE v)", "CREATE OR REPLACE VIEW v AS SELECT 2 AS id", true},
+		{"DELETE FROM t WHERE id = f()", "CREATE OR REPLACE FUNCTION f() RETURNS int RETURN 2", true},
+		{"SELECT count(*) FROM t; DROP TABLE t", "INSERT INTO t (id) VALUES (3)", true},
+		{"ALTER SEQUENCE t_n_seq RESTART 3; INSERT INTO t (id) VALUES (3)", "INSERT INTO t (id) VALUES (4)", true},
+	} {
+		t.Run(c.mine, func(t *testing.T) {
+			e := openEngine(t, Options{})
+			mine, theirs := connect(t, e), connect(t, e)
+			theirs.run(`CREATE TABLE t (id int PRIMARY KEY, u uuid DEFAULT gen_random_uuid(), n serial); INSERT INTO t (id) VALUES (1), (2);
+				CREATE VIEW v AS SELECT 1 AS id; CREATE FUNCTION f() RETURNS int RETURN 1`)
+			mine.run("BEGIN; " + c.mine)
+			if theirs.run(c.theirs); c.conflicts {
+				mine.expectError("COMMIT", sqlerr.SerializationFailure, "")
+				return
+			}
+			mine.expect("COMMIT; SELECT coalesce(current_setting('app.x', true), '')", "")
+		})
+	}
+}
+
 func TestAQueryThatCannotBeRepeatedConflictsWithAnyChangeOfItsInputs(t *testing.T) {
 	e := openEngine(t, Options{})
 	mine, theirs := connect(t, e), connect(t, e)
 	theirs.run("CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 20000) g")
-	for _, query := range []string{"SELECT id, random() FROM t WHERE id = 1", "SELECT id FROM t"} {
+	for _, query := range []string{"SELECT id FROM t", "SELECT count(random()) FROM t, generate_series(1, 6)"} {
 		mine.run("BEGIN; " + query + "; INSERT INTO u VALUES (1)")
 		theirs.run("INSERT INTO u VALUES (2)")
 		mine.run("COMMIT; BEGIN; " + query + "; INSERT INTO u VALUES (1)")

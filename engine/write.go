@@ -36,8 +36,7 @@ type computed struct {
 	// returned has the rows of RETURNING, and digest stands for them in any order.
 	returned []*batch.Batch
 	digest   uint64
-	// drawn has what sequences gave, which they give again if the write is computed again.
-	drawn *draws
+	tape     *dataflow.Tape
 }
 
 // writer is one computation of a write.
@@ -69,9 +68,9 @@ func (w *writer) newSet(table *catalog.Object) *changeSet {
 // compute replaces result with the effect of a write on what reader holds.
 func (x *execution) compute(statement write, reader dataflow.Reader, result *computed) error {
 	closeAll(result.sets)
-	*result = computed{drawn: result.drawn.rewound()}
-	x.counting.draws = result.drawn
-	defer func() { x.counting.draws = nil }()
+	*result = computed{tape: result.tape.Rewound()}
+	x.env.Tape = result.tape
+	defer func() { x.env.Tape = nil }()
 	w := &writer{execution: x, write: statement, reader: reader, result: result}
 	if w.drafted = w.drafted || len(w.plan.Reactions) > 0; !w.drafted && !w.truncates {
 		w.retracted = w.newSet(w.plan.Table)

@@ -29,7 +29,7 @@ func (d *definer) comment(s *ast.Comment) {
 	switch constraint := d.existingConstraint(relation, s.Constraint, `constraint "%s" for table "%s" does not exist`); constraint {
 	case nil:
 	case relation:
-		d.edit(relation.ID, func(table *catalog.Object) { table.KeyComment = s.Comment })
+		d.annotate(relation.ID, func(table *catalog.Object) { table.KeyComment = s.Comment })
 	default:
 		d.setComment(constraint.ID, "", s.Comment)
 	}
@@ -40,7 +40,7 @@ func (d *definer) setComment(id catalog.ID, column, comment string) {
 	if d.cat().ByID(id).Comments[column] == comment {
 		return
 	}
-	d.edit(id, func(object *catalog.Object) {
+	d.annotate(id, func(object *catalog.Object) {
 		comments := map[string]string{}
 		maps.Copy(comments, object.Comments)
 		if comments[column] = comment; comment == "" {

@@ -149,6 +149,13 @@ func (p *planner) edit(id catalog.ID, change func(*catalog.Object)) *catalog.Obj
 	return object
 }
 
+// annotate is edit for grants and comments, on which no plan rests.
+func (p *planner) annotate(id catalog.ID, change func(*catalog.Object)) {
+	object := p.cat().ByID(id).Annotated()
+	change(object)
+	p.put(object)
+}
+
 func notice(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.SuccessfulCompletion, format, args...)
 }

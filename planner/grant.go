@@ -113,7 +113,7 @@ func (d *definer) grantOn(object *catalog.Object, s *ast.Grant, grantees []catal
 	if lost && !s.Cascade {
 		d.Fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too."))
 	}
-	d.edit(object.ID, func(object *catalog.Object) { object.Grants = grants })
+	d.annotate(object.ID, func(object *catalog.Object) { object.Grants = grants })
 }
 
 // grantor returns the role in whose name the user can grant the most of some privileges, and those.

@@ -28,7 +28,7 @@ func Plan(cat *catalog.Catalog, statement ast.Statement, options Options) (*Plan
 	p := newPlanner(cat, options)
 	p.Values = options.Values
 	planned := &Planned{Statement: p.statement(statement), Parameters: p.Parameters()}
-	planned.NeedsValues, planned.Needs = p.NeedsValues, p.Needs
+	planned.NeedsValues, planned.Needs, planned.Expanded = p.NeedsValues, p.Needs, p.Expanded
 	if err := cmp.Or(p.Err(), p.lowerer.Err); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,8 @@ type Planned struct {
 	// NeedsValues says that a parameter shapes the plan, as a frame's offset does.
 	// The plan then serves only the Values that it was made with, if any.
 	NeedsValues bool
+	// Expanded lists the views, functions and the like whose definitions are part of the plan.
+	Expanded []catalog.ID
 	// Needs has the privileges that were checked.
 	Needs []catalog.Need
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -181,6 +182,8 @@ func (s *script) kept() *script {
 	return kept
 }
 
+var rebuilds = regexp.MustCompile(`DROP TABLE|COLUMN|TYPE|PRIMARY KEY`)
+
 // effects returns the script's definitions, and whether it changed rows.
 func (s *script) effects() (definitions []string, writes bool) {
 	for i, sql := range s.statements {
@@ -188,7 +191,7 @@ func (s *script) effects() (definitions []string, writes bool) {
 		case "INSERT", "UPDATE", "DELETE":
 			writes = writes || !slices.Contains([]string{"INSERT 0 0", "UPDATE 0", "DELETE 0"}, s.expected[i])
 		case "CREATE", "ALTER", "DROP":
-			definitions, writes = append(definitions, sql), writes || strings.HasPrefix(s.expected[i], "SELECT")
+			definitions, writes = append(definitions, sql), writes || strings.HasPrefix(s.expected[i], "SELECT") || rebuilds.MatchString(sql)
 		}
 	}
 	return definitions, writes

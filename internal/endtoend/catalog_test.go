@@ -3,6 +3,7 @@ package endtoend
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,9 +111,10 @@ func TestPsqlListsWhatOnlyFreshetHas(t *testing.T) {
 	s := serve(t, directory(t, "parts.csv", "id,name\n1,bolt\n"))
 	s.load(t, `CREATE SOURCE parts (id int PRIMARY KEY, name text) FROM FILES 'parts.csv'; CREATE INDEX ON parts (name);
 		CREATE MATERIALIZED VIEW counted WITH (retain = '1 hour') AS SELECT count(*) FROM parts; COMMENT ON MATERIALIZED VIEW counted IS 'How many';`)
+	size := regexp.MustCompile(`\|[1-9]\d* bytes`)
 	for script, want := range map[string]string{
-		`\dt+`:        "public|parts|table|freshet|permanent|heap||\n",
-		`\dm+`:        "public|counted|materialized view|freshet|permanent|heap||How many\n",
+		`\dt+`:        "public|parts|table|freshet|permanent|heap|some bytes|\n",
+		`\dm+`:        "public|counted|materialized view|freshet|permanent|heap|some bytes|How many\n",
 		`\di`:         "public|parts_name_idx|index|freshet|parts\npublic|parts_pkey|index|freshet|parts\n",
 		`\d parts`:    "id|integer||not null|\nname|text|||\n",
 		`\dn`:         "freshet|freshet\npublic|pg_database_owner\n",
@@ -121,7 +123,7 @@ func TestPsqlListsWhatOnlyFreshetHas(t *testing.T) {
 		`SHOW TABLES`: "",
 	} {
 		p := s.psql(t, script)
-		equal(t, script, p.stdout.String()+p.stderr.String(), want)
+		equal(t, script, size.ReplaceAllString(p.stdout.String(), "|some bytes")+p.stderr.String(), want)
 	}
 	contains(t, s.session(t, `\d+ counted`), "FROM parts;", "Options: retain=1 hour")
 	for _, command := range append(strings.Fields("d+ dS+ dfS+ dTS+ doS daS dC+ dOS dL dA dAc dAf db+ l+ dx dconfig dg+ dc dFp dFd dFt det deu dPt+ z"), "d+ pg_class") {

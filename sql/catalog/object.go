@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -153,6 +154,9 @@ type Object struct {
 	// Bound is the planner's own form of the definition, such as a view's query
 	// or an index's expressions.
 	Bound any
+
+	// original is the object that this one is but for grants and comments, or nil.
+	original *Object
 }
 
 // References is what a foreign key refers to. Its form in JSON is stored.
@@ -211,9 +215,22 @@ func (o *Object) Label() string {
 // and what it points to are not.
 func (o *Object) Copy() *Object {
 	c := *o
+	c.original = nil
 	c.Names, c.DependsOn, c.Altered = slices.Clone(o.Names), slices.Clone(o.DependsOn), slices.Clone(o.Altered)
 	c.Columns, c.Key, c.Covers = slices.Clone(o.Columns), slices.Clone(o.Key), slices.Clone(o.Covers)
 	return &c
+}
+
+// Annotated is Copy for an edit of grants or comments alone.
+func (o *Object) Annotated() *Object {
+	c := o.Copy()
+	c.original = cmp.Or(o.original, o)
+	return c
+}
+
+// SameMeaning reports whether two versions of an object, which may be nil, differ at most in grants and comments.
+func SameMeaning(a, b *Object) bool {
+	return a == b || a != nil && b != nil && cmp.Or(a.original, a) == cmp.Or(b.original, b)
 }
 
 // ColumnNames returns the names of the given columns.

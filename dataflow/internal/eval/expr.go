@@ -13,6 +13,8 @@ import (
 type Env struct {
 	functions.Env
 	Parameters []types.Value
+	// Tape, if set, stands between volatile functions and their callers.
+	Tape *Tape
 }
 
 // frame is the batch being evaluated.
@@ -42,6 +44,9 @@ func compile(expr plan.Expr, env *Env) evaluator {
 		return &constant{value: env.Parameters[e.Index], out: out}
 	case *plan.Call:
 		c := &call{function: e.Function, args: compileAll(e.Args, env), out: out}
+		if e.Function.Volatility == functions.Volatile {
+			c.tape = env.Tape
+		}
 		c.call = functions.Call{Env: &env.Env, Args: make([]*types.Vector, len(e.Args)), Out: &c.out}
 		return c
 	case *plan.And:
@@ -104,6 +109,7 @@ type call struct {
 	call     functions.Call
 	out      types.Vector
 	present  []int32
+	tape     *Tape
 }
 
 func (c *call) eval(f *frame, rows []int32) *types.Vector {
@@ -117,9 +123,10 @@ func (c *call) eval(f *frame, rows []int32) *types.Vector {
 	if len(rows) == 0 {
 		return &c.out
 	}
-	c.call.Failures = c.call.Failures[:0]
-	if c.run(rows) != nil {
-		c.runRowByRow(rows)
+	if c.call.Failures = c.call.Failures[:0]; c.tape != nil {
+		c.tape.play(c, rows)
+	} else {
+		c.compute(rows)
 	}
 	for _, failure := range c.call.Failures {
 		c.out.SetNull(int(failure.Row))
@@ -145,6 +152,12 @@ func (c *call) withoutNulls(rows []int32) []int32 {
 		rows = c.present
 	}
 	return rows
+}
+
+func (c *call) compute(rows []int32) {
+	if c.run(rows) != nil {
+		c.runRowByRow(rows)
+	}
 }
 
 func (c *call) run(rows []int32) error {

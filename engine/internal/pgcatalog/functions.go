@@ -17,7 +17,7 @@ func init() { functions.Register(Functions()...) }
 
 // Functions returns those that this package adds to SQL.
 func Functions() []*functions.Function {
-	return slices.Concat(functions.CatalogHelpers(), sessionFunctions(), definitionFunctions(), objectFunctions(), typeFunctions(), visibilityFunctions(), absentFunctions(), privilegeFunctions())
+	return slices.Concat(functions.CatalogHelpers(), sessionFunctions(), definitionFunctions(), objectFunctions(), typeFunctions(), visibilityFunctions(), absentFunctions(), sizeFunctions(), privilegeFunctions())
 }
 
 func sessionFunctions() []*functions.Function {
@@ -291,9 +291,7 @@ func absentFunctions() (family []*functions.Function) {
 		"pg_get_triggerdef(oid) text", "pg_get_triggerdef(oid bool) text", "pg_get_partkeydef(oid) text", "pg_get_partition_constraintdef(oid) text",
 		"pg_get_statisticsobjdef(oid) text", "pg_get_statisticsobjdef_columns(oid) text", "pg_get_replica_identity_index(regclass) regclass",
 		"pg_partition_root(regclass) regclass", "pg_relation_filenode(regclass) oid",
-		"pg_table_size(regclass) int8", "pg_indexes_size(regclass) int8", "pg_total_relation_size(regclass) int8",
-		"pg_relation_size(regclass) int8", "pg_relation_size(regclass text) int8",
-		"pg_database_size(oid) int8", "pg_database_size(name) int8", "pg_tablespace_size(oid) int8", "pg_tablespace_size(name) int8",
+		"pg_tablespace_size(oid) int8", "pg_tablespace_size(name) int8",
 	} {
 		family = append(family, total(signature, func(system, arguments) any { return nil }))
 	}

@@ -24,6 +24,8 @@ type Session interface {
 	Set(name string, value *string, local bool) error
 	// LastValue returns the one that a sequence last gave, if it has given any.
 	LastValue(sequence *catalog.Object) (value int64, given bool)
+	// Bytes returns the memory that the committed rows of a relation, an index or a foreign key take.
+	Bytes(id catalog.ID) int64
 
 	// These give the rows of pg_settings, pg_prepared_statements, pg_cursors and pg_stat_activity.
 	Settings() []Row

@@ -20,6 +20,8 @@ type naming struct {
 	// boundColumns has the place in bindings of each column that is in scope.
 	boundColumns map[logical.ColumnID]*catalog.BoundColumn
 	origins      map[logical.ColumnID]Origin
+	// Expanded lists the objects, such as views and functions, whose definitions have become part of the statement.
+	Expanded []catalog.ID
 }
 
 // Rebind says that what follows is the definition of an object that exists.
@@ -53,6 +55,9 @@ func (b *Binder) TakeNames(object *catalog.Object) {
 func (b *Binder) within(object *catalog.Object, position int, bind func()) {
 	if b.err != nil {
 		return
+	}
+	if !slices.Contains(b.Expanded, object.ID) {
+		b.Expanded = append(b.Expanded, object.ID)
 	}
 	ctes, outer, lateral, zone, stored, inFunction := b.ctes, b.outer, b.lateral, b.zone, b.stored, b.inFunction
 	b.ctes, b.outer, b.lateral, b.zone, b.stored, b.inFunction = nil, nil, nil, cmp.Or(object.Zone, zone), object, false
