@@ -76,16 +76,27 @@ func (o *overlay) catchUp(ctx context.Context, steps []forkStep, missing map[*no
 			return err
 		}
 	}
-	if o.applied = len(steps); len(unfilled) == 0 {
-		return nil
-	}
-	o.clock.Step++
-	if err := o.newRun().fill(ctx, unfilled); err != nil {
-		return err
-	}
-	for _, n := range unfilled {
-		o.add(n)
-		o.eachState(n, (*arrangement.Arrangement).EndStep)
+	o.applied = len(steps)
+	return o.fillInTurn(ctx, unfilled)
+}
+
+// fillInTurn fills each view or index in a run of its own. In a shared one, a scan
+// of a view would be sent the view's rows as well as read them.
+func (o *overlay) fillInTurn(ctx context.Context, unfilled []*node) error {
+	for len(unfilled) > 0 {
+		count := 1
+		for count < len(unfilled) && unfilled[count].owner == unfilled[0].owner {
+			count++
+		}
+		o.clock.Step++
+		if err := o.newRun().fill(ctx, unfilled[:count]); err != nil {
+			return err
+		}
+		for _, n := range unfilled[:count] {
+			o.add(n)
+			o.eachState(n, (*arrangement.Arrangement).EndStep)
+		}
+		unfilled = unfilled[count:]
 	}
 	return nil
 }

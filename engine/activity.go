@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +31,9 @@ type activity struct {
 	statement                                         Statement
 	state                                             string
 	opened, transactionBegan, statementBegan, changed int64
+	// cancel ends the running statement, and terminate the session. Either may be nil.
+	cancel    context.CancelCauseFunc
+	terminate func()
 }
 
 // firstLocalID is that of the first session that no server has given one.
@@ -43,7 +47,7 @@ func (l *sessionList) add(s *Session) {
 	}
 	l.count++
 	s.activity.id, s.activity.opened = firstLocalID+l.count%firstLocalID, time.Now().UnixMicro()
-	s.noteActivity(nil)
+	s.noteActivity(nil, nil)
 	l.all[&s.activity] = true
 }
 
@@ -61,12 +65,12 @@ func (s *Session) SetProcessID(id uint32) {
 }
 
 // noteActivity says that a statement has begun or, with nil, that none is running.
-func (s *Session) noteActivity(running Statement) {
+func (s *Session) noteActivity(running Statement, cancel context.CancelCauseFunc) {
 	a, t := &s.activity, s.transaction
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.user, a.application, a.changed, a.transactionBegan = s.sessionUser, s.settings["application_name"], time.Now().UnixMicro(), 0
-	switch {
+	switch a.cancel = cancel; {
 	case running != nil:
 		a.state, a.statement, a.statementBegan, a.transactionBegan = "active", running, a.changed, a.changed
 	case t == nil || t.implicit:

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/freshet-db/freshet/planner"
-	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -39,37 +37,14 @@ func init() {
 	})
 }
 
-// A write may be computed twice, and in the sequencer, where nothing may wait.
-var errLockOutsideQuery = sqlerr.Unsupported("an advisory lock in anything but a query").WithHint("Take the lock with SELECT first.")
-
 func registerAdvisory(name string, args []types.Kind, result types.Kind, call func(*execution, lockKey) (bool, error)) {
-	kernel := func(c *functions.Call) {
-		session, inQuery := c.Env.System.(*introspection)
-		if inQuery {
-			_, inQuery = session.x.planned.(*planner.Query)
+	registerEffect(name, args, result, func(x *execution, args []*types.Vector, row int32) (bool, error) {
+		key := lockKey{pair: len(args) == 2}
+		for _, arg := range args {
+			key.value = key.value<<32 + arg.Words[row]
 		}
-		for _, row := range c.Rows {
-			key := lockKey{pair: len(args) == 2}
-			for _, arg := range c.Args {
-				key.value = key.value<<32 + arg.Words[row]
-			}
-			done, err := false, error(errLockOutsideQuery)
-			if inQuery {
-				done, err = call(session.x, key)
-			}
-			switch {
-			case err != nil:
-				c.Fail(row, err)
-			case result == types.Void:
-				c.Out.SetBytes(int(row), nil)
-			case done:
-				c.Out.Words[row] = 1
-			default:
-				c.Out.Words[row] = 0
-			}
-		}
-	}
-	functions.Register(&functions.Function{Name: name, Args: args, Result: result, Volatility: functions.Volatile, Interacts: true, Kernel: kernel})
+		return call(x, key)
+	})
 }
 
 var errLockTimeout = sqlerr.New(sqlerr.LockNotAvailable, "canceling statement due to lock timeout")

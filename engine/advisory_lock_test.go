@@ -32,7 +32,7 @@ func TestAdvisoryLocksExcludeOtherSessions(t *testing.T) {
 	free("t|f")
 	a.run("COMMIT")
 	free("t|t")
-	a.expectError("CREATE TABLE t (n text); INSERT INTO t VALUES (pg_advisory_lock(1))", sqlerr.FeatureNotSupported, "advisory lock")
+	a.expectError("CREATE TABLE t (n text); INSERT INTO t VALUES (pg_advisory_lock(1))", sqlerr.FeatureNotSupported, "anything but a query")
 	a.run("SELECT pg_advisory_lock(1)")
 	a.Close()
 	free("t|t")

@@ -30,6 +30,8 @@ type changeSet struct {
 	retracts bool
 	// unchecked says that foreign keys are not to be checked on its account.
 	unchecked bool
+	// under, if set, is the catalog that has the foreign keys to check it by.
+	under *catalog.Catalog
 }
 
 func (e *Engine) newChangeSet(relation *catalog.Object) *changeSet {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -189,7 +190,7 @@ func (c *connector) saveProgress(prepare func(*epoch) (progress any, keep func()
 
 func (x *execution) runPause(command *ast.Pause) (string, error) {
 	tag := "ALTER " + strings.ToUpper(string(command.Kind))
-	if err := x.checkNoTransaction(tag); err != nil {
+	if err := cmp.Or(x.checkNoTransaction(tag), x.checkWritable(tag)); err != nil {
 		return "", err
 	}
 	object, err := x.find(x.catalog, command.Kind, command.Name)

@@ -25,11 +25,7 @@ func (c *counting) restart(sequence catalog.ID, next int64) {
 		c.private = map[catalog.ID]*counter{}
 	}
 	private, before := c.private, c.private[sequence]
-	if private[sequence] = (&counter{Value: next}); before != nil {
-		private[sequence].replaces = before.replaces
-	} else {
-		private[sequence].replaces = c.session.engine.sequences.peek(sequence)
-	}
+	private[sequence] = &counter{Value: next}
 	c.session.onRollback(func() {
 		if private[sequence] = before; before == nil {
 			delete(private, sequence)
@@ -37,7 +33,7 @@ func (c *counting) restart(sequence catalog.ID, next int64) {
 	})
 }
 
-// checkPrivate fails if others have drawn from a sequence since the session restarted it and drew too.
+// checkPrivate fails if others have drawn from a sequence since ALTER restarted it and the session drew too.
 func (c *counting) checkPrivate() error {
 	for id, own := range c.private {
 		if shared := c.session.engine.sequences.peek(id); own.Called && own.replaces != nil && shared != nil && *shared != *own.replaces {

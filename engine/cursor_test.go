@@ -61,3 +61,9 @@ func TestClosingEndsCursors(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeldCursorKeepsTheSettingsOfItsTransaction(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.expect(`CREATE TABLE t (a int); INSERT INTO t VALUES (1), (2); BEGIN; SET LOCAL app.tenant = '1';
+		DECLARE d CURSOR WITH HOLD FOR SELECT a FROM t WHERE a = current_setting('app.tenant')::int; COMMIT; SET app.tenant = '2'; FETCH ALL d`, "1")
+}

@@ -120,6 +120,7 @@ func (c *catalogChange) startSequences() {
 	}
 	for id, next := range c.Restarts {
 		c.counting.restart(id, next)
+		c.counting.private[id].replaces = c.engine.sequences.peek(id)
 	}
 }
 

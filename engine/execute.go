@@ -48,8 +48,8 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 		now = s.transaction.began
 	}
 	x := &execution{Session: s, Prepared: p, ctx: w.ctx, cancel: w.cancel, client: client}
-	s.noteActivity(p.Statement)
-	defer s.noteActivity(nil)
+	s.noteActivity(p.Statement, w.cancel)
+	defer s.noteActivity(nil, nil)
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}}, Parameters: parameters}
 	for err = errStalePlan; errors.Is(err, errStalePlan); {
 		err = sqlerr.Guard(func() (err error) {
@@ -68,10 +68,18 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	if cause := cmp.Or(e.Err(), context.Cause(w.ctx)); cause != nil && errors.Is(err, context.Canceled) {
 		err = cause
 	}
-	return "", x.concealRows(explainViewError(err, e.catalog.Load()))
+	return "", explainViewError(err, e.catalog.Load())
 }
 
 func (x *execution) run() (string, error) {
+	tag, err := x.dispatch()
+	if err != nil {
+		err = x.concealRows(err)
+	}
+	return tag, err
+}
+
+func (x *execution) dispatch() (string, error) {
 	if err := x.checkNotFailed(x.Statement); err != nil {
 		return "", err
 	}

@@ -95,12 +95,13 @@ func (t *keyTally) check(sets []*changeSet) error {
 		if !refers && !referred {
 			continue
 		}
+		checked := !set.unchecked && (set.under == nil || set.under.ByID(t.key.ID) != nil)
 		err := set.each(func(b *batch.Batch) error {
 			if referred {
-				t.addReferred(b, !set.unchecked)
+				t.addReferred(b, checked)
 			}
 			if refers {
-				return t.addReferring(b, !set.unchecked)
+				return t.addReferring(b, checked)
 			}
 			return nil
 		})

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +22,8 @@ type introspection struct {
 	mutex             sync.Mutex
 	user, sessionUser *catalog.Object
 	settings          map[string]string
+	// complete says that settings has every one that there was.
+	complete bool
 }
 
 func (i *introspection) LookUp(kind types.Kind, text string) (uint32, error) {
@@ -51,12 +55,25 @@ func (i *introspection) keep(role **catalog.Object, present func() *catalog.Obje
 	return *role
 }
 
+// keepAll is for a cursor that outlasts its transaction, and so its local settings.
+func (i *introspection) keepAll() {
+	i.User()
+	i.SessionUser()
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(settings)), maps.Keys(i.x.settings)) {
+		_, _ = i.Setting(name) // It is known.
+	}
+	i.complete = true
+}
+
 func (i *introspection) Setting(name string) (string, error) {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
 	name = strings.ToLower(name)
 	if value, given := i.settings[name]; given {
 		return value, nil
+	}
+	if i.complete {
+		return "", unknownSetting(name)
 	}
 	value, err := i.x.showSetting(name)
 	if err != nil {
@@ -72,7 +89,7 @@ func (i *introspection) Setting(name string) (string, error) {
 func (i *introspection) Set(name string, value *string, local bool) error {
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
-	if i.user, i.sessionUser, i.settings = nil, nil, nil; value == nil {
+	if i.user, i.sessionUser, i.settings, i.complete = nil, nil, nil, false; value == nil {
 		return i.x.resetSetting(name, local)
 	}
 	return i.x.setSetting(name, *value, local)

@@ -54,6 +54,10 @@ func (w *pastWrite) repeat(r *rerun) error {
 }
 
 func (w *pastWrite) recompute(x *execution, reader dataflow.Reader) (err error) {
+	if w.produce == nil {
+		// The rows of COPY are what they were.
+		return nil
+	}
 	if err = x.compute(w.write, reader, &w.computed); err == nil {
 		w.changes, err = decodeAll(w.sets)
 	}
@@ -79,7 +83,7 @@ func (x *execution) addToTransaction(statement write, result *computed, err erro
 	if err == nil {
 		err = x.stepChecked(&t.workspace, w, t.defers)
 	}
-	if w.failure = dataFailure(err); err == nil || w.failure != "" && w.produce != nil {
+	if w.failure = dataFailure(err); err == nil || w.failure != "" {
 		w.returned, result.sets = nil, nil
 		t.history = append(t.history, &action{repeatable: w, before: before, undone: err != nil})
 	}

@@ -192,6 +192,9 @@ func (x *execution) startPortal(p *Portal) error {
 	inner := *x
 	inner.Prepared, inner.env = p.Prepared, new(*x.env)
 	inner.env.Parameters, inner.env.System = p.Parameters, &introspection{x: &inner}
+	if p.hold {
+		inner.env.System.(*introspection).keepAll()
+	}
 	if p.streams() && !p.ran {
 		// Later statements may plan the original again.
 		if err := x.refresh(p.Prepared, p.Parameters); err != nil {

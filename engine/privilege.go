@@ -1,9 +1,10 @@
 package engine
 
 import (
+	"errors"
 	"slices"
-	"strings"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -93,23 +94,24 @@ func (s *Session) concerns(c *connector) bool {
 	})
 }
 
-// concealRows keeps the error of a constraint from showing values of a table that the role may not read.
-func (x *execution) concealRows(err *sqlerr.Error) *sqlerr.Error {
-	const integrityViolations = "23"
-	if !strings.HasPrefix(string(err.Code), integrityViolations) || err.Detail == "" {
+// concealRows keeps the error of a row from showing its values, unless the role may
+// read every table and source that they can come from. A view may hide them.
+func (x *execution) concealRows(err error) error {
+	failed, inView := errors.AsType[*dataflow.ViewError](err)
+	if !inView && dataFailure(err) == "" {
 		return err
 	}
-	written := x.reads.written
-	if x.call != nil {
-		written = x.call.target.reads.written
-	}
 	cat := x.currentCatalog()
-	for _, id := range written {
-		if table := cat.ByID(id); table != nil && !cat.Allows(x.userID(), table, catalog.Select) {
-			return err.WithDetail("")
-		}
+	hidden := slices.ContainsFunc(slices.Concat(x.reads.written, idsOf(x.reads.inputs)), func(id catalog.ID) bool {
+		return cat.ByID(id) != nil && !cat.Allows(x.userID(), cat.ByID(id), catalog.Select)
+	})
+	switch {
+	case !hidden:
+		return err
+	case inView:
+		return &dataflow.ViewError{View: failed.View, Err: failed.Err.WithDetail("")}
 	}
-	return err
+	return sqlerr.From(err).WithDetail("")
 }
 
 // permit is the privileges that something long-lived needs in order to go on.

@@ -159,3 +159,17 @@ func TestARevokeReachesAnOpenTransaction(t *testing.T) {
 	connect(t, e).run("CREATE TABLE unrelated ()")
 	admin.expect("TABLE t; ROLLBACK; SHOW ROLES", "ann freshet staff")
 }
+
+func TestAnErrorShowsNoColumnThatAViewHides(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE ROLE r; CREATE TABLE t (id int, hidden text); INSERT INTO t VALUES (1, 'private');
+		CREATE VIEW v AS SELECT id FROM t WHERE hidden <> ''; CREATE MATERIALIZED VIEW m AS SELECT 1 / (id - 1) FROM v; GRANT SELECT ON v, m TO r`)
+	for role, shows := range map[string]bool{"freshet": true, "r": false} {
+		for _, sql := range []string{"SUBSCRIBE (SELECT 1 / (id - 1) FROM v)", "TABLE m", "BEGIN; DECLARE c CURSOR FOR TABLE m; FETCH c"} {
+			_, err := c.try(t.Context(), "ROLLBACK; SET ROLE "+role+"; "+sql)
+			if requireError(t, err, sqlerr.DivisionByZero, ""); strings.Contains(sqlerr.From(err).Detail, "private") != shows {
+				t.Errorf("%s as %s: %#v", sql, role, err)
+			}
+		}
+	}
+}

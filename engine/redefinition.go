@@ -65,7 +65,9 @@ func (r *redefinition) write(sets []*changeSet) error {
 	if err := r.engine.stepAll(r.ctx, r.current, sets); err != nil {
 		return explainDuplicate(err, r.current, r.env.Zone)
 	}
-	r.logged = append(r.logged, sets...)
+	for _, set := range sets {
+		set.under, r.logged = r.current, append(r.logged, set)
+	}
 	return r.checkReferences(sets, canDefer)
 }
 

@@ -121,3 +121,19 @@ func TestEveryFollowedRelationResumesAfterARestart(t *testing.T) {
 	c.run("ALTER TABLE t ADD m int")
 	c.restart(options).expectError("SUBSCRIBE t AFTER "+since["t"], sqlerr.ObjectNotInPrerequisiteState, "older")
 }
+
+func TestATransactionFillsViewsOfViewsOnce(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE TABLE t (a int); INSERT INTO t VALUES (1); BEGIN; CREATE MATERIALIZED VIEW m AS SELECT a + 1 AS a FROM t;
+		CREATE INDEX ON m (a); CREATE MATERIALIZED VIEW total AS SELECT sum(a) FROM m`)
+	c.expect("SELECT * FROM m, total WHERE a = 2", "2|2")
+	c.expect("COMMIT; BEGIN; ALTER TABLE t ADD b int; TABLE total", "2")
+}
+
+func TestAKeyThatIsNotValidSparesTheTransactionsEarlierRows(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	const script = `BEGIN; CREATE TABLE p (a int PRIMARY KEY); CREATE TABLE c (a int); INSERT INTO c VALUES (9);
+		ALTER TABLE c ADD FOREIGN KEY (a) REFERENCES p INITIALLY DEFERRED NOT VALID;`
+	c.expectError(script+"INSERT INTO c VALUES (8); COMMIT", sqlerr.ForeignKeyViolation, "")
+	c.run(script + "COMMIT")
+}

@@ -109,7 +109,7 @@ func (r *redefinition) reshapeLogged(c *catalogChange) error {
 			continue
 		}
 		set := r.engine.newChangeSet(c.after.ByID(old.relation.ID))
-		set.unchecked, r.logged[i], r.made = old.unchecked, set, append(r.made, set)
+		set.unchecked, set.under, r.logged[i], r.made = old.unchecked, old.under, set, append(r.made, set)
 		columns := types.ColumnTypes(set.relation.Columns)
 		if err := old.each(func(b *batch.Batch) error { return set.add(rearranged(b, c.Reshape.Sources, columns)) }); err != nil {
 			return err

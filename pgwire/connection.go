@@ -51,6 +51,9 @@ type connection struct {
 	idle bool
 
 	hangUp hangUpWatch
+	// life ends with the server, or by end.
+	life context.Context
+	end  context.CancelCauseFunc
 
 	// mutex guards the fields below it.
 	mutex   sync.Mutex
@@ -63,6 +66,7 @@ func newConnection(s *Server, id uint32, socket net.Conn) *connection {
 	c := &connection{
 		server: s, id: id, socket: socket, reader: bufio.NewReader(socket),
 	}
+	c.life, c.end = context.WithCancelCause(s.ctx)
 	_, _ = rand.Read(c.secret[:]) // It never fails.
 	c.backend = pgproto3.NewBackend(c.reader, io.Discard)
 	c.backend.SetMaxBodyLen(maxMessageSize)
@@ -73,28 +77,26 @@ func (c *connection) serve() {
 	// TLS replaces c.socket with one that wraps this.
 	socket := c.socket
 	defer func() { _ = c.socket.Close() }()
-	defer context.AfterFunc(c.server.ctx, func() { interrupt(socket) })()
+	defer c.end(nil)
+	defer context.AfterFunc(c.life, func() { interrupt(socket) })()
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			c.server.logger.Error("connection panicked", "panic", recovered, "stack", string(debug.Stack()))
 			c.out = c.out[:0]
 			c.fatal(sqlerr.Recovered(recovered))
 		}
-		if c.cancel != nil {
-			c.cancel()
-		}
 		if c.session != nil {
 			c.session.Close()
 		}
 	}()
 	err := c.startUp()
-	for err == nil {
+	for err == nil && c.life.Err() == nil {
 		err = c.handleNext()
 	}
 	var reason *sqlerr.Error
 	if c.server.ctx.Err() != nil {
 		c.fatal(engine.ErrClosed)
-	} else if errors.As(err, &reason) {
+	} else if errors.As(cmp.Or(context.Cause(c.life), err), &reason) {
 		c.fatal(reason)
 	}
 }
@@ -227,7 +229,7 @@ func response(severity string, e *sqlerr.Error, sql string) *pgproto3.ErrorRespo
 
 func (c *connection) sendError(err error, sql string) {
 	c.session.Fail()
-	if c.broken != nil || c.server.ctx.Err() != nil {
+	if c.broken != nil || c.life.Err() != nil {
 		c.broken = cmp.Or(c.broken, errDisconnected)
 		return
 	}

@@ -36,7 +36,7 @@ func (c *connection) startStatement() context.Context {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.running = true; c.ctx == nil || c.ctx.Err() != nil {
-		c.ctx, c.cancel = context.WithCancel(c.server.ctx)
+		c.ctx, c.cancel = context.WithCancel(c.life)
 	}
 	return c.ctx
 }

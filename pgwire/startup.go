@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -146,6 +147,7 @@ func (c *connection) logIn(message *pgproto3.StartupMessage) error {
 	}
 	c.send(&pgproto3.AuthenticationOk{})
 	c.session.SetProcessID(c.id)
+	c.session.OnTerminate(func() { c.end(engine.ErrTerminated) })
 	c.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.secret[:]})
 	return nil
 }

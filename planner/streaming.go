@@ -37,7 +37,7 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 		p.Fail(s.Envelope.Position(), sqlerr.New(sqlerr.SyntaxError, "SUBSCRIBE cannot have this ENVELOPE").
 			WithHint("Write ENVELOPE UPSERT (KEY (column, …)), or leave it out for diffs."))
 	}
-	// The bounds are computed once, so unlike the query they may have parameters.
+	p.Transient = true
 	after, upTo := p.RowCount(s.After, "AFTER"), p.RowCount(s.UpTo, "UP TO")
 	result := &Subscribe{Live: p.live(s.From, "a subscription"), Snapshot: after == nil, After: p.scalar(after), UpTo: p.scalar(upTo)}
 	if result.Key = p.key(s.Envelope, result.Columns); s.From.Query == nil && !p.failed() {

@@ -24,13 +24,14 @@ const interleavedSchema = `
 	CREATE TABLE a (k int PRIMARY KEY, v int CHECK (v >= 0));
 	CREATE TABLE b (k int CONSTRAINT up REFERENCES a, v int);
 	CREATE MATERIALIZED VIEW sums AS SELECT a.k % 3 AS g, count(b.k) AS n, sum(a.v) AS v FROM a LEFT JOIN b USING (k) GROUP BY 1;
-	CREATE MATERIALIZED VIEW top AS SELECT k, v FROM a ORDER BY v DESC, k LIMIT 2`
+	CREATE MATERIALIZED VIEW top AS SELECT k, v FROM a ORDER BY v DESC, k LIMIT 2;
+	CREATE MATERIALIZED VIEW overall AS SELECT sum(sums.v), count(top.k) FROM sums LEFT JOIN top ON top.k = g`
 
 // In these, # is a small number.
 var (
 	interleavedReads = []string{
 		"SELECT * FROM a WHERE k = #", "SELECT * FROM a WHERE k = #", "SELECT count(*) FROM b WHERE v = #", "SELECT * FROM a WHERE k BETWEEN # AND 3",
-		"SELECT * FROM sums WHERE g = #", "TABLE top", "SELECT 6 / v FROM a WHERE k = #",
+		"SELECT * FROM sums WHERE g = #", "SELECT * FROM sums WHERE n = #", "TABLE overall", "TABLE top", "SELECT 6 / v FROM a WHERE k = #",
 	}
 	interleavedWrites = []string{
 		"INSERT INTO a (k, v) VALUES (#, #) ON CONFLICT (k) DO UPDATE SET v = a.v + 1", "INSERT INTO a (k, v) VALUES (#, #) ON CONFLICT DO NOTHING",
@@ -47,7 +48,7 @@ var (
 		"CREATE MATERIALIZED VIEW w AS SELECT b.v, max(sums.v) FROM b JOIN sums ON g = k GROUP BY 1", "DROP MATERIALIZED VIEW w", "TABLE w",
 		"CREATE TABLE c AS SELECT k, v FROM a WHERE v > #", "DROP TABLE c", "ALTER TABLE c ADD PRIMARY KEY (v)", "INSERT INTO c VALUES (#, #)", "TABLE c",
 	}
-	interleavedRelations = []string{"a", "b", "c", "sums", "top", "w"}
+	interleavedRelations = []string{"a", "b", "c", "overall", "sums", "top", "w"}
 )
 
 // script is a transaction that Freshet is partway through.
@@ -95,7 +96,7 @@ func (in *interleaving) run(t *testing.T) {
 	in.t = t
 	options := engine.Options{DataDir: t.TempDir(), Workers: 2, Testing: engine.Testing{StepRows: []int{0, 2}[in.random.IntN(2)]}}
 	url, stop := serve(t, options)
-	execute(t, url, interleavedSchema)
+	execute(t, url, interleavedSchema+"; CREATE INDEX ON sums (n)")
 	in.ask(in.oracle, "DROP SCHEMA public CASCADE; CREATE SCHEMA public;"+interleavedSchema)
 	var sessions [3]*pgconn.PgConn
 	for i := range sessions {

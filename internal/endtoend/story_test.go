@@ -164,7 +164,7 @@ func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
 	}
 }
 
-func TestSubscriptionResumesAfterARestartOnlyWithRetain(t *testing.T) {
+func TestSubscriptionResumesAfterACrash(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	s := serve(t, dir)
@@ -187,6 +187,7 @@ func TestSubscriptionResumesAfterARestartOnlyWithRetain(t *testing.T) {
 	s.kill()
 	c = serve(t, dir).connect(t)
 	c.expect("SUBSCRIBE kept"+bounds, changes)
-	_, err := c.try("SUBSCRIBE t" + bounds)
+	c.expect("SUBSCRIBE t"+bounds, changes)
+	_, err := c.try("SUBSCRIBE t AFTER 1")
 	contains(t, fmt.Sprint(err), `older than what "t" retains`, "55000")
 }

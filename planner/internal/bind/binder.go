@@ -27,6 +27,8 @@ type Binder struct {
 	// one stands where the plan needs a constant.
 	Values      []types.Value
 	NeedsValues bool
+	// Transient says that what is being defined ends with its statement, and so may have parameters.
+	Transient bool
 
 	naming
 	access

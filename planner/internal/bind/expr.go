@@ -123,7 +123,7 @@ func (b *Binder) literal(n *ast.Literal) *logical.Expr {
 }
 
 func (b *Binder) parameter(n *ast.Parameter) *logical.Expr {
-	if b.definition != "" {
+	if b.definition != "" && !b.Transient {
 		return b.Fail(n.Position(), sqlerr.Unsupported("a parameter in the definition of %s", b.definition).
 			WithHint("Write the value in place of $%d.", n.Number))
 	}
