@@ -37,7 +37,8 @@ type BatchClient interface {
 }
 
 // check refuses built-in names, since a stored definition would then mean one
-// thing with what is supplied and another without.
+// thing with what is supplied and another without. A name that becomes built in
+// after a release must be let through: a program may supply it, and then wins.
 func (s Supplied) check() error {
 	taken := func(what, name string) error {
 		return sqlerr.New(sqlerr.DuplicateObject, "the %s %s is built in", what, name).WithHint("Choose another name.")
