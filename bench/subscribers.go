@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"net"
+	"os"
 	"strconv"
-	"sync"
+	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
@@ -64,38 +64,63 @@ func (f feed) measure(ctx context.Context, listeners, commits int, interval time
 	if err != nil {
 		return nil, err
 	}
-	for _, conn := range conns {
-		conn.Frontend().Send(&pgproto3.Query{String: f.listen})
-		if err := errors.Join(conn.Frontend().Flush(), awaitCount(conn, 0)); err != nil {
+	fronts := make([]*pgproto3.Frontend, listeners)
+	for i, conn := range conns {
+		socket, err := unpolled(conn.Conn())
+		if err != nil {
+			return nil, err
+		}
+		defer socket.Close()
+		fronts[i] = pgproto3.NewFrontend(socket, socket)
+		fronts[i].Send(&pgproto3.Query{String: f.listen})
+		if err := errors.Join(fronts[i].Flush(), awaitCount(fronts[i], 0)); err != nil {
 			return nil, err
 		}
 	}
-	began, delays, failures := time.Now().Add(time.Second/2), make([][]time.Duration, listeners), make([]error, listeners+1)
+	began, delays := time.Now().Add(time.Second/2), make([]time.Duration, 0, listeners*commits)
 	due := func(commit int) time.Time { return began.Add(time.Duration(commit) * interval) }
-	var running sync.WaitGroup
-	for i, conn := range conns {
-		delays[i] = make([]time.Duration, 0, commits)
-		running.Go(func() {
-			defer conn.Conn().Close()
-			failures[i] = conn.Conn().SetReadDeadline(due(commits).Add(5 * time.Minute))
-			for commit := 1; commit <= commits && failures[i] == nil; commit++ {
-				failures[i] = awaitCount(conn, commit)
-				delays[i] = append(delays[i], time.Since(due(commit)))
-			}
-		})
-	}
-	for commit := 1; commit <= commits && failures[listeners] == nil; commit++ {
+	// One goroutine reads the listeners in turn, which leaves the server more of the machine
+	// than one for each would. It can only see a delivery later than it came.
+	heard := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < listeners*commits && err == nil; i++ {
+			commit := 1 + i/listeners
+			err = awaitCount(fronts[i%listeners], commit)
+			delays = append(delays, time.Since(due(commit)))
+		}
+		heard <- err
+	}()
+	for commit := 1; commit <= commits; commit++ {
 		time.Sleep(time.Until(due(commit)))
-		_, failures[listeners] = f.exec(ctx, "UPDATE counters SET n = n + 1 WHERE id = 1")
+		if _, err := f.exec(ctx, "UPDATE counters SET n = n + 1 WHERE id = 1"); err != nil {
+			return nil, err
+		}
 	}
-	running.Wait()
-	return slices.Concat(delays...), errors.Join(failures...)
+	err = <-heard
+	return delays, err
+}
+
+// unpolled takes a connection out of Go's poller, which would wake a thread for every message.
+func unpolled(conn net.Conn) (*os.File, error) {
+	defer conn.Close()
+	polled, err := conn.(*net.TCPConn).File()
+	if err != nil {
+		return nil, err
+	}
+	defer polled.Close()
+	fd, err := syscall.Dup(int(polled.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(syscall.SetNonblock(fd, false), syscall.SetsockoptTimeval(fd, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &syscall.Timeval{Sec: 60}))
+	return os.NewFile(uintptr(fd), "listener"), err
 }
 
 // awaitCount requires the next value that a listener hears of to be n. LISTEN's own answer stands for zero.
-func awaitCount(conn *pgconn.PgConn, n int) error {
+func awaitCount(listener *pgproto3.Frontend, n int) error {
 	for heard := ""; ; {
-		message, err := conn.Frontend().Receive()
+		message, err := listener.Receive()
 		switch message := message.(type) {
 		case nil:
 			return err

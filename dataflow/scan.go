@@ -67,6 +67,9 @@ func (r *arrangedReader) add(key arrangement.Key, group []byte) error {
 
 func (r *arrangedReader) finish() error {
 	defer r.stored.rows.Reset()
+	if r.to.private && r.stored.rows.Full() {
+		yieldCore()
+	}
 	return r.to.push(0, r.stored.rows)
 }
 

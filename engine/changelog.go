@@ -31,6 +31,7 @@ type changeLog struct {
 	// grown is closed, and replaced, when there is more to read.
 	grown  chan struct{}
 	closed error
+	relay  relay
 }
 
 // logEntry does not change once it is in a log.
@@ -102,6 +103,7 @@ func (l *changeLog) append(epoch int64, output dataflow.Output) {
 func (l *changeLog) wake() {
 	close(l.grown)
 	l.grown = make(chan struct{})
+	l.startRelay()
 }
 
 // trim drops the entries that are not retained and have been read, and past the

@@ -61,6 +61,10 @@ func (s *subscription) follow() error {
 		defer ticker.Stop()
 		heartbeat = ticker.C
 	}
+	berth := s.takeBerth()
+	if berth != nil {
+		defer berth.leave()
+	}
 	for beat := false; ; {
 		published := s.engine.epoch.Load()
 		entries, grown, err := s.reader.read(s.sent)
@@ -93,14 +97,14 @@ func (s *subscription) follow() error {
 		if beat = false; grown == nil {
 			continue
 		}
-		if beat, err = s.await(grown, heartbeat); err != nil {
+		if beat, err = s.await(berth, grown, heartbeat); err != nil {
 			return err
 		}
 	}
 }
 
 // await returns when there may be more to send, and says whether that is a heartbeat.
-func (s *subscription) await(grown <-chan struct{}, heartbeat <-chan time.Time) (beat bool, err error) {
+func (s *subscription) await(berth *berth, grown <-chan struct{}, heartbeat <-chan time.Time) (beat bool, err error) {
 	var deadline <-chan time.Time
 	if s.stream != nil {
 		wait, until, err := s.stream.caughtUp(s.sent)
@@ -110,6 +114,10 @@ func (s *subscription) await(grown <-chan struct{}, heartbeat <-chan time.Time) 
 		if !until.IsZero() {
 			deadline = time.After(time.Until(until))
 		}
+	}
+	if berth != nil {
+		grown = berth.park(grown)
+		defer berth.unpark()
 	}
 	select {
 	case <-s.ctx.Done():

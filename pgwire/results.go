@@ -28,6 +28,8 @@ type results struct {
 	unsent       string
 	// described is set if its rows need a description first.
 	described *engine.Prepared
+	// capturing keeps rows from being sent.
+	capturing bool
 	begun     bool
 
 	ctx context.Context
@@ -97,7 +99,7 @@ func (r *results) Rows(b *batch.Batch) error {
 }
 
 func (r *results) addRow() error {
-	if r.out = append(r.out, r.row...); len(r.out) < flushSize {
+	if r.out = append(r.out, r.row...); len(r.out) < flushSize || r.capturing {
 		return nil
 	}
 	return cmp.Or(r.flush(), r.ctx.Err())
