@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -38,7 +39,8 @@ func benchmarkSubscribers(ctx context.Context, s *settings) error {
 	defer postgres.close()
 	defer freshet.close()
 	var delays [2][]time.Duration
-	for i, f := range []feed{{postgres, notifying, "LISTEN total"}, {freshet, maintaining, "SUBSCRIBE total"}} {
+	// Freshet goes first, since PostgreSQL's processes take a while to exit.
+	for i, f := range slices.Backward([]feed{{postgres, notifying, "LISTEN total"}, {freshet, maintaining, "SUBSCRIBE total"}}) {
 		if delays[i], err = f.measure(ctx, listeners, commits, time.Second/commitsPerSecond); err != nil {
 			return err
 		}
