@@ -95,7 +95,9 @@ func compareSystemColumns(t *testing.T, ours, theirs connection) {
 func compareSystemFunctions(t *testing.T, ours, theirs connection) {
 	const list = `SELECT oid::regprocedure, prorettype::regtype, proretset FROM pg_proc
 		WHERE proname ~ '^(pg_|has_|acl|current_(s|u|datab)|to_reg|session_|set_config|format_type|get(pg|data))|_description$' AND proname !~ '^(pg_node_tree|aclitem)'`
-	known, signatures := "\n"+theirs.query(list)+"\n", strings.Split(ours.query(list), "\n")
+	const withoutDefaults = `SELECT format('%s(%s)', proname, array_to_string((proargtypes::oid[]::regtype[])[:pronargs - pronargdefaults - 1], ',')),
+		prorettype::regtype, proretset FROM pg_proc WHERE pronargdefaults > 0`
+	known, signatures := "\n"+theirs.query(list)+"\n"+theirs.query(withoutDefaults)+"\n", strings.Split(ours.query(list), "\n")
 	if len(signatures) < 100 {
 		t.Errorf("only %d functions are listed", len(signatures))
 	}
