@@ -33,7 +33,8 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzStreamingStatements$$' ./sql/postgres
 
 race:
-	$(TEST) -race $(CONCURRENT) ./internal/differential
+	$(TEST) -race $(CONCURRENT)
+	FRESHET_TEST_SEEDS=4 $(TEST) -race ./internal/differential
 
 mutants:
 	FRESHET_TEST_MUTANTS=1 $(TEST) -count=1 -v -timeout 20m -run Planted ./internal/differential
