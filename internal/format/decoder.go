@@ -17,6 +17,9 @@ type Piece struct {
 	Rows    *batch.Batch
 	Lines   []int64
 	Rejects []Reject
+	// Times has each row's _time under the envelope Diff, and is empty if the
+	// records have none.
+	Times []int64
 	// Tail says that the piece is what it is only because the input ends here,
 	// as a last line without a line end does. It lies beyond the Position.
 	Tail bool
@@ -67,6 +70,9 @@ func (d *Decoder) Position() Position { return d.settled }
 // Unfinished reports, once Next has returned false, whether something was left
 // unread because the decoder is not final.
 func (d *Decoder) Unfinished() bool { return !d.final && d.reader.unfinished() }
+
+// Close ends the decoder's use of its input.
+func (d *Decoder) Close() {}
 
 // Next refills p, and returns false when nothing was left to put in it.
 func (d *Decoder) Next(p *Piece) (bool, error) {

@@ -212,7 +212,7 @@ func count(values []int, wanted int) (n int) {
 // place returns each column's field if candidate is the first row.
 func (r *reader) place(candidate row) (fields []int, ambiguous string) {
 	if !r.spec.Options.noHeader {
-		return matchHeader(r.spec.Columns, candidate.fields)
+		return MatchFields(r.spec.Columns, candidate.fields)
 	}
 	n := len(r.spec.Columns)
 	fields = slices.Repeat([]int{-1}, n)

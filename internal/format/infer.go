@@ -74,7 +74,7 @@ func (s *Survey) field(name string, create bool) *field {
 }
 
 func (s *Survey) addHeader(r *reader, first bool) (fields []*field) {
-	for i, name := range columnNames(r.header) {
+	for i, name := range ColumnNames(r.header) {
 		fields = append(fields, s.field(name, first))
 		if first {
 			fields[i].unnamed = i >= r.at.Table.Least

@@ -39,8 +39,8 @@ func columnName(field string) string {
 	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
 }
 
-// columnNames returns a distinct columnName for each field of a header.
-func columnNames(fields []string) []string {
+// ColumnNames returns for each field a distinct name that SQL can use without quotes.
+func ColumnNames(fields []string) []string {
 	names, uses := make([]string, len(fields)), map[string]int{}
 	for i, field := range fields {
 		name := columnName(field)
@@ -56,15 +56,16 @@ func columnNames(fields []string) []string {
 	return names
 }
 
-// matchHeader returns each column's field, or -1, preferring closer spellings.
+// MatchFields returns each column's place in header, or -1. Case, spaces and
+// punctuation may differ, and closer spellings are preferred.
 // ambiguous names a column that an unused field fits as well as its own.
-func matchHeader(columns []types.Column, header []string) (fields []int, ambiguous string) {
+func MatchFields(columns []types.Column, header []string) (fields []int, ambiguous string) {
 	folded := make([]string, len(header))
 	for i, name := range header {
 		folded[i] = foldName(name)
 	}
 	fields, used := slices.Repeat([]int{-1}, len(columns)), make([]bool, len(header))
-	for tier, spellings := range [][]string{header, columnNames(header), folded} {
+	for tier, spellings := range [][]string{header, ColumnNames(header), folded} {
 		for c, column := range columns {
 			name := column.Name
 			if tier == 2 && fields[c] < 0 {

@@ -17,6 +17,12 @@ const (
 	Bytes = "bytes"
 )
 
+// The envelopes under which records are changes.
+const (
+	Diff     = "diff"
+	Debezium = "debezium"
+)
+
 // The limits. Input beyond them is rejected.
 const (
 	// MaxRecordBytes bounds a line, a CSV record or a JSON object.
@@ -39,6 +45,14 @@ type Spec struct {
 	Zone     *time.Location
 	// RefuseChangeLog rejects data that has both a _time and a _diff field.
 	RefuseChangeLog bool
+	// Unused is empty, or says for each column whether nobody reads it. A decoder
+	// may leave NULL in such a column, but rejects the same records.
+	Unused []bool
+	// Envelope is Diff or Debezium. With any other, each record is one inserted row.
+	Envelope string
+	// Key has the positions of the key's columns. Under Debezium, a retracted row
+	// may be NULL in all others, and an update may come as its new row alone.
+	Key []int
 }
 
 func (s *Spec) defaultOf(column int) *types.Value {
