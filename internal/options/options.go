@@ -50,6 +50,11 @@ func (r *Reader) Invalid(name, expected string) {
 		WithHint("Use %s.", expected))
 }
 
+// Needs refuses an option that was given without another.
+func (r *Reader) Needs(name, other string) {
+	r.fail(sqlerr.New(sqlerr.InvalidParameterValue, "option %s needs option %s", name, other))
+}
+
 func (r *Reader) fail(err error) {
 	if r.Err == nil {
 		r.Err = err

@@ -13,10 +13,22 @@ import (
 // FRESHET_TEST_PYTHON, or else python3.
 func Python(tb testing.TB, modules ...string) []string {
 	tb.Helper()
-	python := cmp.Or(os.Getenv("FRESHET_TEST_PYTHON"), "python3")
+	return pythonOf(tb, "FRESHET_TEST_PYTHON", modules)
+}
+
+// LakePython is Python for the readers and writers of data files, such as
+// deltalake and pyarrow: FRESHET_TEST_LAKE_PYTHON, or else python3.
+func LakePython(tb testing.TB, modules ...string) []string {
+	tb.Helper()
+	return pythonOf(tb, "FRESHET_TEST_LAKE_PYTHON", modules)
+}
+
+func pythonOf(tb testing.TB, variable string, modules []string) []string {
+	tb.Helper()
+	python := cmp.Or(os.Getenv(variable), "python3")
 	const probe = "import sys, importlib.util as u; sys.exit(not all(map(u.find_spec, sys.argv[1:])))"
 	if exec.Command(python, append([]string{"-c", probe}, modules...)...).Run() != nil {
-		require(tb, fmt.Errorf("%s with %s is %w: set FRESHET_TEST_PYTHON to a Python that has them", python, strings.Join(modules, " and "), ErrNotInstalled))
+		require(tb, fmt.Errorf("%s with %s is %w: set %s to a Python that has them", python, strings.Join(modules, " and "), ErrNotInstalled, variable))
 	}
 	return []string{python, "-B", "-u"}
 }
