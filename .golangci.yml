@@ -4,5 +4,8 @@ linters:
   enable: [errorlint, misspell, nilerr, revive, unconvert, wastedassign]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The tests of the binary take their fixture's names as their own.
+      - {path: '^internal/(endtoend|lakehouse)/', text: '^dot-imports'}
 formatters:
   enable: [gofmt]

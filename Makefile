@@ -8,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 TEST = go test -tags invariants
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
 
-.PHONY: build demo test clients fuzz race mutants conformance lint bench clean
+.PHONY: build demo test clients lakehouse fuzz race mutants conformance lint bench clean
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -17,10 +17,13 @@ demo: build
 	bin/freshet demo
 
 test:
-	$(TEST) $$(go list ./... | grep -v /internal/clients)
+	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse)
 
 clients:
 	$(TEST) ./internal/clients
+
+lakehouse:
+	$(TEST) ./internal/lakehouse
 
 # Each target runs for FUZZTIME. An input that fails is kept under testdata/fuzz, where `make test` runs it.
 FUZZTIME ?= 5m
@@ -42,7 +45,7 @@ mutants:
 conformance:
 	@test -d "$(CORPUS)/sqllogictest" || { echo "$(CORPUS) has no sqllogictest directory: set CORPUS (see docs/testing.md)"; exit 1; }
 	FRESHET_TEST_CORPUS="$(abspath $(CORPUS))" FRESHET_TEST_DATA="$(abspath $(DATA))" \
-		go test -count=1 -v -timeout 20m -run '^TestConformance' ./sqllogictest/... ./internal/endtoend
+		go test -count=1 -v -timeout 20m -run '^TestConformance' ./sqllogictest/... ./internal/endtoend ./internal/lakehouse
 
 lint:
 	go vet ./...

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	. "github.com/freshet-db/freshet/internal/testbinary"
 )
 
 const (
@@ -25,10 +27,10 @@ type ledgerWriter struct {
 }
 
 // write returns when the connection breaks.
-func (w *ledgerWriter) write(c connection) {
+func (w *ledgerWriter) write(c Connection) {
 	for {
 		n := w.acknowledged.Load() + 1
-		_, err := c.try(fmt.Sprintf("INSERT INTO ledger VALUES (%d, %d); UPDATE writers SET written = %[2]d WHERE writer = %[1]d", w.id, n))
+		_, err := c.Try(fmt.Sprintf("INSERT INTO ledger VALUES (%d, %d); UPDATE writers SET written = %[2]d WHERE writer = %[1]d", w.id, n))
 		var refusal *pgconn.PgError
 		switch {
 		case err == nil:
@@ -36,88 +38,88 @@ func (w *ledgerWriter) write(c connection) {
 		case !errors.As(err, &refusal):
 			return
 		case refusal.Code != "40001":
-			c.t.Errorf("writer %d: %v", w.id, err)
+			c.T.Errorf("writer %d: %v", w.id, err)
 			return
 		}
 	}
 }
 
 // recover checks that every acknowledged entry is there, and the one in flight either wholly or not at all.
-func (w *ledgerWriter) recover(c connection) {
-	c.t.Helper()
-	n, err := strconv.ParseInt(c.query(fmt.Sprintf("SELECT written FROM writers WHERE writer = %d", w.id)), 10, 64)
-	check(c.t, err)
+func (w *ledgerWriter) recover(c Connection) {
+	c.T.Helper()
+	n, err := strconv.ParseInt(c.Query(fmt.Sprintf("SELECT written FROM writers WHERE writer = %d", w.id)), 10, 64)
+	Check(c.T, err)
 	if acknowledged := w.acknowledged.Swap(n); n != acknowledged && n != acknowledged+1 {
-		c.t.Fatalf("writer %d has %d entries, and %d were acknowledged", w.id, n, acknowledged)
+		c.T.Fatalf("writer %d has %d entries, and %d were acknowledged", w.id, n, acknowledged)
 	}
-	c.expect(fmt.Sprintf("SELECT entries, total, latest FROM per_writer WHERE writer = %d", w.id), fmt.Sprintf("%d|%d|%[1]d", n, n*(n+1)/2))
+	c.Expect(fmt.Sprintf("SELECT entries, total, latest FROM per_writer WHERE writer = %d", w.id), fmt.Sprintf("%d|%d|%[1]d", n, n*(n+1)/2))
 }
 
 func TestKillLosesNoAcknowledgedWrite(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s := serve(t, dir)
-	c := s.connect(t)
-	c.query(`CREATE TABLE ledger (writer int, n int); CREATE TABLE writers (writer int PRIMARY KEY, written int);
+	s := Serve(t, dir)
+	c := s.Connect(t)
+	c.Query(`CREATE TABLE ledger (writer int, n int); CREATE TABLE writers (writer int PRIMARY KEY, written int);
 		CREATE MATERIALIZED VIEW per_writer AS ` + perWriter + `; CREATE SINK changes FROM per_writer INTO FILE 'changes.csv'`)
 	writers := make([]ledgerWriter, writerCount)
 	for id := range writers {
 		writers[id].id = id
-		c.query(fmt.Sprintf("INSERT INTO writers VALUES (%d, 0)", id))
+		c.Query(fmt.Sprintf("INSERT INTO writers VALUES (%d, 0)", id))
 	}
 	for round := range 5 {
 		var running sync.WaitGroup
 		for id := range writers {
-			own := s.connect(t)
+			own := s.Connect(t)
 			running.Go(func() { writers[id].write(own) })
 		}
 		for id := range writers {
 			goal := writers[id].acknowledged.Load() + 10
-			if !eventually(func() bool { return writers[id].acknowledged.Load() >= goal }) {
+			if !Eventually(func() bool { return writers[id].acknowledged.Load() >= goal }) {
 				t.Errorf("writer %d is getting nowhere", id)
 			}
 		}
-		s.kill()
+		s.Kill()
 		running.Wait()
 
-		s = serve(t, dir, "--workers", strconv.Itoa(1+round%3))
-		c = s.connect(t)
+		s = Serve(t, dir, "--workers", strconv.Itoa(1+round%3))
+		c = s.Connect(t)
 		for id := range writers {
 			writers[id].recover(c)
 		}
-		recomputed := c.query(perWriter + " ORDER BY writer")
-		c.expect("SELECT * FROM per_writer ORDER BY writer", recomputed)
-		c.query("SYNC")
-		equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "changes.csv")), recomputed)
+		recomputed := c.Query(perWriter + " ORDER BY writer")
+		c.Expect("SELECT * FROM per_writer ORDER BY writer", recomputed)
+		c.Query("SYNC")
+		Equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "changes.csv")), recomputed)
 	}
 }
 
 func TestDataDirectoryTakesOneProcess(t *testing.T) {
 	t.Parallel()
-	dir := directory(t, "drop.sql", "DROP TABLE accounts CASCADE")
-	c := serve(t, dir).connect(t)
-	c.query(accountsScript)
+	dir := Directory(t, "drop.sql", "DROP TABLE accounts CASCADE")
+	c := Serve(t, dir).Connect(t)
+	c.Query(accountsScript)
 	for _, args := range [][]string{{"serve", "--listen", "127.0.0.1:0"}, {"run", "drop.sql", "--data", "freshet-data"}} {
-		contains(t, freshet(t, dir, args...).exits(1).stderr.String(), "freshet-data is in use")
+		Contains(t, Freshet(t, dir, args...).Exits(1).Stderr.String(), "freshet-data is in use")
 	}
-	c.expect("SELECT * FROM total", "2|30")
+	c.Expect("SELECT * FROM total", "2|30")
 }
 
 func TestAWriteThatCannotReachTheDiskStopsTheServer(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	limited := start(t, command(dir, "sh", "-c", `ulimit -f 400 && exec "$0" serve --listen 127.0.0.1:0`, binary))
-	c := announced(t, &limited.stderr).connect(t)
-	c.query("CREATE TABLE t (s text)")
+	limited := Start(t, Command(dir, "sh", "-c", `ulimit -f 400 && exec "$0" serve --listen 127.0.0.1:0`, Binary))
+	c := Announced(t, &limited.Stderr).Connect(t)
+	c.Query("CREATE TABLE t (s text)")
 	acknowledged := 0
 	for ; acknowledged < 100; acknowledged++ {
-		if _, err := c.try("INSERT INTO t VALUES (repeat('x', 50000))"); err != nil {
+		if _, err := c.Try("INSERT INTO t VALUES (repeat('x', 50000))"); err != nil {
 			break
 		}
 	}
-	limited.exits(1).stderr.await(t, "stopping, because storage failed")
+	limited.Exits(1).Stderr.Await(t, "stopping, because storage failed")
 	if acknowledged == 0 {
 		t.Fatal("no write fitted")
 	}
-	serve(t, dir).connect(t).expect("SELECT count(*) FROM t", fmt.Sprint(acknowledged))
+	Serve(t, dir).Connect(t).Expect("SELECT count(*) FROM t", fmt.Sprint(acknowledged))
 }

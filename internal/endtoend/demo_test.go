@@ -5,37 +5,39 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	. "github.com/freshet-db/freshet/internal/testbinary"
 )
 
 func TestDemoShowsAlertsAndKeepsEdits(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	first := freshet(t, dir, "demo")
-	c := announced(t, &first.stdout).connect(t)
-	limits := filepath.Join(dir, first.stdout.await(t, `Edit the thresholds: +(\S+)\n`)[1])
-	first.stdout.await(t, `\+ ALERT +boiler +85\.0 `)
+	first := Freshet(t, dir, "demo")
+	c := Announced(t, &first.Stdout).Connect(t)
+	limits := filepath.Join(dir, first.Stdout.Await(t, `Edit the thresholds: +(\S+)\n`)[1])
+	first.Stdout.Await(t, `\+ ALERT +boiler +85\.0 `)
 
 	// Whoever has the default port, this one cannot.
-	second := freshet(t, dir, "demo", "--dir", "other", "--for", "100ms").exits(0)
-	if announced(t, &second.stdout) == announced(t, &first.stdout) {
+	second := Freshet(t, dir, "demo", "--dir", "other", "--for", "100ms").Exits(0)
+	if Announced(t, &second.Stdout) == Announced(t, &first.Stdout) {
 		t.Error("two demos announced one port")
 	}
 
-	original := read(t, limits)
+	original := Read(t, limits)
 	saveByRenaming(t, limits, strings.Replace(original, "boiler,80", "boiler,hot", 1))
-	first.stdout.await(t, `! rejected +thresholds.csv:2: .*"hot"`)
+	first.Stdout.Await(t, `! rejected +thresholds.csv:2: .*"hot"`)
 	edited := strings.Replace(original, "boiler,80", "boiler,200", 1)
 	saveByRenaming(t, limits, edited)
-	first.stdout.await(t, `- withdrawn +boiler +85\.0 `)
-	c.expect("SELECT count(*) FROM alerts WHERE sensor = 'boiler'", "0")
-	first.signal(os.Interrupt).exits(0)
+	first.Stdout.Await(t, `- withdrawn +boiler +85\.0 `)
+	c.Expect("SELECT count(*) FROM alerts WHERE sensor = 'boiler'", "0")
+	first.Signal(os.Interrupt).Exits(0)
 
-	write(t, filepath.Join(dir, "freshet-demo/measurements/mine.csv"), measurements("boiler 201"))
-	again := freshet(t, dir, "demo", "--for", "2s").exits(0)
-	again.stdout.await(t, `\+ ALERT +boiler +201 `)
-	equal(t, "thresholds", read(t, limits), edited)
-	equal(t, "errors", first.stderr.String()+again.stderr.String(), "")
+	Write(t, filepath.Join(dir, "freshet-demo/measurements/mine.csv"), measurements("boiler 201"))
+	again := Freshet(t, dir, "demo", "--for", "2s").Exits(0)
+	again.Stdout.Await(t, `\+ ALERT +boiler +201 `)
+	Equal(t, "thresholds", Read(t, limits), edited)
+	Equal(t, "errors", first.Stderr.String()+again.Stderr.String(), "")
 
-	check(t, os.Rename(filepath.Join(dir, "other"), filepath.Join(dir, "moved")))
-	contains(t, freshet(t, dir, "demo", "--dir", "moved").exits(1).stderr.String(), "remove moved/freshet-data")
+	Check(t, os.Rename(filepath.Join(dir, "other"), filepath.Join(dir, "moved")))
+	Contains(t, Freshet(t, dir, "demo", "--dir", "moved").Exits(1).Stderr.String(), "remove moved/freshet-data")
 }

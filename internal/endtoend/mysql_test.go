@@ -12,6 +12,7 @@ import (
 
 	_ "github.com/go-sql-driver/mysql"
 
+	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
 )
 
@@ -27,7 +28,7 @@ func createMySQLDatabase(t *testing.T, server *testserver.MySQLServer, name stri
 		t.Fatalf("%v: %s", err, output)
 	}
 	db, err := sql.Open("mysql", fmt.Sprintf("root@tcp(127.0.0.1:%d)/%s?multiStatements=true&collation=utf8mb4_0900_bin", server.Port, name))
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return mysqlDatabase{t, db}
 }
@@ -64,23 +65,23 @@ func (d mysqlDatabase) answer(query string) string {
 	}
 	defer rows.Close()
 	names, err := rows.Columns()
-	check(d.t, err)
+	Check(d.t, err)
 	var all [][][]byte
 	for rows.Next() {
 		row, fields := make([][]byte, len(names)), make([]any, len(names))
 		for i := range row {
 			fields[i] = (*textField)(&row[i])
 		}
-		check(d.t, rows.Scan(fields...))
+		Check(d.t, rows.Scan(fields...))
 		all = append(all, row)
 	}
-	check(d.t, rows.Err())
+	Check(d.t, rows.Err())
 	return layOut(names, all)
 }
 
 // answer is like MySQL's, or else the error.
-func (c connection) answer(query string) string {
-	reader := c.ExecParams(c.t.Context(), query, nil, nil, nil, nil)
+func answer(c Connection, query string) string {
+	reader := c.ExecParams(c.T.Context(), query, nil, nil, nil, nil)
 	var names []string
 	for _, field := range reader.FieldDescriptions() {
 		names = append(names, field.Name)
@@ -108,12 +109,12 @@ func layOut(names []string, rows [][][]byte) string {
 
 // mysqlStatements returns those of a file in which each ends a line.
 func mysqlStatements(t *testing.T, file string) []string {
-	return strings.Split(strings.TrimSuffix(read(t, filepath.Join("testdata", "mysql", file)), ";\n"), ";\n")
+	return strings.Split(strings.TrimSuffix(Read(t, filepath.Join("testdata", "mysql", file)), ";\n"), ";\n")
 }
 
-func inMySQLDialect(t *testing.T, s server) connection {
-	c := s.connect(t)
-	c.query("SET dialect = 'mysql'")
+func inMySQLDialect(t *testing.T, s Server) Connection {
+	c := s.Connect(t)
+	c.Query("SET dialect = 'mysql'")
 	return c
 }
 
@@ -126,25 +127,25 @@ func TestTheMySQLDialectAgreesWithMySQL(t *testing.T) {
 
 func compareQueriesAndViews(t *testing.T, oracle mysqlDatabase) {
 	dir := t.TempDir()
-	s := serve(t, dir, "--data", "data")
+	s := Serve(t, dir, "--data", "data")
 	c := inMySQLDialect(t, s)
 	for _, statement := range mysqlStatements(t, "tables.sql") {
 		oracle.run(statement)
-		c.query(statement)
+		c.Query(statement)
 	}
 	views := map[string]string{}
 	for i, query := range mysqlStatements(t, "queries.sql") {
-		if got, want := c.answer(query), oracle.answer(query); got != want {
+		if got, want := answer(c, query), oracle.answer(query); got != want {
 			t.Errorf("%s\ngot:\n%s\nMySQL:\n%s", query, got, want)
 			continue
 		}
 		name := fmt.Sprintf("`View %d`", i)
-		c.query("CREATE MATERIALIZED VIEW " + name + " AS " + query)
+		c.Query("CREATE MATERIALIZED VIEW " + name + " AS " + query)
 		views[name] = query
 	}
 	compareViews := func(after string) {
 		for name, query := range views {
-			if got, want := c.answer("TABLE "+name), oracle.answer(query); got != want {
+			if got, want := answer(c, "TABLE "+name), oracle.answer(query); got != want {
 				t.Errorf("after %s, the view of %s\ngot:\n%s\nMySQL:\n%s", after, query, got, want)
 				delete(views, name)
 			}
@@ -152,24 +153,24 @@ func compareQueriesAndViews(t *testing.T, oracle mysqlDatabase) {
 	}
 	compareViews("it was filled")
 	for _, change := range mysqlStatements(t, "changes.sql") {
-		if _, err := c.try(change); err != nil {
+		if _, err := c.Try(change); err != nil {
 			t.Errorf("%s: %v", change, err)
 			continue
 		}
 		oracle.run(change)
 		compareViews(change)
 	}
-	s.kill()
-	c = inMySQLDialect(t, serve(t, dir, "--data", "data"))
+	s.Kill()
+	c = inMySQLDialect(t, Serve(t, dir, "--data", "data"))
 	const last = "UPDATE orders SET qty = qty DIV 2; UPDATE notes SET n = 0 WHERE id = 8"
 	oracle.run(last)
-	c.query(last)
+	c.Query(last)
 	compareViews("a restart")
 }
 
 func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 	oracle := createMySQLDatabase(t, server, "shop")
-	oracle.run(read(t, filepath.Join("testdata", "mysql", "shop.sql")))
+	oracle.run(Read(t, filepath.Join("testdata", "mysql", "shop.sql")))
 	const people = "SELECT id, email, shout, letters, bio, UNIX_TIMESTAMP(edited) edited, seen, BIN_TO_UUID(token, 1) token FROM people"
 	queries := []string{
 		"SELECT id, parent, name, size, tags, price, ratio, big * 1e7 big, HEX(image) image, HEX(digest) digest, active + 0 active, mask + 0 mask, " +
@@ -178,22 +179,22 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 	}
 	for _, options := range []string{"", "--hex-blob --complete-insert --skip-extended-insert --single-transaction --insert-ignore", "--databases --replace"} {
 		dump, err := server.Client("mysqldump", append(strings.Fields(options), "shop")...).Output()
-		check(t, err)
+		Check(t, err)
 		dir := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(dir, "shop.sql"), dump, 0o600))
-		load := freshet(t, dir, "run", "--dialect", "mysql", "--data", "data", "shop.sql").exits(0)
-		contains(t, load.stderr.String(), "WARNING: the collation utf8mb4_unicode_ci has no effect", "WARNING: a FULLTEXT index is left out")
-		equal(t, "warnings of the load", strconv.Itoa(strings.Count(load.stderr.String(), "utf8mb4_unicode_ci has")), "1")
+		Check(t, os.WriteFile(filepath.Join(dir, "shop.sql"), dump, 0o600))
+		load := Freshet(t, dir, "run", "--dialect", "mysql", "--data", "data", "shop.sql").Exits(0)
+		Contains(t, load.Stderr.String(), "WARNING: the collation utf8mb4_unicode_ci has no effect", "WARNING: a FULLTEXT index is left out")
+		Equal(t, "warnings of the load", strconv.Itoa(strings.Count(load.Stderr.String(), "utf8mb4_unicode_ci has")), "1")
 
-		c := inMySQLDialect(t, serve(t, dir, "--data", "data"))
+		c := inMySQLDialect(t, Serve(t, dir, "--data", "data"))
 		if strings.Contains(options, "--databases") {
-			c.query("USE shop")
+			c.Query("USE shop")
 		}
 		for _, query := range queries {
-			equal(t, options+": "+query, c.answer(query), oracle.answer(query))
+			Equal(t, options+": "+query, answer(c, query), oracle.answer(query))
 		}
-		c.query("INSERT INTO `a line` (product) VALUES (1); DELETE FROM products WHERE id = 2")
-		c.expect("SELECT * FROM `a line` ORDER BY id", "102|1|7", "104|1|1")
+		c.Query("INSERT INTO `a line` (product) VALUES (1); DELETE FROM products WHERE id = 2")
+		c.Expect("SELECT * FROM `a line` ORDER BY id", "102|1|7", "104|1|1")
 		for statement, code := range map[string]string{
 			"INSERT INTO `a line` (product) VALUES (9)":                 "23503",
 			"INSERT INTO products (name) VALUES ('child')":              "23505",
@@ -205,7 +206,7 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 			"UPDATE products SET size = 'huge'":                         "23514",
 			"UPDATE products SET tags = 'new,old'":                      "23514",
 		} {
-			contains(t, c.answer(statement), "SQLSTATE "+code)
+			Contains(t, answer(c, statement), "SQLSTATE "+code)
 		}
 	}
 }

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
 )
 
 // runScript gives freshet run a script on standard input.
-func runScript(t *testing.T, dir, script string, args ...string) *process {
+func runScript(t *testing.T, dir, script string, args ...string) *Process {
 	t.Helper()
-	c := command(dir, binary, append([]string{"run", "-"}, args...)...)
+	c := Command(dir, Binary, append([]string{"run", "-"}, args...)...)
 	c.Stdin = strings.NewReader(script)
-	return start(t, c)
+	return Start(t, c)
 }
 
 func withoutTimes(output string) string {
@@ -47,14 +48,14 @@ INSERT INTO :"table" (id, "a b") VALUES (:id::int, :'who'), (5, ':who;' /* :'uns
 		if c.theirs == "" {
 			c.theirs = c.ours
 		}
-		psql := command("", testserver.Psql(t), append([]string{"-X", "-q", "-v", "ON_ERROR_STOP=1", url}, variables...)...)
+		psql := Command("", testserver.Psql(t), append([]string{"-X", "-q", "-v", "ON_ERROR_STOP=1", url}, variables...)...)
 		psql.Stdin = strings.NewReader("BEGIN;" + setup + c.theirs)
-		want := start(t, psql).exits(0).stdout.String()
+		want := Start(t, psql).Exits(0).Stdout.String()
 		if c.theirs == c.ours && c.ours != copies {
 			want = regexp.MustCompile(` +\n`).ReplaceAllString(want, "\n")
 		}
-		run := runScript(t, t.TempDir(), setup+c.ours, append(variables, "--format", c.format)...).exits(0)
-		equal(t, c.ours, run.stdout.String()+run.stderr.String(), want)
+		run := runScript(t, t.TempDir(), setup+c.ours, append(variables, "--format", c.format)...).Exits(0)
+		Equal(t, c.ours, run.Stdout.String()+run.Stderr.String(), want)
 	}
 }
 
@@ -66,27 +67,27 @@ func TestNestedValuesGoThroughCopySinksAndSources(t *testing.T) {
 	)
 	dir := t.TempDir()
 	runScript(t, dir, "CREATE TABLE t "+columns+"; COPY t FROM STDIN;\n"+row+`\.
-		CREATE SINK a FROM t INTO FILE 'out.csv'; CREATE SINK b FROM t INTO FILE 'out.jsonl';`).exits(0)
+		CREATE SINK a FROM t INTO FILE 'out.csv'; CREATE SINK b FROM t INTO FILE 'out.jsonl';`).Exits(0)
 	for _, file := range []string{"out.csv", "out.jsonl"} {
-		run := runScript(t, dir, "CREATE SOURCE s "+columns+" FROM FILES '"+file+"' ENVELOPE APPEND; COPY (TABLE s) TO STDOUT").exits(0)
-		equal(t, file, run.stdout.String(), row)
+		run := runScript(t, dir, "CREATE SOURCE s "+columns+" FROM FILES '"+file+"' ENVELOPE APPEND; COPY (TABLE s) TO STDOUT").Exits(0)
+		Equal(t, file, run.Stdout.String(), row)
 	}
 	const query = "SELECT a, j, E'[1,\\n2]'::json AS w, (j['k'][1]::numeric, s[1]) AS r FROM s"
-	run := runScript(t, dir, "CREATE SOURCE s FROM FILES 'out.jsonl' ENVELOPE APPEND;"+query, "--format", "json").exits(0)
-	equal(t, query, run.stdout.String(), `{"a":[[1], [null]],"j":{"k": ["é", 1.50]},"w":[1, 2],"r":{"f1":1.50,"f2":"\""}}`+"\n")
+	run := runScript(t, dir, "CREATE SOURCE s FROM FILES 'out.jsonl' ENVELOPE APPEND;"+query, "--format", "json").Exits(0)
+	Equal(t, query, run.Stdout.String(), `{"a":[[1], [null]],"j":{"k": ["é", 1.50]},"w":[1, 2],"r":{"f1":1.50,"f2":"\""}}`+"\n")
 }
 
 func TestRunStopsAtAnErrorAndShowsItsPlace(t *testing.T) {
 	t.Parallel()
-	dir := directory(t, "n.csv", "n\n1\n", "bad.sql", `CREATE SOURCE s FROM FILES 'n.csv';
+	dir := Directory(t, "n.csv", "n\n1\n", "bad.sql", `CREATE SOURCE s FROM FILES 'n.csv';
 CREATE SINK copy FROM s INTO FILE 'out.csv';
 SELECT * FROM s;
 SELECT n,
 	:'label', nn FROM s;
 SELECT 2;`)
-	run := freshet(t, dir, "run", "bad.sql", "--format", "csv", "--set", "label=a long value").exits(1)
-	equal(t, "results", run.stdout.String(), "n\n1\n")
-	contains(t, run.stderr.String(), "bad.sql:5: ERROR: column \"nn\" does not exist\n     :'label', nn FROM s;\n               ^\n")
+	run := Freshet(t, dir, "run", "bad.sql", "--format", "csv", "--set", "label=a long value").Exits(1)
+	Equal(t, "results", run.Stdout.String(), "n\n1\n")
+	Contains(t, run.Stderr.String(), "bad.sql:5: ERROR: column \"nn\" does not exist\n     :'label', nn FROM s;\n               ^\n")
 	if published, _ := os.ReadFile(filepath.Join(dir, "out.csv")); len(published) > 0 {
 		t.Errorf("a failed run published %q", published)
 	}
@@ -100,76 +101,76 @@ SELECT 2;`)
 		"CREATE TABLE t (); SUBSCRIBE t AFTER 1":                                            "HINT: Add UP TO",
 		"CREATE SOURCE s (n int) FROM FILES 'bad.sql' FORMAT JSON WITH (on_error = 'stop')": `source "s" has stopped`,
 	} {
-		run := runScript(t, dir, script).exits(1)
-		contains(t, run.stderr.String(), want)
-		equal(t, "results", run.stdout.String(), "")
+		run := runScript(t, dir, script).Exits(1)
+		Contains(t, run.Stderr.String(), want)
+		Equal(t, "results", run.Stdout.String(), "")
 	}
 }
 
 func TestStoppedSourceSaysOnceHowToResume(t *testing.T) {
 	t.Parallel()
-	run := runScript(t, directory(t, "n.csv", "n\nx\n"), "CREATE SOURCE s (n int) FROM FILES 'n.csv' WITH (on_error = 'stop'); TABLE s").exits(1)
-	contains(t, run.stderr.String(),
+	run := runScript(t, Directory(t, "n.csv", "n\nx\n"), "CREATE SOURCE s (n int) FROM FILES 'n.csv' WITH (on_error = 'stop'); TABLE s").Exits(1)
+	Contains(t, run.Stderr.String(),
 		"HINT: With on_error = 'quarantine', a source reads on past bad records. Fix the cause, then run ALTER SOURCE s RESUME.\n")
 }
 
 func TestStaticRunFinishesItsSinksAndLeavesNothingElse(t *testing.T) {
 	t.Parallel()
-	dir := directory(t, "in/a.csv", "n\n1\n2\n", "in/b.csv", "n\n3\n", "sum.sql",
+	dir := Directory(t, "in/a.csv", "n\n1\n2\n", "in/b.csv", "n\n3\n", "sum.sql",
 		"CREATE SOURCE s FROM FILES 'in'; CREATE SINK total FROM (SELECT sum(n) FROM s) INTO FILE 'total.csv'")
 	elsewhere := t.TempDir()
-	c := command(elsewhere, binary, "run", filepath.Join(dir, "sum.sql"))
+	c := Command(elsewhere, Binary, "run", filepath.Join(dir, "sum.sql"))
 	c.Env = append(c.Env, "TMPDIR="+elsewhere)
-	run := start(t, c).exits(0)
-	equal(t, "the sink", withoutTimes(read(t, filepath.Join(dir, "total.csv"))), "_time,_diff,sum\nT,1,6\n")
-	equal(t, "files", listing(t, dir), "in sum.sql total.csv ")
-	equal(t, "output and stray files", run.stdout.String()+run.stderr.String()+listing(t, elsewhere), "")
+	run := Start(t, c).Exits(0)
+	Equal(t, "the sink", withoutTimes(Read(t, filepath.Join(dir, "total.csv"))), "_time,_diff,sum\nT,1,6\n")
+	Equal(t, "files", listing(t, dir), "in sum.sql total.csv ")
+	Equal(t, "output and stray files", run.Stdout.String()+run.Stderr.String()+listing(t, elsewhere), "")
 }
 
 func TestRunWithDataGoesOnFromTheLastRun(t *testing.T) {
 	t.Parallel()
 	const script = `CREATE SOURCE IF NOT EXISTS s FROM FILES 'in';
 		CREATE SINK IF NOT EXISTS total FROM (SELECT sum(n) FROM s) INTO FILE 'total.csv'`
-	dir := directory(t, "in/a.csv", "n\n1\n2\n")
-	runScript(t, dir, script, "--data", "kept").exits(0)
-	write(t, filepath.Join(dir, "in/b.csv"), "n\n4\n")
-	runScript(t, dir, script, "--data", "kept").exits(0)
-	equal(t, "the sink", withoutTimes(read(t, filepath.Join(dir, "total.csv"))), "_time,_diff,sum\nT,1,3\nT,-1,3\nT,1,7\n")
+	dir := Directory(t, "in/a.csv", "n\n1\n2\n")
+	runScript(t, dir, script, "--data", "kept").Exits(0)
+	Write(t, filepath.Join(dir, "in/b.csv"), "n\n4\n")
+	runScript(t, dir, script, "--data", "kept").Exits(0)
+	Equal(t, "the sink", withoutTimes(Read(t, filepath.Join(dir, "total.csv"))), "_time,_diff,sum\nT,1,3\nT,-1,3\nT,1,7\n")
 }
 
 func TestStreamingRunGoesOnUntilASignal(t *testing.T) {
 	t.Parallel()
 	const script = "CREATE SOURCE s FROM FILES 'n.csv'; CREATE SINK copy FROM s INTO FILE 'copy.csv';"
 	for _, subscribes := range []bool{true, false} {
-		dir := directory(t, "n.csv", "n\n1\n")
+		dir := Directory(t, "n.csv", "n\n1\n")
 		sink, ending := filepath.Join(dir, "copy.csv"), ""
 		if subscribes {
 			ending = "SUBSCRIBE s"
 		}
 		run := runScript(t, dir, script+ending, "--mode", "streaming", "--format", "csv")
-		if !eventually(func() bool { content, _ := os.ReadFile(sink); return strings.HasSuffix(string(content), ",1,1\n") }) {
-			t.Fatalf("the sink never started:\n%s", &run.stderr)
+		if !Eventually(func() bool { content, _ := os.ReadFile(sink); return strings.HasSuffix(string(content), ",1,1\n") }) {
+			t.Fatalf("the sink never started:\n%s", &run.Stderr)
 		}
 		if subscribes {
-			run.stdout.await(t, `,1,1\n`)
+			run.Stdout.Await(t, `,1,1\n`)
 		}
 		saveByRenaming(t, filepath.Join(dir, "n.csv"), "n\n2\n")
 		const want = "_time,_diff,n\nT,1,1\nT,-1,1\nT,1,2\n"
 		if subscribes {
-			run.stdout.await(t, `,1,2\n`)
-			equal(t, "changes", withoutTimes(run.stdout.String()), want)
+			run.Stdout.Await(t, `,1,2\n`)
+			Equal(t, "changes", withoutTimes(run.Stdout.String()), want)
 		}
-		run.signal(os.Interrupt).exits(0)
-		equal(t, "the sink", withoutTimes(read(t, sink)), want)
+		run.Signal(os.Interrupt).Exits(0)
+		Equal(t, "the sink", withoutTimes(Read(t, sink)), want)
 	}
-	unreachable := runScript(t, t.TempDir(), "SUBSCRIBE (SELECT 1); SELECT 2", "--mode", "streaming").exits(1)
-	contains(t, unreachable.stderr.String(), "Make SUBSCRIBE the last statement")
+	unreachable := runScript(t, t.TempDir(), "SUBSCRIBE (SELECT 1); SELECT 2", "--mode", "streaming").Exits(1)
+	Contains(t, unreachable.Stderr.String(), "Make SUBSCRIBE the last statement")
 }
 
 func TestAlertsExamplePrintsItsSnapshotAndExits(t *testing.T) {
 	t.Parallel()
-	run := freshet(t, "../..", "run", "examples/alerts/alerts.sql", "--format", "csv").exits(0)
-	equal(t, "alerts", withoutTimes(run.stdout.String()), `_time,_diff,sensor,measured_at,value
+	run := Freshet(t, "../..", "run", "examples/alerts/alerts.sql", "--format", "csv").Exits(0)
+	Equal(t, "alerts", withoutTimes(run.Stdout.String()), `_time,_diff,sensor,measured_at,value
 T,1,boiler,2025-03-01 08:05:00+00,83.9
 T,1,freezer,2025-03-01 08:05:00+00,-13.7
 T,1,pump,2025-03-01 08:00:00+00,61.5

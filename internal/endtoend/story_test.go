@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/examples"
+
+	. "github.com/freshet-db/freshet/internal/testbinary"
 )
 
 // measurements returns a file with rows such as "boiler 81".
@@ -41,66 +43,66 @@ var alertLine = regexp.MustCompile(`(\d{16})\t(-?\d+)\t(\w+)\t2025-03-01 08:00:0
 // next expects these changes, such as "-1 boiler 81", at one new _time and
 // with retractions first. Any more show up in the call after it.
 func (f *alertFeed) next(want ...string) {
-	t := f.t
+	t := f.T
 	t.Helper()
 	var lines [][]string
-	if !eventually(func() bool {
-		lines = alertLine.FindAllStringSubmatch(f.stdout.String(), -1)[f.seen:]
+	if !Eventually(func() bool {
+		lines = alertLine.FindAllStringSubmatch(f.Stdout.String(), -1)[f.seen:]
 		return len(lines) >= len(want)
 	}) {
-		t.Fatalf("%q never came:\n%s", want, &f.stdout)
+		t.Fatalf("%q never came:\n%s", want, &f.Stdout)
 	}
 	var got []string
 	for i, line := range lines {
 		if line[1] != lines[0][1] || line[1] <= f.lastTime || i > 0 && line[2][0] == '-' && lines[i-1][2][0] != '-' {
-			t.Fatalf("%q did not come at one new _time, retractions first:\n%s", want, &f.stdout)
+			t.Fatalf("%q did not come at one new _time, retractions first:\n%s", want, &f.Stdout)
 		}
 		got = append(got, fmt.Sprintf("%s %s %s", line[2], line[3], line[4]))
 	}
 	slices.Sort(got)
 	slices.Sort(want)
-	equal(t, "changes", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	Equal(t, "changes", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	f.seen, f.lastTime = f.seen+len(lines), lines[0][1]
 }
 
 // saveInPlace empties the file and writes it in two parts, slowly enough to be caught halfway.
 func saveInPlace(t *testing.T, path, content string) {
 	file, err := os.Create(path)
-	check(t, err)
+	Check(t, err)
 	for _, part := range []string{content[:len(content)/2], content[len(content)/2:]} {
 		time.Sleep(50 * time.Millisecond)
 		_, err = file.WriteString(part)
-		check(t, err)
+		Check(t, err)
 	}
-	check(t, file.Close())
+	Check(t, file.Close())
 }
 
 func saveByRenaming(t *testing.T, path, content string) {
-	write(t, path+".tmp", content)
-	check(t, os.Rename(path+".tmp", path))
+	Write(t, path+".tmp", content)
+	Check(t, os.Rename(path+".tmp", path))
 }
 
 // saveWithBackup is vim's way: for a moment there is no file.
 func saveWithBackup(t *testing.T, path, content string) {
-	check(t, os.Rename(path, path+"~"))
+	Check(t, os.Rename(path, path+"~"))
 	time.Sleep(50 * time.Millisecond)
-	write(t, path, content)
-	check(t, os.Remove(path+"~"))
+	Write(t, path, content)
+	Check(t, os.Remove(path+"~"))
 }
 
 func saveByRecreating(t *testing.T, path, content string) {
-	check(t, os.Remove(path))
-	write(t, path, content)
+	Check(t, os.Remove(path))
+	Write(t, path, content)
 }
 
 // sumOfDiffs adds up a CSV sink's changes, and returns sorted rows as connection.query would.
 func sumOfDiffs(t *testing.T, path string) string {
 	t.Helper()
 	counts := map[string]int{}
-	for _, line := range strings.Split(strings.TrimSpace(read(t, path)), "\n")[1:] {
+	for _, line := range strings.Split(strings.TrimSpace(Read(t, path)), "\n")[1:] {
 		fields := strings.Split(line, ",")
 		diff, err := strconv.Atoi(fields[1])
-		check(t, err)
+		Check(t, err)
 		row := strings.Join(fields[2:], "|")
 		if counts[row] += diff; counts[row] < 0 {
 			t.Fatalf("%s retracts a row that it does not have: %s", path, line)
@@ -115,16 +117,16 @@ func sumOfDiffs(t *testing.T, path string) string {
 
 func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
 	t.Parallel()
-	dir := directory(t, "alerts.sql", examples.AlertsSQL, "thresholds.csv", thresholds(80, 60),
+	dir := Directory(t, "alerts.sql", examples.AlertsSQL, "thresholds.csv", thresholds(80, 60),
 		"measurements/1.csv", measurements("boiler 79", "boiler 81", "pump 61", "turbine 96"))
 	limits, file := filepath.Join(dir, "thresholds.csv"), func(name string) string { return filepath.Join(dir, "measurements", name) }
-	s := serve(t, dir, "--init", "alerts.sql")
-	s.connect(t).query("CREATE SINK changes FROM alerts INTO FILE 'out/changes.csv'")
+	s := Serve(t, dir, "--init", "alerts.sql")
+	s.Connect(t).Query("CREATE SINK changes FROM alerts INTO FILE 'out/changes.csv'")
 
-	feed := alertFeed{terminal: s.terminal(t)}
+	feed := alertFeed{terminal: interactive(t, s.Database)}
 	feed.press("SUBSCRIBE alerts;\n")
 	feed.next("1 boiler 81", "1 pump 61", "1 turbine 96")
-	write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63"))
+	Write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63"))
 	feed.next("1 boiler 83", "1 boiler 85", "1 pump 63")
 
 	// Exactly the alerts that no longer hold are withdrawn, however the file is saved.
@@ -138,56 +140,56 @@ func TestAlertsFollowFilesThroughEditsAndACrash(t *testing.T) {
 	feed.next("1 pump 63")
 
 	feed.press("\x03")
-	feed.stdout.await(t, `ERROR:  canceling statement due to user request\s+freshet=[#>] `)
+	feed.Stdout.Await(t, `ERROR:  canceling statement due to user request\s+freshet=[#>] `)
 	feed.press("SELECT 'alerts: ' || count(*) FROM alerts;\n")
-	feed.stdout.await(t, `alerts: 2\r\n`)
-	if printed := len(alertLine.FindAllString(feed.stdout.String(), -1)); printed != feed.seen {
-		t.Fatalf("psql printed %d changes, want %d:\n%s", printed, feed.seen, &feed.stdout)
+	feed.Stdout.Await(t, `alerts: 2\r\n`)
+	if printed := len(alertLine.FindAllString(feed.Stdout.String(), -1)); printed != feed.seen {
+		t.Fatalf("psql printed %d changes, want %d:\n%s", printed, feed.seen, &feed.Stdout)
 	}
 
-	write(t, file("3.csv"), measurements("boiler 91", "boiler 91"))
-	s.kill()
-	check(t, os.Remove(file("1.csv")))
-	write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63", "pump 64"))
-	write(t, file("4.csv"), measurements("turbine 99"))
-	write(t, limits, thresholds(84, 62))
+	Write(t, file("3.csv"), measurements("boiler 91", "boiler 91"))
+	s.Kill()
+	Check(t, os.Remove(file("1.csv")))
+	Write(t, file("2.csv"), measurements("boiler 83", "boiler 85", "pump 59", "pump 63", "pump 64"))
+	Write(t, file("4.csv"), measurements("turbine 99"))
+	Write(t, limits, thresholds(84, 62))
 
 	for range 2 {
-		s = serve(t, dir, "--init", "alerts.sql")
-		c := s.connect(t)
-		c.expect("SELECT sensor, value FROM alerts ORDER BY 1, 2",
+		s = Serve(t, dir, "--init", "alerts.sql")
+		c := s.Connect(t)
+		c.Expect("SELECT sensor, value FROM alerts ORDER BY 1, 2",
 			"boiler|85", "boiler|91", "boiler|91", "pump|63", "pump|64", "turbine|99")
-		c.expect("SELECT count(*) FROM measurements", "8")
-		c.query("SYNC")
-		equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "out/changes.csv")), c.query("SELECT * FROM alerts ORDER BY 1, 3"))
-		s.signal(syscall.SIGTERM).exits(0)
+		c.Expect("SELECT count(*) FROM measurements", "8")
+		c.Query("SYNC")
+		Equal(t, "the sink's sum", sumOfDiffs(t, filepath.Join(dir, "out/changes.csv")), c.Query("SELECT * FROM alerts ORDER BY 1, 3"))
+		s.Signal(syscall.SIGTERM).Exits(0)
 	}
 }
 
 func TestSubscriptionResumesAfterACrash(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s := serve(t, dir)
-	c := s.connect(t)
-	c.query(`CREATE TABLE t (n int); CREATE MATERIALIZED VIEW kept WITH (retain = '1 hour') AS SELECT n FROM t`)
+	s := Serve(t, dir)
+	c := s.Connect(t)
+	c.Query(`CREATE TABLE t (n int); CREATE MATERIALIZED VIEW kept WITH (retain = '1 hour') AS SELECT n FROM t`)
 	// mark returns a time that is after every write so far and before any later one.
 	mark := func() int64 {
 		upTo := time.Now().Add(500 * time.Millisecond).UnixMicro()
-		c.query(fmt.Sprintf("SUBSCRIBE t UP TO %d", upTo))
+		c.Query(fmt.Sprintf("SUBSCRIBE t UP TO %d", upTo))
 		return upTo
 	}
-	c.query("INSERT INTO t VALUES (1)")
+	c.Query("INSERT INTO t VALUES (1)")
 	from := mark()
-	c.query("UPDATE t SET n = 2")
+	c.Query("UPDATE t SET n = 2")
 	bounds := fmt.Sprintf(" AFTER %d UP TO %d", from, mark())
-	c.query("INSERT INTO t VALUES (3)")
-	changes := c.query("SUBSCRIBE t" + bounds)
-	equal(t, "changes", regexp.MustCompile(`\d{16}\|`).ReplaceAllString(changes, ""), "-1|1\n1|2")
+	c.Query("INSERT INTO t VALUES (3)")
+	changes := c.Query("SUBSCRIBE t" + bounds)
+	Equal(t, "changes", regexp.MustCompile(`\d{16}\|`).ReplaceAllString(changes, ""), "-1|1\n1|2")
 
-	s.kill()
-	c = serve(t, dir).connect(t)
-	c.expect("SUBSCRIBE kept"+bounds, changes)
-	c.expect("SUBSCRIBE t"+bounds, changes)
-	_, err := c.try("SUBSCRIBE t AFTER 1")
-	contains(t, fmt.Sprint(err), `older than what "t" retains`, "55000")
+	s.Kill()
+	c = Serve(t, dir).Connect(t)
+	c.Expect("SUBSCRIBE kept"+bounds, changes)
+	c.Expect("SUBSCRIBE t"+bounds, changes)
+	_, err := c.Try("SUBSCRIBE t AFTER 1")
+	Contains(t, fmt.Sprint(err), `older than what "t" retains`, "55000")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
 )
 
@@ -21,16 +22,16 @@ CREATE SOURCE airports FROM FILES 'airports.csv';
 CREATE MATERIALIZED VIEW worst_states AS ` + worstStates + ";\n" + readWorstStates + ";\n"
 
 // worstStatesInPostgres loads the files' contents with PostgreSQL's own decoders.
-func worstStatesInPostgres(c connection, flights, airports string) string {
-	c.query(`BEGIN; CREATE TABLE flights (delay bigint, origin text);
+func worstStatesInPostgres(c Connection, flights, airports string) string {
+	c.Query(`BEGIN; CREATE TABLE flights (delay bigint, origin text);
 		CREATE TABLE airports (iata text, name text, city text, state text, country text, latitude numeric, longitude numeric)`)
-	defer c.query("ROLLBACK")
-	_, err := c.CopyFrom(c.t.Context(), strings.NewReader(airports), "COPY airports FROM STDIN (FORMAT csv, HEADER)")
-	check(c.t, err)
-	_, err = c.ExecParams(c.t.Context(), "INSERT INTO flights SELECT * FROM json_populate_recordset(NULL::flights, $1)",
+	defer c.Query("ROLLBACK")
+	_, err := c.CopyFrom(c.T.Context(), strings.NewReader(airports), "COPY airports FROM STDIN (FORMAT csv, HEADER)")
+	Check(c.T, err)
+	_, err = c.ExecParams(c.T.Context(), "INSERT INTO flights SELECT * FROM json_populate_recordset(NULL::flights, $1)",
 		[][]byte{[]byte(flights)}, nil, nil, nil).Close()
-	check(c.t, err)
-	return c.query(worstStates)
+	Check(c.T, err)
+	return c.Query(worstStates)
 }
 
 func TestConformanceVegaWorstStatesEqualPostgres(t *testing.T) {
@@ -39,20 +40,20 @@ func TestConformanceVegaWorstStatesEqualPostgres(t *testing.T) {
 		t.Skip("set FRESHET_TEST_DATA to the directory that holds vega/, as make conformance does")
 	}
 	t.Parallel()
-	flights, airports := read(t, filepath.Join(data, "vega/flights-20k.json")), read(t, filepath.Join(data, "vega/airports.csv"))
-	dir := directory(t, "flights-20k.json", flights, "airports.csv", airports, "worst.sql", worstStatesScript)
-	oracle := database(testserver.Postgres(t)).connect(t)
-	s := serve(t, dir)
-	equal(t, "psql's errors", s.psql(t, worstStatesScript).stderr.String(), "")
-	c := s.connect(t)
+	flights, airports := Read(t, filepath.Join(data, "vega/flights-20k.json")), Read(t, filepath.Join(data, "vega/airports.csv"))
+	dir := Directory(t, "flights-20k.json", flights, "airports.csv", airports, "worst.sql", worstStatesScript)
+	oracle := Database(testserver.Postgres(t)).Connect(t)
+	s := Serve(t, dir)
+	Equal(t, "psql's errors", s.Psql(t, worstStatesScript).Stderr.String(), "")
+	c := s.Connect(t)
 
 	compare := func() string {
 		want := worstStatesInPostgres(oracle, flights, airports)
-		equal(t, "PostgreSQL's row count", fmt.Sprint(1+strings.Count(want, "\n")), "10")
-		c.query("SYNC")
-		c.expect(readWorstStates, want)
-		run := freshet(t, t.TempDir(), "run", filepath.Join(dir, "worst.sql"), "--format", "csv").exits(0)
-		equal(t, "freshet run", run.stdout.String(), "state,mean_delay,flights\n"+strings.ReplaceAll(want, "|", ",")+"\n")
+		Equal(t, "PostgreSQL's row count", fmt.Sprint(1+strings.Count(want, "\n")), "10")
+		c.Query("SYNC")
+		c.Expect(readWorstStates, want)
+		run := Freshet(t, t.TempDir(), "run", filepath.Join(dir, "worst.sql"), "--format", "csv").Exits(0)
+		Equal(t, "freshet run", run.Stdout.String(), "state,mean_delay,flights\n"+strings.ReplaceAll(want, "|", ",")+"\n")
 		return want
 	}
 	before := compare()
