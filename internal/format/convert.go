@@ -196,6 +196,9 @@ func (d *Decoder) settleOrder(date shortDate) (string, error) {
 // on and for reach bytes, until it returns true. If the input ends first, more
 // of it could have decided, so the position becomes provisional.
 func (d *Decoder) lookAhead(reach int64, wanted func(types.Kind) bool, decides func(text []byte) bool) {
+	if d.reader.guessing {
+		return
+	}
 	ahead := NewDecoder(d.spec, d.reader.input, d.reader.size, d.reader.at, d.final)
 	for record := &d.reader.record; ahead.reader.at.Offset-d.reader.at.Offset < reach; record = &ahead.reader.record {
 		if record.problem == "" && ahead.locate(record) == "" {
@@ -212,7 +215,7 @@ func (d *Decoder) lookAhead(reach int64, wanted func(types.Kind) bool, decides f
 			found, err = ahead.reader.next()
 		}
 		if !found {
-			d.err = err
+			d.reader.err = err
 			return
 		}
 	}

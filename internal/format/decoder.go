@@ -1,10 +1,11 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"io"
+	"math"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -35,6 +36,13 @@ type Reject struct {
 // NewPiece returns a piece for decoders of spec to fill.
 func NewPiece(spec *Spec) *Piece { return &Piece{Rows: batch.New(types.ColumnTypes(spec.Columns))} }
 
+func (p *Piece) reset() {
+	p.Rows.Reset()
+	p.Lines, p.Rejects, p.Times = p.Lines[:0], p.Rejects[:0], p.Times[:0]
+}
+
+func (p *Piece) records() int { return p.Rows.Len() + len(p.Rejects) }
+
 // Decoder reads one input, piece by piece.
 type Decoder struct {
 	spec   *Spec
@@ -49,18 +57,39 @@ type Decoder struct {
 	keys                    keyMatcher
 	scratch                 []byte
 	markSought, orderSought bool
-	err                     error
+
+	pace pace
+	// careful counts the rows of the careful path, and plain is the fast one, or nil.
+	careful int
+	plain   plainReader
+	// blocks is nil unless the input is being decoded on several cores.
+	blocks *blocks
+}
+
+// pace says how a decoder saves time. It has no effect on what is decoded.
+type pace struct {
+	// planEvery is how many rows take the careful path before the fast one is planned, or planned anew.
+	planEvery int
+	// Blocks are decoded by so many workers, if there are several, when leastBlocks remain.
+	workers, blockBytes, leastBlocks int
+}
+
+func usualPace() pace {
+	const mostWorkers = 16
+	return pace{planEvery: 16, workers: min(runtime.GOMAXPROCS(0), mostWorkers), blockBytes: 1 << 20, leastBlocks: 3}
 }
 
 // NewDecoder reads the first size bytes of input, from a position that a decoder
 // of the same spec reached in a prefix of them. With final, what is unfinished
-// at the end is decoded as well, into tail pieces.
+// at the end is decoded as well, into tail pieces. The input is read only
+// during Next, by its caller's goroutine, and no byte is skipped.
 func NewDecoder(spec *Spec, input io.ReaderAt, size int64, from Position, final bool) *Decoder {
 	return &Decoder{
 		spec: spec, zone: cmp.Or(spec.Zone, time.UTC), final: final, settled: from,
 		reader: reader{spec: spec, input: input, size: size, at: from.clone()},
 		fields: make([]int, len(spec.Columns)),
 		keys:   keyMatcher{columns: spec.Columns},
+		pace:   usualPace(),
 	}
 }
 
@@ -71,16 +100,19 @@ func (d *Decoder) Position() Position { return d.settled }
 // unread because the decoder is not final.
 func (d *Decoder) Unfinished() bool { return !d.final && d.reader.unfinished() }
 
-// Close ends the decoder's use of its input.
-func (d *Decoder) Close() {}
+// Close waits for the work that the decoder has begun ahead of its caller.
+func (d *Decoder) Close() {
+	if d.blocks != nil {
+		d.blocks.wait()
+	}
+}
 
 // Next refills p, and returns false when nothing was left to put in it.
 func (d *Decoder) Next(p *Piece) (bool, error) {
-	p.Rows.Reset()
-	p.Lines, p.Rejects = p.Lines[:0], p.Rejects[:0]
-	for !d.done && p.Rows.Len()+len(p.Rejects) == 0 {
+	p.reset()
+	for !d.done && p.records() == 0 {
 		p.Tail = d.reader.final
-		more, err := d.fill(p)
+		more, err := d.advance(p)
 		if err != nil {
 			return false, err
 		}
@@ -96,109 +128,51 @@ func (d *Decoder) Next(p *Piece) (bool, error) {
 			p.Lines = append(p.Lines, 1)
 		}
 	}
-	return p.Rows.Len()+len(p.Rejects) > 0, nil
+	d.blankUnused(p.Rows)
+	return p.records() > 0, nil
 }
 
-func (d *Decoder) fill(p *Piece) (more bool, err error) {
+// advance fills p from a block that has been decoded ahead, or else from the reader.
+func (d *Decoder) advance(p *Piece) (more bool, err error) {
+	stop := int64(math.MaxInt64)
+	if d.suitsBlocks() {
+		d.blocks = startBlocks(d)
+	}
+	if d.blocks != nil && !d.reader.final {
+		var taken bool
+		if taken, stop = d.blocks.take(p); taken {
+			return true, nil
+		}
+	}
+	return d.fill(p, stop)
+}
+
+// fill adds records to p until it is full or the reader has reached stop.
+func (d *Decoder) fill(p *Piece, stop int64) (more bool, err error) {
 	const mostBytes = 4 << 20
-	record := &d.reader.record
-	for size := 0; size < mostBytes && p.Rows.Len()+len(p.Rejects) < batch.Size; size += len(record.raw) {
-		if found, err := d.reader.next(); !found {
+	at := &d.reader.at
+	stop = min(stop, at.Offset+mostBytes)
+	for at.Offset < stop && p.records() < batch.Size && !d.suitsBlocks() {
+		if d.appendPlain(p, stop); at.Offset >= stop || p.records() >= batch.Size {
+			break
+		}
+		if found, err := d.appendNext(p); !found {
 			return false, err
 		}
-		problem := record.problem
-		if problem == "" {
-			problem = d.appendRow(p.Rows, record)
-		}
-		if d.err != nil {
-			return false, d.err
-		}
-		if problem == "" {
-			p.Lines = append(p.Lines, record.line)
-			continue
-		}
-		p.Rows.Truncate(p.Rows.Len())
-		raw := bytes.TrimRight(record.raw, "\r\n")
-		p.Rejects = append(p.Rejects, Reject{record.line, Printable(problem), Printable(string(raw))})
 	}
 	return true, nil
 }
 
-func (d *Decoder) appendRow(rows *batch.Batch, r *record) (problem string) {
-	if problem := d.locate(r); problem != "" {
-		return problem
-	}
-	row := rows.Len()
-	for i, field := range d.fields {
-		v, column := &rows.Columns[i], &d.spec.Columns[i]
-		if field >= 0 {
-			if err := d.convert(v, &r.cells[field]); err != nil {
-				return fmt.Sprintf("column %q: %v", column.Name, err)
+// blankUnused makes the unused columns NULL, as the fast path stores nothing in them.
+func (d *Decoder) blankUnused(rows *batch.Batch) {
+	for i, unused := range d.spec.Unused {
+		if unused && i < len(rows.Columns) {
+			v, n := &rows.Columns[i], rows.Len()
+			v.Data, v.Nulls = v.Data[:0], slices.Grow(v.Nulls[:0], n/64+1)[:(n+63)/64]
+			for word := range v.Nulls {
+				v.Nulls[word] = math.MaxUint64
 			}
-		} else {
-			v.AppendValue(*cmp.Or(d.spec.defaultOf(i), &types.Null))
-		}
-		if column.NotNull && v.IsNull(row) {
-			return fmt.Sprintf("column %q has no value, and is NOT NULL", column.Name)
+			v.Truncate(n)
 		}
 	}
-	rows.Diffs = append(rows.Diffs, 1)
-	return ""
-}
-
-// locate sets fields for a record.
-func (d *Decoder) locate(r *record) (problem string) {
-	switch d.spec.Format {
-	case CSV:
-		t := &d.reader.at.Table
-		if d.fields = t.Fields; len(r.cells) < t.Least || len(r.cells) > t.Most {
-			return fmt.Sprintf("expected %d fields, and found %d", t.Most, len(r.cells))
-		}
-	case JSON:
-		return d.locateMembers(r)
-	}
-	return ""
-}
-
-// locateMembers lets the last of a repeated key win, as jsonb does, and a key
-// spelled as its column win over one that is only like it.
-func (d *Decoder) locateMembers(r *record) (problem string) {
-	for i := range d.fields {
-		d.fields[i] = -1
-	}
-	matched, changeLog := len(r.cells) == 0, uint8(0)
-	for i := range r.cells {
-		key := d.keys.match(i, r.cells[i].name)
-		if changeLog |= key.changeLog; key.column < 0 {
-			continue
-		}
-		matched = true
-		if earlier := d.fields[key.column]; earlier >= 0 && !key.exact {
-			other := &d.keys.recent[earlier]
-			if other.exact {
-				continue
-			}
-			if other.key != key.key && !hasKey(r, d.spec.Columns[key.column].Name) {
-				return fmt.Sprintf("the keys %q and %q both fit one column: declare it in double quotes, as one is spelled",
-					other.key, key.key)
-			}
-		}
-		d.fields[key.column] = i
-	}
-	switch {
-	case changeLog == 3 && d.spec.RefuseChangeLog:
-		return changeLogProblem
-	case !matched:
-		return "the object has none of the source's columns"
-	}
-	return ""
-}
-
-func hasKey(r *record, name string) bool {
-	for i := range r.cells {
-		if string(r.cells[i].name) == name {
-			return true
-		}
-	}
-	return false
 }

@@ -38,12 +38,24 @@ func (out *decoded) drain(t testing.TB, d *Decoder) {
 		if !more {
 			return
 		}
-		for row, line := range p.Lines {
-			out.rows = append(out.rows, fmt.Sprintf("%d:%s", line, sourcetest.ShowRow(p.Rows, row)))
+		out.add(p)
+	}
+}
+
+// add shows a row's diff and time unless they are 1 and absent.
+func (out *decoded) add(p *Piece) {
+	for row, line := range p.Lines {
+		shown := fmt.Sprintf("%d:%s", line, sourcetest.ShowRow(p.Rows, row))
+		if p.Rows.Diffs[row] != 1 {
+			shown += fmt.Sprintf(" *%d", p.Rows.Diffs[row])
 		}
-		for _, reject := range p.Rejects {
-			out.rejects = append(out.rejects, fmt.Sprintf("%d:%s", reject.Line, reject.Reason))
+		if len(p.Times) > 0 && p.Times[row] != 0 {
+			shown += fmt.Sprintf(" @%d", p.Times[row])
 		}
+		out.rows = append(out.rows, shown)
+	}
+	for _, reject := range p.Rejects {
+		out.rejects = append(out.rejects, fmt.Sprintf("%d:%s", reject.Line, reject.Reason))
 	}
 }
 
@@ -235,35 +247,5 @@ func TestOversizeRecordCostsOnlyItself(t *testing.T) {
 	got := decode(t, newSpec(t, CSV, "a text", ""), "a\n"+strings.Repeat("x", MaxRecordBytes+9)+"\ny\n")
 	if fmt.Sprint(got) != "{[3:y] [2:the record is longer than the limit of 16 MiB]}" {
 		t.Errorf("got %.200q", got)
-	}
-}
-
-func BenchmarkDecode(b *testing.B) {
-	for format, line := range map[string]string{
-		CSV:  "%d,sensor-%d,2025-03-04 10:11:12,%d.25\n",
-		JSON: `{"id":%d,"name":"sensor-%d","ts":"2025-03-04 10:11:12","value":%d.25}` + "\n",
-	} {
-		var input strings.Builder
-		if format == CSV {
-			input.WriteString("id,name,ts,value\n")
-		}
-		const rows = 200_000
-		for i := range rows {
-			fmt.Fprintf(&input, line, i, i%100, i%1000)
-		}
-		spec := newSpec(b, format, "id int8, name text, ts timestamp, value float8", "")
-		b.Run(format, func(b *testing.B) {
-			b.SetBytes(int64(input.Len()))
-			b.ReportAllocs()
-			for p := NewPiece(spec); b.Loop(); {
-				d, count := NewDecoder(spec, strings.NewReader(input.String()), int64(input.Len()), Position{}, true), 0
-				for more := true; more; count += p.Rows.Len() {
-					more, _ = d.Next(p)
-				}
-				if count != rows {
-					b.Fatalf("decoded %d rows", count)
-				}
-			}
-		})
 	}
 }

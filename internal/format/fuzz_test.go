@@ -9,7 +9,7 @@ import (
 )
 
 // fuzzFormat checks that any input gives valid text, and the same result
-// wherever the file stood when it was first read.
+// wherever the file stood when it was first read, and at any pace.
 func fuzzFormat(f *testing.F, format, columns, clean string) {
 	for _, c := range recordCases {
 		if c.format == format {
@@ -33,6 +33,7 @@ func fuzzFormat(f *testing.F, format, columns, clean string) {
 		if resumed := fmt.Sprint(decodeResumed(t, spec, input, int(cut%uint(len(input)+1)))); resumed != whole {
 			t.Fatalf("resumed: %q\nwhole:   %q", resumed, whole)
 		}
+		checkPaces(t, spec, input, pace{planEvery: 1 + int(cut%2), workers: 2, blockBytes: 1 + int(cut%97)})
 	})
 }
 

@@ -20,6 +20,8 @@ type table struct {
 	// in unnamed fields.
 	Least int `json:"least"`
 	Most  int `json:"most"`
+	// Start is the offset after the header.
+	Start int64 `json:"start,omitempty"`
 	// FirstName is the header's first field, and HeaderHash is hashOf them all.
 	FirstName  string `json:"first_name,omitempty"`
 	HeaderHash uint64 `json:"header_hash,omitempty"`

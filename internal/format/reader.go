@@ -2,84 +2,11 @@ package format
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 )
-
-// Position is a place between two records, with all that was learnt about the
-// input before it. The zero value is the start. It is stored on disk as JSON.
-type Position struct {
-	// Offset counts bytes of the input as UTF-8, and Lines the line ends in them.
-	Offset int64 `json:"offset,omitempty"`
-	Lines  int64 `json:"lines,omitempty"`
-	// Provisional says that more input could change how earlier input reads,
-	// so an input that has grown must be decoded from its start.
-	Provisional bool `json:"provisional,omitempty"`
-	// Begun says that the encoding and the header are behind.
-	Begun bool `json:"begun,omitempty"`
-	// Abandoned says that the rest of the input is rejected, and Skipping that
-	// the rest of the line is.
-	Abandoned bool `json:"abandoned,omitempty"`
-	Skipping  bool `json:"skipping,omitempty"`
-	// Encoding is empty while the input may be UTF-8 or Windows-1252.
-	Encoding  string `json:"encoding,omitempty"`
-	Decimal   byte   `json:"decimal,omitempty"`
-	DateOrder string `json:"date_order,omitempty"`
-	Table     table  `json:"table,omitzero"`
-	Array     place  `json:"array,omitempty"`
-	Sums      tally  `json:"sums,omitempty"`
-}
-
-// clone returns a position that a reader's progress from p does not change.
-func (p Position) clone() Position {
-	p.Sums = slices.Clone(p.Sums)
-	return p
-}
-
-type cellKind uint8
-
-const (
-	bare cellKind = iota
-	quoted
-	jsonString
-	jsonNumber
-	jsonBool
-	jsonNull
-	jsonNested
-)
-
-// cell is one field of a record. Only JSON gives it a name.
-type cell struct {
-	text, name []byte
-	kind       cellKind
-}
-
-// record is valid until the next is read. With no cells and no problem it is
-// space between records, unless it is an empty JSON object.
-type record struct {
-	raw     []byte
-	line    int64
-	cells   []cell
-	object  bool
-	problem string
-	// fatal says that no later record can be found.
-	fatal bool
-	// scratch holds unescaped text.
-	scratch []byte
-}
-
-func (r *record) reset() {
-	r.cells, r.scratch, r.problem, r.object, r.fatal = r.cells[:0], r.scratch[:0], "", false, false
-}
-
-func (r *record) isSpace() bool { return len(r.cells) == 0 && !r.object && r.problem == "" }
-
-// splitter reads the record that data begins with and returns its length, or 0
-// if more data is needed. When final says that none follows, it makes progress.
-type splitter func(r *record, data []byte, final bool) int
 
 // reader cuts an input into records.
 type reader struct {
@@ -91,12 +18,19 @@ type reader struct {
 	final  bool
 	record record
 	split  splitter
+	// guessing says that the reader sees only part of the input. Where a record
+	// calls for the rest, it changes its lessons without looking.
+	guessing bool
+	// err is a failure of the input, met while looking beyond the present record.
+	err error
 
 	text   io.Reader
 	buffer []byte
 	// data is the part of buffer that is not yet consumed.
 	data  []byte
 	ended bool
+	// readBytes is how much to read at a time, if not bufferBytes.
+	readBytes int
 	// header has the names of a CSV header that this reader has read, and
 	// crowded says that a skipped row is directly above it.
 	header  []string
@@ -104,48 +38,6 @@ type reader struct {
 }
 
 const bufferBytes = 256 << 10
-
-func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
-
-// endOfLine returns where the line that goes on at from ends, and where the next
-// begins, which is 0 if more data is needed to tell.
-func endOfLine(data []byte, from int, final bool) (end, next int) {
-	for end = from; end < len(data) && !isLineEnd(data[end]); {
-		end++
-	}
-	switch {
-	case end == len(data) || data[end] == '\r' && end+1 == len(data):
-		if final {
-			return end, len(data)
-		}
-		return end, 0
-	case data[end] == '\r' && data[end+1] == '\n':
-		return end, end + 2
-	}
-	return end, end + 1
-}
-
-func countLines(text []byte) int64 {
-	count := bytes.Count(text, []byte{'\n'})
-	if bytes.IndexByte(text, '\r') >= 0 {
-		count += bytes.Count(text, []byte{'\r'}) - bytes.Count(text, []byte("\r\n"))
-	}
-	return int64(count)
-}
-
-func splitLine(r *record, data []byte, final bool) int {
-	end, next := endOfLine(data, 0, final)
-	r.cells = append(r.cells, cell{text: data[:end], kind: quoted})
-	return next
-}
-
-func splitWhole(r *record, data []byte, final bool) int {
-	if !final {
-		return 0
-	}
-	r.cells = append(r.cells, cell{text: data, kind: quoted})
-	return len(data)
-}
 
 func (r *reader) limit() int {
 	if r.spec.whole() {
@@ -157,16 +49,27 @@ func (r *reader) limit() int {
 // fill reads more of the input behind data.
 func (r *reader) fill() error {
 	if len(r.data) == len(r.buffer) {
-		wanted := max(2*len(r.buffer), int(min(max(r.size-r.at.Offset, 0)+64, bufferBytes)))
+		wanted := max(2*len(r.buffer), int(min(max(r.size-r.at.Offset, 0)+64, int64(cmp.Or(r.readBytes, bufferBytes)))))
 		r.buffer = make([]byte, min(wanted, r.limit()+1))
 	}
 	kept := copy(r.buffer, r.data)
-	n, err := io.ReadFull(r.text, r.buffer[kept:])
-	r.data = r.buffer[:kept+n]
-	if r.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); r.ended {
-		return nil
-	}
+	n, ended, err := readUpTo(r.text, r.buffer[kept:])
+	r.data, r.ended = r.buffer[:kept+n], ended
 	return err
+}
+
+// readUpTo is io.ReadFull, but tells the end of the text from an input that
+// fails with io.ErrUnexpectedEOF, as a broken connection does.
+func readUpTo(text io.Reader, buffer []byte) (n int, ended bool, err error) {
+	for n < len(buffer) && err == nil {
+		var read int
+		read, err = text.Read(buffer[n:])
+		n += read
+	}
+	if err == io.EOF {
+		return n, true, nil
+	}
+	return n, false, err
 }
 
 func (r *reader) consume(n int) {
@@ -191,6 +94,8 @@ func (r *reader) next() (bool, error) {
 	for !r.at.Abandoned {
 		found, n := r.cut()
 		switch {
+		case r.err != nil:
+			return false, r.err
 		case found:
 			return true, nil
 		case n > 0:
@@ -209,7 +114,7 @@ func (r *reader) next() (bool, error) {
 func (r *reader) cut() (found bool, n int) {
 	final, record := r.final && r.ended, &r.record
 	record.reset()
-	record.line = r.at.Lines + 1
+	record.line, record.offset = r.at.Lines+1, r.at.Offset
 	if len(r.data) == 0 {
 		return false, 0
 	}
@@ -316,6 +221,11 @@ func (r *reader) open() error {
 			return err
 		}
 	}
+	r.chooseSplitter()
+	return nil
+}
+
+func (r *reader) chooseSplitter() {
 	switch {
 	case r.spec.whole():
 		r.split = splitWhole
@@ -326,7 +236,6 @@ func (r *reader) open() error {
 	default:
 		r.split = splitLine
 	}
-	return nil
 }
 
 // begin reads what precedes the first record, and reports whether it is there.
@@ -335,7 +244,9 @@ func (r *reader) begin() (bool, error) {
 	case r.spec.whole():
 		return r.final, nil
 	case r.spec.Format == CSV:
-		return r.beginTable()
+		begun, err := r.beginTable()
+		r.at.Table.Start = r.at.Offset
+		return begun, err
 	case r.spec.Format == JSON && !r.final:
 		return r.beginJSON()
 	}

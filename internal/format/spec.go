@@ -62,6 +62,8 @@ func (s *Spec) defaultOf(column int) *types.Value {
 	return nil
 }
 
+func (s *Spec) seeksTotals() bool { return s.Options.totals != keepTotals && s.Envelope != Diff }
+
 func (s *Spec) whole() bool { return s.Format == Bytes || s.Options.wholeFile }
 
 // Options are a format's options. The zero value detects or defaults them all.

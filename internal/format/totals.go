@@ -46,13 +46,19 @@ type tally []fieldSum
 
 // checkTotals drops or rejects a CSV record that is a row of totals, and adds any
 // other to the sums. Only earlier rows decide, so it does not matter how the file grew.
+// Few files have such rows, so summing starts with the first that looks like one.
 func (r *reader) checkTotals() {
 	record, t, o := &r.record, &r.at.Table, &r.spec.Options
-	if o.totals == keepTotals || len(record.cells) < max(t.Least, 2) || len(record.cells) > t.Most {
+	if !r.spec.seeksTotals() || len(record.cells) < max(t.Least, 2) || len(record.cells) > t.Most {
 		return
 	}
 	if r.at.Sums == nil {
-		r.at.Sums = make(tally, t.Most)
+		if !looksLikeTotals(record.cells, o) {
+			return
+		}
+		if r.at.Sums = make(tally, t.Most); !r.guessing {
+			r.err = r.sumEarlierRows()
+		}
 	}
 	if !r.at.Sums.isTotalledBy(record.cells, o) {
 		r.at.Sums.add(record.cells)
@@ -64,6 +70,27 @@ func (r *reader) checkTotals() {
 	} else {
 		record.problem = totalsProblem
 	}
+}
+
+// sumEarlierRows reads again the records before the present one, into the sums.
+func (r *reader) sumEarlierRows() error {
+	again := reader{spec: r.spec, input: r.input, size: r.size, at: r.at, final: r.final}
+	again.at.Offset = r.at.Table.Start
+	if err := again.open(); err != nil {
+		return err
+	}
+	for again.at.Offset < r.record.offset {
+		if found, n := again.cut(); found || n > 0 {
+			continue
+		}
+		if again.ended {
+			break
+		}
+		if err := again.fill(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t tally) add(cells []cell) {
@@ -92,11 +119,38 @@ func (t tally) endSection() {
 	}
 }
 
+// totalsLabelAt returns the first cell with a value, if that is a label, or -1.
+func totalsLabelAt(cells []cell) int {
+	for i := range cells {
+		if text := trimSpace(cells[i].text); len(text) > 0 {
+			if isTotalsLabel(text) {
+				return i
+			}
+			break
+		}
+	}
+	return -1
+}
+
+// looksLikeTotals reports whether cells are a label followed by nothing but
+// numbers and empty cells.
+func looksLikeTotals(cells []cell, o *Options) bool {
+	label := totalsLabelAt(cells)
+	return label >= 0 && !slices.ContainsFunc(cells[label+1:], func(c cell) bool {
+		text := trimSpace(c.text)
+		if o.isAbsent(text) {
+			return false
+		}
+		_, ok := parseAmount(text)
+		return !ok
+	})
+}
+
 // isTotalledBy reports whether cells are a label followed by nothing but sums
 // and empty cells.
 func (t tally) isTotalledBy(cells []cell, o *Options) bool {
-	label := slices.IndexFunc(cells, func(c cell) bool { return len(trimSpace(c.text)) > 0 })
-	if label < 0 || !isTotalsLabel(trimSpace(cells[label].text)) {
+	label := totalsLabelAt(cells)
+	if label < 0 {
 		return false
 	}
 	terms, newGap := int64(0), false
@@ -140,7 +194,7 @@ func isTotalsLabel(text []byte) bool {
 	})
 }
 
-// parseAmount reads text that is not empty. Every cell of a file comes here, so
+// parseAmount reads text that is not empty. Every cell of a file may come here, so
 // plain numbers, words and dates are told at a glance.
 func parseAmount(text []byte) (value amount, ok bool) {
 	// Sums must stay finite to be stored.
