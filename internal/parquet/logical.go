@@ -172,7 +172,7 @@ func setFloat16(out, in *types.Vector, row int) error {
 	case fraction == 0:
 		value = math.Inf(1)
 	default:
-		out.Floats()[row] = math.NaN()
+		out.Words[row] = quietNaN
 		return nil
 	}
 	if bits>>15 != 0 {

@@ -77,10 +77,13 @@ func (r *plainReader) read(l *leaf, n int, into *types.Vector) error {
 	return nil
 }
 
+// quietNaN is the word of the NaN that SQL text gives.
+const quietNaN = 0x7ff8 << 48
+
 // floatWord gives all NaNs one word, since rows are identical only if their bytes are.
 func floatWord(value float64) int64 {
 	if math.IsNaN(value) {
-		value = math.NaN()
+		return quietNaN
 	}
 	return int64(math.Float64bits(value))
 }

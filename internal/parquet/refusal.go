@@ -41,7 +41,7 @@ func tooLarge(what string, limit int) error {
 
 var (
 	errShortPage = damaged("a page ends before its values do")
-	errClosed = errors.New("the Parquet reader is closed")
+	errClosed    = errors.New("the Parquet reader is closed")
 )
 
 // refuseOnPanic is deferred around all that looks at a file's bytes.
