@@ -76,7 +76,7 @@ func (k *block) here() boundary {
 
 func (k *block) emptyPiece() *blockPiece {
 	if k.filled == len(k.pieces) {
-		k.pieces = append(k.pieces, blockPiece{Piece: NewPiece(k.worker.spec)})
+		k.pieces = append(k.pieces, blockPiece{Piece: newPiece(k.worker.spec.Columns)})
 	}
 	p := &k.pieces[k.filled]
 	p.reset()

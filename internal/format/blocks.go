@@ -32,7 +32,7 @@ type blocks struct {
 func (d *Decoder) suitsBlocks() bool {
 	r := &d.reader
 	return d.blocks == nil && d.pace.workers > 1 && d.careful >= d.pace.planEvery &&
- !r.final && !r.at.Abandoned && r.at.Sums == nil &&
+		!r.final && !r.at.Abandoned && r.at.Sums == nil &&
 		r.size-r.at.Offset >= int64(d.pace.leastBlocks*d.pace.blockBytes)
 }
 

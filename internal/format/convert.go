@@ -22,10 +22,10 @@ func (o *Options) isAbsent(text []byte) bool {
 	if len(text) == 0 || o.nullGiven {
 		return len(text) == 0 || string(text) == o.null
 	}
-	if len(text) > 4 || text[0]|0x20 != 'n' && text[0] != '\\' {
+	if len(text) > 4 || text[0]|0x20 != 'n' && text[0] != '\\' && text[0] != '#' {
 		return false
 	}
-	for _, word := range [...]string{"na", "n/a", "null", "none", `\N`} {
+	for _, word := range [...]string{"na", "n/a", "#n/a", "null", "none", `\N`} {
 		if bytes.EqualFold(text, []byte(word)) {
 			return true
 		}
@@ -33,18 +33,30 @@ func (o *Options) isAbsent(text []byte) bool {
 	return false
 }
 
+// isNull reports whether a cell is NULL in a column of any type.
+func (d *Decoder) isNull(c *cell) bool {
+	return c.kind == jsonNull || (c.kind == bare || d.reader.at.Table.AllQuoted) && string(c.text) == d.spec.Options.null
+}
+
+// keepsSpaces reports whether any text is a value of the kind, as it stands.
+func keepsSpaces(k types.Kind) bool {
+	return k == types.Varchar || k == types.Char || k == types.Bytea || k == types.Name || k == types.Byte
+}
+
 // convert appends a cell's value to v, or nothing if it fails.
 func (d *Decoder) convert(v *types.Vector, c *cell) error {
 	kind, o := v.Type.Kind, &d.spec.Options
 	switch {
-	case c.kind == jsonNull || c.kind == bare && string(c.text) == o.null:
+	case d.isNull(c):
 		v.AppendNull()
 		return nil
 	case kind == types.Text || d.spec.Format == Bytes:
 		v.AppendBytes(c.text)
 		return nil
-	case kind == types.Varchar || kind == types.Char || kind == types.Bytea:
+	case keepsSpaces(kind) || len(c.text) == 0 && c.kind != bare && (kind == types.Varbit || kind == types.Bit):
 		return v.AppendText(c.text, d.zone)
+	case kind.IsJSON() && c.kind == jsonString && c.raw != nil:
+		return v.AppendText(c.raw, d.zone)
 	case kind.IsJSON() && (c.kind == jsonString || c.kind == jsonNumber && !isDigit(c.text[len(c.text)-1])):
 		d.scratch = types.AppendJSONString(d.scratch[:0], c.text)
 		return v.AppendText(d.scratch, d.zone)
@@ -60,6 +72,10 @@ func (d *Decoder) convert(v *types.Vector, c *cell) error {
 	case o.isAbsent(text):
 		v.AppendNull()
 		return nil
+	case kind == types.JSON:
+		text = c.text
+	case o.perSecond != 0 && isTemporal(kind) && isCount(text):
+		return d.convertCount(v, text)
 	case c.kind == jsonNumber && kind.IsInteger() && skipDigits(text, 1) < len(text):
 		text = wholeNumber(text)
 	case c.kind != jsonNumber && isNumeric(kind):
@@ -146,6 +162,9 @@ func (d *Decoder) convertDate(v *types.Vector, text []byte) error {
 	date, short := splitShortDate(text)
 	if !short {
 		if !spelledDate.Match(text) && !otherDate.Match(text) {
+			if isCount(text) {
+				return fmt.Errorf("%q is not a date: write one as 2025-01-31, or if it counts from 1970, set the option time_unit", excerpt(text))
+			}
 			return fmt.Errorf("%q is not a date: write one as 2025-01-31", excerpt(text))
 		}
 		return v.AppendText(text, d.zone)
@@ -196,7 +215,7 @@ func (d *Decoder) settleOrder(date shortDate) (string, error) {
 // on and for reach bytes, until it returns true. If the input ends first, more
 // of it could have decided, so the position becomes provisional.
 func (d *Decoder) lookAhead(reach int64, wanted func(types.Kind) bool, decides func(text []byte) bool) {
-	if d.reader.guessing {
+	if d.reader.guessing || d.spec.Envelope == Debezium {
 		return
 	}
 	ahead := NewDecoder(d.spec, d.reader.input, d.reader.size, d.reader.at, d.final)

@@ -19,7 +19,7 @@ type Piece struct {
 	Lines   []int64
 	Rejects []Reject
 	// Times has each row's _time under the envelope Diff, and is empty if the
-	// records have none.
+	// records have none. Among others, a record without one has 0.
 	Times []int64
 	// Tail says that the piece is what it is only because the input ends here,
 	// as a last line without a line end does. It lies beyond the Position.
@@ -34,7 +34,11 @@ type Reject struct {
 }
 
 // NewPiece returns a piece for decoders of spec to fill.
-func NewPiece(spec *Spec) *Piece { return &Piece{Rows: batch.New(types.ColumnTypes(spec.Columns))} }
+func NewPiece(spec *Spec) *Piece { return newPiece(spec.ownColumns()) }
+
+func newPiece(columns []types.Column) *Piece {
+	return &Piece{Rows: batch.New(types.ColumnTypes(columns))}
+}
 
 func (p *Piece) reset() {
 	p.Rows.Reset()
@@ -57,6 +61,9 @@ type Decoder struct {
 	keys                    keyMatcher
 	scratch                 []byte
 	markSought, orderSought bool
+	// wide is the piece that has the hidden columns too.
+	wide   *Piece
+	events eventReader
 
 	pace pace
 	// careful counts the rows of the careful path, and plain is the fast one, or nil.
@@ -84,11 +91,14 @@ func usualPace() pace {
 // at the end is decoded as well, into tail pieces. The input is read only
 // during Next, by its caller's goroutine, and no byte is skipped.
 func NewDecoder(spec *Spec, input io.ReaderAt, size int64, from Position, final bool) *Decoder {
+	if spec.Envelope == Diff && spec.hidden == 0 {
+		spec = spec.withChangeColumns()
+	}
 	return &Decoder{
 		spec: spec, zone: cmp.Or(spec.Zone, time.UTC), final: final, settled: from,
 		reader: reader{spec: spec, input: input, size: size, at: from.clone()},
 		fields: make([]int, len(spec.Columns)),
-		keys:   keyMatcher{columns: spec.Columns},
+		keys:   keyMatcher{spec: spec},
 		pace:   usualPace(),
 	}
 }
@@ -109,6 +119,13 @@ func (d *Decoder) Close() {
 
 // Next refills p, and returns false when nothing was left to put in it.
 func (d *Decoder) Next(p *Piece) (bool, error) {
+	if d.spec.hidden > 0 {
+		return d.nextChanges(p)
+	}
+	return d.next(p)
+}
+
+func (d *Decoder) next(p *Piece) (bool, error) {
 	p.reset()
 	for !d.done && p.records() == 0 {
 		p.Tail = d.reader.final
@@ -123,7 +140,8 @@ func (d *Decoder) Next(p *Piece) (bool, error) {
 			d.done, d.reader.final = p.Tail || !d.final, d.final
 		}
 		// A whole file that is empty has no bytes to make a record of.
-		if d.done && p.Tail && d.spec.whole() && d.reader.record.raw == nil && !d.reader.at.Abandoned {
+		if d.done && p.Tail && d.spec.whole() && d.spec.Format != JSON &&
+			d.reader.record.raw == nil && !d.reader.at.Abandoned {
 			p.Rows.AppendValues(1, types.Value{})
 			p.Lines = append(p.Lines, 1)
 		}

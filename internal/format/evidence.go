@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,8 @@ import (
 // evidence is the sorts of value that a field has held.
 type evidence struct {
 	seen uint16
+	// stated is the kind that the data's own schema gives, if it has one.
+	stated types.Kind
 }
 
 const (
@@ -26,20 +29,29 @@ const (
 	seenDate
 	seenTimestamp
 	seenZone
+	seenClock
 	seenNested
+	// These are JSON strings such as "12" and "1.10": numbers only among others.
+	seenCode
+	seenCodeWithPoint
 )
 
 func (e *evidence) kind() types.Kind {
-	const numbers, times = seenInteger | seenGrouped | seenDecimal | seenFloat, seenDate | seenTimestamp | seenZone
+	const doubtful = seenGrouped | seenCode | seenCodeWithPoint
+	const numbers, times = doubtful | seenInteger | seenDecimal | seenFloat, seenDate | seenTimestamp | seenZone
 	switch seen := e.seen; {
-	case seen == 0 || seen == seenGrouped:
+	case e.stated != types.Unknown:
+		return e.stated
+	case seen&^doubtful == 0:
+	case seen == seenClock:
+		return types.Time
 	case seen&seenNested != 0:
 		return types.JSONB
 	case seen == seenBool:
 		return types.Bool
 	case seen&^numbers == 0 && seen&seenFloat != 0:
 		return types.Float8
-	case seen&^numbers == 0 && seen&seenDecimal != 0:
+	case seen&^numbers == 0 && seen&(seenDecimal|seenCodeWithPoint) != 0:
 		return types.Numeric
 	case seen&^numbers == 0:
 		return types.Int8
@@ -58,11 +70,11 @@ func (e *evidence) add(c *cell, o *Options) {
 	switch {
 	case c.kind == jsonNested:
 		e.seen |= seenNested
-	case e.seen&seenText != 0 || c.kind == jsonNull || o.isAbsent(text):
+	case e.seen&seenText != 0 || c.kind == jsonNull || o.isAbsent(text) || isSpreadsheetError(text):
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		e.seen |= seenBool
 	case c.kind == jsonString:
-		e.seen |= cmp.Or(dateSort(text, o), seenText)
+		e.seen |= cmp.Or(quotedNumberSort(text), dateSort(text, o), seenText)
 	default:
 		sort := numberSort(text)
 		if sort == 0 {
@@ -70,6 +82,28 @@ func (e *evidence) add(c *cell, o *Options) {
 		}
 		e.seen |= cmp.Or(sort, seenText)
 	}
+}
+
+var spreadsheetErrors = []string{"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+
+// isSpreadsheetError reports whether text is a failed formula's. It is no sign of
+// a text column: among numbers, it is a bad record.
+func isSpreadsheetError(text []byte) bool {
+	return text[0] == '#' && slices.Contains(spreadsheetErrors, string(text))
+}
+
+// quotedNumberSort takes a JSON string for a number if JSON could not have written it as one.
+func quotedNumberSort(text []byte) uint16 {
+	sort := numberSort(text)
+	switch {
+	case sort == seenFloat:
+		return seenText
+	case sort == seenInteger && isCount(text):
+		return seenCode
+	case sort == seenDecimal && isCount(text):
+		return seenCodeWithPoint
+	}
+	return sort
 }
 
 func numberSort(text []byte) uint16 {
@@ -100,7 +134,13 @@ func numberSort(text []byte) uint16 {
 
 var utcPlusOne, utcPlusTwo = time.FixedZone("+01", 3600), time.FixedZone("+02", 7200)
 
+// clockTime has seconds, since 12:30 is as likely to be a score or a duration.
+var clockTime = regexp.MustCompile(`^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?$`)
+
 func dateSort(text []byte, o *Options) uint16 {
+	if len(text) > 2 && text[2] == ':' && clockTime.Match(text) {
+		return seenClock
+	}
 	if date, short := splitShortDate(text); short {
 		// Without a full year, 1.2.3 and 10-11-12 are as likely to be codes.
 		if !date.fullYear && o.dateOrder == "" && date.separator != '/' {

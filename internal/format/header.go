@@ -14,6 +14,8 @@ import (
 type table struct {
 	Delimiter byte `json:"delimiter"`
 	Padded    bool `json:"padded,omitempty"`
+	// AllQuoted says that even the names are all in quotes, so that quotes do not tell text from NULL.
+	AllQuoted bool `json:"all_quoted,omitempty"`
 	// Fields has each column's field, or -1 for one that takes its default.
 	Fields []int `json:"fields"`
 	// A record has from Least to Most fields. They differ when the header ends
@@ -52,15 +54,15 @@ type row struct {
 	fields     []string
 	start, end int
 	// used counts the fields up to the last that is not empty.
-	used   int
-	padded bool
+	used              int
+	padded, allQuoted bool
 	// crowded says that another row is directly above.
 	crowded bool
 }
 
 // sample splits the rows that data begins with.
 func (r *reader) sample(delimiter byte, most int) (rows []row) {
-	d := newDialect(delimiter, r.spec.Options.quoteByte(), delimiter != ' ')
+	d := newDialect(&r.spec.Options, delimiter, delimiter != ' ')
 	var record record
 	for start, crowded := 0, false; start < len(r.data) && len(rows) < most; crowded = !record.isSpace() {
 		record.reset()
@@ -70,14 +72,15 @@ func (r *reader) sample(delimiter byte, most int) (rows []row) {
 		}
 		raw := r.data[start : start+n]
 		if !record.isSpace() && record.problem == "" {
-			found := row{start: start, end: start + n, crowded: crowded}
+			found := row{start: start, end: start + n, crowded: crowded, allQuoted: true}
 			for i, c := range record.cells {
+				found.allQuoted = found.allQuoted && c.kind == quoted
 				if found.fields = append(found.fields, headerText(c.text)); found.fields[i] != "" {
 					found.used = i + 1
 				}
 			}
-			spaced := bytes.Count(raw, []byte{delimiter, ' '})
-			found.padded = d.padded && spaced > 0 && spaced == bytes.Count(raw, []byte{delimiter})
+			spaced := bytes.Count(raw, []byte(d.delimiter+" "))
+			found.padded = d.padded && spaced > 0 && spaced == bytes.Count(raw, []byte(d.delimiter))
 			rows = append(rows, found)
 		}
 		start += n
@@ -110,8 +113,8 @@ func (r *reader) beginTable() (bool, error) {
 		candidates = string(r.data[4:5])
 		r.consume(next)
 	}
-	if o.delimiter != 0 {
-		candidates = string(o.delimiter)
+	if o.delimiter != "" {
+		candidates = o.delimiter[:1]
 	}
 	find := r.findHeader
 	if len(r.spec.Columns) == 0 {
@@ -119,6 +122,9 @@ func (r *reader) beginTable() (bool, error) {
 	}
 	for {
 		top, problem := find(candidates)
+		if r.spec.doubtsQuote() && !o.noHeader && !top.allQuoted && slices.ContainsFunc(top.fields, isInSingleQuotes) {
+			problem = singleQuotesProblem
+		}
 		switch {
 		case top.fields == nil:
 			if more, err := r.extend(); !more {
@@ -138,7 +144,7 @@ func (r *reader) beginTable() (bool, error) {
 			r.at.Table.Least, r.at.Table.Most = len(top.fields), len(top.fields)
 			return true, nil
 		}
-		r.header, r.crowded, r.at.Table.Padded = top.fields, top.crowded, top.padded
+		r.header, r.crowded, r.at.Table.Padded, r.at.Table.AllQuoted = top.fields, top.crowded, top.padded, top.allQuoted
 		r.at.Table.Least = max(top.used, slices.Max(append([]int{0}, r.at.Table.Fields...))+1)
 		r.at.Table.Most = len(top.fields)
 		if len(top.fields) > 1 {
@@ -147,6 +153,12 @@ func (r *reader) beginTable() (bool, error) {
 		r.consume(top.end)
 		return true, nil
 	}
+}
+
+const singleQuotesProblem = `fields are in single quotes: set the option quote to '''' to take them off, or to '"' to keep them`
+
+func isInSingleQuotes(field string) bool {
+	return len(field) > 2 && field[0] == '\'' && field[len(field)-1] == '\''
 }
 
 // extend reads more for a beginning that is not whole yet, if there is more.
@@ -190,7 +202,7 @@ func (r *reader) findHeader(candidates string) (top row, problem string) {
 			"otherwise check the names, and the options delimiter and skip_rows"
 	case ambiguous != "":
 		problem = fmt.Sprintf("the header has two fields for the column %q: rename one", ambiguous)
-	case r.spec.RefuseChangeLog && isChangeLog(top.fields):
+	case r.spec.refusesChangeLog() && isChangeLog(top.fields):
 		problem = changeLogProblem
 	default:
 		problem = r.missingColumns()
@@ -199,7 +211,7 @@ func (r *reader) findHeader(candidates string) (top row, problem string) {
 }
 
 func isChangeLog(names []string) bool {
-	return slices.Contains(names, "_time") && slices.Contains(names, "_diff")
+	return slices.Contains(names, timeField) && slices.Contains(names, diffField)
 }
 
 func count(values []int, wanted int) (n int) {
@@ -214,12 +226,13 @@ func count(values []int, wanted int) (n int) {
 // place returns each column's field if candidate is the first row.
 func (r *reader) place(candidate row) (fields []int, ambiguous string) {
 	if !r.spec.Options.noHeader {
-		return MatchFields(r.spec.Columns, candidate.fields)
+		return r.spec.matchHeader(candidate.fields)
 	}
 	n := len(r.spec.Columns)
 	fields = slices.Repeat([]int{-1}, n)
 	for i := 0; i < n && candidate.used <= n && n <= len(candidate.fields); i++ {
-		fields[i] = i
+		// The fields of hidden columns come first.
+		fields[i] = (i + r.spec.hidden) % n
 	}
 	return fields, ""
 }
@@ -227,7 +240,9 @@ func (r *reader) place(candidate row) (fields []int, ambiguous string) {
 func (r *reader) missingColumns() string {
 	var missing []string
 	for c, field := range r.at.Table.Fields {
-		if field < 0 && r.spec.defaultOf(c) == nil {
+		if field < 0 && c == r.spec.diffColumn() {
+			return "the header has no field _diff, which ENVELOPE DIFF needs"
+		} else if field < 0 && r.spec.defaultOf(c) == nil {
 			missing = append(missing, fmt.Sprintf("%q", r.spec.Columns[c].Name))
 		}
 	}

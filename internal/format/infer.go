@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"slices"
@@ -20,6 +21,10 @@ type Survey struct {
 	byKey map[string]*field
 	// problem is the first reason for which a record could not be read.
 	problem string
+	events  eventReader
+	// rows counts CSV records, and singleQuoted those with a field in single quotes.
+	rows, singleQuoted int
+	doubleQuoted       bool
 }
 
 // field is what has been seen under one name.
@@ -39,6 +44,9 @@ func NewSurvey(spec Spec) *Survey {
 // Add looks at about the first limit bytes of an input. CSV columns are those of
 // the first input that has a header. Unless final, an unfinished end is left out.
 func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
+	if s.spec.readsValues() {
+		return nil
+	}
 	r := &reader{spec: &s.spec, input: input, size: size, final: final}
 	first := len(s.fields) == 0
 	var fields []*field
@@ -59,6 +67,10 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 		return sqlerr.New(sqlerr.TooManyColumns, "the data has more than %d fields", MaxColumns).
 			WithHint("Declare the columns that you need.")
 	}
+	// A title in quotes, here and there, is no sign of a dialect.
+	if s.spec.doubtsQuote() && !s.doubleQuoted && 10*s.singleQuoted > s.rows {
+		return sqlerr.New(sqlerr.InvalidParameterValue, singleQuotesProblem)
+	}
 	if first && r.header != nil {
 		return s.checkHeader(r, fields)
 	}
@@ -74,7 +86,11 @@ func (s *Survey) field(name string, create bool) *field {
 }
 
 func (s *Survey) addHeader(r *reader, first bool) (fields []*field) {
-	for i, name := range ColumnNames(r.header) {
+	names := ColumnNames(r.header)
+	if s.spec.Envelope == Diff && s.spec.Options.noHeader && len(names) >= 2 {
+		names = append([]string{timeField, diffField}, names[:len(names)-2]...)
+	}
+	for i, name := range names {
 		fields = append(fields, s.field(name, first))
 		if first {
 			fields[i].unnamed = i >= r.at.Table.Least
@@ -86,6 +102,8 @@ func (s *Survey) addHeader(r *reader, first bool) (fields []*field) {
 func (s *Survey) addRecord(r *reader, fields []*field) {
 	cells := r.record.cells
 	switch {
+	case s.spec.Envelope == Debezium:
+		s.problem = cmp.Or(s.problem, s.addEvent(&r.record))
 	case r.record.problem != "":
 		s.problem = cmp.Or(s.problem, r.record.problem)
 	case s.spec.Format == JSON:
@@ -93,10 +111,35 @@ func (s *Survey) addRecord(r *reader, fields []*field) {
 			s.member(cells[i].name).add(&cells[i], &s.spec.Options)
 		}
 	case len(cells) >= r.at.Table.Least && len(cells) <= len(fields):
+		singleQuoted := false
 		for i := range cells {
 			fields[i].add(&cells[i], &s.spec.Options)
+			s.doubleQuoted = s.doubleQuoted || cells[i].kind == quoted
+			singleQuoted = singleQuoted || bytes.HasPrefix(cells[i].text, []byte("'")) && isInSingleQuotes(string(cells[i].text))
+		}
+		if s.rows++; singleQuoted {
+			s.singleQuoted++
 		}
 	}
+}
+
+// addEvent looks at the row after a change, or if there is none at the one before.
+func (s *Survey) addEvent(r *record) (problem string) {
+	e, problem := s.events.read(r)
+	image := cmp.Or(e.after, e.before)
+	if problem != "" || image == nil {
+		return problem
+	}
+	members, problem := s.events.members(image)
+	for i := range members.cells {
+		c := &members.cells[i]
+		f := s.member(c.name)
+		if schema := e.schema.field(c.name); schema != nil {
+			f.stated = schema.kind()
+		}
+		f.add(c, &s.spec.Options)
+	}
+	return problem
 }
 
 func (s *Survey) member(key []byte) *field {
@@ -119,7 +162,7 @@ func (s *Survey) checkHeader(r *reader, fields []*field) error {
 		likeData = likeData || name.kind() != types.Text
 	}
 	refusal := sqlerr.New(sqlerr.InvalidParameterValue, "cannot tell whether %q is the header",
-		strings.Join(r.header, string(r.at.Table.Delimiter)))
+		strings.Join(r.header, cmp.Or(o.delimiter, string(r.at.Table.Delimiter))))
 	switch {
 	case o.noHeader:
 	case r.crowded && (likeData || !typed):
@@ -137,20 +180,33 @@ func (s *Survey) names() (names []string) {
 	return names
 }
 
-// CheckEnvelope refuses a change log, if the spec does.
+// CheckEnvelope refuses an envelope that does not fit the format or the data,
+// and a change log if the spec does.
 func (s *Survey) CheckEnvelope() error {
-	if s.spec.RefuseChangeLog && isChangeLog(s.names()) {
+	spec := &s.spec
+	switch {
+	case spec.refusesChangeLog() && isChangeLog(s.names()):
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "data with _time and _diff columns needs an explicit envelope").
-			WithHint("It is a change log. Write ENVELOPE APPEND to read each of its lines as a row.")
+			WithHint("It is a change log. Write ENVELOPE DIFF to apply its changes, or ENVELOPE APPEND to read each of its lines as a row.")
+	case spec.Envelope == Debezium && spec.Format != JSON:
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "ENVELOPE DEBEZIUM needs FORMAT JSON")
+	case spec.readsValues() && (spec.Envelope == Diff || spec.Envelope == Debezium):
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "the option split cannot be used with ENVELOPE %s", strings.ToUpper(spec.Envelope))
+	case spec.Envelope == Diff && len(s.fields) > 0 && s.byName[diffField] == nil:
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "the data has no field _diff, which ENVELOPE DIFF needs").
+			WithHint("Leave out the envelope to read each record as a row.")
 	}
 	return nil
 }
 
 // Columns returns the inferred columns.
 func (s *Survey) Columns() ([]types.Column, error) {
+	if s.spec.readsValues() {
+		return []types.Column{{Name: "data", Type: types.Of(types.JSONB)}}, nil
+	}
 	var columns []types.Column
 	for _, f := range s.fields {
-		if !f.unnamed || f.seen != 0 {
+		if (!f.unnamed || f.seen != 0) && !s.spec.isChangeField(f.name) {
 			columns = append(columns, types.Column{Name: f.name, Type: types.Of(f.kind())})
 		}
 	}
@@ -162,12 +218,19 @@ func (s *Survey) Columns() ([]types.Column, error) {
 }
 
 // CheckKeys refuses a declared column that no JSON object has, while some key
-// has no column: it is likely misspelled, and would always be NULL.
+// has no column: it is likely misspelled, and would always be NULL. It also refuses
+// columns that the envelope or the option split rules out.
 func (s *Survey) CheckKeys(declared *Spec) error {
+	if err := declared.checkColumns(); err != nil {
+		return err
+	}
 	found := make([]bool, len(declared.Columns))
 	var spare []string
 	for key := range s.byKey {
-		if column := matchKey(declared.Columns, key).column; column >= 0 {
+		if declared.isChangeField(key) {
+			continue
+		}
+		if column := matchKey(declared, key).column; column >= 0 {
 			found[column] = true
 		} else {
 			spare = append(spare, key)
@@ -179,6 +242,20 @@ func (s *Survey) CheckKeys(declared *Spec) error {
 			return sqlerr.New(sqlerr.UndefinedColumn, "no object has a key for the column %q", column.Name).
 				WithDetail("Keys without a column: %s.", excerpt([]byte(Printable(strings.Join(spare, ", "))))).
 				WithHint("Check its spelling. If the key is optional, declare the column with DEFAULT NULL.")
+		}
+	}
+	return nil
+}
+
+func (s *Spec) checkColumns() error {
+	for i, column := range s.Columns {
+		if kind := column.Type.Kind; s.readsValues() && (i > 0 || !kind.IsJSON() && kind != types.Text) {
+			return sqlerr.New(sqlerr.InvalidTableDefinition, "with the option split, FORMAT JSON gives one column, of type jsonb, json or text").
+				WithHint("Leave out the column list, and take the data apart in a view.")
+		}
+		if s.isChangeField(column.Name) {
+			return sqlerr.New(sqlerr.InvalidTableDefinition, "%s is not a column under ENVELOPE DIFF", column.Name).
+				WithHint("Leave it out, or write ENVELOPE APPEND to read each line as a row.")
 		}
 	}
 	return nil

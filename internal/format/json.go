@@ -1,9 +1,6 @@
 package format
 
-import (
-	"bytes"
-	"fmt"
-)
+import "bytes"
 
 // place is where in a JSON input a reader is. It is stored on disk.
 type place uint8
@@ -26,21 +23,11 @@ func skipSpace(data []byte, i int) int {
 
 // split is a splitter, for objects that follow each other or are in one array.
 func (p *place) split(r *record, data []byte, final bool) int {
-	if n := skipSpace(data, 0); n > 0 {
-		if n == len(data) && data[n-1] == '\r' && !final {
-			n--
-		}
+	if n, passed := p.pass(data, final); passed {
 		return n
 	}
-	switch c := data[0]; {
-	case *p == beforeValues && c == '[', *p == afterElement && c == ',':
-		*p = beforeElement
-		return 1
-	case *p > outsideArray && c == ']':
-		*p = outsideArray
-		return 1
-	case *p > outsideArray:
-		return p.splitElement(r, data, final)
+	if *p > outsideArray {
+		return p.splitElement(r, data, final, false)
 	}
 	n := splitObjectLine(r, data, final)
 	if n > 0 && r.problem == "" {
@@ -49,13 +36,34 @@ func (p *place) split(r *record, data []byte, final bool) int {
 	return n
 }
 
-const notAnObject = "the record is not a JSON object"
+// pass moves over what is between records, if data begins with that.
+func (p *place) pass(data []byte, final bool) (n int, passed bool) {
+	switch c := data[0]; {
+	case isJSONSpace(c):
+		if n = skipSpace(data, 0); n == len(data) && data[n-1] == '\r' && !final {
+			n--
+		}
+		return n, true
+	case *p == beforeValues && c == '[', *p == afterElement && c == ',':
+		*p = beforeElement
+	case *p > outsideArray && c == ']':
+		*p = outsideArray
+	default:
+		return 0, false
+	}
+	return 1, true
+}
 
-func (p *place) splitElement(r *record, data []byte, final bool) int {
+const notAnObject = "the record is not a JSON object: to read any JSON values into one column, set the option split"
+
+// splitElement gives r the members of an object, or with whole any value as its one cell.
+func (p *place) splitElement(r *record, data []byte, final, whole bool) int {
 	s := scanner{record: r, data: data, final: final}
 	switch {
 	case *p == afterElement:
 		s.expected(0, "a comma")
+	case whole:
+		s.wholeValue(0)
 	case data[0] == '{':
 		s.end = s.object(0, 1)
 	default:
@@ -112,158 +120,4 @@ func brokenLength(data []byte, final bool) int {
 		return 0
 	}
 	return next
-}
-
-// scanner checks one JSON value, and gives the record a cell for each member of
-// the outermost object. Its methods return the index after what they read, or -1.
-type scanner struct {
-	record  *record
-	data    []byte
-	final   bool
-	end     int
-	problem string
-	// short says that the problem is the end of the data.
-	short bool
-}
-
-func (s *scanner) expected(i int, what string) int {
-	if s.short = i >= len(s.data); s.short {
-		s.problem = "invalid JSON: the record is cut off"
-	} else {
-		s.problem = fmt.Sprintf("invalid JSON: expected %s at byte %d of the record", what, i+1)
-	}
-	return -1
-}
-
-func (s *scanner) is(i int, c byte) bool { return i < len(s.data) && s.data[i] == c }
-
-func (s *scanner) value(i, depth int) (int, cellKind) {
-	if i >= len(s.data) {
-		return s.expected(i, "a value"), bare
-	}
-	switch c := s.data[i]; {
-	case c == '"':
-		end, _ := s.string(i)
-		return end, jsonString
-	case c == 't':
-		return s.word(i, "true"), jsonBool
-	case c == 'f':
-		return s.word(i, "false"), jsonBool
-	case c == 'n':
-		return s.word(i, "null"), jsonNull
-	// These three are not JSON, but Python's json module writes them.
-	case c == 'N':
-		return s.word(i, "NaN"), jsonNumber
-	case c == 'I':
-		return s.word(i, "Infinity"), jsonNumber
-	case c == '-' && s.is(i+1, 'I'):
-		return s.word(i, "-Infinity"), jsonNumber
-	case c != '{' && c != '[':
-		return s.number(i), jsonNumber
-	case depth >= MaxNesting:
-		s.problem = fmt.Sprintf("the record is nested deeper than the limit of %d levels", MaxNesting)
-		return -1, bare
-	case c == '[':
-		return s.array(i, depth+1), jsonNested
-	}
-	return s.object(i, depth+1), jsonNested
-}
-
-func (s *scanner) object(i, depth int) int {
-	s.record.object = true
-	if i = skipSpace(s.data, i+1); s.is(i, '}') {
-		return i + 1
-	}
-	for {
-		if !s.is(i, '"') {
-			return s.expected(i, "a key in double quotes")
-		}
-		var member cell
-		if i, member.name = s.text(i, depth); i < 0 {
-			return -1
-		}
-		if i = skipSpace(s.data, i); !s.is(i, ':') {
-			return s.expected(i, "a colon")
-		}
-		start := skipSpace(s.data, i+1)
-		if s.is(start, '"') {
-			member.kind = jsonString
-			i, member.text = s.text(start, depth)
-		} else if i, member.kind = s.value(start, depth); i >= 0 {
-			member.text = s.data[start:i]
-		}
-		if i < 0 {
-			return -1
-		}
-		if depth == 1 {
-			s.record.cells = append(s.record.cells, member)
-		}
-		if i = skipSpace(s.data, i); s.is(i, '}') {
-			return i + 1
-		}
-		if !s.is(i, ',') {
-			return s.expected(i, "a comma or a closing brace")
-		}
-		i = skipSpace(s.data, i+1)
-	}
-}
-
-func (s *scanner) array(i, depth int) int {
-	if i = skipSpace(s.data, i+1); s.is(i, ']') {
-		return i + 1
-	}
-	for {
-		if i, _ = s.value(i, depth); i < 0 {
-			return -1
-		}
-		if i = skipSpace(s.data, i); s.is(i, ']') {
-			return i + 1
-		}
-		if !s.is(i, ',') {
-			return s.expected(i, "a comma or a closing bracket")
-		}
-		i = skipSpace(s.data, i+1)
-	}
-}
-
-func (s *scanner) word(i int, word string) int {
-	for j := range len(word) {
-		if !s.is(i+j, word[j]) {
-			return s.expected(i+j, word)
-		}
-	}
-	return i + len(word)
-}
-
-func (s *scanner) digits(i int) int {
-	if end := skipDigits(s.data, i); end > i {
-		return end
-	}
-	return s.expected(i, "a value")
-}
-
-func (s *scanner) number(i int) int {
-	if s.is(i, '-') {
-		i++
-	}
-	if s.is(i, '0') {
-		i++
-	} else if i = s.digits(i); i < 0 {
-		return -1
-	}
-	if s.is(i, '.') {
-		if i = s.digits(i + 1); i < 0 {
-			return -1
-		}
-	}
-	if s.is(i, 'e') || s.is(i, 'E') {
-		if i++; s.is(i, '+') || s.is(i, '-') {
-			i++
-		}
-		i = s.digits(i)
-	}
-	if i == len(s.data) && !s.final {
-		return s.expected(i, "more digits")
-	}
-	return i
 }

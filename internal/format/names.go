@@ -12,7 +12,7 @@ import (
 )
 
 const changeLogProblem = "the data has _time and _diff fields, so it is a change log: " +
-	"write ENVELOPE APPEND to read each of its lines as a row"
+	"write ENVELOPE DIFF to apply its changes, or ENVELOPE APPEND to read each of its lines as a row"
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) }
 
@@ -100,8 +100,8 @@ type keyMatch struct {
 
 // keyMatcher finds the columns of JSON keys.
 type keyMatcher struct {
-	columns []types.Column
-	known   map[string]keyMatch
+	spec  *Spec
+	known map[string]keyMatch
 	// recent has the keys of the last object, which the next is likely to repeat.
 	recent []keyMatch
 }
@@ -118,22 +118,22 @@ func (m *keyMatcher) match(index int, key []byte) *keyMatch {
 		if m.known == nil || len(m.known) >= mostKnown {
 			m.known = map[string]keyMatch{}
 		}
-		found = matchKey(m.columns, string(key))
+		found = matchKey(m.spec, string(key))
 		m.known[found.key] = found
 	}
 	m.recent[index] = found
 	return &m.recent[index]
 }
 
-var changeLogBits = map[string]uint8{"_time": 1, "_diff": 2}
+var changeLogBits = map[string]uint8{timeField: 1, diffField: 2}
 
-func matchKey(columns []types.Column, key string) keyMatch {
+func matchKey(spec *Spec, key string) keyMatch {
 	found := keyMatch{key: key, changeLog: changeLogBits[key]}
-	found.column = slices.IndexFunc(columns, func(c types.Column) bool { return c.Name == key })
+	found.column = slices.IndexFunc(spec.Columns, func(c types.Column) bool { return c.Name == key })
 	if found.exact = found.column >= 0; found.exact {
 		return found
 	}
-	name, folded := columnName(key), foldName(key)
+	columns, name, folded := spec.ownColumns(), columnName(key), foldName(key)
 	if found.column = slices.IndexFunc(columns, func(c types.Column) bool { return c.Name == name }); found.column < 0 {
 		found.column = slices.IndexFunc(columns, func(c types.Column) bool { return foldName(c.Name) == folded })
 	}

@@ -22,7 +22,7 @@ type number struct {
 }
 
 var (
-	currencies = []string{"$", "€", "£", "¥", "₹"}
+	currencies = []string{"US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₴", "₦", "฿"}
 	minusSigns = []string{"-", "\u2212"}
 	// groupMarks separate thousands whatever the decimal mark is.
 	groupMarks = []string{" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"}

@@ -23,7 +23,7 @@ type plainReader interface {
 // planPlain plans the fast path from a record that the careful one has accepted.
 // Small inputs never pay for it.
 func (d *Decoder) planPlain(r *record) {
-	if d.careful++; d.careful%d.pace.planEvery != 0 || d.spec.whole() {
+	if d.careful++; d.careful%d.pace.planEvery != 0 || d.spec.whole() || d.spec.readsValues() || d.spec.Envelope == Debezium {
 		return
 	}
 	switch {
@@ -47,7 +47,7 @@ func (d *Decoder) appendPlain(p *Piece, stop int64) {
 	i, last := 0, int(min(stop-r.at.Offset, int64(len(data))))
 	for room := batch.Size - p.records(); room > 0 && i < last; room-- {
 		end, before, within := d.plain.appendRecord(rows.Columns, data, i)
-		if end == 0 {
+		if end == 0 || d.spec.hidden > 0 && !d.spec.hasDiff(rows, rows.Len()) {
 			rows.Truncate(rows.Len())
 			break
 		}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/freshet-db/freshet/sql/types"
@@ -10,12 +11,12 @@ import (
 type plainCSV struct {
 	decoder *Decoder
 	// fields has a plan for each field, and absent has the columns without one.
-	fields           []plainColumn
-	absent           []absentColumn
-	delimiter, quote byte
-	firstName, null  string
-	seeksTotals      bool
-	scratch          []byte
+	fields                   []plainColumn
+	absent                   []absentColumn
+	delimiter, quote, escape byte
+	firstName, null, comment string
+	seeksTotals              bool
+	scratch                  []byte
 }
 
 // absentColumn is a column that records have no field for.
@@ -27,12 +28,12 @@ type absentColumn struct {
 func (d *Decoder) planCSV() {
 	t, o := &d.reader.at.Table, &d.spec.Options
 	absent, ok := d.absentColumns(t.Fields)
-	if !ok || t.Padded {
+	if !ok || t.Padded || len(o.delimiter) > 1 || o.noEscape {
 		return
 	}
 	c := &plainCSV{
 		decoder: d, fields: make([]plainColumn, t.Most), absent: absent, delimiter: t.Delimiter, quote: o.quoteByte(),
-		firstName: t.FirstName, null: o.null, seeksTotals: d.spec.seeksTotals(),
+		escape: o.escape, comment: o.comment, firstName: t.FirstName, null: o.null, seeksTotals: d.spec.seeksTotals(),
 	}
 	for column, field := range t.Fields {
 		if field >= 0 {
@@ -58,6 +59,9 @@ func (d *Decoder) absentColumns(fields []int) (absent []absentColumn, ok bool) {
 
 func (c *plainCSV) appendRecord(vectors []types.Vector, data []byte, start int) (end int, before, within int64) {
 	d, pattern, last := c.decoder, lowBits*uint64(c.delimiter), len(c.fields)-1
+	if c.comment != "" && hasAt(data, start, c.comment) {
+		return 0, 0, 0
+	}
 	var seen uint64
 	i, blank, lineEnds := start, true, int64(1)
 	for f := range c.fields {
@@ -68,7 +72,7 @@ func (c *plainCSV) appendRecord(vectors []types.Vector, data []byte, start int) 
 		kind, from := bare, i
 		if data[i] == c.quote && c.quote != 0 {
 			var inner int64
-			if text, i, inner, seen = c.quoted(data, i+1, seen); i < 0 {
+			if text, i, inner, seen = c.quoted(data, i+1, seen); i < 0 || c.escape != 0 && bytes.IndexByte(text, c.escape) >= 0 {
 				return 0, 0, 0
 			}
 			kind, lineEnds = quoted, lineEnds+inner
@@ -95,7 +99,7 @@ func (c *plainCSV) appendRecord(vectors []types.Vector, data []byte, start int) 
 		if column := &c.fields[f]; column.form != ignored {
 			v := &vectors[column.index]
 			plain := string(text) != c.null && column.appendPlain(v, text, d.reader.at.Decimal)
-			if !plain && !d.appendOther(column, v, text, kind) {
+			if !plain && !d.appendOther(column, v, &cell{text: text, kind: kind}) {
 				return 0, 0, 0
 			}
 		}

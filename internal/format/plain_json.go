@@ -76,7 +76,8 @@ func (j *plainJSON) appendRecord(vectors []types.Vector, data []byte, start int)
 		}
 		var text []byte
 		var kind cellKind
-		if text, kind, i, seen = j.value(data, i+len(member.opening), seen); i < 0 {
+		from := i + len(member.opening)
+		if text, kind, i, seen = j.value(data, from, seen); i < 0 {
 			return 0, 0, 0
 		}
 		mark := d.reader.at.Decimal
@@ -88,7 +89,7 @@ func (j *plainJSON) appendRecord(vectors []types.Vector, data []byte, start int)
 		}
 		if column := &member.column; column.form != ignored {
 			v := &vectors[column.index]
-			if (kind == jsonNull || !column.appendPlain(v, text, mark)) && !d.appendOther(column, v, text, kind) {
+			if (kind == jsonNull || !column.appendPlain(v, text, mark)) && !d.appendOther(column, v, &cell{text: text, raw: data[from:i], kind: kind}) {
 				return 0, 0, 0
 			}
 		}

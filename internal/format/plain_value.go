@@ -143,14 +143,14 @@ func (c *plainColumn) appendNumeric(v *types.Vector, text []byte, mark byte) boo
 }
 
 // appendOther converts a value that is not plain, unless it is bad or would teach something.
-func (d *Decoder) appendOther(c *plainColumn, v *types.Vector, text []byte, kind cellKind) bool {
-	if kind == jsonNull || kind == bare && string(text) == d.spec.Options.null {
+func (d *Decoder) appendOther(c *plainColumn, v *types.Vector, value *cell) bool {
+	if d.isNull(value) {
 		v.AppendNull()
 		return !c.notNull
 	}
 	known, guessing := d.lessons(), d.reader.guessing
 	d.reader.guessing = true
-	err := d.convert(v, &cell{text: text, kind: kind})
+	err := d.convert(v, value)
 	if d.reader.guessing = guessing; d.lessons() != known {
 		d.forget(known)
 		return false

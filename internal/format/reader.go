@@ -200,6 +200,9 @@ func (r *reader) open() error {
 			return err
 		}
 		r.at, r.data = Position{Decimal: r.spec.Options.decimal, DateOrder: r.spec.Options.dateOrder}, nil
+		if r.spec.Envelope == Debezium {
+			r.at.Decimal = '.'
+		}
 		var problem string
 		if r.spec.Format != Bytes {
 			r.at.Encoding, r.at.Offset, problem = detectEncoding(head, r.spec.Options.encoding)
@@ -227,10 +230,12 @@ func (r *reader) open() error {
 
 func (r *reader) chooseSplitter() {
 	switch {
+	case r.spec.readsValues():
+		r.split = valueSplitter(r.spec.Options.split, &r.at.Array)
 	case r.spec.whole():
 		r.split = splitWhole
 	case r.spec.Format == CSV:
-		r.split = newDialect(r.at.Table.Delimiter, r.spec.Options.quoteByte(), r.at.Table.Padded).split
+		r.split = newDialect(&r.spec.Options, r.at.Table.Delimiter, r.at.Table.Padded).split
 	case r.spec.Format == JSON:
 		r.split = r.at.Array.split
 	default:
@@ -247,7 +252,9 @@ func (r *reader) begin() (bool, error) {
 		begun, err := r.beginTable()
 		r.at.Table.Start = r.at.Offset
 		return begun, err
-	case r.spec.Format == JSON && !r.final:
+	case r.spec.Format == Text && r.spec.Options.split == splitElements:
+		return !r.abandon("text has no elements: set the option split to 'line' or 'file'"), nil
+	case r.spec.Format == JSON && !r.final && r.spec.Options.split != splitLines:
 		return r.beginJSON()
 	}
 	return true, nil

@@ -14,10 +14,10 @@ const (
 	jsonNested
 )
 
-// cell is one field of a record. Only JSON gives it a name.
+// cell is one field of a record. Only JSON gives it a name, and the value as it was written.
 type cell struct {
-	text, name []byte
-	kind       cellKind
+	text, name, raw []byte
+	kind            cellKind
 }
 
 // record is valid until the next is read. With no cells and no problem it is

@@ -17,7 +17,9 @@ func (d *Decoder) appendNext(p *Piece) (found bool, err error) {
 	}
 	record, rows := &d.reader.record, p.Rows.Len()
 	problem := record.problem
-	if problem == "" {
+	if d.spec.Envelope == Debezium {
+		problem = d.appendEvent(p.Rows, record)
+	} else if problem == "" {
 		problem = d.appendRow(p.Rows, record)
 	}
 	switch {
@@ -45,28 +47,39 @@ func (d *Decoder) appendRow(rows *batch.Batch, r *record) (problem string) {
 		v, column := &rows.Columns[i], &d.spec.Columns[i]
 		if field >= 0 {
 			if err := d.convert(v, &r.cells[field]); err != nil {
-				return fmt.Sprintf("column %q: %v", column.Name, err)
+				return valueProblem(column, err)
 			}
 		} else {
 			v.AppendValue(*cmp.Or(d.spec.defaultOf(i), &types.Null))
 		}
 		if column.NotNull && v.IsNull(row) {
-			return fmt.Sprintf("column %q has no value, and is NOT NULL", column.Name)
+			return nullProblem(column)
 		}
+	}
+	if d.spec.hidden > 0 && !d.spec.hasDiff(rows, row) {
+		return diffProblem
 	}
 	rows.Diffs = append(rows.Diffs, 1)
 	return ""
 }
 
+func valueProblem(column *types.Column, err error) string {
+	return fmt.Sprintf("column %q: %v", column.Name, err)
+}
+
+func nullProblem(column *types.Column) string {
+	return fmt.Sprintf("column %q has no value, and is NOT NULL", column.Name)
+}
+
 // locate sets fields for a record.
 func (d *Decoder) locate(r *record) (problem string) {
-	switch d.spec.Format {
-	case CSV:
+	switch {
+	case d.spec.Format == CSV:
 		t := &d.reader.at.Table
 		if d.fields = t.Fields; len(r.cells) < t.Least || len(r.cells) > t.Most {
 			return fmt.Sprintf("expected %d fields, and found %d", t.Most, len(r.cells))
 		}
-	case JSON:
+	case d.spec.Format == JSON && !d.spec.readsValues():
 		return d.locateMembers(r)
 	}
 	return ""
@@ -84,7 +97,7 @@ func (d *Decoder) locateMembers(r *record) (problem string) {
 		if changeLog |= key.changeLog; key.column < 0 {
 			continue
 		}
-		matched = true
+		matched = matched || key.column < len(d.spec.ownColumns())
 		if earlier := d.fields[key.column]; earlier >= 0 && !key.exact {
 			other := &d.keys.recent[earlier]
 			if other.exact {
@@ -98,7 +111,7 @@ func (d *Decoder) locateMembers(r *record) (problem string) {
 		d.fields[key.column] = i
 	}
 	switch {
-	case changeLog == 3 && d.spec.RefuseChangeLog:
+	case changeLog == 3 && d.spec.refusesChangeLog():
 		return changeLogProblem
 	case !matched:
 		return "the object has none of the source's columns"
