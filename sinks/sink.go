@@ -53,3 +53,18 @@ type SnapshotWriter interface {
 	// BeginSnapshot comes before those rows, even if there are none.
 	BeginSnapshot(epoch int64)
 }
+
+// ReplacingWriter is a Writer that is sent no changes. When the relation has
+// changed, it is sent all of its rows again before the next Commit.
+type ReplacingWriter interface {
+	Writer
+	// ReplacesAll only marks the type.
+	ReplacesAll()
+}
+
+// FileConnector is a Connector that writes files, which a source could read.
+type FileConnector interface {
+	Connector
+	// Paths returns an example of each form of path that a resolved sink writes.
+	Paths(def Definition) []string
+}
