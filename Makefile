@@ -34,6 +34,13 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzStreamingStatements$$' ./sql/postgres
+	$(FUZZ) -fuzz '^FuzzCSV$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzJSON$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzJSONSyntaxAgreesWithTheStandardLibrary$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzText$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzBytes$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzDiff$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzDebezium$$' ./internal/format
 
 race:
 	$(TEST) -race $(CONCURRENT)

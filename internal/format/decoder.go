@@ -18,9 +18,6 @@ type Piece struct {
 	Rows    *batch.Batch
 	Lines   []int64
 	Rejects []Reject
-	// Times has each row's _time under the envelope Diff, and is empty if the
-	// records have none. Among others, a record without one has 0.
-	Times []int64
 	// Tail says that the piece is what it is only because the input ends here,
 	// as a last line without a line end does. It lies beyond the Position.
 	Tail bool
@@ -42,7 +39,7 @@ func newPiece(columns []types.Column) *Piece {
 
 func (p *Piece) reset() {
 	p.Rows.Reset()
-	p.Lines, p.Rejects, p.Times = p.Lines[:0], p.Rejects[:0], p.Times[:0]
+	p.Lines, p.Rejects = p.Lines[:0], p.Rejects[:0]
 }
 
 func (p *Piece) records() int { return p.Rows.Len() + len(p.Rejects) }

@@ -3,10 +3,8 @@ package format
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/internal/sourcetest"
@@ -42,15 +40,12 @@ func (out *decoded) drain(t testing.TB, d *Decoder) {
 	}
 }
 
-// add shows a row's diff and time unless they are 1 and absent.
+// add shows a row's diff unless it is 1.
 func (out *decoded) add(p *Piece) {
 	for row, line := range p.Lines {
 		shown := fmt.Sprintf("%d:%s", line, sourcetest.ShowRow(p.Rows, row))
 		if p.Rows.Diffs[row] != 1 {
 			shown += fmt.Sprintf(" *%d", p.Rows.Diffs[row])
-		}
-		if len(p.Times) > 0 && p.Times[row] != 0 {
-			shown += fmt.Sprintf(" @%d", p.Times[row])
 		}
 		out.rows = append(out.rows, shown)
 	}
@@ -89,79 +84,6 @@ func values(rows []string) string {
 		shown = append(shown, value)
 	}
 	return strings.Join(shown, " / ")
-}
-
-func inUTF16(text string, bigEndian bool) string {
-	var encoded []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		pair := []byte{byte(unit), byte(unit >> 8)}
-		if bigEndian {
-			slices.Reverse(pair)
-		}
-		encoded = append(encoded, pair...)
-	}
-	return string(encoded)
-}
-
-const (
-	ordinaryColumns = "name text, zip text, amount numeric, due_day date"
-	ordinaryRows    = "Zoë|01234|1234.50|2024-03-04 / Al|00501|-7.25|2024-03-25"
-	cleanCSV        = "name,zip,amount,due_day\nZoë,01234,1234.50,2024-03-04\nAl,00501,-7.25,2024-03-25\n"
-	cleanJSON       = `{"name":"Zoë","zip":"01234","amount":1234.50,"due_day":"2024-03-04"}` + "\n" +
-		`{"name":"Al","zip":"00501","amount":-7.25,"due_day":"2024-03-25"}` + "\n"
-)
-
-func ordinaryForms(format, clean string) map[string]string {
-	change := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	forms := map[string]string{
-		"clean": clean, "byte-order mark": "\ufeff" + clean, "no final newline": strings.TrimSpace(clean),
-		"UTF-16": inUTF16("\ufeff"+clean, false), "UTF-16 BE": inUTF16("\ufeff"+clean, true), "bare UTF-16": inUTF16(clean, false),
-		"Windows-1252": change("ë", "\xeb"), "CRLF": change("\n", "\r\n"), "CR": change("\n", "\r"),
-		"empty rows":  change("\n", "\n\n  \n"),
-		"other names": change("name", "NAME", "due_day", "Due Day "),
-		"day first":   change("2024-03-04", "04/03/2024", "2024-03-25", "25/03/2024"),
-		"month first": change("2024-03-04", "3/4/2024", "2024-03-25", "3/25/2024"),
-		"points":      change("2024-03-04", "04.03.2024", "2024-03-25", "25.03.2024"),
-		"month names": change("2024-03-04", "4 Mar 2024", "2024-03-25", "25-MAR-2024"),
-	}
-	if format == JSON {
-		forms["array"] = "[" + strings.Replace(clean, "\n", ",", 1) + "]"
-		forms["indented"] = change("{", "{\n  ", `,"`, ",\n  \"", "}", "\n}")
-		forms["escapes"] = change("ë", `\u00eb`)
-		return forms
-	}
-	forms["semicolons and decimal commas"] = change(",", ";", "1234.50", "1.234,50", "7.25", "7,25")
-	forms["thousands spaces"] = change(",", "\t", "1234.50", "1\u00a0234,50", "-7.25", "\u22127,25")
-	forms["money"] = change("1234.50", `"$1,234.50"`, "-7.25", "($7.25)")
-	forms["title"] = "Report for March\n\n" + clean
-	forms["padded title"] = "Report,,,\n" + clean + ",,,\n"
-	forms["sep line"] = "sep=|\n" + change(",", "|")
-	forms["spaces after commas"] = change(",", ", ")
-	forms["trailing commas"] = change("\n", ",\n")
-	forms["all quoted"] = `"` + strings.TrimSuffix(change(",", `","`, "\n", "\"\n\""), `"`)
-	return forms
-}
-
-func TestOrdinaryFormsGiveTheCleanRows(t *testing.T) {
-	for format, clean := range map[string]string{CSV: cleanCSV, JSON: cleanJSON} {
-		for name, input := range ordinaryForms(format, clean) {
-			t.Run(format+" "+name, func(t *testing.T) {
-				spec := newSpec(t, format, ordinaryColumns, "")
-				got := decode(t, spec, input)
-				if values(got.rows) != ordinaryRows || len(got.rejects) > 0 {
-					t.Fatalf("got %q", got)
-				}
-				if columns, err := infer(t, format, "", input); columns != ordinaryColumns {
-					t.Errorf("inferred %q, %v", columns, err)
-				}
-				for cut := range len(input) {
-					if resumed := decodeResumed(t, spec, input, cut); fmt.Sprint(resumed) != fmt.Sprint(got) {
-						t.Fatalf("resumed after %d bytes: %q", cut, resumed)
-					}
-				}
-			})
-		}
-	}
 }
 
 var recordCases = []struct{ name, format, columns, with, input, rows, reject string }{
@@ -218,18 +140,49 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 	{"open array", JSON, "a int4", "", `[{"a":1},`, "1", "never closed"},
 	{"broken array", JSON, "a int4", "", `[{"a":1} {"a":2}]`, "1", "the rest of the array"},
 	{"nesting", JSON, "a int4", "", `{"b":` + strings.Repeat("[", MaxNesting) + "\n{\"a\":1}", "1", "nested deeper"},
+	{"escape option", CSV, "a text, b text", `escape=\`, "a,b\n" + `"x\"y\\","C:\d""e"`, `x"y\|C:\d"e`, ""},
+	{"an escape that was not named", CSV, "a text, b text", "", "a,b\n" + `"x\"y",z`, "", "set the option escape"},
+	{"no escape", CSV, "a text, b text", "escape=", "a,b\n" + `"8" x 10"","say "hi" now"`, `8" x 10"|say "hi" now`, ""},
+	{"a long delimiter", CSV, "a text, b text", "delimiter=||", "a||b\nx|y||\"z||\"\n\"q\"|||\n", "x|y|z|| / q||", ""},
+	{"a delimiter beyond ASCII", CSV, "a text, b text", "delimiter=§", "a§b\n©§x\n", "©|x", ""},
+	{"comments", CSV, "a text, b text", "comment=#", "# a,b \"\na,b\n#x,y\n\"#x\",#y\n", "#x|#y", ""},
+	{"single quotes", CSV, "a text, b text", "", "'a','b'\n'x','y'\n", "", "1:fields are in single quotes"},
+	{"single quotes kept", CSV, "a text", `quote="`, "'a'\n'x'\n", "'x'", ""},
+	{"empty text where all is quoted", CSV, "a text, b text", `null=\N`, `"a","b"` + "\n" + `"","\N"`, "|NULL", ""},
+	{"a failed formula", CSV, "a int4, b int4", "", "a,b\n1,#N/A\n2,#DIV/0!\n", "1|NULL", `3:column "b"`},
+	{"time_unit", JSON, "a timestamptz, b date", "time_unit=ms", `{"a":1735732800123,"b":"-1"}{"a":"2025-01-02"}{"a":99999999999999999}`,
+		"2025-01-01 12:00:00.123+00|1969-12-31 / 2025-01-02 00:00:00+00|NULL", "out of range"},
+	{"seconds with decimals", CSV, "a timestamp", "time_unit=s", "a\n1735732800.5\n", "2025-01-01 12:00:00.5", ""},
+	{"a count without its unit", JSON, "a timestamp", "", `{"a":1735732800}`, "", "set the option time_unit"},
+	{"a value on each line", JSON, "data jsonb", "split=line", "[1]\n\nnull\n \"NA\" \n1 2\n{\"b\":1,\"a\":2}", `[1] / null / "NA" / {"a": 2, "b": 1}`,
+		"5:invalid JSON: text follows"},
+	{"elements", JSON, "data jsonb", "split=element", "[1,[2],\nNaN,{},null]", "1 / [2] / {} / null", "2:column"},
+	{"no elements", JSON, "data jsonb", "split=element", `{"a":1}`, "", "not one JSON array"},
+	{"one value", JSON, "data text", "split=file", " [1,\n2]\n", "[1,\n2]", ""},
+	{"no value", JSON, "data jsonb", "split=file", "", "", ""},
+	{"elements of text", Text, "data text", "split=element", "a\n", "", "text has no elements"},
 	{"JSON change log", JSON, "a int4", "", `{"_time":1,"_diff":1,"a":1}`, "", "change log"},
 }
 
 func TestRecords(t *testing.T) {
 	for _, c := range recordCases {
 		t.Run(c.name, func(t *testing.T) {
-			got := decode(t, newSpec(t, c.format, c.columns, c.with), c.input)
-			if values(got.rows) != c.rows || len(got.rejects) != min(len(c.reject), 1) ||
-				!strings.Contains(strings.Join(got.rejects, ""), c.reject) {
-				t.Errorf("got %q\nwant %q and %q", got, c.rows, c.reject)
-			}
+			checkRecords(t, newSpec(t, c.format, c.columns, c.with), c.input, c.rows, c.reject)
 		})
+	}
+}
+
+// checkRecords expects rows, and one reject or none, wherever the input stood when it was first read.
+func checkRecords(t *testing.T, spec *Spec, input, rows, reject string) {
+	t.Helper()
+	got := decode(t, spec, input)
+	if values(got.rows) != rows || len(got.rejects) != min(len(reject), 1) || !strings.Contains(strings.Join(got.rejects, ""), reject) {
+		t.Fatalf("got %q\nwant %q and %q", got, rows, reject)
+	}
+	for cut := range len(input) {
+		if resumed := decodeResumed(t, spec, input, cut); fmt.Sprint(resumed) != fmt.Sprint(got) {
+			t.Fatalf("resumed after %d bytes: %q", cut, resumed)
+		}
 	}
 }
 

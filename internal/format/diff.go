@@ -76,15 +76,6 @@ func (d *Decoder) nextChanges(p *Piece) (bool, error) {
 		p.Rows.Columns[i], wide.Rows.Columns[i] = wide.Rows.Columns[i], p.Rows.Columns[i]
 	}
 	p.Tail, p.Lines, p.Rejects = wide.Tail, append(p.Lines, wide.Lines...), append(p.Rejects, wide.Rejects...)
-	times, diffs := &wide.Rows.Columns[d.spec.diffColumn()-1], &wide.Rows.Columns[d.spec.diffColumn()]
-	p.Rows.Diffs = append(p.Rows.Diffs, diffs.Words...)
-	timed := false
-	for row := range times.Len() {
-		value := times.Value(row)
-		p.Times, timed = append(p.Times, value.Word), timed || !value.Null
-	}
-	if !timed {
-		p.Times = p.Times[:0]
-	}
+	p.Rows.Diffs = append(p.Rows.Diffs, wide.Rows.Columns[d.spec.diffColumn()].Words...)
 	return true, nil
 }

@@ -122,7 +122,7 @@ func (r *reader) beginTable() (bool, error) {
 	}
 	for {
 		top, problem := find(candidates)
-		if r.spec.doubtsQuote() && !o.noHeader && !top.allQuoted && slices.ContainsFunc(top.fields, isInSingleQuotes) {
+		if r.isSingleQuoted(top) {
 			problem = singleQuotesProblem
 		}
 		switch {
@@ -156,6 +156,10 @@ func (r *reader) beginTable() (bool, error) {
 }
 
 const singleQuotesProblem = `fields are in single quotes: set the option quote to '''' to take them off, or to '"' to keep them`
+
+func (r *reader) isSingleQuoted(header row) bool {
+	return r.spec.doubtsQuote() && !r.spec.Options.noHeader && !header.allQuoted && slices.ContainsFunc(header.fields, isInSingleQuotes)
+}
 
 func isInSingleQuotes(field string) bool {
 	return len(field) > 2 && field[0] == '\'' && field[len(field)-1] == '\''
@@ -266,6 +270,10 @@ func (r *reader) guessHeader(candidates string) (top row, problem string) {
 		if len(sampled) > 0 && (agreeing > best || agreeing == best && width > bestWidth) {
 			rows, best, bestWidth, r.at.Table.Delimiter = sampled, agreeing, width, delimiter
 		}
+	}
+	// Delimiters inside single quotes make the rows wider than their header.
+	if len(rows) > 0 && len(rows[0].fields) > 1 && r.isSingleQuoted(rows[0]) {
+		return rows[0], ""
 	}
 	used, _ := commonest(rows, func(candidate row) int { return candidate.used })
 	for _, candidate := range rows {

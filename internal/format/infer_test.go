@@ -1,20 +1,30 @@
 package format
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
 	"github.com/freshet-db/freshet/internal/sourcetest"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 func infer(t testing.TB, format, with, input string) (string, error) {
-	survey := NewSurvey(*newSpec(t, format, "", with))
-	if err := survey.Add(strings.NewReader(input), int64(len(input)), 1<<20, true); err != nil {
-		return "", err
-	}
-	columns, err := survey.Columns()
+	columns, err := resolve(newSpec(t, format, "", with), input)
 	return sourcetest.ShowColumns(columns), err
+}
+
+// resolve checks declared columns, or infers some, as CREATE SOURCE does.
+func resolve(spec *Spec, input string) ([]types.Column, error) {
+	survey := NewSurvey(*spec)
+	if err := cmp.Or(survey.Add(strings.NewReader(input), int64(len(input)), 1<<20, true), survey.CheckEnvelope()); err != nil {
+		return nil, err
+	}
+	if len(spec.Columns) > 0 {
+		return spec.Columns, survey.CheckKeys(spec)
+	}
+	return survey.Columns()
 }
 
 func TestInferredKinds(t *testing.T) {
@@ -22,10 +32,22 @@ func TestInferredKinds(t *testing.T) {
 		"1 -2 NA": "int8", "1 2.5": "numeric", "$1 $2": "numeric", "1e3 2": "float8", "NaN 2.5": "float8",
 		"12345678901234567890": "numeric", "007 8": "text", "+4912345678": "text", "10.200.100.101": "text",
 		"TRUE false": "bool", "1 true": "text", "NA": "text", "1.2.3": "text", "2025-02-30": "text",
+		"1 #DIV/0!": "int8", "10:11:12 23:59:59.5": "time", "10:11": "text", "25:00:00": "text",
 		"2025-01-31": "date", "2025-01-31 2025-01-31T10:00": "timestamp", "2025-01-31T10:00Z": "timestamptz",
 	} {
 		input := "v,w\n" + strings.ReplaceAll(cells, " ", ",x\n") + ",x\n"
 		if got, err := infer(t, CSV, "", input); got != "v "+want+", w text" {
+			t.Errorf("%s: got %q, %v; want %s", cells, got, err, want)
+		}
+	}
+}
+
+func TestJSONStringsAreNumbersOnlyIfSomeCouldBeNothingElse(t *testing.T) {
+	for cells, want := range map[string]string{
+		`"1" "2"`: "text", `"1.10" "1.2"`: "text", `"1e5"`: "text", `"007" 8`: "text", `"1" 2`: "int8", `"1.5" 2`: "numeric",
+		`"$1" "2"`: "numeric", `"1,234.50" "7"`: "numeric", `"(5)" "x"`: "text",
+	} {
+		if got, err := infer(t, JSON, "", `{"v":`+strings.ReplaceAll(cells, " ", `}{"v":`)+"}"); got != "v "+want {
 			t.Errorf("%s: got %q, %v; want %s", cells, got, err, want)
 		}
 	}

@@ -188,7 +188,7 @@ func (w writer) json(names []string, rows int) string {
 func randomSpec(t testing.TB, w writer, format string) (spec *Spec, names []string) {
 	with := w.pick("", "", "decimal=.")
 	if format == CSV {
-		with = w.pick("", "", "null=NA", "null=0", "totals=skip", "decimal=.")
+		with = w.pick("", "", "null=NA", "null=0", "totals=skip", "decimal=.", `escape=\`, "comment=#", "escape=")
 	}
 	spec = newSpec(t, format, randomColumns, with)
 	spec.Columns[4].Type = types.Type{Kind: types.Numeric, Limited: true, Precision: 6, Scale: 2}

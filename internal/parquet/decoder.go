@@ -47,17 +47,17 @@ type Decoder struct {
 	// selected describes the reader's columns.
 	selected []types.Column
 	// places has for each of the spec's columns its place in selected, or -1 if it
-	// is its constant. diff and time are the places of those fields, or -1.
-	places     []int
-	constants  []types.Value
-	diff, time int
+	// is its constant. diff is the place of that field, or -1.
+	places    []int
+	constants []types.Value
+	diff      int
 }
 
 // NewDecoder reads from a position that a decoder reached in the same bytes.
 func NewDecoder(spec *format.Spec, input io.ReaderAt, size int64, from format.Position) *Decoder {
 	// A Parquet file that has grown is another file.
 	from.Provisional, from.Begun = true, true
-	return &Decoder{spec: spec, input: input, size: size, position: from, diff: -1, time: -1}
+	return &Decoder{spec: spec, input: input, size: size, position: from, diff: -1}
 }
 
 // Position returns the place after the last piece. Its Offset counts rows.
@@ -77,7 +77,7 @@ func (d *Decoder) Close() {
 // keeps the rest of the file from being read is one Reject.
 func (d *Decoder) Next(p *format.Piece) (bool, error) {
 	p.Rows.Reset()
-	p.Lines, p.Rejects, p.Times, p.Tail = p.Lines[:0], p.Rejects[:0], p.Times[:0], false
+	p.Lines, p.Rejects, p.Tail = p.Lines[:0], p.Rejects[:0], false
 	if d.position.Abandoned {
 		return false, nil
 	}
@@ -152,9 +152,6 @@ func (d *Decoder) choose(f *File) (selections []Selection, _ error) {
 	}
 	if spec.Envelope == format.Diff {
 		d.diff = add(diffField, types.Column{Name: "_diff", Type: types.Of(types.Int8), NotNull: true})
-		if timeField >= 0 {
-			d.time = add(timeField, types.Column{Name: "_time", Type: types.Of(types.Int8), NotNull: true})
-		}
 	}
 	return selections, nil
 }
@@ -170,9 +167,6 @@ func (d *Decoder) fill(p *format.Piece, c *Chunk) {
 	rejected := d.reject(p, c)
 	if d.diff >= 0 {
 		copy(c.Rows.Diffs, c.Rows.Columns[d.diff].Words)
-	}
-	if d.time >= 0 {
-		p.Times = append(p.Times, c.Rows.Columns[d.time].Words...)
 	}
 	p.Rows.Diffs = append(p.Rows.Diffs, c.Rows.Diffs...)
 	p.Lines, _ = grow(p.Lines, n)
@@ -198,13 +192,11 @@ func (d *Decoder) fill(p *format.Piece, c *Chunk) {
 	for row := range n {
 		if !rejected[row] {
 			p.Rows.AppendRow(&all, row, all.Diffs[row])
-			if p.Lines[kept] = p.Lines[row]; d.time >= 0 {
-				p.Times[kept] = p.Times[row]
-			}
+			p.Lines[kept] = p.Lines[row]
 			kept++
 		}
 	}
-	p.Lines, p.Times = p.Lines[:kept], p.Times[:min(kept, len(p.Times))]
+	p.Lines = p.Lines[:kept]
 }
 
 var (
