@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sinks"
 )
 
@@ -60,9 +61,10 @@ type delivery struct {
 	revealed revealed
 	permit   permit
 	// written is the progress as it will be after the next commit.
-	written     sinkProgress
-	uncommitted bool
-	committedAt time.Time
+	written          sinkProgress
+	uncommitted      bool
+	uncommittedBytes int
+	committedAt      time.Time
 }
 
 func (s *sink) attempt(ctx context.Context) (err error) {
@@ -123,21 +125,13 @@ func (d *delivery) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer snapshot.Release()
-	// The destination is left alone while the relation is an error.
-	err = readRelation(ctx, snapshot, d.followed, d.def.Columns, false, nil)
-	if err == nil {
-		err = d.open(ctx)
-	}
+	d.written.Delivered = snapshot.Epoch()
+	err = d.writeFirst(ctx, snapshot)
+	// A sink that skips the snapshot has to store its starting point at once.
 	if err == nil && d.snapshot {
-		if writer, ok := d.writer.(sinks.SnapshotWriter); ok {
-			writer.BeginSnapshot(snapshot.Epoch())
-		}
-		d.update(func() { d.begun = true })
-		err = readRelation(ctx, snapshot, d.followed, d.def.Columns, true, func(b *batch.Batch) error { return d.write(snapshot.Epoch(), b) })
+		err = d.passGate(ctx)
 	}
 	if err == nil {
-		d.written.Delivered = snapshot.Epoch()
 		err = d.commit()
 	}
 	if err != nil {
@@ -146,6 +140,23 @@ func (d *delivery) begin(ctx context.Context) error {
 	}
 	d.update(func() { d.begun = true })
 	return nil
+}
+
+// writeFirst opens the writer, sends the rows that the sink starts with, and releases the snapshot.
+func (d *delivery) writeFirst(ctx context.Context, snapshot *dataflow.Snapshot) error {
+	defer snapshot.Release()
+	// The destination is left alone while the relation is an error.
+	if err := readRelation(ctx, snapshot, d.followed, d.def.Columns, false, nil); err != nil {
+		return err
+	}
+	if err := d.open(ctx); err != nil || !d.snapshot {
+		return err
+	}
+	if writer, ok := d.writer.(sinks.SnapshotWriter); ok {
+		writer.BeginSnapshot(snapshot.Epoch())
+	}
+	d.update(func() { d.begun = true })
+	return d.writeAll(ctx, snapshot)
 }
 
 func (d *delivery) write(epoch int64, b *batch.Batch) error {
@@ -161,13 +172,39 @@ func (d *delivery) commit() (err error) {
 		return err
 	}
 	d.reader.advance(d.written.Delivered)
-	d.uncommitted, d.committedAt = false, time.Now()
+	d.uncommitted, d.uncommittedBytes, d.committedAt = false, 0, time.Now()
 	return nil
+}
+
+// finish commits what has been read of the log. A writer that replaces all gets
+// the relation as it now is, which may be later.
+func (d *delivery) finish(ctx context.Context, replacing bool) error {
+	if replacing {
+		snapshot := d.engine.graph.Snapshot()
+		d.written.Delivered = snapshot.Epoch()
+		err := d.writeAll(ctx, snapshot)
+		if snapshot.Release(); err != nil {
+			return err
+		}
+	}
+	if err := d.passGate(ctx); err != nil {
+		return err
+	}
+	return d.commit()
+}
+
+func (d *delivery) writeAll(ctx context.Context, snapshot *dataflow.Snapshot) error {
+	all := scanAll(d.followed, d.def.Columns)
+	write := func(b *batch.Batch) error { return d.write(snapshot.Epoch(), b) }
+	return emitOrdered(all.Types(), ordering{keys: d.order}, plan.NoLimit, write, func(emit func(*batch.Batch) error) error {
+		return snapshot.Query(ctx, dataflow.Query{Plan: all, Env: &dataflow.Env{}}, emit)
+	})
 }
 
 // follow writes each epoch as it comes, and commits every interval, or at once when asked.
 func (d *delivery) follow(ctx context.Context) error {
 	var failing error
+	_, replacing := d.writer.(sinks.ReplacingWriter)
 	for read, urgent := d.written.Delivered, true; ; {
 		published := d.engine.epoch.Load()
 		entries, grown, err := d.reader.read(read)
@@ -179,20 +216,24 @@ func (d *delivery) follow(ctx context.Context) error {
 			if read, failing = entry.epoch, entry.err; failing != nil {
 				continue
 			}
-			for _, b := range entry.batches {
-				if err := d.write(entry.epoch, b); err != nil {
+			for i := 0; i < len(entry.batches) && !replacing; i++ {
+				if err := d.write(entry.epoch, entry.batches[i]); err != nil {
 					return err
 				}
 			}
 			d.written.Delivered, d.uncommitted = entry.epoch, true
+			d.uncommittedBytes += entry.bytes
 		}
 		var due <-chan time.Time
-		if wait := d.interval - time.Since(d.committedAt); d.uncommitted && wait > 0 && !urgent {
+		switch wait := d.interval - time.Since(d.committedAt); {
+		case !d.uncommitted, replacing && failing != nil, d.withholds(grown != nil && failing == nil):
+		case wait > 0 && !urgent:
 			due = time.After(wait)
-		} else if d.uncommitted {
-			if err := d.commit(); err != nil {
+		default:
+			if err := d.finish(ctx, replacing); err != nil {
 				return err
 			}
+			read = max(read, d.written.Delivered)
 		}
 		if grown == nil {
 			continue

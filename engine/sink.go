@@ -3,13 +3,12 @@ package engine
 import (
 	"context"
 	"math"
-	"path/filepath"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sinks/registry"
-	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -25,6 +24,8 @@ type sink struct {
 	// followed is the relation whose changes are sent: for a query, the sink's own view.
 	followed catalog.ID
 	reader   *logReader
+	// order is that of the relation's rows when all are sent.
+	order []plan.SortKey
 
 	progress sinkProgress
 	// begun says that the sink has its starting point.
@@ -33,6 +34,9 @@ type sink struct {
 	caughtUp int64
 	// attempts counts the times that delivery has come up against trouble.
 	attempts int64
+	gate     gate
+	// staged says that only the gate keeps the sink from committing.
+	staged bool
 }
 
 // sinkProgress is stored after each commit to the destination.
@@ -68,7 +72,7 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 	}
 	values.removeFrom(def.Options)
 	for _, s := range append(e.sourcesAmong(x.reads.inputs), x.uncommittedSources(x.reads.inputs)...) {
-		if s.def.Kind == "files" && files.Matches(s.def.Address, def.Address) {
+		if readsOutput(s.def, kind, def) {
 			return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", def.Name, def.Address, s.def.Name).
 				WithHint("Write to another directory.")
 		}
@@ -84,30 +88,10 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 	return nil
 }
 
-// checkDestinationIsFree fails if one of those sinks that a catalog has writes where a new one would.
-func checkDestinationIsFree(def sinks.Definition, others []*sink, cat *catalog.Catalog) error {
-	for _, other := range others {
-		if def.Address != "" && other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
-			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
-		}
-	}
-	return nil
-}
-
-func (e *Engine) inDataDirectory(path string) bool {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(e.options.BaseDir, path)
-	}
-	dir, err := filepath.Abs(e.options.DataDir)
-	if err == nil {
-		path, err = filepath.Rel(dir, path)
-	}
-	return e.options.DataDir != "" && err == nil && filepath.IsLocal(path)
-}
-
 // defineSink completes a definition from what its connector resolved.
 func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
-	s := &sink{def: def, snapshot: true}
+	statement := d.build.(*planner.CreateSink)
+	s := &sink{def: def, snapshot: true, order: statement.Order, gate: e.restingGate()}
 	if s.kind, err = registry.Find(def.Kind, e.options.Supplied.Sinks); err != nil {
 		return err
 	}
@@ -123,7 +107,7 @@ func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 		}
 		s.snapshot = parsed.Word != 0
 	}
-	s.init(e, d.object, d.build.(*planner.CreateSink).Secrets, s.run, func() bool { return s.progress.Paused })
+	s.init(e, d.object, statement.Secrets, s.run, func() bool { return s.progress.Paused })
 	d.sink = s
 	return nil
 }
@@ -165,15 +149,15 @@ func (s *sink) awaitStart(ctx context.Context) error {
 	})
 }
 
-// awaitDelivery returns once the destination has everything up to an epoch.
-func (s *sink) awaitDelivery(ctx context.Context, epoch int64) error {
+// urge has the sink act at once, and returns when done, which is called under the mutex, holds.
+func (s *sink) urge(ctx context.Context, done func() bool) error {
 	s.mutex.Lock()
 	attempts := s.attempts
 	s.mutex.Unlock()
 	s.start()
 	s.poke()
 	return s.await(ctx, func() (bool, error) {
-		if s.caughtUp >= epoch {
+		if done() {
 			return true, nil
 		}
 		if s.trouble != nil && s.attempts == attempts {

@@ -30,11 +30,6 @@ func (x *execution) runSync(command *ast.Sync) error {
 	if command.Name != nil {
 		return nil
 	}
-	target := e.epoch.Load()
-	for _, s := range slices.DeleteFunc(e.allSinks(), func(s *sink) bool { return !x.concerns(&s.connector) }) {
-		if err := s.awaitDelivery(x.ctx, target); err != nil && e.sink(s.object.ID) != nil {
-			return err
-		}
-	}
-	return nil
+	sinks := slices.DeleteFunc(e.allSinks(), func(s *sink) bool { return !x.concerns(&s.connector) })
+	return e.awaitSinks(x.ctx, sinks, e.epoch.Load())
 }

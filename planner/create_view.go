@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/bind"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/planner/internal/lower"
@@ -81,12 +82,17 @@ func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 		view.Object.Columns[i].NotNull = facts.NotNull.Has(id)
 	}
 	view.Object.Key = shortestKey(facts, ids)
-	order := r.Order
+	view.Object.Bound = &bind.MaterializedDefinition{Order: visibleOrder(r), Explained: p.printer.Lines()}
+	return view
+}
+
+// visibleOrder returns as much of a relation's order as is on its own columns.
+func visibleOrder(r *bind.Relation) []plan.SortKey {
+	ids, order := r.IDs(), r.Order
 	if hidden := slices.IndexFunc(order, func(key logical.SortKey) bool { return !slices.Contains(ids, key.Column) }); hidden >= 0 {
 		order = order[:hidden]
 	}
-	view.Object.Bound = &bind.MaterializedDefinition{Order: lower.SortKeys(order, ids), Explained: p.printer.Lines()}
-	return view
+	return lower.SortKeys(order, ids)
 }
 
 // shortestKey returns the positions in ids of a key, or nil.

@@ -89,6 +89,8 @@ type Live struct {
 	Relation *catalog.Object
 	Plan     plan.Node
 	Columns  []types.Column
+	// Order is that in which a reader expects all the rows.
+	Order []plan.SortKey
 }
 
 // Subscribe follows changes.

@@ -26,10 +26,10 @@ func (p *planner) live(from ast.Collection, reader string) Live {
 			for i := range columns {
 				columns[i].NotNull = object.Columns[i].NotNull
 			}
-			return Live{Relation: object, Columns: columns}
+			return Live{Relation: object, Columns: columns, Order: visibleOrder(r)}
 		}
 	}
-	return Live{Plan: p.physical(r), Columns: r.Describe()}
+	return Live{Plan: p.physical(r), Columns: r.Describe(), Order: visibleOrder(r)}
 }
 
 func (p *planner) subscribe(s *ast.Subscribe) Statement {

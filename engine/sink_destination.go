@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sources/files"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
+
+// readsOutput reports whether a source would read what a sink writes. A bucket is
+// known by its name alone, since one store may have several endpoints.
+func readsOutput(source sources.Definition, kind sinks.Connector, sink sinks.Definition) bool {
+	paths := []string{sink.Address}
+	if writer, ok := kind.(sinks.FileConnector); ok {
+		paths = writer.Paths(sink)
+	}
+	return slices.ContainsFunc(paths, func(path string) bool {
+		switch source.Kind {
+		case "files":
+			return files.Matches(source.Address, path)
+		case "delta":
+			return files.Matches(globLiteral.Replace(strings.TrimSuffix(source.Address, "/"))+"/**", path)
+		}
+		return false
+	})
+}
+
+var globLiteral = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// checkDestinationIsFree fails if one of those sinks that a catalog has writes where a new one would.
+func checkDestinationIsFree(def sinks.Definition, others []*sink, cat *catalog.Catalog) error {
+	for _, other := range others {
+		if def.Address != "" && other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
+			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
+		}
+	}
+	return nil
+}
+
+func (e *Engine) inDataDirectory(path string) bool {
+	if path = strings.TrimPrefix(path, "file://"); strings.Contains(path, "://") {
+		return false
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(e.options.BaseDir, path)
+	}
+	dir, err := filepath.Abs(e.options.DataDir)
+	if err == nil {
+		path, err = filepath.Rel(dir, path)
+	}
+	return e.options.DataDir != "" && err == nil && filepath.IsLocal(path)
+}

@@ -1,0 +1,73 @@
+package engine
+
+import "context"
+
+// gate holds back a sink's commits in a static run, which is to publish one
+// result, and only once every source has been read and every sink has its rows.
+type gate uint8
+
+const (
+	// gateOpen is the only state outside a static run.
+	gateOpen gate = iota
+	gateShut
+	// gateStaging has the sink do all but commit.
+	gateStaging
+)
+
+func (e *Engine) restingGate() gate {
+	if e.options.Deferred && e.options.StaticSources {
+		return gateShut
+	}
+	return gateOpen
+}
+
+// awaitSinks returns once the destinations have everything up to an epoch. It
+// passes over the sinks that are dropped meanwhile.
+func (e *Engine) awaitSinks(ctx context.Context, all []*sink, epoch int64) error {
+	awaitAll := func(g gate) error {
+		for _, s := range all {
+			s.update(func() { s.gate = g })
+		}
+		for _, s := range all {
+			err := s.urge(ctx, func() bool { return s.caughtUp >= epoch || g == gateStaging && s.staged })
+			if err != nil && e.sink(s.object.ID) != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if e.restingGate() == gateShut {
+		defer func() {
+			for _, s := range all {
+				s.update(func() { s.gate = gateShut })
+			}
+		}()
+		if err := awaitAll(gateStaging); err != nil {
+			return err
+		}
+	}
+	return awaitAll(gateOpen)
+}
+
+// gated is false once so much is uncommitted that the change log might lose it.
+func (d *delivery) gated() bool {
+	return d.engine.restingGate() == gateShut && d.uncommittedBytes < d.engine.options.Testing.ChangeLogLimit/2
+}
+
+// withholds reports whether it is too early to commit. Settled says that the
+// log has been read to its end, and that the relation is no error there.
+func (d *delivery) withholds(settled bool) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.gated() && (d.gate == gateShut || !settled)
+}
+
+// passGate comes between the last write and the commit.
+func (d *delivery) passGate(ctx context.Context) error {
+	if !d.gated() {
+		return nil
+	}
+	d.update(func() { d.staged = true })
+	defer d.update(func() { d.staged = false })
+	return d.await(ctx, func() (bool, error) { return d.gate == gateOpen, nil })
+}
