@@ -1,5 +1,5 @@
-// Package file is the FILE sink: a relation's changes, appended to a local file
-// as CSV or JSON lines. Its state is the committed length with a fingerprint,
-// and opening cuts the file back to that length, so no change is written twice.
-// Start with file.go.
+// Package file is the FILE sink: CSV, JSON lines or Parquet, local or on S3. It has
+// three writers. Lines for a local file are appended (append.go). Where that is
+// impossible, each commit is a file of its own (parts.go). The relation's present
+// rows replace one file (replace.go). Start with file.go.
 package file

@@ -1,133 +1,172 @@
 package file
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
+	"path"
+	"slices"
 	"strings"
 
+	"github.com/freshet-db/freshet/internal/objects"
 	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Connector is the FILE sink.
 type Connector struct{}
 
-var formatsByExtension = map[string]string{
-	".csv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json", ".parquet": "parquet", ".avro": "avro",
+// config is a resolved definition, with its options read. An address that ends in a slash is a directory.
+type config struct {
+	sinks.Definition
+	format *fileFormat
+	// written are the columns of the files.
+	written         []types.Column
+	ifExists        string
+	spreadsheetSafe bool
+	connection      objects.Options
+}
+
+// replaces reports whether the destination is the relation's present rows, and not a log.
+func (c *config) replaces() bool { return c.Envelope == "snapshot" || c.Envelope == "upsert" }
+
+// appends reports whether the destination is one file that grows.
+func (c *config) appends() bool {
+	return c.format.appendable && !c.replaces() && !objects.IsRemote(c.Address) && !strings.HasSuffix(c.Address, "/")
 }
 
 // Resolve implements sinks.Connector.
-func (Connector) Resolve(_ context.Context, def sinks.Definition, baseDir string) (sinks.Definition, []byte, error) {
-	if def.Format == "" {
-		def.Format = formatsByExtension[strings.ToLower(filepath.Ext(def.Address))]
+func (Connector) Resolve(ctx context.Context, def sinks.Definition, baseDir string) (sinks.Definition, []byte, error) {
+	if def.Address == "" {
+		return def, nil, sqlerr.New(sqlerr.InvalidParameterValue, "a FILE sink needs a path")
 	}
-	if def.Envelope == "" {
-		def.Envelope = "diff"
+	def.Envelope, def.Format = cmp.Or(def.Envelope, "diff"), cmp.Or(def.Format, formatByName(def.Address))
+	c, err := configure(def)
+	if err == nil {
+		err = c.locate(baseDir)
 	}
-	if err := checkDefinition(def); err != nil {
+	if err != nil {
 		return def, nil, err
 	}
-	r := options.Reader{Values: def.Options}
-	r.Only("a FILE sink", "commit_interval", "snapshot", "if_exists")
-	ifExists := r.Choice("if_exists", "", "replace", "append")
-	if r.Err != nil {
-		return def, nil, r.Err
+	if c.appends() {
+		first, err := firstMark(c)
+		return c.Definition, first.encode(), err
 	}
-	if !filepath.IsAbs(def.Address) {
-		def.Address = filepath.Join(baseDir, def.Address)
-	}
-	var err error
-	if def.Address, err = filepath.Abs(def.Address); err != nil {
-		return def, nil, ioError(err)
-	}
-	first, err := firstMark(def, ifExists)
-	return def, first.encode(), err
+	// Every commit is a file, so epochs share one unless the user says otherwise.
+	c.Options = map[string]string{"commit_interval": "1s"}
+	maps.Copy(c.Options, def.Options)
+	state, err := firstPartState(ctx, c)
+	return c.Definition, state.encode(), err
 }
 
-func checkDefinition(def sinks.Definition) error {
-	scheme, _, remote := strings.Cut(def.Address, "://")
-	switch {
-	case remote:
-		return sqlerr.Unsupported("a FILE sink on %s://", scheme).WithHint("Give a local path.")
-	case def.Address == "" || strings.HasSuffix(def.Address, "/"):
-		return sqlerr.New(sqlerr.InvalidParameterValue, "a FILE sink needs the path of a file")
-	case def.Format == "":
-		return sqlerr.New(sqlerr.InvalidParameterValue, "the name %q does not tell the format", def.Address).
-			WithHint("Add FORMAT CSV or FORMAT JSON.")
-	case encoders[def.Format] == nil:
-		return sqlerr.Unsupported("FORMAT %s on a FILE sink", strings.ToUpper(def.Format)).WithHint("Use CSV or JSON.")
-	case def.Envelope != "diff":
-		return sqlerr.Unsupported("ENVELOPE %s on a FILE sink", strings.ToUpper(def.Envelope)).WithHint("Use ENVELOPE DIFF.")
+// locate makes the address absolute, and decides whether it is a directory.
+func (c *config) locate(baseDir string) (err error) {
+	directory := strings.HasSuffix(c.Address, "/")
+	if c.Address, err = objects.Resolve(c.Address, baseDir); err != nil {
+		return err
 	}
-	seen := map[string]bool{"_time": true, "_diff": true}
-	for _, column := range def.Columns {
-		if seen[column.Name] {
-			return sqlerr.New(sqlerr.DuplicateColumn, "the sink would write two columns named %q", column.Name).
-				WithHint("Rename one with AS. The sink adds _time and _diff itself.")
+	if objects.IsRemote(c.Address) {
+		directory = directory || strings.Count(c.Address, "/") == strings.Count("s3://bucket", "/")
+	} else if info, err := os.Stat(c.Address); err == nil {
+		if directory = directory || info.IsDir(); !info.IsDir() && (directory || !info.Mode().IsRegular()) {
+			return sqlerr.New(sqlerr.WrongObjectType, "%q is not a regular file, or a directory as its address says", c.Address)
 		}
-		seen[column.Name] = true
+	}
+	extension := strings.ToLower(path.Ext(c.Address))
+	if directory || extension == "" && !c.appends() && !c.replaces() {
+		c.Address = strings.TrimSuffix(c.Address, "/") + "/"
+	} else if slices.Contains([]string{".gz", ".zst", ".bz2", ".zip", ".xlsx"}, extension) {
+		return sqlerr.Unsupported("writing a %s file", extension).WithHint("Name it .csv, .jsonl or .parquet. Parquet is compressed.")
 	}
 	return nil
 }
 
-// firstMark returns how much of what is at the destination stays.
-func firstMark(def sinks.Definition, ifExists string) (mark, error) {
-	info, err := os.Stat(def.Address)
+func configure(def sinks.Definition) (*config, error) {
+	c := &config{Definition: def, format: formats[def.Format], written: def.Columns}
+	r := options.Reader{Values: def.Options}
+	r.Only("a FILE sink", append(objects.OptionNames(), "commit_interval", "snapshot", "if_exists", "spreadsheet_safe")...)
+	c.ifExists, c.spreadsheetSafe = r.Choice("if_exists", "", "replace", "append"), r.Bool("spreadsheet_safe", false)
+	c.connection = objects.ReadOptions(&r)
+	envelope, withSnapshot := strings.ToUpper(def.Envelope), r.Bool("snapshot", true)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return mark{}, nil
+	case r.Err != nil:
+		return nil, r.Err
+	case def.Format == "":
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the sink's path does not tell the format").WithHint("Add FORMAT CSV, JSON or PARQUET.")
+	case c.format == nil:
+		return nil, sqlerr.Unsupported("FORMAT %s on a FILE sink", strings.ToUpper(def.Format)).WithHint("Use CSV, JSON or PARQUET.")
+	case c.spreadsheetSafe && def.Format != "csv":
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option spreadsheet_safe needs FORMAT CSV")
+	case def.Envelope == "diff":
+		c.written = slices.Concat(changeColumns, def.Columns)
+	case def.Envelope != "inserts" && !c.replaces():
+		return nil, sqlerr.Unsupported("ENVELOPE %s on a FILE sink", envelope).WithHint("Use DIFF, INSERTS, SNAPSHOT or UPSERT.")
+	case len(def.Columns) == 0:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "ENVELOPE %s needs at least one column", envelope)
+	case def.Envelope == "upsert" && len(def.Key) == 0:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "ENVELOPE UPSERT needs a key").WithHint("Write ENVELOPE UPSERT (KEY (column, …)).")
+	case c.replaces() && (c.ifExists == "append" || !withSnapshot):
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "ENVELOPE %s keeps the file equal to the relation, so it can neither append nor skip the snapshot", envelope).
+			WithHint("Leave that option out, or use ENVELOPE DIFF or INSERTS.")
+	}
+	seen := map[string]bool{}
+	for _, column := range c.written {
+		if seen[column.Name] {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "the sink would write two columns named %q", column.Name).
+				WithHint("Rename one with AS. ENVELOPE DIFF adds _time and _diff itself.")
+		}
+		seen[column.Name] = true
+	}
+	return c, nil
+}
+
+// Open implements sinks.Connector.
+func (Connector) Open(ctx context.Context, def sinks.Definition, state []byte) (sinks.Writer, error) {
+	c, err := configure(def)
+	switch {
 	case err != nil:
-		return mark{}, ioError(err)
-	case !info.Mode().IsRegular():
-		return mark{}, sqlerr.New(sqlerr.WrongObjectType, "%q is not a regular file", def.Address)
-	case info.Size() > 0 && ifExists == "":
-		return mark{}, sqlerr.New(sqlerr.DuplicateFile, "the file %q already holds data", def.Address).
-			WithHint("Add WITH (if_exists = 'replace') or WITH (if_exists = 'append'), or choose another path.")
+		return nil, err
+	case c.appends():
+		return openAppender(c, state)
+	case c.replaces():
+		return openReplacer(ctx, c, state)
 	}
-	f, err := openLocked(def.Address, os.O_RDWR)
-	if err != nil {
-		return mark{}, err
-	}
-	defer f.Close()
-	if info.Size() == 0 || ifExists == "replace" {
-		return mark{}, nil
-	}
-	if err := checkAppendable(f, info.Size(), encoders[def.Format](def)); err != nil {
-		return mark{}, err
-	}
-	return markAt(f, info.Size())
+	return openParts(ctx, c, state)
 }
 
-func checkAppendable(f *os.File, size int64, e encoder) error {
-	want := e.signature()
-	start, last := make([]byte, min(int64(len(want)), size)), make([]byte, 1)
-	if _, err := f.ReadAt(start, 0); err != nil {
-		return ioError(err)
+// Paths implements sinks.FileConnector.
+func (Connector) Paths(def sinks.Definition) []string {
+	c, err := configure(def)
+	if err != nil || c.appends() {
+		return []string{def.Address}
 	}
-	if _, err := f.ReadAt(last, size-1); err != nil {
-		return ioError(err)
+	n := namesOf(c)
+	if c.replaces() {
+		return []string{n.directory + n.name(0)}
 	}
-	refusal := sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cannot append to %q", f.Name()).
+	return []string{n.directory + n.name(0), n.directory + n.name(1)}
+}
+
+func errHoldsData(address string) error {
+	return sqlerr.New(sqlerr.DuplicateFile, "%q already holds data", address).
+		WithHint("Add WITH (if_exists = 'replace') or WITH (if_exists = 'append'), or choose another path.")
+}
+
+func errCannotAppend(address string, reason error) error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cannot append to %q: %v", address, reason).
 		WithHint("Use if_exists = 'replace', or choose another path.")
-	switch {
-	case !bytes.Equal(start, want):
-		refusal.Message += ": it does not begin with " + string(bytes.TrimSpace(want))
-	case last[0] != '\n':
-		refusal.Message += ": its last line is unfinished"
-	default:
-		return nil
-	}
-	return refusal
 }
 
+var errState = sqlerr.New(sqlerr.DataCorrupted, "the sink's stored state is damaged or from a newer version")
+
+// ioError gives a SQLSTATE to an error that has none.
 func ioError(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.As(err, new(*sqlerr.Error)) {
+		return err
 	}
 	return sqlerr.New(sqlerr.IOError, "%v", err)
 }

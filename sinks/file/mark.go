@@ -2,6 +2,8 @@ package file
 
 import (
 	"encoding/binary"
+	"errors"
+	"io/fs"
 	"os"
 
 	"github.com/zeebo/xxh3"
@@ -9,8 +11,8 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// mark is the sink's state. It is stored as a version byte and two
-// little-endian uint64s.
+// mark is an appender's state, and is zero while the file is yet to be made or
+// replaced. It is stored as a version byte and two little-endian uint64s.
 type mark struct {
 	length int64
 	// fingerprint is the XXH3 of the first and the last fingerprintSpan bytes
@@ -30,15 +32,37 @@ func (m mark) encode() []byte {
 
 func decodeMark(state []byte) (mark, error) {
 	if len(state) != 17 || state[0] != markVersion {
-		return mark{}, sqlerr.New(sqlerr.DataCorrupted, "the sink's stored state is damaged or from a newer version")
+		return mark{}, errState
 	}
 	return mark{int64(binary.LittleEndian.Uint64(state[1:])), binary.LittleEndian.Uint64(state[9:])}, nil
 }
 
-func markAt(f *os.File, length int64) (mark, error) {
-	if length == 0 {
+// firstMark returns how much of what is at the destination stays.
+func firstMark(c *config) (mark, error) {
+	info, err := os.Stat(c.Address)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return mark{}, nil
+	case err != nil:
+		return mark{}, ioError(err)
+	case info.Size() > 0 && c.ifExists == "":
+		return mark{}, errHoldsData(c.Address)
+	}
+	f, err := openLocked(c.Address, os.O_RDWR)
+	if err != nil {
+		return mark{}, err
+	}
+	defer f.Close()
+	if c.ifExists == "replace" || info.Size() == 0 {
 		return mark{}, nil
 	}
+	if err := c.format.check(c, f, info.Size()); err != nil {
+		return mark{}, errCannotAppend(c.Address, err)
+	}
+	return markAt(f, info.Size())
+}
+
+func markAt(f *os.File, length int64) (mark, error) {
 	var ends [2 * fingerprintSpan]byte
 	span := min(length, fingerprintSpan)
 	if _, err := f.ReadAt(ends[:span], 0); err != nil {
@@ -51,17 +75,17 @@ func markAt(f *os.File, length int64) (mark, error) {
 }
 
 // verify checks that f still begins with what was committed.
-func (m mark) verify(f *os.File) error {
+func (m mark) verify(f *os.File, path string) error {
 	info, err := f.Stat()
 	if err != nil {
 		return ioError(err)
 	}
 	if info.Size() < m.length {
-		return tampered(f.Name(), "shortened")
+		return tampered(path, "shortened")
 	}
 	found, err := markAt(f, m.length)
 	if err == nil && found != m {
-		return tampered(f.Name(), "replaced or edited")
+		return tampered(path, "replaced or edited")
 	}
 	return err
 }
