@@ -24,7 +24,7 @@ type builder struct {
 	// maintained says how to keep state that follows changes, and is nil for a query.
 	maintained *Options
 	// given has the rows of the relations that a query brought with it.
-	given  map[plan.ID]*batch.Batch
+	given  map[plan.ID]Rows
 	errors *node
 
 	built map[plan.Node]*node
@@ -172,7 +172,7 @@ func (b *builder) buildScan(p *plan.Scan) *node {
 	}
 	r := b.relation(p.Relation)
 	b.borrowed = append(b.borrowed, r.rows)
-	return b.add(&node{kind: "scan", types: p.Schema, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
+	return b.add(&node{kind: "scan", types: p.Schema, scanned: p.Columns, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
 		return newScan(s, p.Columns)
 	}}, 0)
 }

@@ -12,6 +12,7 @@ import (
 type Draft interface {
 	Reader
 	AddInput(id plan.ID, columns []types.Type, key []int, unique bool)
+	AddStream(id plan.ID, columns []types.Type)
 	AddView(ctx context.Context, id plan.ID, root plan.Node, key []int, env *Env) error
 	AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, unique bool, env *Env) error
 	Replace(ids []plan.ID, build func() error) error

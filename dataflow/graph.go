@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -80,6 +81,21 @@ func (g *Graph) openForFill(_ *node, a *arrangement.Arrangement) *arrangement.Ha
 
 func (g *Graph) openLatest(a *arrangement.Arrangement) *arrangement.Handle {
 	return arrangement.NewHandle(a, &g.clock, nil, nil)
+}
+
+// UnreadColumns reports, for each column of an input that AddStream added, whether no view reads it.
+func (g *Graph) UnreadColumns(id plan.ID) []bool {
+	input := g.live.instances[g.topology.relations[id].changes]
+	unread := slices.Repeat([]bool{true}, len(input.types))
+	for _, output := range input.outputs {
+		if output.to.kind != "scan" {
+			clear(unread)
+		}
+		for _, column := range output.to.scanned {
+			unread[column] = false
+		}
+	}
+	return unread
 }
 
 // Change is batches of changes to one input.

@@ -34,6 +34,8 @@ type node struct {
 	// reads are the arrange nodes whose arrangements the operator reads.
 	reads []*node
 	state []*arrangement.Arrangement
+	// scanned has the columns that a scan takes of its input.
+	scanned []int
 	// layout is set for an arrange node.
 	layout *layout
 	// view is set for a reduce node whose groups are the rows of a view.

@@ -15,9 +15,17 @@ type Query struct {
 	Plan plan.Node
 	Env  *Env
 	// Given has the rows of relations that are not in the graph.
-	Given map[plan.ID]*batch.Batch
+	Given map[plan.ID]Rows
 	// Cache, which may be nil, is for this plan alone.
 	Cache *Cache
+}
+
+// Rows lends a relation's rows to emit, for each scan of it.
+type Rows func(emit func(*batch.Batch) error) error
+
+// RowsOf returns the rows of one batch.
+func RowsOf(b *batch.Batch) Rows {
+	return func(emit func(*batch.Batch) error) error { return emit(b) }
 }
 
 // Reader is a state that can be queried: a Snapshot, a Fork, or the Graph's

@@ -202,7 +202,9 @@ func (v *values) flush() error {
 // given is a scan of rows that a query brought with it.
 type given struct {
 	to   *picker
-	rows *batch.Batch
+	rows Rows
 }
 
-func (g *given) flush() error { return g.to.push(0, g.rows) }
+func (g *given) flush() error {
+	return g.rows(func(b *batch.Batch) error { return g.to.push(0, b) })
+}

@@ -26,6 +26,8 @@ type changeSet struct {
 	relation    *catalog.Object
 	stage       *storage.Stage
 	rows, bytes int
+	// decoded, if set, has the rows to step. The stage then serves only the log.
+	decoded []*batch.Batch
 	// retracts says that some diff may be negative.
 	retracts bool
 	// unchecked says that foreign keys are not to be checked on its account.
@@ -114,7 +116,7 @@ func (e *Engine) stepAll(ctx context.Context, cat *catalog.Catalog, sets []*chan
 			if cat.ByID(set.relation.ID) == nil {
 				return droppedError(set.relation)
 			}
-			if err := set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) }); err != nil {
+			if err := e.stepSet(ctx, set); err != nil {
 				return err
 			}
 		}
@@ -122,11 +124,30 @@ func (e *Engine) stepAll(ctx context.Context, cat *catalog.Catalog, sets []*chan
 	})
 }
 
+func (e *Engine) stepSet(ctx context.Context, set *changeSet) error {
+	if set.decoded == nil {
+		return set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) })
+	}
+	for _, b := range set.decoded {
+		e.sequencer.stepper.lend(set.relation, b)
+		if err := e.stepIfFull(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // stepRecord adds a record to the next step, and takes the step once it is full.
 func (e *Engine) stepRecord(ctx context.Context, relation *catalog.Object, record []byte) error {
-	s := &e.sequencer.stepper
-	if err := s.add(relation, record); err != nil || s.rows < e.options.Testing.StepRows && s.bytes < stepBytes {
+	if err := e.sequencer.stepper.add(relation, record); err != nil {
 		return err
+	}
+	return e.stepIfFull(ctx)
+}
+
+func (e *Engine) stepIfFull(ctx context.Context) error {
+	if s := &e.sequencer.stepper; s.rows < e.options.Testing.StepRows && s.bytes < stepBytes {
+		return nil
 	}
 	return e.takeStep(ctx)
 }
@@ -155,8 +176,8 @@ func decodeAll(sets []*changeSet) ([]dataflow.Change, error) {
 type stepper struct {
 	changes     []dataflow.Change
 	rows, bytes int
-	// spare has batches to decode into, of any types.
-	spare []*batch.Batch
+	// spare has batches to decode into, of any types, and used those that are in changes.
+	spare, used []*batch.Batch
 }
 
 func (s *stepper) add(relation *catalog.Object, record []byte) error {
@@ -173,21 +194,26 @@ func (s *stepper) add(relation *catalog.Object, record []byte) error {
 	if err := b.DecodeRecord(record); err != nil {
 		return err
 	}
+	s.used, s.bytes = append(s.used, b), s.bytes+len(record)
+	s.lend(relation, b)
+	return nil
+}
+
+// lend adds a batch that stays its owner's.
+func (s *stepper) lend(relation *catalog.Object, b *batch.Batch) {
 	if last := len(s.changes) - 1; last >= 0 && s.changes[last].Input == plan.ID(relation.ID) {
 		s.changes[last].Batches = append(s.changes[last].Batches, b)
 	} else {
 		s.changes = append(s.changes, dataflow.Change{Input: plan.ID(relation.ID), Batches: []*batch.Batch{b}})
 	}
-	s.rows, s.bytes = s.rows+b.Len(), s.bytes+len(record)
-	return nil
+	s.rows += b.Len()
 }
 
 func (s *stepper) recycle() {
-	for _, change := range s.changes {
-		s.spare = append(s.spare, change.Batches...)
-	}
+	s.spare = append(s.spare, s.used...)
 	clear(s.changes)
-	s.changes, s.rows, s.bytes = s.changes[:0], 0, 0
+	clear(s.used)
+	s.changes, s.used, s.rows, s.bytes = s.changes[:0], s.used[:0], 0, 0
 }
 
 // clear also lets go of all but a few spare batches.

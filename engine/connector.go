@@ -88,7 +88,7 @@ func (c *connector) poke() {
 func (c *connector) start() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.running || c.pausing || c.failure != nil || c.idle() || c.engine.enter() != nil {
+	if c.running || c.pausing || c.failure != nil || c.idle() || c.engine.options.Inert || c.engine.enter() != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(c.engine.ctx)

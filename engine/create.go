@@ -32,7 +32,11 @@ func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
 	id, env := plan.ID(object.ID), &dataflow.Env{Env: functions.Env{Zone: object.Zone}}
 	switch build := d.build.(type) {
 	case *planner.CreateTable, *planner.CreateSource:
-		to.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
+		if d.source != nil && d.source.settings.Unstored {
+			to.AddStream(id, types.ColumnTypes(object.Columns))
+		} else {
+			to.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
+		}
 	case *planner.CreateIndex:
 		return to.AddIndex(ctx, id, plan.ID(object.On), build.Key, object.Unique, env)
 	case *planner.CreateMaterializedView:
@@ -89,12 +93,16 @@ func (e *Engine) isDeferred() bool {
 func (x *execution) afterCreate(d *definition) {
 	var err error
 	switch deferred := x.engine.isDeferred(); {
+	case x.engine.options.Inert:
+	case d.source != nil && d.source.currentProgress().Paused:
+		x.notify(Notice, sqlerr.New(sqlerr.SuccessfulCompletion, "source %q is paused, because it keeps no rows", d.object.Name).
+			WithHint("Create its views, then run ALTER SOURCE %s RESUME.", quoteName(d.object.Name)))
 	case d.source != nil && !deferred:
 		d.source.start()
 	case d.sink != nil && (!deferred || !d.sink.snapshot):
 		d.sink.start()
 		err = d.sink.awaitStart(x.ctx)
-	case d.object.Kind == catalog.MaterializedView && !deferred:
+	case d.object.Kind == catalog.MaterializedView && !deferred && !x.awaitsFirstResume():
 		err = x.awaitSources()
 	}
 	if err != nil {

@@ -234,6 +234,9 @@ func (c *catalogChange) replaced() (ids []plan.ID) {
 // build adds the objects to a draft, and has load put the content in its table.
 func (c *catalogChange) build(to dataflow.Draft, load func(*changeSet) error) error {
 	for _, d := range c.builds {
+		if err := c.checkCanFill(d); err != nil {
+			return err
+		}
 		err := d.addTo(c.ctx, to)
 		if err == nil && c.content != nil && c.content.relation.ID == d.object.ID {
 			err = load(c.content)

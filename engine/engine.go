@@ -31,6 +31,8 @@ type Options struct {
 	// Deferred keeps a source from starting until something reads it, and a sink
 	// until SYNC, or either until StartConnectors.
 	Deferred bool
+	// Inert keeps sources, sinks and read_files from ever moving rows, so that definitions can be checked.
+	Inert bool
 	// Logger takes what goes wrong outside any statement. It may be nil.
 	Logger *slog.Logger
 	// Supplied has the functions and connectors of this database alone.
@@ -75,6 +77,8 @@ type Engine struct {
 	epoch   atomic.Int64
 	// lastID is the highest id that a definition has taken, committed or not.
 	lastID atomic.Uint32
+	// rejectedOnce counts the records that read_files has left out.
+	rejectedOnce atomic.Int64
 
 	// mutex guards the fields below it.
 	mutex   sync.Mutex

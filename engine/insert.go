@@ -71,7 +71,7 @@ func (i *inserter) report(stored *batch.Batch) error {
 // over runs a plan that reads the given rows.
 func (i *inserter) over(given *batch.Batch, root plan.Node, emit func(*batch.Batch) error) error {
 	q := i.query(root)
-	all := map[plan.ID]*batch.Batch{planner.Given: given}
+	all := map[plan.ID]dataflow.Rows{planner.Given: dataflow.RowsOf(given)}
 	maps.Copy(all, q.Given)
 	q.Given = all
 	return i.reader.Query(i.ctx, q, emit)

@@ -6,6 +6,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
+	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -37,6 +38,8 @@ type Prepared struct {
 	// cache is that of main, the plan of a query's rows or of those that a write takes.
 	main  plan.Node
 	cache *dataflow.Cache
+	// files has the calls of read_files.
+	files map[plan.ID]sources.Definition
 	// lastID is the id after which a definition's plan numbers its objects.
 	lastID catalog.ID
 	needs  []catalog.Need
@@ -100,6 +103,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 	}
 	options := s.plannerOptions()
 	options.Parameters, options.Values = p.Parameters, values
+	options.ResolveFiles = func(call planner.FilesCall) ([]types.Column, error) { return s.resolveFiles(p, call) }
 	numbered := cat
 	if _, defines := p.Statement.(ast.Definition); defines {
 		p.lastID, p.Writes = catalog.ID(s.engine.lastID.Load()), true
@@ -131,7 +135,7 @@ func (s *Session) plan(p *Prepared, values []types.Value) error {
 		p.describeWrite()
 	}
 	p.reads.findInputs()
-	return nil
+	return s.engine.checkReadsStored(p)
 }
 
 func (p *Prepared) describeWrite() {

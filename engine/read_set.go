@@ -38,6 +38,8 @@ func (r *readSet) add(root plan.Node) {
 		case *plan.Scan:
 			if n.Relation == plan.ClockID {
 				r.clock = true
+			} else if n.Relation != planner.Given && planner.IsGiven(n.Relation) {
+				r.scans = true
 			} else if n.Relation != planner.Given {
 				r.named, r.scans = append(r.named, catalog.ID(n.Relation)), true
 			}

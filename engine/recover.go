@@ -56,9 +56,9 @@ func (e *Engine) recover() error {
 
 // neededSince returns, for each object, the epoch after which something needs its changes.
 func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.ID]int64 {
-	needed := map[catalog.ID]int64{}
+	needed, unstored := map[catalog.ID]int64{}, map[catalog.ID]bool{}
 	for _, d := range definitions {
-		needed[d.object.ID] = last
+		needed[d.object.ID], unstored[d.object.ID] = last, d.source != nil && d.source.settings.Unstored
 	}
 	for _, d := range slices.Backward(definitions) {
 		since := needed[d.object.ID]
@@ -67,6 +67,10 @@ func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.
 		}
 		if span, first := d.retain(); span > 0 {
 			since = min(since, max(first, e.now()-span.Microseconds()))
+		}
+		if slices.ContainsFunc(d.filledFrom(), func(id catalog.ID) bool { return unstored[id] }) {
+			// Nothing will hold the rows to fill it from later.
+			since = 0
 		}
 		needed[d.object.ID] = max(since, d.record.CreatedAt)
 		for _, id := range d.object.DependsOn {

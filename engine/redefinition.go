@@ -156,6 +156,8 @@ func (r *redefinition) finish() {
 			}
 			if e.keepChanges(d, ep.time); d.sink != nil {
 				ep.writer().PutState(uint32(id), progressKey, encodeJSON(d.sink.progress))
+			} else if d.source != nil && c.isNew(d.object) && d.source.progress.Paused {
+				ep.writer().PutState(uint32(id), progressKey, encodeJSON(d.source.progress))
 			}
 		}
 		c.noteHistory(ep)

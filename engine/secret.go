@@ -16,7 +16,7 @@ import (
 const maxSecretFile = 1 << 20
 
 // engineOptions are read when a definition is loaded, when a secret may not be there.
-var engineOptions = []string{"mode", "commit_interval", "on_error", "snapshot"}
+var engineOptions = []string{"mode", "commit_interval", "on_error", "append_only", "keep", "snapshot"}
 
 // secretOptions has the secret behind each option of a connector that was given
 // one. Their values are read whenever it connects, and are never stored with it.

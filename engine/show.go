@@ -119,9 +119,8 @@ func describeSource(def sources.Definition, secrets map[string]string) string {
 		elements = append(elements, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
 	var sql strings.Builder
-	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s %s", quoteName(def.Name), strings.Join(elements, ", "), strings.ToUpper(def.Kind), quoteText(credential.ConcealURLs(def.Address)))
+	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s", quoteName(def.Name), strings.Join(elements, ", "), describeConnection(def.Kind, def.Address, def.Format, def.Envelope))
 	for _, clause := range [][2]string{
-		{" FORMAT %s", strings.ToUpper(def.Format)}, {" ENVELOPE %s", strings.ToUpper(def.Envelope)},
 		{" INCLUDE %s", strings.Join(include, ", ")}, {" WITH (%s)", strings.Join(options, ", ")},
 	} {
 		if clause[1] != "" {

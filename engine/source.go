@@ -66,6 +66,8 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 	if err := x.engine.defineSource(d, def); err != nil {
 		return err
 	}
+	// Its views must all be there before its rows pass.
+	d.source.progress.Paused = d.source.settings.Unstored && !x.engine.options.Deferred
 	d.record.describe(d.object, nil)
 	d.record.setSource(def)
 	return nil
@@ -81,6 +83,11 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	if s.settings, err = sources.ParseSettings(def.Options, e.options.StaticSources); err != nil {
 		return err
 	}
+	if s.settings.Unstored && len(def.Key) > 0 {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "a source with keep = 'none' cannot have a PRIMARY KEY").
+			WithHint("Checking a key needs the rows. Leave out one or the other.")
+	}
+	s.settings.Once = s.settings.Static && e.options.DataDir == "" && e.options.StaticSources
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
 	s.init(e, d.object, d.build.(*planner.CreateSource).Secrets, func(ctx context.Context) error {
@@ -172,6 +179,9 @@ func (s *source) awaitReadable(ctx context.Context) (warning, err error) {
 // awaitSources waits until the sources under the statement can be read, and
 // warns of what they lack.
 func (x *execution) awaitSources() error {
+	if x.engine.options.Inert {
+		return nil
+	}
 	if slices.Contains(x.reads.named, sourceErrors.ID) {
 		// The list is complete once every source has been read. One that cannot be is no reason to hide it.
 		for _, s := range x.engine.allSources() {
@@ -214,8 +224,9 @@ func (e *Engine) sourcesAmong(objects []*catalog.Object) (found []*source) {
 	return found
 }
 
-// RejectedRecords returns how many records freshet.source_errors lists.
-func (e *Engine) RejectedRecords() (total int64) {
+// RejectedRecords returns how many records freshet.source_errors lists, and read_files has left out.
+func (e *Engine) RejectedRecords() int64 {
+	total := e.rejectedOnce.Load()
 	for _, s := range e.allSources() {
 		total += s.currentProgress().RowsRejected
 	}

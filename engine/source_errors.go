@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -22,12 +23,15 @@ func (e *Engine) addSystemInputs() {
 	e.graph.AddInput(plan.ID(sourceErrors.ID), types.ColumnTypes(sourceErrors.Columns), []int{0}, false)
 }
 
-func rejectionWarning(source string, rejected int64) *sqlerr.Error {
-	records := "records"
-	if rejected == 1 {
-		records = "record"
+func countRejected(records int64) string {
+	if records == 1 {
+		return "1 rejected record"
 	}
-	return sqlerr.New(sqlerr.Warning, "source %q has %d rejected %s, missing from this result", source, rejected, records).
+	return fmt.Sprintf("%d rejected records", records)
+}
+
+func rejectionWarning(source string, rejected int64) *sqlerr.Error {
+	return sqlerr.New(sqlerr.Warning, "source %q has %s, missing from this result", source, countRejected(rejected)).
 		WithHint("See why with: SELECT * FROM freshet.source_errors WHERE source = %s;", quoteText(source))
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/credential"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -14,6 +15,8 @@ type sourceHost struct {
 	source   *source
 	ctx      context.Context
 	revealed revealed
+	// unused is set once Unused has asked the graph.
+	unused []bool
 }
 
 func connectorKey(key []byte) []byte { return append([]byte{stateConnector}, key...) }
@@ -77,6 +80,8 @@ func (h *sourceHost) Begin() sources.Change {
 type sourceChange struct {
 	host             *sourceHost
 	rows, rejections *changeSet
+	// held has the rows that are not in their change set.
+	held heldBatches
 	// rejected has the rejections that are not in their change set yet.
 	rejected               *batch.Batch
 	rowsRead, rowsRejected int64
@@ -87,10 +92,22 @@ type sourceChange struct {
 }
 
 func (c *sourceChange) Rows(b *batch.Batch) error {
+	var inserted, signs int64
 	for _, diff := range b.Diffs {
-		c.rowsRead += max(diff, 0)
+		inserted, signs = inserted+max(diff, 0), signs|diff
 	}
-	return c.rows.add(b)
+	if s := c.host.source; signs < 0 && s.settings.AppendOnly {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "a row was changed or removed upstream, but source %q is append-only", s.object.Name).
+			WithHint("Put the row back, or create the source again without append_only and keep = 'none'.")
+	}
+	if c.rowsRead += inserted; b.Len() == 0 {
+		return nil
+	}
+	if c.held.add(b, c.host.Unused()); c.rows.rows == 0 && c.held.bytes < stepBytes {
+		return nil
+	}
+	defer c.held.release()
+	return c.held.stageIn(c.rows)
 }
 
 func (c *sourceChange) Reject(r sources.Rejection, diff int64) {
@@ -124,7 +141,14 @@ func (c *sourceChange) Commit() error {
 		return c.err
 	}
 	s := c.host.source
+	if err := c.held.lendTo(c.rows, s.engine.options.DataDir != ""); err != nil {
+		return err
+	}
 	return s.commit(func(ep *epoch, progress *sourceProgress) error {
+		if s.settings.Unstored && ep.used {
+			// Recovery fills a view after the epoch that made it, too late for rows in that epoch.
+			return errNeedsNewEpoch
+		}
 		if err := s.engine.apply(c.host.ctx, ep, s.object.Zone, c.rows, c.rejections); err != nil {
 			return err
 		}
@@ -142,5 +166,6 @@ func (c *sourceChange) Commit() error {
 
 func (c *sourceChange) Abort() {
 	closeAll([]*changeSet{c.rows, c.rejections})
+	c.held.release()
 	c.state = nil
 }

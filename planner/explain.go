@@ -65,3 +65,11 @@ func (p *planner) explainView(s *ast.ExplainView) Statement {
 	p.Require(object, catalog.Select)
 	return &Explain{Lines: slices.Clone(view.Explained)}
 }
+
+// Explained returns the plan of a materialized view, and nothing for another object.
+func Explained(object *catalog.Object) []string {
+	if view, ok := object.Bound.(*bind.MaterializedDefinition); ok {
+		return view.Explained
+	}
+	return nil
+}

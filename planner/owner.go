@@ -51,7 +51,7 @@ func (p *planner) requireOnDatabase(privileges catalog.Privileges) {
 // requireConnectors guards what reaches the server's files, environment and network.
 func (p *planner) requireConnectors(what string) {
 	if !p.cat().Inherits(p.user(), catalog.CreateConnectorID) {
-		p.Fail(0, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to create %s", what).
+		p.Fail(0, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to %s", what).
 			WithDetail("It reaches the server's files or network.").WithHint("A superuser can allow that with GRANT pg_create_connector TO the role."))
 	}
 }

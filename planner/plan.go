@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Plan plans any statement that is not an ast.Command. An error is a *sqlerr.Error.
@@ -58,7 +59,17 @@ func newPlanner(cat *catalog.Catalog, options Options) *planner {
 	p.Role = options.Role
 	p.SearchPath = p.UsablePath(p.SearchPath)
 	p.lowerer.Query = p.Plan
+	if options.ResolveFiles != nil {
+		p.ResolveFiles = p.resolveFiles
+	}
 	return p
+}
+
+func (p *planner) resolveFiles(call FilesCall) ([]types.Column, error) {
+	if p.requireConnectors("call read_files"); p.failed() {
+		return nil, p.Err()
+	}
+	return p.options.ResolveFiles(call)
 }
 
 func (p *planner) failed() bool { return p.Err() != nil }

@@ -10,7 +10,7 @@ import (
 func (d *definer) setSecret(s *ast.SetSecret) {
 	value := &catalog.SecretValue{From: s.From, Text: s.Given}
 	if s.From != ast.FromValue {
-		d.requireConnectors("a secret FROM ENV or FROM FILE")
+		d.requireConnectors("create a secret FROM ENV or FROM FILE")
 	}
 	if s.From == ast.FromFile && !filepath.IsAbs(s.Given) {
 		value.Text = filepath.Join(d.options.BaseDir, s.Given)

@@ -19,6 +19,8 @@ type Options struct {
 	}
 	// BaseDir is where relative paths start.
 	BaseDir string
+	// ResolveFiles returns the columns of a call of read_files, whose rows the plan reads as given.
+	ResolveFiles func(FilesCall) ([]types.Column, error)
 	// Zone is the session's TimeZone.
 	Zone *time.Location
 	// SearchPath lists the schemas of names that have none. Nil stands for the public one.
@@ -36,6 +38,12 @@ type Options struct {
 	// DisabledRules names rewrite rules to leave out. Results do not change.
 	DisabledRules []string
 }
+
+// FilesCall is a call of read_files.
+type FilesCall = bind.FilesCall
+
+// IsGiven reports whether a plan's caller brings the rows of a relation that is in no catalog.
+func IsGiven(id plan.ID) bool { return bind.IsGiven(catalog.ID(id)) }
 
 // Sequences is the state of sequences as one session sees it.
 type Sequences = bind.Sequences

@@ -117,7 +117,7 @@ func (p *planner) declared(s *ast.CreateSource) (Create, []*logical.Expr) {
 }
 
 func (p *planner) createSource(s *ast.CreateSource) Build {
-	p.requireConnectors("a source")
+	p.requireConnectors("create a source")
 	p.Define("a source")
 	connection := p.connection(s.Connection)
 	create, defaults := p.declared(s)
@@ -142,7 +142,7 @@ func (p *planner) createSource(s *ast.CreateSource) Build {
 }
 
 func (p *planner) createSink(s *ast.CreateSink) Build {
-	p.requireConnectors("a sink")
+	p.requireConnectors("create a sink")
 	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
 	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
 	sink.Key = p.key(s.Envelope, sink.Columns)

@@ -27,24 +27,37 @@ type Settings struct {
 	// being committed. A source that has nothing more to read commits at once.
 	CommitInterval time.Duration
 	OnError        ErrorPolicy
+	// AppendOnly promises no retraction. The engine refuses one, which stops the source.
+	AppendOnly bool
+	// Unstored is keep = 'none', which implies AppendOnly. The connector's own
+	// state should not grow with the rows either.
+	Unstored bool
+	// Once says that the source is static, and that its state ends with this process.
+	Once bool
 }
 
 const defaultCommitInterval = 100 * time.Millisecond
 
 // SettingNames returns the options that ParseSettings reads, which every
 // connector accepts beside its own.
-func SettingNames() []string { return []string{"mode", "commit_interval", "on_error"} }
+func SettingNames() []string {
+	return []string{"mode", "commit_interval", "on_error", "append_only", "keep"}
+}
 
 // ParseSettings reads the options that every source has, and leaves the others
 // to the connector. defaultStatic applies when no mode is named.
 func ParseSettings(values map[string]string, defaultStatic bool) (Settings, error) {
 	r := options.Reader{Values: values}
-	r.Unsupported("append_only", "keep", "lateness", "time_column")
+	r.Unsupported("lateness", "time_column")
 	mode := r.Choice("mode", "", "streaming", "static")
 	settings := Settings{
 		Static:         mode == "static" || mode == "" && defaultStatic,
 		CommitInterval: r.Duration("commit_interval", defaultCommitInterval),
 		OnError:        ErrorPolicy(r.Choice("on_error", string(Quarantine), string(Quarantine), string(Hold), string(Stop))),
+		Unstored:       r.Choice("keep", "all", "all", "none") == "none",
+	}
+	if settings.AppendOnly = r.Bool("append_only", settings.Unstored); settings.Unstored && !settings.AppendOnly {
+		r.Invalid("append_only", "true, which keep = 'none' implies")
 	}
 	return settings, r.Err
 }

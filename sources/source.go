@@ -62,6 +62,9 @@ type Host interface {
 	// Scan visits the committed state under a prefix, in key order. The slices
 	// are valid during the call.
 	Scan(prefix []byte, visit func(key, value []byte) error) error
+	// Unused is nil, or says for each column of a row whether its values may be
+	// left NULL. The answer holds until the present look has caught up.
+	Unused() []bool
 	// Begin starts a change. A source has one open at a time.
 	Begin() Change
 	// Wake receives when someone waits for the source to look upstream now.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,14 +50,12 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.format, "format", "table", "`format` of results: table, csv or json")
 	flags.StringVar(&f.dialect, "dialect", string(ast.Postgres), "`dialect` of the script: postgres, or mysql, which also reads mysqldump's files")
 	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
-	flags.BoolVar(&f.check, "check", false, "plan the script without moving data, which is not available yet")
+	flags.BoolVar(&f.check, "check", false, "plan the script and print its graph, without moving data")
 	return command
 }
 
 func (f runFlags) validate() error {
 	switch {
-	case f.check:
-		return errors.New("--check is not available yet; use EXPLAIN to see the plan of a query")
 	case f.mode != "static" && f.mode != "streaming":
 		return fmt.Errorf("--mode must be static or streaming, not %q", f.mode)
 	case f.dialect != string(ast.Postgres) && f.dialect != string(ast.MySQL):
@@ -92,15 +91,21 @@ func run(ctx context.Context, path string, f runFlags) error {
 		return err
 	}
 	streaming := f.mode == "streaming"
-	e, err := engine.Open(engine.Options{DataDir: f.data, BaseDir: s.Dir, Deferred: true, StaticSources: !streaming, Logger: newLogger(slog.LevelWarn)})
+	options := engine.Options{DataDir: f.data, BaseDir: s.Dir, Deferred: true, StaticSources: !streaming, Logger: newLogger(slog.LevelWarn)}
+	if f.check {
+		return check(ctx, s, options)
+	}
+	e, err := engine.Open(options)
 	if err != nil {
 		return err
 	}
-	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: os.Stdout, Notices: os.Stderr}
+	progress := &progressLine{terminal: os.Stderr}
+	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: progress.above(os.Stdout), Notices: progress.above(os.Stderr)}
+	stopProgress := progress.follow(e)
 	if err = runner.Run(ctx, s); err == nil {
 		err = finishRun(ctx, runner)
 	}
-	if err == nil {
+	if stopProgress(); err == nil {
 		err = reportRejections(e)
 	}
 	if closeErr := e.Close(); closeErr != nil {
@@ -108,6 +113,21 @@ func run(ctx context.Context, path string, f runFlags) error {
 		return closeErr
 	}
 	return err
+}
+
+// check makes the script's definitions in an empty database, and only plans the rest.
+func check(ctx context.Context, s *script.Script, options engine.Options) error {
+	options.DataDir, options.Inert = "", true
+	e, err := engine.Open(options)
+	if err != nil {
+		return err
+	}
+	if err = (script.Runner{Engine: e, Streaming: !options.StaticSources, PlanOnly: true, Notices: os.Stderr}).Run(ctx, s); err == nil {
+		for _, line := range e.Outline() {
+			fmt.Println(line)
+		}
+	}
+	return cmp.Or(err, e.Close())
 }
 
 // readUnlessInterrupted lets Ctrl-C end a run that is waiting for standard input.
@@ -157,11 +177,15 @@ func reportRejections(e *engine.Engine) error {
 	}
 	fmt.Fprintf(os.Stderr, "freshet: rejected records: %d\n", rejected)
 	query := fmt.Sprintf("SELECT location, reason FROM freshet.source_errors ORDER BY source, length(location), location LIMIT %d", shown)
-	err := script.Query(context.Background(), e, query, func(row []string) { fmt.Fprintf(os.Stderr, "  %s: %s\n", row[0], row[1]) })
+	listed := 0
+	err := script.Query(context.Background(), e, query, func(row []string) {
+		fmt.Fprintf(os.Stderr, "  %s: %s\n", row[0], row[1])
+		listed++
+	})
 	if err != nil {
 		return err
 	}
-	if rejected > shown {
+	if rejected > shown && listed == shown {
 		fmt.Fprintln(os.Stderr, "To list them all, end the script with: SELECT * FROM freshet.source_errors;")
 	}
 	return recordsRejected

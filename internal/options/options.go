@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -120,5 +122,13 @@ func (r *Reader) Duration(name string, fallback time.Duration) time.Duration {
 	return read(r, name, fallback, expected, func(text string) (time.Duration, bool) {
 		value, err := time.ParseDuration(durationUnits.Replace(text))
 		return value, err == nil && value > 0
+	})
+}
+
+// Size reads a number of bytes above zero, such as '500MB' or '2GiB'.
+func (r *Reader) Size(name string, fallback int64) int64 {
+	return read(r, name, fallback, "a size above zero, such as '500MB' or '2GiB'", func(text string) (int64, bool) {
+		value, err := humanize.ParseBytes(text)
+		return int64(value), err == nil && int64(value) > 0
 	})
 }

@@ -195,3 +195,6 @@ func (h *Host) Stalled(err error) {
 	defer h.mu.Unlock()
 	h.stalled = err
 }
+
+// Unused implements sources.Host.
+func (h *Host) Unused() []bool { return nil }

@@ -3,8 +3,6 @@ package files
 import (
 	"errors"
 	"slices"
-
-	"github.com/freshet-db/freshet/internal/format"
 )
 
 var errEnoughRejections = errors.New("enough rejections")
@@ -15,8 +13,8 @@ func (r *reading) vet() (held bool, err error) {
 	const mostListed = 1000
 	var rejections []rejection
 	lines := map[string]int64{}
-	d, err := r.decode(func(_ *format.Decoder, c *chunk, _ bool) error {
-		if rejections = append(rejections, c.rejections...); r.keys != nil {
+	d, err := r.decode(func(_ decoder, c *chunk, _ bool) error {
+		if rejections = append(rejections, c.rejections...); r.keys != nil && r.layout.isPlain() {
 			rejections = append(rejections, r.repeatedKeys(c, lines)...)
 		}
 		if len(rejections) >= mostListed {

@@ -6,18 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// claim is a row that wants a primary key.
+// claim is a record's row, which wants a key or, with a negative diff, gives it up.
 type claim struct {
 	path        string
 	file, chunk uint64
 	index       int32
 	line        int64
 	packed      string
+	diff        int64
+	// identity is the hash of the data columns, under an envelope of changes.
+	identity xxh3.Uint128
 }
 
 func compareClaims(a, b claim) int {
@@ -25,11 +30,11 @@ func compareClaims(a, b claim) int {
 		cmp.Compare(a.chunk, b.chunk), cmp.Compare(a.index, b.index))
 }
 
-// keyIndex decides which row has each primary key. It lives in memory, and is
-// rebuilt from the chunks at each start.
+// keyIndex decides which row has each key: the primary key, or for changes without
+// one, the row's data. It lives in memory, and is rebuilt from the chunks at each start.
 type keyIndex struct {
-	// claims has the rows of each key. Unless the key is touched, they are in
-	// order, and the first is in the source.
+	fold fold
+	// claims has the rows of each key, in order unless the key is touched.
 	claims  map[string][]claim
 	touched map[string]committedKey
 	scratch []byte
@@ -37,23 +42,30 @@ type keyIndex struct {
 
 // committedKey is a key as the last commit left it.
 type committedKey struct {
-	winner string // packed, or empty
+	winner string // packed
+	copies int64
 	twins  bool
+}
+
+func (k *keyIndex) outcome(claims []claim) (committedKey, verdict) {
+	if len(claims) == 0 {
+		return committedKey{}, verdict{}
+	}
+	v := k.fold(claims)
+	return committedKey{claims[v.winner].packed, v.copies, len(v.losers) > 0}, v
 }
 
 func (k *keyIndex) touch(key string) {
 	if _, done := k.touched[key]; done || k.touched == nil {
 		return
 	}
-	var was committedKey
-	if claims := k.claims[key]; len(claims) > 0 {
-		was = committedKey{claims[0].packed, len(claims) > 1}
-	}
-	k.touched[key] = was
+	k.touched[key], _ = k.outcome(k.claims[key])
 }
 
 func (k *keyIndex) keyOf(l *layout, rows *batch.Batch, row int) string {
-	k.scratch = rows.AppendKey(k.scratch[:0], l.key, row)
+	if k.scratch = rows.AppendKey(k.scratch[:0], l.key, row); len(l.key) == 0 {
+		k.scratch = l.appendData(k.scratch, rows, row)
+	}
 	return string(k.scratch)
 }
 
@@ -61,8 +73,13 @@ func (k *keyIndex) add(l *layout, id uint64, c *chunk) {
 	for row, line := range c.lines {
 		key := k.keyOf(l, c.rows, row)
 		k.touch(key)
+		var identity xxh3.Uint128
+		if l.ofChanges() {
+			k.scratch = l.appendData(k.scratch[:0], c.rows, row)
+			identity = xxh3.Hash128(k.scratch)
+		}
 		k.scratch = batch.PackRow(k.scratch[:0], c.rows.Columns, row)
-		k.claims[key] = append(k.claims[key], claim{c.path, id, c.number, int32(row), line, string(k.scratch)})
+		k.claims[key] = append(k.claims[key], claim{c.path, id, c.number, int32(row), line, string(k.scratch), c.rows.Diffs[row], identity})
 	}
 }
 
@@ -82,7 +99,7 @@ func (k *keyIndex) drop(l *layout, id uint64, c *chunk, crowded map[string]bool)
 }
 
 func (s *source) loadKeys(files []*file) error {
-	s.keys = &keyIndex{claims: map[string][]claim{}}
+	s.keys = &keyIndex{fold: foldOf(&s.layout), claims: map[string][]claim{}}
 	for _, f := range files {
 		err := s.eachChunk(f.id, 0, f.Chunks, func(c *chunk) error {
 			s.keys.add(&s.layout, f.id, c)
@@ -105,34 +122,30 @@ func (s *source) resolveKeys() error {
 	if s.keys == nil {
 		return nil
 	}
-	var retractions, insertions []string
+	var retractions, insertions []committedKey
 	for key, was := range s.keys.touched {
-		claims, winner := s.keys.claims[key], ""
-		if slices.SortFunc(claims, compareClaims); len(claims) > 0 {
-			winner = claims[0].packed
-		} else {
+		claims := s.keys.claims[key]
+		if slices.SortFunc(claims, compareClaims); len(claims) == 0 {
 			delete(s.keys.claims, key)
 		}
-		if winner != was.winner {
-			retractions, insertions = append(retractions, was.winner), append(insertions, winner)
-		}
-		if was.twins || len(claims) > 1 {
-			if err := s.listTwins(key, claims); err != nil {
+		now, v := s.keys.outcome(claims)
+		if was.twins || now.twins {
+			if err := s.listTwins(key, claims, v); err != nil {
 				return err
 			}
 		}
+		if was.copies = -was.copies; now.winner == was.winner {
+			was.copies, now.copies = min(was.copies+now.copies, 0), max(was.copies+now.copies, 0)
+		}
+		retractions, insertions = append(retractions, was), append(insertions, now)
 	}
 	s.keys.touched = map[string]committedKey{}
-	for i, packed := range append(retractions, insertions...) {
-		if packed == "" {
+	for _, change := range append(retractions, insertions...) {
+		if change.copies == 0 {
 			continue
 		}
-		diff := int64(1)
-		if i < len(retractions) {
-			diff = -1
-		}
-		s.keys.scratch = append(s.keys.scratch[:0], packed...)
-		s.pending.rows.AppendPacked(s.keys.scratch, diff)
+		s.keys.scratch = append(s.keys.scratch[:0], change.winner...)
+		s.pending.rows.AppendPacked(s.keys.scratch, change.copies)
 		if err := s.pending.flushIfFull(); err != nil {
 			return err
 		}
@@ -140,7 +153,7 @@ func (s *source) resolveKeys() error {
 	return nil
 }
 
-func (s *source) listTwins(key string, claims []claim) error {
+func (s *source) listTwins(key string, claims []claim, v verdict) error {
 	stateKey := []byte(twinsPrefix + key)
 	stored, err := s.host.Get(stateKey)
 	if err != nil {
@@ -152,10 +165,16 @@ func (s *source) listTwins(key string, claims []claim) error {
 	}
 	var twins []rejection
 	row := batch.New(s.layout.types)
-	for i := 1; i < len(claims); i++ {
+	for _, i := range v.losers {
 		row.Reset()
 		row.AppendPacked([]byte(claims[i].packed), 1)
-		twins = append(twins, s.twin(row, 0, location(claims[i].path, claims[i].line), location(claims[0].path, claims[0].line)))
+		twin := s.twin(row, 0, location(claims[i].path, claims[i].line), location(claims[v.winner].path, claims[v.winner].line))
+		if claims[i].diff < 0 {
+			twin.Reason = "the record retracts a row that the files do not have"
+		} else if i == v.winner {
+			twin.Reason = "the row is inserted more often than retracted, and its key allows one copy"
+		}
+		twins = append(twins, twin)
 	}
 	if err := s.checkPolicy(twins); err != nil || !s.pending.relist(old, twins) {
 		return err

@@ -16,6 +16,7 @@ type layout struct {
 	types    []types.Type
 	includes []sources.Include
 	key      []int
+	envelope string
 	// identity has the columns that tell one row from another. The others are
 	// carried: metadata, all of it words, that a row keeps from its first reading.
 	identity, carried []int
@@ -23,7 +24,7 @@ type layout struct {
 }
 
 func newLayout(def sources.Definition) layout {
-	l := layout{columns: def.RowColumns(), includes: def.Include, key: def.Key}
+	l := layout{columns: def.RowColumns(), includes: def.Include, key: def.Key, envelope: def.Envelope}
 	l.types = types.ColumnTypes(l.columns)
 	for i := range l.columns {
 		isData := i < len(def.Columns)
@@ -35,6 +36,17 @@ func newLayout(def sources.Definition) layout {
 		}
 	}
 	return l
+}
+
+// ofChanges reports whether records carry diffs.
+func (l *layout) ofChanges() bool { return l.envelope == format.Diff || l.envelope == format.Debezium }
+
+// isPlain reports whether each record is meant to be a row.
+func (l *layout) isPlain() bool { return !l.ofChanges() && l.envelope != upsertEnvelope }
+
+// appendData appends a row's data columns, by which a retraction finds it in any file.
+func (l *layout) appendData(dst []byte, rows *batch.Batch, row int) []byte {
+	return batch.PackRow(dst, rows.Columns[:len(l.columns)-len(l.includes)], row)
 }
 
 func location(path string, line int64) string {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +21,8 @@ type stamp struct {
 	Modified int64  `json:"modified"`
 	// Changed is the time of the inode's last change, which no program can set.
 	Changed int64 `json:"changed"`
+	// Tag stands in for Inode and Changed in a bucket.
+	Tag string `json:"tag,omitempty"`
 }
 
 func stampOf(s *unix.Stat_t) stamp {
@@ -68,64 +69,48 @@ func (p pattern) checkRoot() error {
 	return nil
 }
 
-// list returns the files that match. It calls enter before it reads a
-// directory, and does not follow links to directories below the root.
+// list does not follow links to directories below the root.
 func (p pattern) list(ctx context.Context, enter func(directory string)) (map[string]stamp, error) {
 	found := map[string]stamp{}
-	add := func(path string) error {
-		s, regular, err := statFile(path)
-		if regular {
-			found[path] = s
-		}
-		return err
-	}
-	if len(p.segments) == 1 && isLiteral(p.segments[0]) {
+	if p.namesOneFile() {
 		enter(p.root)
-		if err := add(filepath.Join(p.root, unescapeGlob(p.segments[0]))); err != nil {
+		if err := addIfFile(found, filepath.Join(p.root, p.fixedPrefix())); err != nil {
 			return nil, err
 		}
 		return found, p.checkRoot()
 	}
-	for pending := []string{p.root}; len(pending) > 0; pending = pending[1:] {
+	return found, p.listBelow(ctx, p.root, enter, found)
+}
+
+// listBelow adds the files that match in a directory, at any depth.
+func (p pattern) listBelow(ctx context.Context, top string, enter func(directory string), found map[string]stamp) error {
+	for pending := []string{top}; len(pending) > 0; pending = pending[1:] {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return err
 		}
 		enter(pending[0])
 		entries, err := os.ReadDir(pending[0])
 		if err != nil && !isGone(err) {
-			return nil, ioError(err)
+			return ioError(err)
 		}
 		for _, entry := range entries {
 			switch path := filepath.Join(pending[0], entry.Name()); {
 			case entry.IsDir() && entry.Name() != "lost+found" && p.leadsInto(path):
 				pending = append(pending, path)
 			case !entry.IsDir() && p.matches(path):
-				if err := add(path); err != nil {
-					return nil, err
+				if err := addIfFile(found, path); err != nil {
+					return err
 				}
 			}
 		}
 	}
-	return found, p.checkRoot()
+	return p.checkRoot()
 }
 
-// otherName returns the name that an inode has in path's directory, if it is
-// not at path, or "".
-func otherName(path string, inode uint64) string {
-	directory, own := filepath.Split(path)
-	// A directory that cannot be read shows no other name.
-	entries, _ := os.ReadDir(directory)
-	for _, entry := range entries {
-		// Rotation and backups derive the new name from the old.
-		if name := entry.Name(); name != own && sharesStem(name, own) {
-			if s, regular, _ := statFile(directory + name); regular && s.Inode == inode {
-				return name
-			}
-		}
+func addIfFile(found map[string]stamp, path string) error {
+	s, regular, err := statFile(path)
+	if regular {
+		found[path] = s
 	}
-	return ""
-}
-
-func sharesStem(name, own string) bool {
-	return strings.Contains(name, strings.TrimSuffix(own, filepath.Ext(own)))
+	return err
 }

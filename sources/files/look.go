@@ -9,28 +9,40 @@ import (
 // look brings the source up to date with some paths. Those in present are files.
 func (s *source) look(paths []string, present map[string]stamp) error {
 	s.examined = true
+	paths = append(paths, s.followRotations(paths, present)...)
 	slices.Sort(paths)
 	paths = slices.Compact(paths)
 	if err := s.followRenames(paths, present); err != nil {
 		return err
 	}
+	for _, path := range paths {
+		if s.keepDeleted && s.files[path] == nil && !s.pattern.matches(path) {
+			// It had a rotated log's inode, but not its contents.
+			delete(present, path)
+		}
+	}
 	if err := s.removeMissing(paths, present); err != nil {
 		return err
 	}
-	for _, path := range paths {
+	s.backlog = backlog{}
+	changed := slices.DeleteFunc(paths, func(path string) bool {
 		found, exists := present[path]
-		if !exists {
-			continue
-		}
-		if f := s.files[path]; f != nil && f.Stamp == found && f.Complete && f.Trusted {
+		if exists && s.isCurrent(path, found) {
 			s.endWait(path)
-		} else if err := s.examine(path, found); err != nil {
+			s.forgetWriter(path)
+			return true
+		}
+		s.backlog.total += found.Size
+		return !exists
+	})
+	defer s.origin.expect(s.ctx, nil, nil)
+	s.origin.expect(s.ctx, changed, present)
+	for _, path := range changed {
+		if err := s.examine(path, present[path]); err != nil {
 			return err
 		}
-		if s.waits[path] == nil && s.writers[path] == writerClosed {
-			delete(s.writers, path)
-		}
-		if s.commitIsDue() {
+		s.backlog.done, s.backlog.part = s.backlog.done+present[path].Size, 0
+		if s.forgetWriter(path); s.commitIsDue() {
 			if err := s.commit(); err != nil {
 				return err
 			}
@@ -39,44 +51,59 @@ func (s *source) look(paths []string, present map[string]stamp) error {
 	return s.commit()
 }
 
+func (s *source) isCurrent(path string, found stamp) bool {
+	f := s.files[path]
+	return f != nil && f.Stamp == found && f.Complete && f.Trusted && !f.verifyIsDue()
+}
+
+func (s *source) forgetWriter(path string) {
+	if s.waits[path] == nil && s.writers[path] == writerClosed {
+		delete(s.writers, path)
+	}
+}
+
 func (s *source) lookAtAll() error {
 	began := time.Now()
-	present, err := s.pattern.list(s.ctx, s.watcher.watch)
-	s.listing = time.Since(began)
+	present, err := s.origin.list(s.ctx, s.watcher.watch)
 	if err != nil {
 		return stall{err}
 	}
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(present)), maps.Keys(s.waits))
-	for path := range s.files {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(s.waits)), maps.Keys(s.writers))
+	for path, f := range s.files {
+		if f.Rotated {
+			if err := addIfFile(present, path); err != nil {
+				return stall{err}
+			}
+		}
 		if _, exists := present[path]; !exists {
 			paths = append(paths, path)
 		}
 	}
+	for path, found := range present {
+		if !s.isCurrent(path, found) {
+			paths = append(paths, path)
+		}
+	}
+	s.listing = time.Since(began)
 	return s.look(paths, present)
 }
 
-// lookAt looks at the given paths and at those whose wait is due.
-func (s *source) lookAt(paths []string) error {
+// lookAt looks at the given paths, at those whose wait is due, and at all that is in some new directories.
+func (s *source) lookAt(paths, directories []string) error {
 	now := time.Now()
 	for path, w := range s.waits {
 		if !w.due.After(now) {
 			paths = append(paths, path)
 		}
 	}
-	present := map[string]stamp{}
-	for _, path := range paths {
-		found, regular, err := statFile(path)
-		if err != nil {
-			return stall{err}
-		}
-		if regular {
-			present[path] = found
-		}
+	present, err := s.origin.stat(s.ctx, paths)
+	for i := 0; err == nil && i < len(directories); i++ {
+		err = s.pattern.listBelow(s.ctx, directories[i], s.watcher.watch, present)
 	}
-	if err := s.pattern.checkRoot(); err != nil {
+	if err != nil {
 		return stall{err}
 	}
-	return s.look(paths, present)
+	return s.look(slices.AppendSeq(paths, maps.Keys(present)), present)
 }
 
 // fileAt returns the file at path, which is new if none is known there.
@@ -92,75 +119,9 @@ func (s *source) restamp(f *file, to stamp) {
 	if s.inodes[f.Stamp.Inode] == f {
 		delete(s.inodes, f.Stamp.Inode)
 	}
-	if f.Stamp = to; to != (stamp{}) {
+	if f.Stamp = to; to.Inode != 0 {
 		s.inodes[to.Inode] = f
 	}
-}
-
-// followRenames moves known files to the paths where they now are, so that
-// their rows are neither read again nor, for a moment, doubled.
-func (s *source) followRenames(paths []string, present map[string]stamp) error {
-	moves := map[*file]string{}
-	for _, path := range paths {
-		found, exists := present[path]
-		if f := s.inodes[found.Inode]; exists && f != nil && moves[f] == "" && s.hasMoved(f, path, found) {
-			moves[f] = path
-		}
-	}
-	for f := range moves {
-		delete(s.files, f.path())
-		if _, exists := present[f.path()]; !exists {
-			s.endWait(f.path())
-		}
-	}
-	for f, path := range moves {
-		if replaced := s.files[path]; replaced != nil {
-			if err := s.remove(replaced, s.keepDeleted); err != nil {
-				return err
-			}
-		}
-		s.files[path], f.Path = f, []byte(path)
-		if s.layout.hasPath || s.keys != nil || f.Rejects || len(f.Held) > 0 {
-			// The old path is in its rows, their order or their rejections.
-			f.Complete, f.Position.Provisional = false, true
-		}
-		f.Trusted = false
-		s.pending.save(f)
-	}
-	return s.keepRotated(paths, present)
-}
-
-// hasMoved also compares contents, since a new file can get a deleted one's inode.
-func (s *source) hasMoved(f *file, path string, found stamp) bool {
-	if there := s.files[path]; f.Length == 0 || there != nil && there.Stamp.Inode == found.Inode {
-		return false
-	}
-	if old, exists, err := statFile(f.path()); err != nil || exists && old.Inode == found.Inode {
-		return false
-	}
-	v, err := openVersion(path)
-	if err != nil {
-		return false
-	}
-	defer v.file.Close()
-	intact, err := v.beginsWith(f.Length, f.Hash)
-	return err == nil && intact
-}
-
-// keepRotated keeps the rows of a log that was renamed out of the source, where
-// a new file at its path would otherwise count as an edit.
-func (s *source) keepRotated(paths []string, present map[string]stamp) error {
-	for i := 0; s.keepDeleted && i < len(paths); i++ {
-		found, exists := present[paths[i]]
-		if f := s.files[paths[i]]; exists && f != nil && f.Stamp.Inode != found.Inode {
-			if name := otherName(paths[i], f.Stamp.Inode); name != "" && !isIgnored(name) {
-				if err := s.remove(f, true); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // removeMissing removes the files that have been gone for long enough. While
@@ -181,10 +142,11 @@ func (s *source) removeMissing(paths []string, present map[string]stamp) error {
 		}
 		if w := s.waits[path]; w == nil || w.reason != missing {
 			s.await(path, missing).due, s.lastVanished = now.Add(graceMissing), now
-			if searched++; searched <= mostSearched {
-				if name := otherName(path, f.Stamp.Inode); name != "" && isIgnored(name) {
-					s.waits[path].due = now.Add(graceBackup)
-				}
+			if searched++; s.pattern.isRemote() || f.Rotated {
+				// Its absence is not the middle of a save.
+				s.waits[path].due, s.lastVanished = now, time.Time{}
+			} else if searched <= mostSearched && isBackedUp(f) {
+				s.waits[path].due = now.Add(graceBackup)
 			}
 		}
 		gone = append(gone, f)
@@ -206,6 +168,9 @@ func (s *source) removeMissing(paths []string, present map[string]stamp) error {
 
 // remove forgets a file. Its rows and rejections go too, unless keep is set.
 func (s *source) remove(f *file, keep bool) error {
+	if !keep && f.Forgotten {
+		return s.forgottenError(f, "removed")
+	}
 	delete(s.files, f.path())
 	s.restamp(f, stamp{})
 	s.bytesRead -= f.Length

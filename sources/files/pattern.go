@@ -5,9 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/freshet-db/freshet/internal/objects"
 )
 
-// pattern is a resolved address: an absolute glob, in which ** stands for any
+// pattern is a resolved address: an absolute glob or one under s3://, in which ** stands for any
 // number of directories and a backslash makes the next character literal. The
 // address of a directory ends in a slash. A directory that matches is read with
 // all that is below it.
@@ -26,21 +28,45 @@ var (
 func isLiteral(segment string) bool { return escapeGlob(unescapeGlob(segment)) == segment }
 
 func parsePattern(address string) pattern {
+	if objects.IsRemote(address) && strings.Count(address, "/") == 2 {
+		address += "/"
+	}
 	segments := strings.Split(address, "/")
 	fixed := 0
 	for fixed < len(segments)-1 && isLiteral(segments[fixed]) {
 		fixed++
 	}
-	return pattern{
-		root:     filepath.Clean("/" + unescapeGlob(strings.Join(segments[:fixed], "/"))),
-		segments: slices.DeleteFunc(segments[fixed:], func(segment string) bool { return segment == "" }),
+	root := unescapeGlob(strings.Join(segments[:fixed], "/"))
+	if !objects.IsRemote(address) {
+		root = filepath.Clean("/" + root)
 	}
+	return pattern{root: root, segments: slices.DeleteFunc(segments[fixed:], func(segment string) bool { return segment == "" })}
+}
+
+func (p pattern) isRemote() bool { return objects.IsRemote(p.root) }
+
+// namesOneFile holds in a bucket also for a prefix without its last slash.
+func (p pattern) namesOneFile() bool { return len(p.segments) == 1 && isLiteral(p.segments[0]) }
+
+// fixedPrefix returns what every name below the root begins with.
+func (p pattern) fixedPrefix() string {
+	switch {
+	case len(p.segments) == 0:
+		return ""
+	case isLiteral(p.segments[0]):
+		return unescapeGlob(p.segments[0])
+	}
+	return p.segments[0][:strings.IndexAny(p.segments[0], `*?[\`)]
 }
 
 // Matches reports whether a source with a resolved address would read a file at
 // an absolute path, also by way of symbolic links. The file need not exist.
 func Matches(address, path string) bool {
-	p, path := parsePattern(address), filepath.Clean(path)
+	p := parsePattern(address)
+	if p.isRemote() || objects.IsRemote(path) {
+		return p.matches(path)
+	}
+	path = filepath.Clean(path)
 	linked := pattern{root: followLinks(p.root), segments: p.segments}
 	return p.matches(path) || linked.matches(followLinks(path)) || followLinks(unescapeGlob(address)) == followLinks(path)
 }
@@ -83,7 +109,7 @@ func matchSegments(segments, names []string, partly bool) bool {
 
 // temporaryName matches what editors, downloaders and batch jobs leave beside
 // their files. 4913 is the name with which Vim probes a directory.
-var temporaryName = regexp.MustCompile(`^(~\$.*|#.*#|4913|sed[0-9A-Za-z]{6}|tmp[0-9a-z_]{8}|_SUCCESS|_temporary|Thumbs\.db|desktop\.ini)$` +
+var temporaryName = regexp.MustCompile(`^(~\$.*|#.*#|4913|sed[0-9A-Za-z]{6}|tmp[0-9a-z_]{8}|_SUCCESS|_temporary|_(common_|spark_)?metadata|_(committed|started)_.*|.*_\$folder\$|Thumbs\.db|desktop\.ini)$` +
 	`|(?i)(~|___jb_(tmp|old)___|\.(te?mp([-._0-9].*)?|sw[opx]|part|partial|filepart|crdownload|bak|orig|new|lock))$`)
 
 func isIgnored(name string) bool {
@@ -91,12 +117,16 @@ func isIgnored(name string) bool {
 		return true
 	}
 	// The expression is slow, and nearly every name is plainly data.
-	plain := formatsByExtension[filepath.Ext(name)] != "" && strings.Count(name, ".") == 1 && name[0] != '~'
+	plain := plainExtensions[filepath.Ext(name)] && name[0] != '~' && name[0] != '_' && strings.Count(name, ".") == 1
 	return !plain && temporaryName.MatchString(name)
 }
 
-var formatsByExtension = map[string]string{
-	".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json",
-	".txt": "text", ".log": "text", ".md": "text",
-	".parquet": "parquet", ".avro": "avro", ".xlsx": "xlsx",
-}
+var plainExtensions = func() map[string]bool {
+	plain := map[string]bool{}
+	for _, f := range formats {
+		for _, extension := range f.extensions {
+			plain[extension] = true
+		}
+	}
+	return plain
+}()

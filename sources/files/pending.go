@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -57,7 +60,14 @@ func (p *pending) send(rows *batch.Batch) error {
 	if rows.Len() == 0 {
 		return nil
 	}
-	return p.open().Rows(rows)
+	change, unused := p.open(), p.host.Unused()
+	p.bytes += 8 * rows.Len()
+	for i := range rows.Columns {
+		if unused == nil || !unused[i] {
+			p.bytes += 8*rows.Len() + len(rows.Columns[i].Data)
+		}
+	}
+	return change.Rows(rows)
 }
 
 func (p *pending) abort() {
@@ -130,6 +140,10 @@ func (s *source) checkPolicy(rejections []rejection) error {
 
 func (s *source) commitIsDue() bool {
 	p := &s.pending
+	if s.settings.Once && s.keys != nil {
+		// A row that is sent early may have to be retracted.
+		return false
+	}
 	return p.change != nil && (p.bytes >= mostPendingBytes || time.Since(p.began) >= s.settings.CommitInterval)
 }
 
@@ -151,9 +165,16 @@ func (s *source) commit() error {
 	return err
 }
 
+// backlog is the files that a look has found changed, by their bytes.
+type backlog struct {
+	// part is what has been read of the one after those that are done.
+	total, done, part int64
+}
+
 func (s *source) position() string {
-	if len(s.files) == 1 {
-		return fmt.Sprintf("1 file, %d bytes", s.bytesRead)
+	position := fmt.Sprintf("%s, %d bytes", english.Plural(len(s.files), "file", ""), s.bytesRead)
+	if b := s.backlog; b.done < b.total {
+		position += fmt.Sprintf("; at %d%% of %s", 100*(b.done+b.part)/b.total, humanize.Bytes(uint64(b.total)))
 	}
-	return fmt.Sprintf("%d files, %d bytes", len(s.files), s.bytesRead)
+	return position
 }

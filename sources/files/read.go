@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // reading is one visit to a file that may have changed.
@@ -17,13 +18,19 @@ type reading struct {
 	*version
 	file     *file
 	activity activity
-	// intact says that the file still begins with the bytes that its rows came from.
-	intact bool
+	// intact says that the file still begins with the bytes that its rows came
+	// from, and sampled that only a sample shows it.
+	intact, sampled bool
+	// packed says that the file can be read only when it is complete.
+	packed bool
+	// contents is set unless the file is damaged.
+	contents contents
+	damaged  error
 }
 
 // examine brings the rows of the file at path up to date, or notes what it waits for.
 func (s *source) examine(path string, listed stamp) error {
-	v, err := openVersion(path)
+	v, err := s.origin.open(s.ctx, path, listed)
 	if errors.Is(err, fs.ErrPermission) {
 		s.endWait(path)
 		return s.hold(s.fileAt(path), []rejection{{Location: format.Printable(path), Reason: "the file cannot be read: permission denied"}})
@@ -31,12 +38,8 @@ func (s *source) examine(path string, listed stamp) error {
 	r := &reading{source: s, version: v}
 	var ready bool
 	if err == nil {
-		defer v.file.Close()
-		if replacedSince(listed, path, v) {
-			err = errChanged
-		} else {
-			ready, err = r.prepare(path)
-		}
+		defer v.Close()
+		ready, err = r.prepare(path)
 	}
 	switch {
 	case isGone(err) || errors.Is(err, errChanged):
@@ -47,18 +50,13 @@ func (s *source) examine(path string, listed stamp) error {
 	case err != nil || !ready:
 		return err
 	}
-	return r.read()
-}
-
-// replacedSince reports that another file has taken the path since it was listed,
-// so renames and rotations must be followed again before it counts as an edit.
-// The path is asked too, as some file systems give an open file another inode.
-func replacedSince(listed stamp, path string, v *version) bool {
-	if v.stamp.Inode == listed.Inode {
-		return false
+	if r.contents, err = s.unpack(s.ctx, v); errors.As(err, new(damage)) {
+		r.damaged = err
+	} else if err != nil {
+		return err
 	}
-	now, regular, err := statFile(path)
-	return err != nil || !regular || now.Inode != listed.Inode
+	defer r.contents.close()
+	return r.read()
 }
 
 // prepare reports whether the file is to be decoded now. Unless it succeeds, it
@@ -71,11 +69,12 @@ func (r *reading) prepare(path string) (ready bool, err error) {
 	if err := r.snapshot(); err != nil {
 		return false, err
 	}
-	known := r.files[path]
-	if r.intact = known == nil; !r.intact {
-		if r.intact, err = r.beginsWith(known.Length, known.Hash); err != nil {
-			return false, err
-		}
+	packing, err := r.compressionOf(r.version)
+	if r.packed = packing != nil || r.format.whole; err == nil {
+		err = r.compare(r.files[path])
+	}
+	if err != nil {
+		return false, err
 	}
 	if now, err := r.restat(); err != nil {
 		return false, err
@@ -84,44 +83,96 @@ func (r *reading) prepare(path string) (ready bool, err error) {
 	} else if now != r.stamp {
 		r.activity.writer, r.activity.quiet = writerOpen, 0
 	}
-	if !r.intact && !r.activity.saved(r.waits[path]) {
+	if (!r.intact || r.packed) && !r.activity.saved(r.waits[path]) {
 		r.awaitWriter(path, rewritten, r.activity)
 		return false, nil
 	}
 	r.file = r.fileAt(path)
 	if f := r.file; r.intact && f.Complete && len(f.Held) == 0 && f.Stamp.Size == r.stamp.Size {
-		if f.Stamp != r.stamp || r.stamp.outlasts(r.opened) {
+		if f.Stamp != r.stamp || r.stamp.outlasts(r.opened) || f.Unverified != r.sampled {
 			r.record(true)
 		}
 		r.endWait(path)
 		return false, nil
 	}
+	if !r.intact && r.file.Forgotten {
+		return false, r.forgottenError(r.file, "edited")
+	}
 	return true, nil
+}
+
+// compare sets intact. A large file that is the same one, and has grown or has the
+// same stamp, is taken to have been appended to until it is next verified.
+func (r *reading) compare(known *file) (err error) {
+	if r.intact = known == nil; r.intact || r.format.whole && known.Stamp.Size != r.stamp.Size {
+		return nil
+	}
+	w := r.waits[known.path()]
+	r.sampled = known.Length > sampledBytes && r.version.file != nil && !r.settings.Static && !known.verifyIsDue() &&
+		known.Stamp.Inode == r.stamp.Inode && (r.stamp.Size > known.Stamp.Size || r.stamp == known.Stamp) && (w == nil || w.reason != rewritten)
+	if r.sampled {
+		r.intact, err = r.seemsToBeginWith(known.fingerprint)
+		r.sampled = r.intact
+	} else {
+		r.intact, err = r.beginsWith(known.fingerprint)
+	}
+	return err
+}
+
+// forgottenError says that rows which are not stored would have to be retracted.
+func (s *source) forgottenError(f *file, what string) error {
+	path := format.Printable(f.path())
+	if !s.settings.Unstored {
+		return sqlerr.New(sqlerr.DataException, "%s was %s while it was being read", path, what).WithHint("Try again.")
+	}
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s was %s, but with keep = 'none' its rows cannot be retracted", path, what).
+		WithHint("Put the file back as it was. With on_delete = 'keep', files may be removed.")
 }
 
 // record saves the file as of this version.
 func (r *reading) record(complete bool) {
-	r.restamp(r.file, r.stamp)
-	r.file.Complete, r.file.Trusted = complete, r.stamp.outlasts(r.opened)
-	r.pending.save(r.file)
+	f := r.file
+	if r.restamp(f, r.stamp); r.sampled && !f.Unverified {
+		f.sampledAt = time.Now()
+	}
+	f.Complete, f.Trusted, f.Unverified = complete, r.stamp.outlasts(r.opened), r.sampled
+	r.pending.save(f)
 }
 
 // start returns where decoding begins, and the first chunk that it replaces.
 func (r *reading) start() (format.Position, uint64) {
-	if !r.intact || r.file.Position.Provisional {
+	if !r.intact || r.file.Position.Provisional && !r.file.Forgotten {
 		return format.Position{}, 0
 	}
 	return r.file.Position, r.file.Settled
 }
 
-// decode visits the pieces from the start on, with their metadata.
-func (r *reading) decode(visit func(d *format.Decoder, c *chunk, tail bool) error) (*format.Decoder, error) {
+func (r *reading) newDecoder() decoder {
 	from, _ := r.start()
-	d := format.NewDecoder(&r.spec, r.version, r.stamp.Size, from, !r.intact || r.activity.finished())
+	spec, err := r.spec, r.damaged
+	if err == nil && r.format.data == 0 {
+		spec.Defaults, err = defaultsAt(&r.spec, r.file.path())
+	}
+	if err != nil {
+		return &refusal{err.Error(), from}
+	}
+	// A tail is compared with what replaces it, so it must be whole.
+	if r.forgets() && r.stamp.Size > snapshotBytes && (r.format.whole || r.contents.endsLine()) {
+		if unused := r.host.Unused(); unused != nil {
+			spec.Unused = unused[:len(spec.Columns)]
+		}
+	}
+	return r.format.decode(&spec, r.contents, from, !r.intact || r.packed || r.activity.finished())
+}
+
+// decode visits the pieces from the start on, with their metadata.
+func (r *reading) decode(visit func(d decoder, c *chunk, tail bool) error) (decoder, error) {
+	d := r.newDecoder()
+	defer d.Close()
 	c := &chunk{path: r.file.path(), rows: batch.New(r.layout.types)}
 	for {
 		more, err := d.Next(r.piece)
-		if !more {
+		if err = cmp.Or(r.readFailure(), err); err != nil || !more {
 			return d, err
 		}
 		r.layout.fill(c, r.piece, r.stamp)
@@ -139,8 +190,9 @@ func (r *reading) read() error {
 		}
 	}
 	_, first := r.start()
-	// Adding to a file can be committed piece by piece. An edit cannot.
-	divisible, settled := r.intact && first == f.Settled, first
+	// Adding rows to a file can be committed piece by piece. An edit cannot, nor
+	// can changes, since a piece may end between a row's retraction and its insertion.
+	divisible, settled := r.intact && first == f.Settled && !r.layout.ofChanges(), first
 	var rev *revision
 	begin := func() (err error) {
 		if rev == nil {
@@ -149,19 +201,23 @@ func (r *reading) read() error {
 		}
 		return err
 	}
-	d, err := r.decode(func(d *format.Decoder, c *chunk, tail bool) error {
+	d, err := r.decode(func(d decoder, c *chunk, tail bool) error {
 		if err := begin(); err != nil {
 			return err
 		}
-		if err := rev.add(c); err != nil || tail {
+		if err := rev.add(c, tail); err != nil || tail {
 			return err
 		}
 		// Only once the old tail has been passed is it known what replaces it.
-		if settled = rev.next; !divisible || d.Position().Offset <= f.Stamp.Size && rev.end > rev.first || !r.commitIsDue() {
+		inOldTail := rev.end > rev.first && (r.packed || d.Position().Offset <= f.Stamp.Size)
+		if settled = rev.next; !divisible || inOldTail || !r.commitIsDue() {
 			return nil
 		}
 		if err := r.advance(rev, d, settled, false); err != nil {
 			return err
+		}
+		if !r.format.whole {
+			r.backlog.part = int64(float64(r.stamp.Size) * min(float64(d.Position().Offset)/float64(r.contents.size), 1))
 		}
 		return r.commit()
 	})
@@ -189,14 +245,18 @@ func (r *reading) read() error {
 }
 
 // advance makes what has been decoded the file's stored version.
-func (r *reading) advance(rev *revision, d *format.Decoder, settled uint64, complete bool) error {
-	if err := rev.finish(); err != nil {
+func (r *reading) advance(rev *revision, d decoder, settled uint64, complete bool) error {
+	read, err := r.fingerprint()
+	if err == nil {
+		err = rev.finish()
+	}
+	if err != nil {
 		return err
 	}
 	f := r.file
 	r.pending.relist(f.Held, nil)
-	r.bytesRead += r.hashed - f.Length
-	f.Held, f.Position, f.Settled, f.Length, f.Hash = nil, d.Position(), settled, r.hashed, r.hasher.Sum64()
+	r.bytesRead += read.Length - f.Length
+	f.Held, f.Position, f.Settled, f.fingerprint = nil, d.Position(), settled, read
 	r.record(complete)
 	return nil
 }

@@ -37,9 +37,10 @@ func TestResolveRefusals(t *testing.T) {
 	for want, def := range map[string]definition{
 		"58P01 there is no file or directory":    {Address: "absent"},
 		"58P01 there is no directory":            {Address: "absent/*.csv"},
-		"0A000 a FILES source on s3://":          {Address: "s3://bucket/a.csv"},
-		"0A000 FORMAT PARQUET":                   {Address: "*.parquet"},
-		"0A000 ENVELOPE UPSERT":                  {Address: "a.csv", Envelope: "upsert"},
+		"0A000 an address on ftp://":             {Address: "ftp://host/a.csv"},
+		"0A000 FORMAT AVRO":                      {Address: "*", Format: "avro"},
+		"0A000 ENVELOPE DEBEZIUM in FORMAT CSV":  {Address: "a.csv", Envelope: "debezium"},
+		"42P16 ENVELOPE UPSERT needs":            {Address: "a.csv", Envelope: "upsert"},
 		"0A000 the option lateness":              {Address: "a.csv", Options: sourcetest.Options("lateness=1s")},
 		`22023 unknown option "header"`:          {Address: "a.json", Options: sourcetest.Options("header=true")},
 		"22023 invalid value for option quote":   {Address: "a.csv", Options: sourcetest.Options("quote=ab")},

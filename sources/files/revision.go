@@ -2,6 +2,8 @@ package files
 
 import (
 	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
 )
 
 // revision replaces a file's chunks from some number on with new ones, and
@@ -81,14 +83,16 @@ func (r *revision) match(c *chunk, row int) bool {
 	return true
 }
 
+// forgets reports whether rows will never be retracted, so that only a tail's are stored.
+func (s *source) forgets() bool { return (s.settings.Unstored || s.settings.Once) && s.keys == nil }
+
 // add takes the next new chunk.
-func (r *revision) add(c *chunk) error {
+func (r *revision) add(c *chunk, tail bool) error {
 	if err := r.checkPolicy(c.rejections); err != nil {
 		return err
 	}
 	r.rejections.is(c.rejections)
 	c.number = r.next
-	r.next++
 	if len(r.unmatched) == 0 && r.keys == nil {
 		if err := r.pending.send(c.rows); err != nil {
 			return err
@@ -97,6 +101,14 @@ func (r *revision) add(c *chunk) error {
 		return err
 	}
 	r.file.Rejects = r.file.Rejects || len(c.rejections) > 0
+	if r.forgets() && !tail {
+		r.file.Forgotten = r.file.Forgotten || len(c.lines) > 0
+		if len(c.rejections) == 0 {
+			return nil
+		}
+		c = &chunk{number: c.number, path: c.path, rejections: c.rejections, rows: batch.New(r.layout.types)}
+	}
+	r.next++
 	r.scratch = c.appendTo(r.scratch[:0])
 	r.pending.put(chunkKey(r.file.id, c.number), r.scratch)
 	return nil

@@ -28,7 +28,8 @@ type source struct {
 	inodes    map[uint64]*file
 	lastID    uint64
 	bytesRead int64
-	// keys is nil without a primary key.
+	backlog   backlog
+	// keys is nil if each row stands for itself.
 	keys    *keyIndex
 	pending pending
 
@@ -56,7 +57,7 @@ func (Connector) Run(ctx context.Context, def sources.Definition, settings sourc
 	if err != nil {
 		return err
 	}
-	return s.run(!settings.Static)
+	return s.run(!settings.Static && !s.pattern.isRemote())
 }
 
 func newSource(ctx context.Context, def sources.Definition, settings sources.Settings, host sources.Host) (*source, error) {
@@ -85,7 +86,7 @@ func (s *source) load() error {
 			s.bytesRead += f.Length
 		}
 	}
-	if len(s.layout.key) == 0 {
+	if foldOf(&s.layout) == nil {
 		return nil
 	}
 	return s.loadKeys(files)
@@ -97,9 +98,9 @@ func (s *source) run(notified bool) error {
 	defer s.watcher.close()
 	var nextPoll time.Time
 	for everything := true; ; {
-		paths, lost := s.takeNotices()
+		paths, directories, lost := s.takeNotices()
 		everything = everything || lost || s.stalled || !s.settings.Static && !time.Now().Before(nextPoll)
-		err := s.step(everything, paths)
+		err := s.step(everything, paths, directories)
 		if everything {
 			nextPoll = time.Now().Add(s.pollDelay())
 		}
@@ -126,7 +127,7 @@ func (s *source) run(notified bool) error {
 
 // step makes one look, and after a failure that may pass returns to the
 // committed state.
-func (s *source) step(everything bool, paths []string) (err error) {
+func (s *source) step(everything bool, paths, directories []string) (err error) {
 	if everything {
 		p := promise{caughtUp: s.host.Looking(), made: time.Now()}
 		if err = s.lookAtAll(); err == nil {
@@ -134,7 +135,7 @@ func (s *source) step(everything bool, paths []string) (err error) {
 			s.promises = append(s.promises, p)
 		}
 	} else {
-		err = s.lookAt(paths)
+		err = s.lookAt(paths, directories)
 	}
 	var cause stall
 	stalled := errors.As(err, &cause)
@@ -182,23 +183,29 @@ func (s *source) keepPromises() bool {
 	return len(s.promises) < before
 }
 
-func (s *source) takeNotices() (paths []string, lost bool) {
+func (s *source) takeNotices() (paths, directories []string, lost bool) {
 	notices, lost := s.watcher.take()
 	for path, n := range notices {
 		switch {
+		case n.directory && n.created && s.pattern.leadsInto(path):
+			directories = append(directories, path)
 		case n.directory:
 			lost = lost || path == s.pattern.root || s.pattern.leadsInto(path)
-		case s.pattern.matches(path):
+		case s.pattern.matches(path) || s.files[path] != nil:
 			paths, s.writers[path] = append(paths, path), n.writer
 		}
 	}
-	return paths, lost
+	return paths, directories, lost
 }
 
-// pollDelay by default keeps polling under a hundredth of the time.
+// pollDelay by default keeps polling under a hundredth of the time, or under a
+// fifth in a bucket, where it is mostly waiting and no notification comes.
 func (s *source) pollDelay() time.Duration {
-	if s.pollInterval > 0 {
+	switch {
+	case s.pollInterval > 0:
 		return s.pollInterval
+	case s.pattern.isRemote():
+		return max(time.Second, 4*s.listing)
 	}
 	return max(time.Second, 100*s.listing)
 }

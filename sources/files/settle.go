@@ -79,10 +79,15 @@ type activity struct {
 	writer writer
 	// quiet is how long it has not changed.
 	quiet time.Duration
+	// patient says that a line which turns out longer could not be replaced.
+	patient bool
 }
 
 func (s *source) observe(path string, v *version) activity {
-	a := activity{stamp: v.stamp, quiet: max(time.Since(time.Unix(0, v.stamp.Modified)), 0)}
+	if v.file == nil {
+		return activity{stamp: v.stamp, writer: writerClosed, quiet: quietRewrite}
+	}
+	a := activity{stamp: v.stamp, quiet: max(time.Since(time.Unix(0, v.stamp.Modified)), 0), patient: s.settings.AppendOnly}
 	if w := s.waits[path]; w != nil && w.stamp == v.stamp {
 		a.quiet = max(a.quiet, time.Since(w.seen))
 	}
@@ -95,7 +100,9 @@ func (s *source) observe(path string, v *version) activity {
 }
 
 // finished reports whether the end of the file ends its last record.
-func (a activity) finished() bool { return a.writer == writerClosed || a.quiet >= quietTail }
+func (a activity) finished() bool {
+	return a.writer == writerClosed || a.quiet >= quietTail && !(a.patient && a.writer == writerOpen)
+}
 
 // saved reports whether a rewritten file is the whole of its new version.
 func (a activity) saved(w *wait) bool {

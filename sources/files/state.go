@@ -3,6 +3,7 @@ package files
 import (
 	"encoding/binary"
 	"encoding/json"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/internal/format"
@@ -39,9 +40,11 @@ type file struct {
 	// and Trusted that any change to the file changes the Stamp.
 	Complete bool `json:"complete,omitempty"`
 	Trusted  bool `json:"trusted,omitempty"`
-	// The chunks were decoded from the first Length bytes, whose XXH3 is Hash.
-	Length int64  `json:"length"`
-	Hash   uint64 `json:"hash"`
+	// The chunks were decoded from the bytes of the fingerprint. Unverified says that
+	// only a sample has shown the file to begin with them, since sampledAt.
+	fingerprint
+	Unverified bool `json:"unverified,omitempty"`
+	sampledAt  time.Time
 	// The first Settled of the Chunks lie before Position. The others are the
 	// tail, which is decoded again when the file grows.
 	Position format.Position `json:"position"`
@@ -53,6 +56,16 @@ type file struct {
 	Held []rejection `json:"held,omitempty"`
 	// Kept says that the file is gone and that its rows still hold their keys.
 	Kept bool `json:"kept,omitempty"`
+	// Rotated says that the file has been renamed out of the address.
+	Rotated bool `json:"rotated,omitempty"`
+	// Forgotten says that some of its rows are in no chunk.
+	Forgotten bool `json:"forgotten,omitempty"`
+}
+
+// verifyIsDue keeps verifying to a small share of the time.
+func (f *file) verifyIsDue() bool {
+	const least, perByte = 10 * time.Second, 100 * time.Nanosecond
+	return f.Unverified && time.Since(f.sampledAt) > max(least, time.Duration(f.Length)*perByte)
 }
 
 func (f *file) path() string { return string(f.Path) }
@@ -96,7 +109,7 @@ func loadFiles(host sources.Host) (files []*file, err error) {
 		return nil, errDamagedState
 	}
 	err = host.Scan([]byte(filePrefix), func(key, value []byte) error {
-		f := &file{}
+		f := &file{sampledAt: time.Now()}
 		if len(key) != len(fileKey(0)) || json.Unmarshal(value, f) != nil {
 			return errDamagedState
 		}

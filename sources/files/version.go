@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"time"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 )
 
@@ -18,15 +18,21 @@ const snapshotBytes = 1 << 20
 // errChanged says that a file was rewritten while it was being read.
 var errChanged = errors.New("the file changed while it was read")
 
-// version is an open file as of one stamp. It hashes the bytes that are read,
-// as far as they are read without a gap.
+// version is an open file as of one stamp. No byte is handed out before it has
+// been hashed, so rows are never older than their fingerprint.
 type version struct {
+	io.Closer
+	// file is nil for an object in a bucket, which cannot change.
 	file   *os.File
 	stamp  stamp
 	opened time.Time
 	input  io.ReaderAt
-	hasher xxh3.Hasher
-	hashed int64
+
+	// hashing guards the fields below, since a decoder reads on several goroutines.
+	hashing sync.Mutex
+	hasher  hasher
+	// failure is the first error of a read, which a decoder may have taken for damage.
+	failure error
 }
 
 func openVersion(path string) (*version, error) {
@@ -35,7 +41,7 @@ func openVersion(path string) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &version{file: f, opened: time.Now(), input: f}
+	v := &version{Closer: f, file: f, opened: time.Now(), input: f}
 	if v.stamp, err = v.restat(); err != nil {
 		f.Close()
 		return nil, err
@@ -44,6 +50,9 @@ func openVersion(path string) (*version, error) {
 }
 
 func (v *version) restat() (stamp, error) {
+	if v.file == nil {
+		return v.stamp, nil
+	}
 	var s unix.Stat_t
 	if err := unix.Fstat(int(v.file.Fd()), &s); err != nil {
 		return stamp{}, stall{ioError(err)}
@@ -55,7 +64,7 @@ func (v *version) restat() (stamp, error) {
 }
 
 func (v *version) snapshot() error {
-	if v.stamp.Size > snapshotBytes {
+	if v.stamp.Size > snapshotBytes || v.file == nil {
 		return nil
 	}
 	contents := make([]byte, v.stamp.Size)
@@ -77,38 +86,45 @@ func (v *version) readFull(p []byte, offset int64) error {
 	return stall{ioError(err)}
 }
 
-// ReadAt reads within the stamp's size.
-func (v *version) ReadAt(p []byte, offset int64) (int, error) {
-	if err := v.readFull(p, offset); err != nil {
+// ReadAt ends at the stamp's size.
+func (v *version) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset < 0 || offset >= v.stamp.Size {
+		return 0, io.EOF
+	}
+	n = int(min(int64(len(p)), v.stamp.Size-offset))
+	if err = v.readHashed(p[:n], offset); err != nil {
+		v.hashing.Lock()
+		defer v.hashing.Unlock()
+		v.failure = err
 		return 0, err
 	}
-	if end := offset + int64(len(p)); offset <= v.hashed && v.hashed < end {
-		_, _ = v.hasher.Write(p[v.hashed-offset:]) // It never fails.
-		v.hashed = end
+	if n < len(p) {
+		err = io.EOF
 	}
-	return len(p), nil
+	return n, err
 }
 
-// beginsWith reports whether the first length bytes have a hash. If they do
-// not, nothing counts as read.
-func (v *version) beginsWith(length int64, hash uint64) (bool, error) {
-	v.hasher.Reset()
-	v.hashed = 0
-	if length == 0 || length > v.stamp.Size {
-		return length == 0, nil
+func (v *version) readHashed(p []byte, offset int64) error {
+	v.hashing.Lock()
+	if offset+int64(len(p)) <= v.hasher.length {
+		v.hashing.Unlock()
+		return v.readFull(p, offset)
 	}
-	buffer := make([]byte, min(length, 128<<10))
-	for v.hashed < length {
-		if _, err := v.ReadAt(buffer[:min(int64(len(buffer)), length-v.hashed)], v.hashed); err != nil {
-			return false, err
-		}
+	defer v.hashing.Unlock()
+	err := v.hashUpTo(offset)
+	if err == nil {
+		err = v.readFull(p, offset)
 	}
-	if v.hasher.Sum64() == hash {
-		return true, nil
+	if err == nil {
+		v.hasher.write(p[v.hasher.length-offset:])
 	}
-	v.hasher.Reset()
-	v.hashed = 0
-	return false, nil
+	return err
+}
+
+func (v *version) readFailure() error {
+	v.hashing.Lock()
+	defer v.hashing.Unlock()
+	return v.failure
 }
 
 // confirm returns errChanged unless the file still begins with what was read.
@@ -118,8 +134,12 @@ func (v *version) confirm() error {
 	if err != nil || now == v.stamp {
 		return err
 	}
+	read, err := v.fingerprint()
+	if err != nil {
+		return err
+	}
 	again := &version{stamp: now, input: v.file}
-	intact, err := again.beginsWith(v.hashed, v.hasher.Sum64())
+	intact, err := again.beginsWith(read)
 	if err == nil && (!intact || now.Size < v.stamp.Size) {
 		return errChanged
 	}

@@ -6,6 +6,8 @@ import "sync"
 type notice struct {
 	writer    writer
 	directory bool
+	// created says that all that happened is that a directory was made.
+	created bool
 }
 
 // notifier is the operating system's means of watching directories.
@@ -53,7 +55,8 @@ func (w *watcher) post(path string, n notice) {
 	if path == "" || len(w.notices) >= mostNotices {
 		w.lost = true
 	} else {
-		n.directory = n.directory || w.notices[path].directory
+		earlier, repeated := w.notices[path]
+		n.directory, n.created = n.directory || earlier.directory, n.created && !repeated
 		w.notices[path] = n
 	}
 	w.mu.Unlock()

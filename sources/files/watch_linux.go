@@ -74,7 +74,7 @@ func (n *inotify) deliver(w *watcher, id int32, mask uint32, name string) {
 	case !known:
 		w.post("", notice{})
 	case name == "" || mask&unix.IN_ISDIR != 0:
-		w.post(path, notice{directory: true})
+		w.post(path, notice{directory: true, created: mask&unix.IN_CREATE != 0})
 	case mask&unix.IN_MODIFY != 0:
 		w.post(path, notice{writer: writerOpen})
 	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO) != 0:

@@ -11,14 +11,17 @@ import (
 // Mask stands for what is not shown.
 const Mask = "********"
 
-const sensitiveWords = `password|passwd|secret|token|api_?key|signature|headers`
+const (
+	sensitiveWords = `password|passwd|secret|token|api_?key|signature|headers`
+	defining       = `(?:create|alter)\s+(?:or\s+replace\s+)?`
+)
 
 var (
 	// A password may hold a slash or an @ that should have been escaped, so it runs to the last @.
 	userPassword   = regexp.MustCompile(`(://[^:/\s]*:)\S+@`)
 	queryPassword  = regexp.MustCompile(`(?i)(://\S*?[?&][\w-]*(?:` + sensitiveWords + `)\w*=|&[\w-]*(?:` + sensitiveWords + `)\w*=)[^&\s"']+`)
 	sensitiveName  = regexp.MustCompile(sensitiveWords)
-	sensitiveQuery = regexp.MustCompile(`(?is)\b(?:create|alter)\s+(?:or\s+replace\s+)?(?:secret\b|(?:role|user|group|source|sink)\b.*(?:` + sensitiveWords + `|://))`)
+	sensitiveQuery = regexp.MustCompile(`(?is)\b(?:` + defining + `secret\b|(?:` + defining + `(?:role|user|group|source|sink)|read_files)\b.*(?:` + sensitiveWords + `|://))`)
 )
 
 // ConcealURLs masks the passwords inside the URLs of a text.

@@ -29,6 +29,8 @@ type Binder struct {
 	NeedsValues bool
 	// Transient says that what is being defined ends with its statement, and so may have parameters.
 	Transient bool
+	// ResolveFiles returns the columns of a call of read_files.
+	ResolveFiles func(FilesCall) ([]types.Column, error)
 
 	naming
 	access
@@ -49,6 +51,7 @@ type Binder struct {
 	inFunction bool
 	nesting    int
 	relations  int
+	filesCalls int
 	// volatileCalls counts the calls of volatile functions bound so far.
 	volatileCalls int
 	trace         *Trace

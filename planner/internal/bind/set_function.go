@@ -95,6 +95,8 @@ func generated(project *logical.Project, input logical.Node) (order []logical.So
 func (b *Binder) functionsInFrom(n *ast.Functions) fromItem {
 	if call, ok := n.Calls[0].Call.(*ast.Call); ok && len(n.Calls) == 1 && call.Schema == "" && timeWindows[call.Name] > 0 {
 		return b.timeWindow(n, call)
+	} else if ok && len(n.Calls) == 1 && call.Schema == "" && call.Name == readFilesName {
+		return b.readFiles(n, call)
 	}
 	defer func(outer *frame) { b.outer = outer }(b.outer)
 	b.outer = b.lateral

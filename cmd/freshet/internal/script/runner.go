@@ -21,6 +21,8 @@ type Runner struct {
 	// Streaming lets a SUBSCRIBE without UP TO go on until the context ends,
 	// which is then no error. Otherwise it ends after its snapshot.
 	Streaming bool
+	// PlanOnly runs only the statements that later ones are planned by.
+	PlanOnly bool
 	// Format and Results are needed only for statements that return rows.
 	Format  output.Format
 	Results io.Writer
@@ -124,6 +126,9 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 	if prepared.CopiesBinary() {
 		return sqlerr.Unsupported("binary COPY in a script").WithHint("Use text or CSV, or connect to a server.")
 	}
+	if c.PlanOnly && !shapesPlans(c.statement.parsed) {
+		return nil
+	}
 	if prepared.ReturnsRows {
 		format := c.Format
 		if prepared.Copy != nil {
@@ -150,6 +155,14 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 		return c.printer.End()
 	}
 	return nil
+}
+
+func shapesPlans(parsed engine.Statement) bool {
+	switch parsed.(type) {
+	case ast.Definition, *ast.Set, *ast.Transaction, *ast.Prepare, *ast.Deallocate:
+		return true
+	}
+	return false
 }
 
 // failure places an error, which may be nil, at the client's statement.
