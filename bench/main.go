@@ -21,6 +21,8 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
+	// It comes first, because Linux counts this process's memory as a child's too.
+	{"load", benchmarkLoad},
 	{"copy", benchmarkCopy},
 	{"update", benchmarkUpdate},
 	{"groupby", benchmarkGroupBy},
@@ -30,6 +32,7 @@ var benchmarks = []benchmark{
 	{"lookup", benchmarkLookup},
 	{"subscribers", benchmarkSubscribers},
 	{"scan", benchmarkScan},
+	{"watch", benchmarkWatch},
 }
 
 type settings struct {
@@ -44,7 +47,7 @@ func main() {
 	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
-	only := flag.String("only", "", "run only these, of copy,update,groupby,join,change,save,lookup,subscribers,scan")
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {

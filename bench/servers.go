@@ -19,8 +19,10 @@ import (
 type server struct {
 	*pgconn.PgConn
 	// dir has room for files that the benchmark makes.
-	dir  string
-	url  string
+	dir string
+	url string
+	// pid is set for Freshet.
+	pid  int
 	stop func()
 }
 
@@ -51,7 +53,7 @@ func startFreshet(ctx context.Context, binary string) (*server, error) {
 	if err := command.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w: run make build first", err), os.RemoveAll(dir))
 	}
-	s := &server{dir: dir, url: "postgres://freshet@" + address + "/freshet?sslmode=disable", stop: func() {
+	s := &server{dir: dir, pid: command.Process.Pid, url: "postgres://freshet@" + address + "/freshet?sslmode=disable", stop: func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
 		_ = os.RemoveAll(dir)

@@ -24,7 +24,15 @@ func interactive(t *testing.T, d Database) terminal {
 	return onTerminal(t, Command("", testserver.Psql(t), "-X", "--no-readline", "-P", "pager=off", string(d)))
 }
 
+// onTerminal starts a program that ends in psql's prompt.
 func onTerminal(t *testing.T, c *exec.Cmd) terminal {
+	t.Helper()
+	term := attach(t, c)
+	term.Stdout.Await(t, `freshet=[#>] `)
+	return term
+}
+
+func attach(t *testing.T, c *exec.Cmd) terminal {
 	t.Helper()
 	keyboard, device, err := pty.Open()
 	Check(t, err)
@@ -33,8 +41,7 @@ func onTerminal(t *testing.T, c *exec.Cmd) terminal {
 	c.Stdin, c.Stdout, c.Stderr = device, device, device
 	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	p := Start(t, c)
-	go func() { _, _ = io.Copy(&p.Stdout, keyboard) }() // It ends with an error when psql does.
-	p.Stdout.Await(t, `freshet=[#>] `)
+	go func() { _, _ = io.Copy(&p.Stdout, keyboard) }() // It ends with an error when the program does.
 	return terminal{p, keyboard}
 }
 

@@ -1,0 +1,80 @@
+package endtoend
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/freshet-db/freshet/internal/testbinary"
+)
+
+func refused(c Connection, sql string, parts ...string) {
+	c.T.Helper()
+	_, err := c.Try(sql)
+	Contains(c.T, fmt.Sprint(err), parts...)
+}
+
+func TestAnEditStopsAnAppendOnlySource(t *testing.T) {
+	t.Parallel()
+	dir := Directory(t, "a.csv", "v\n1\n")
+	c := Serve(t, dir).Connect(t)
+	c.Query("CREATE SOURCE s FROM FILES 'a.csv' WITH (append_only = true)")
+	c.Expect("SELECT v FROM s", "1")
+	Write(t, filepath.Join(dir, "a.csv"), "v\n7\n2\n")
+	refused(c, "SYNC", "append-only")
+	c.Expect("SELECT v FROM s", "1")
+	Write(t, filepath.Join(dir, "a.csv"), "v\n1\n2\n")
+	c.Query("ALTER SOURCE s RESUME")
+	c.Expect("SYNC; SELECT sum(v) FROM s", "3")
+}
+
+func TestASourceThatKeepsNoRowsFeedsItsViewsAcrossRestarts(t *testing.T) {
+	t.Parallel()
+	const many = 200_000
+	dir := Directory(t, "in/a.csv", "k,v,note\n"+strings.Repeat("a,1,unused\n", many), "in/b.csv", "k,v,note\nb,2,x\nb,bad,x\n")
+	server := Serve(t, dir, "--data", "data")
+	restart := func() Connection {
+		server.Kill()
+		server = Serve(t, dir, "--data", "data")
+		return server.Connect(t)
+	}
+	c := server.Connect(t)
+	c.Query("CREATE SOURCE s (k text, v int, note text) FROM FILES 'in' WITH (keep = 'none', on_delete = 'keep')")
+	c.Query("CREATE TABLE names (k text, name text); INSERT INTO names VALUES ('a', 'first')")
+	c.Query("CREATE MATERIALIZED VIEW totals AS SELECT k, sum(v), max(v) FROM s GROUP BY k")
+	c = restart()
+	c.Expect("SELECT status FROM freshet.sources", "paused")
+	c.Query("CREATE MATERIALIZED VIEW named AS SELECT name, count(*) FROM s JOIN names USING (k) GROUP BY name")
+	c.Query("ALTER SOURCE s RESUME")
+	c.Expect("SELECT * FROM totals ORDER BY k", fmt.Sprintf("a|%d|1", many), "b|2|2")
+	for _, needsRows := range []string{
+		"SELECT count(*) FROM s", "SUBSCRIBE s", "CREATE INDEX ON s (k)", "CREATE MATERIALIZED VIEW late AS SELECT k FROM s",
+		"CREATE TABLE copied AS SELECT * FROM s", "CREATE SINK out FROM s INTO FILE 'out.csv'", "CHECK MATERIALIZED VIEW totals",
+		"CREATE OR REPLACE MATERIALIZED VIEW totals AS SELECT k, sum(v), min(v) AS max FROM s GROUP BY k", "SUBSCRIBE (SELECT k FROM s)",
+	} {
+		refused(c, needsRows, "55000")
+	}
+
+	Check(t, os.Remove(filepath.Join(dir, "in/a.csv")))
+	Write(t, filepath.Join(dir, "in/c.csv"), "k,v,note\nb,5,x\n")
+	c.Query("SYNC")
+	c = restart()
+	c.Query("INSERT INTO names VALUES ('b', 'second')")
+	c.Expect("SELECT * FROM totals ORDER BY k", fmt.Sprintf("a|%d|1", many), "b|7|5")
+	c.Expect("SELECT * FROM named ORDER BY name", fmt.Sprintf("first|%d", many), "second|2")
+	c.Expect("SELECT count(*) FROM freshet.source_errors", "1")
+
+	Write(t, filepath.Join(dir, "in/c.csv"), "k,v,note\nb,6,x\n")
+	refused(c, "SYNC", "its rows cannot be retracted")
+}
+
+func TestRunStartsASourceThatKeepsNoRowsAtItsFirstRead(t *testing.T) {
+	t.Parallel()
+	dir := Directory(t, "a.csv", "k,v\na,1\na,2", "job.sql", `CREATE SOURCE s FROM FILES 'a.csv' WITH (keep = 'none');
+		CREATE MATERIALIZED VIEW total AS SELECT sum(v) FROM s;
+		CREATE MATERIALIZED VIEW keys AS SELECT DISTINCT k FROM s;
+		SELECT * FROM keys, total;`)
+	Equal(t, "the result", Freshet(t, dir, "run", "job.sql", "--format", "csv").Exits(0).Stdout.String(), "k,sum\na,3\n")
+}
