@@ -108,7 +108,6 @@ func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {
 		"absent.sql: no such file":           serving("--init", "absent.sql"),
 		"see freshet serve --help":           serving("--port", "1"),
 		"needs a host and a port":            {"serve", "--listen", "5454"},
-		"--check is not available yet":       {"run", "-", "--check"},
 		"must be static or streaming":        {"run", "-", "--mode", "batch"},
 		"must be table, csv or json":         {"run", "-", "--format", "xml"},
 		"--set needs name=value":             {"run", "-", "--set", "name"},

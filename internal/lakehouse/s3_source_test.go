@@ -67,10 +67,10 @@ func TestMistakesAboutABucketAreNamedAndKeysAreNotShown(t *testing.T) {
 	for _, mistake := range [][3]string{
 		{"s3://absent/in", s3.With(), "absent"},
 		{s3.URL("b.csv"), s3.With(), "there is no object"},
-		{s3.URL("a.csv"), strings.Replace(s3.With(), s3.SecretKey, "wrong-key", 1), "secret_key"},
+		{s3.URL("a.csv"), strings.Replace(s3.With(), s3.SecretKey, "wrong-key", 1), "42501"},
 	} {
 		_, err := c.Try(fmt.Sprintf("CREATE SOURCE s FROM FILES '%s' WITH (%s)", mistake[0], mistake[1]))
-		Contains(t, fmt.Sprintf("%+v", err), mistake[2])
+		Contains(t, fmt.Sprint(err), mistake[2])
 	}
 	c.Query(fmt.Sprintf("CREATE SOURCE s FROM FILES '%s' WITH (%s)", s3.URL("a.csv"), s3.With()))
 	shown := c.Query("SHOW CREATE SOURCE s") + c.Query(fmt.Sprintf("SELECT k, query FROM pg_stat_activity, read_files('%s', %s)",

@@ -125,6 +125,9 @@ func (p *Printer) describe(node plan.Node) string {
 		if n.Relation == plan.ClockID {
 			return "Clock " + tuple(p.names[n])
 		}
+		if p.query.Catalog.ByID(catalog.ID(n.Relation)) == nil {
+			return "Scan read_files " + tuple(p.names[n])
+		}
 		return "Scan " + p.relation(n, n.Relation, n.Columns)
 	case *plan.Lookup:
 		by := "key"
