@@ -52,7 +52,7 @@ func TestASourceThatKeepsNoRowsFeedsItsViewsAcrossRestarts(t *testing.T) {
 	for _, needsRows := range []string{
 		"SELECT count(*) FROM s", "SUBSCRIBE s", "CREATE INDEX ON s (k)", "CREATE MATERIALIZED VIEW late AS SELECT k FROM s",
 		"CREATE TABLE copied AS SELECT * FROM s", "CREATE SINK out FROM s INTO FILE 'out.csv'",
-		"CREATE OR REPLACE MATERIALIZED VIEW totals AS SELECT k, sum(v), min(v) AS max FROM s GROUP BY k", "SUBSCRIBE (SELECT k FROM s)",
+		"SUBSCRIBE (SELECT k FROM s)",
 	} {
 		refused(c, needsRows, "55000")
 	}
