@@ -95,27 +95,25 @@ func (t *Table) damaged(name string, cause error) error {
 	return sqlerr.New(sqlerr.DataCorrupted, "%s is damaged: %v", t.Address(name), cause)
 }
 
-// WriteCommit makes a version, unless it exists, and returns the commit that the
-// log then has for it. Won says that this has the given actions. After an error,
-// the version may have been made all the same.
-func (t *Table) WriteCommit(ctx context.Context, version int64, actions []Action) (_ *Commit, won bool, _ error) {
+// WriteCommit makes a version, and returns nil if another writer has made it.
+// After an error, the version may have been made all the same.
+func (t *Table) WriteCommit(ctx context.Context, version int64, actions []Action) (*Commit, error) {
 	name := commitName(version)
 	lines, err := encodeActions(actions)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	err = t.Store.PutIfAbsent(ctx, name, bytes.NewReader(lines), int64(len(lines)))
 	if errors.Is(err, fs.ErrExist) {
 		// A request that is sent again finds its own object.
 		var found []byte
 		if found, err = objects.Read(ctx, t.Store, name); err == nil && !bytes.Equal(found, lines) {
-			commit, err := t.ReadCommit(ctx, version)
-			return commit, false, err
+			return nil, nil
 		}
 	}
 	if err != nil {
-		return nil, false, storeError(err)
+		return nil, storeError(err)
 	}
 	info, err := t.Store.Stat(ctx, name)
-	return &Commit{Version: version, Actions: actions, Anchor: anchorOf(name, info)}, true, storeError(err)
+	return &Commit{Version: version, Actions: actions, Anchor: anchorOf(name, info)}, storeError(err)
 }

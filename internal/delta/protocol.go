@@ -10,8 +10,8 @@ import (
 
 // Protocol is what a table asks of its readers and writers.
 type Protocol struct {
-	Reader         int32      `json:"minReaderVersion" parquet:"minReaderVersion"`
-	Writer         int32      `json:"minWriterVersion" parquet:"minWriterVersion"`
+	Reader         int32    `json:"minReaderVersion" parquet:"minReaderVersion"`
+	Writer         int32    `json:"minWriterVersion" parquet:"minWriterVersion"`
 	ReaderFeatures []string `json:"readerFeatures,omitzero" parquet:"readerFeatures,optional,list"`
 	WriterFeatures []string `json:"writerFeatures,omitzero" parquet:"writerFeatures,optional,list"`
 }

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sinks/delta"
 	"github.com/freshet-db/freshet/sinks/file"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 var connectors = map[string]sinks.Connector{
-	"file": file.Connector{},
+	"delta": delta.Connector{},
+	"file":  file.Connector{},
 }
 
 // Find returns the connector for a kind of sink, named in lower case, among

@@ -2,11 +2,11 @@ package delta
 
 import (
 	"errors"
-"fmt"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
-"strings"
+	"strings"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/internal/delta"

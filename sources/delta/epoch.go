@@ -40,7 +40,7 @@ func (s *source) newBatch() *batch.Batch { return batch.New(types.ColumnTypes(re
 
 func (e *epoch) newFile(name string, add *delta.Add) *file {
 	e.next.LastFile++
-	f := &file{Number: e.next.LastFile, Add: *add, Layout: e.nextLayout.digest, Stored: !e.settings.AppendOnly}
+	f := &file{Number: e.next.LastFile, Add: *add, Layout: e.nextLayout.digest, Stored: !e.settings.AppendOnly && !e.settings.Once}
 	f.Add.Stats, f.Add.Tags = "", nil
 	e.files[name] = f
 	return f

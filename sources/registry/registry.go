@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sources/delta"
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sources/generator"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 var connectors = map[string]sources.Connector{
+	"delta":     delta.Connector{},
 	"files":     files.Connector{},
 	"generator": generator.Connector{},
 }
