@@ -15,7 +15,9 @@ import (
 const logDirectory = "_delta_log/"
 
 func versionPrefix(version int64) string { return fmt.Sprintf("%s%020d", logDirectory, version) }
-func commitName(version int64) string    { return versionPrefix(version) + ".json" }
+
+// CommitName returns the object that holds the commit of a version.
+func CommitName(version int64) string { return versionPrefix(version) + ".json" }
 
 // Commit is the actions that made one version.
 type Commit struct {
@@ -54,7 +56,7 @@ func (t *Table) Holds(ctx context.Context, anchor Anchor) (bool, error) {
 // LastAfter returns the last of the commits that follow a version without a gap, or that version.
 func (t *Table) LastAfter(ctx context.Context, version int64) (int64, error) {
 	for ; ; version++ {
-		if _, err := t.Store.Stat(ctx, commitName(version+1)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := t.Store.Stat(ctx, CommitName(version+1)); errors.Is(err, fs.ErrNotExist) {
 			return version, nil
 		} else if err != nil {
 			return 0, storeError(err)
@@ -66,7 +68,7 @@ func (t *Table) LastAfter(ctx context.Context, version int64) (int64, error) {
 func (t *Table) ReadCommit(ctx context.Context, version int64) (*Commit, error) {
 	commit := &Commit{Version: version}
 	var err error
-	commit.Anchor, err = t.readLines(ctx, commitName(version), func(action Action) error {
+	commit.Anchor, err = t.readLines(ctx, CommitName(version), func(action Action) error {
 		commit.Actions = append(commit.Actions, action)
 		return nil
 	})
@@ -98,7 +100,7 @@ func (t *Table) damaged(name string, cause error) error {
 // WriteCommit makes a version, and returns nil if another writer has made it.
 // After an error, the version may have been made all the same.
 func (t *Table) WriteCommit(ctx context.Context, version int64, actions []Action) (*Commit, error) {
-	name := commitName(version)
+	name := CommitName(version)
 	lines, err := encodeActions(actions)
 	if err != nil {
 		return nil, err

@@ -140,3 +140,8 @@ func (w *writer) checkNoOtherFiles() error {
 	}
 	return err
 }
+
+// Paths implements sinks.FileConnector.
+func (Connector) Paths(def sinks.Definition) []string {
+	return []string{def.Address + "/" + ownPrefix + "0.snappy.parquet", def.Address + "/" + delta.CommitName(0)}
+}

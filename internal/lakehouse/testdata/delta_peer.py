@@ -9,6 +9,7 @@ import datetime
 import decimal
 import io
 import json
+import pathlib  # noqa: F401 (for the tests' code)
 import struct
 import sys
 import traceback
@@ -16,6 +17,7 @@ from collections import Counter
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc  # noqa: F401
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
@@ -42,6 +44,12 @@ def query(location: str, sql: str = "SELECT * FROM t") -> pa.Table:
 
 def read_expected(directory: str) -> pa.Table:
     return pq.read_table(directory, coerce_int96_timestamp_unit="us")
+
+
+def read_live_files(location: str) -> pa.Table:
+    """For a table with column mapping, and neither partitions nor deletion vectors."""
+    physical = [field.metadata["delta.columnMapping.physicalName"] for field in table(location).schema().fields]
+    return pa.concat_tables(pq.read_table(path, columns=physical) for path in table(location).file_uris())
 
 
 def canonical(value: Any, kind: pa.DataType) -> Any:
