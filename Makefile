@@ -30,6 +30,10 @@ FUZZTIME ?= 5m
 FUZZ = $(TEST) -run '^$$' -fuzztime $(FUZZTIME)
 
 fuzz:
+	$(FUZZ) -fuzz '^FuzzCommit$$' ./internal/delta
+	$(FUZZ) -fuzz '^FuzzCheckpoint$$' ./internal/delta
+	$(FUZZ) -fuzz '^FuzzSchema$$' ./internal/delta
+	$(FUZZ) -fuzz '^FuzzDeletionVector$$' ./internal/delta
 	$(FUZZ) -fuzz '^FuzzLogin$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire
