@@ -14,7 +14,8 @@ import (
 )
 
 // Statistics gathers those of one data file, by which readers skip it. A bound
-// that some reader might take for a tighter one is widened or left out.
+// that some reader might take for a tighter one is widened. Every column has
+// bounds or none has, because deltalake takes a missing one to exclude all values.
 type Statistics struct {
 	rows    int64
 	columns []columnStatistics
@@ -29,15 +30,12 @@ type columnStatistics struct {
 	unordered bool
 }
 
-const (
-	describedColumns = 32
-	boundCharacters  = 32
-)
+const boundCharacters = 32
 
 // NewStatistics takes columns of the types that TypeOf knows.
 func NewStatistics(columns []types.Column) *Statistics {
 	s := &Statistics{}
-	for _, column := range columns[:min(len(columns), describedColumns)] {
+	for _, column := range columns {
 		s.columns = append(s.columns, columnStatistics{Column: column, least: types.Vector{Type: column.Type}, most: types.Vector{Type: column.Type}})
 	}
 	return s
@@ -90,16 +88,19 @@ func compare(v *types.Vector, row int, bound *types.Vector) int {
 // String returns the JSON of an Add's Stats.
 func (s *Statistics) String() string {
 	least, most, nulls := map[string]any{}, map[string]any{}, map[string]int64{}
+	bounded := true
 	for _, c := range s.columns {
-		if nulls[c.Name] = c.nulls; c.least.Len() == 0 || c.unordered {
-			continue
-		}
-		if low, high := boundOf(&c.least, -1), boundOf(&c.most, 1); low != nil && high != nil {
-			least[c.Name], most[c.Name] = low, high
+		if nulls[c.Name], bounded = c.nulls, bounded && !c.unordered; c.least.Len() > 0 {
+			least[c.Name], most[c.Name] = boundOf(&c.least, -1), boundOf(&c.most, 1)
+			bounded = bounded && least[c.Name] != nil && most[c.Name] != nil
 		}
 	}
+	stats := map[string]any{"numRecords": s.rows, "nullCount": nulls}
+	if bounded {
+		stats["minValues"], stats["maxValues"] = least, most
+	}
 	// Bounds are strings and finite numbers, which always encode.
-	encoded, _ := json.Marshal(map[string]any{"numRecords": s.rows, "minValues": least, "maxValues": most, "nullCount": nulls})
+	encoded, _ := json.Marshal(stats)
 	return string(encoded)
 }
 

@@ -16,8 +16,8 @@ var storedKinds = []struct{ sql, low, high, arrow string }{
 	{"smallint", "-32768", "32767", "int16"},
 	{"integer", "-2147483648", "2147483647", "int32"},
 	{"bigint", "-9223372036854775808", "9223372036854775807", "int64"},
-	{"real", "0.1", "NaN", "float"},
-	{"double precision", "-Infinity", "1e308", "double"},
+	{"real", "0.1", "3e38", "float"},
+	{"double precision", "-0", "1e308", "double"},
 	{"numeric(5,2)", "-999.99", "0.01", "decimal128(5, 2)"},
 	{"numeric(18,0)", "-1", "999999999999999999", "decimal128(18, 0)"},
 	{"numeric(38,10)", "-9999999999999999999999999999.9999999999", "1234567890123456789012345678.0123456789", "decimal128(38, 10)"},
@@ -66,19 +66,21 @@ func TestDeltaSinkWritesEveryType(t *testing.T) {
 	}
 	check("SELECT")
 	check("INSERT INTO kinds VALUES (" + join(lows) + "), (" + join(highs) + ")")
-	check("INSERT INTO kinds DEFAULT VALUES")
+	check("INSERT INTO kinds (c2) VALUES (0)")
+	check("INSERT INTO kinds (c4, c5) VALUES ('NaN', 1), (1, 2)")
+	check("INSERT INTO kinds (c5) VALUES ('-Infinity'), (3)")
 	Equal(t, "types", l.run(t, `print(", ".join(f"{f.name}: {f.type}" for f in table(%q).to_pyarrow_table().schema))`, l.location("kinds")), join(arrow))
 
 	// A reader that skips files by their statistics must still find each value.
 	l.run(t, `dataset = table(%q).to_pyarrow_dataset()
 whole = dataset.to_table()
 for name, column in zip(whole.column_names, whole.columns):
-	for value in column.drop_null():
-		if not pa.types.is_nested(column.type) and value.as_py() == value.as_py():
-			assert dataset.to_table(filter=pc.field(name) == value).num_rows == 1, (name, value)
-	assert dataset.to_table(filter=pc.field(name).is_null()).num_rows == 1, name`, l.location("kinds"))
+	values = [] if pa.types.is_nested(column.type) else column.drop_null()
+	for condition in [pc.field(name).is_null()] + [pc.field(name) == value for value in values]:
+		assert dataset.to_table(filter=condition).num_rows == whole.filter(condition).num_rows, condition`, l.location("kinds"))
 
 	check("DELETE FROM kinds WHERE c0")
+	check("DELETE FROM kinds WHERE c4 = 'NaN'")
 	check("DELETE FROM kinds")
 }
 

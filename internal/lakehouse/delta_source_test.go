@@ -2,26 +2,30 @@ package lakehouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/freshet-db/freshet/internal/testbinary"
 )
 
-// epochsOfOrders has a line for each epoch after a time, with its changes.
+// epochsOfOrders lists the changes of each epoch after a time.
 func epochsOfOrders(c Connection, after string) string {
 	c.T.Helper()
 	until := c.Query("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
-	var epochs []string
+	var epochs [][]string
 	var last string
 	for line := range strings.Lines(c.Query("SUBSCRIBE described AFTER " + after + " UP TO " + until)) {
 		time, change, _ := strings.Cut(strings.TrimSpace(line), "|")
 		if time != last {
-			epochs, last = append(epochs, ""), time
+			epochs, last = append(epochs, nil), time
 		}
-		epochs[len(epochs)-1] += " " + change
+		epochs[len(epochs)-1] = append(epochs[len(epochs)-1], change)
 	}
-	return strings.Join(epochs, "\n")
+	for _, changes := range epochs {
+		slices.Sort(changes)
+	}
+	return fmt.Sprint(epochs)
 }
 
 func TestDeltaSourceTakesEachCommitOfAnotherWriterAsOneEpoch(t *testing.T) {
@@ -43,7 +47,7 @@ write(at, "append", orders((1, "north/east", 10), (2, "south", 20), (3, None, 30
 			`table(at).optimize.compact()`,
 			`table(at).update(predicate="id = 1", updates={"amount": "amount + 1"})`,
 			`table(at).create_checkpoint(); table(at).delete("id = 4")`,
-			`(table(at).merge(pa.table(orders((2, "south", 22), (3, None, 30))), "t.id = s.id", source_alias="s", target_alias="t")
+			`(table(at).merge(pa.table(orders((2, "south", 22), (7, "south", 70))), "t.id = s.id", source_alias="s", target_alias="t")
 				.when_matched_update_all().when_not_matched_insert_all().execute())`,
 			`write(at, "append", orders((5, "100% é", 50)) | {"note": ["a new column"]}, schema_mode="merge")`,
 			`table(at).restore(5)`,
@@ -56,7 +60,7 @@ write(at, "append", orders((1, "north/east", 10), (2, "south", 20), (3, None, 30
 		}
 		c = server.Connect(t)
 		c.Query("SYNC")
-		Equal(t, "epochs", epochsOfOrders(c, start), " 1|4:40\n -1|1:10 1|1:11\n -1|4:40\n -1|2:20 1|2:22\n 1|5:50\n -1|5:50")
+		Equal(t, "epochs", epochsOfOrders(c, start), "[[1|4:40] [-1|1:10 1|1:11] [-1|4:40] [-1|2:20 1|2:22 1|7:70] [1|5:50] [-1|5:50]]")
 		l.reads(c, "orders", l.location("orders"))
 
 		// The commits that it misses now are cleaned away, with the files that they removed.
@@ -70,7 +74,7 @@ table(at).cleanup_metadata()
 assert len(table(at).history()) == 1`)
 		c = Serve(t, dir, "--data", "data").Connect(t)
 		l.reads(c, "orders", l.location("orders"))
-		c.Expect("SELECT * FROM described ORDER BY 1", "1:11", "2:0", "3:30", "6:60")
+		c.Expect("SELECT * FROM described ORDER BY 1", "1:11", "2:0", "3:30", "6:60", "7:70")
 	})
 }
 
@@ -91,5 +95,5 @@ write(%q, "append", {name: pa.array([value, None], kind) for name, value, kind i
 		"tiny smallint, big_number bigint, ratio real, price numeric(38,2), raw bytea, day date, instant timestamp with time zone, "+
 			"clock timestamp without time zone, tags text[], point jsonb, counts jsonb")
 	l.refuses(c, "CREATE SOURCE wrong (raw date) FROM "+l.table("kinds", ""), `"raw" is binary`, "cannot be read as date")
-	l.refuses(c, fmt.Sprintf("CREATE SINK back FROM kinds INTO %s", l.table("kinds", "", "if_exists = 'replace'")), "its own source")
+	l.refuses(c, "CREATE SINK back FROM kinds INTO "+l.table("kinds", "", "if_exists = 'replace'"), "its own source")
 }
