@@ -26,7 +26,7 @@ func addNumberCasts(table *castTable) {
 		}
 		table.add(Implicit, total1("", t, float4, func(n int64) float64 { return float64(float32(n)) }))
 		table.add(Implicit, total1("", t, float8, func(n int64) float64 { return float64(n) }))
-		table.add(Implicit, total1("", t, numeric, whole))
+		table.add(Implicit, total1("", t, numeric, whole).withDenseLoop(widenIntegers))
 		table.add(Assignment, partial1("", numeric, t, func(d types.Decimal) (int64, error) { return numericToInteger(d, kind) }))
 	}
 	for _, float := range floats {

@@ -182,13 +182,13 @@ func contextual3[A, B, C, R any](name string, a sqlType[A], b sqlType[B], third 
 	})
 }
 
-// withDenseLoop gives a binary function a loop to try first when every row is
+// withDenseLoop gives a function of one or two arguments a loop to try first when every row is
 // wanted. If the loop reports a doubt, such as an overflow, the rows are redone
 // one by one.
 func (f *Function) withDenseLoop(loop func(out, a, b *types.Vector) (sure bool)) *Function {
 	careful := f.Kernel
 	f.Kernel = func(c *Call) {
-		if !c.Dense() || !loop(c.Out, c.Args[0], c.Args[1]) {
+		if !c.Dense() || !loop(c.Out, c.Args[0], c.Args[len(c.Args)-1]) {
 			careful(c)
 		}
 	}

@@ -21,9 +21,9 @@ func numericFunctions() []*Function {
 	}
 	log10 := partial1("log10", numeric, numeric, func(d types.Decimal) (types.Decimal, error) { return numericLog(whole(10), d) })
 	return []*Function{
-		binary("+", types.Decimal.Add),
-		binary("-", types.Decimal.Sub),
-		binary("*", types.Decimal.Mul),
+		binary("+", types.Decimal.Add).withDenseLoop(addSmallDecimals(1)),
+		binary("-", types.Decimal.Sub).withDenseLoop(addSmallDecimals(-1)),
+		binary("*", types.Decimal.Mul).withDenseLoop(multiplySmallDecimals),
 		partial2("/", numeric, numeric, numeric, types.Decimal.Div),
 		partial2("%", numeric, numeric, numeric, types.Decimal.Mod),
 		partial2("mod", numeric, numeric, numeric, types.Decimal.Mod),

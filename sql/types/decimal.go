@@ -3,6 +3,7 @@ package types
 import (
 	"encoding/binary"
 	"math/big"
+	"slices"
 )
 
 // Form tells finite numerics from the special values. It is stored on disk.
@@ -55,6 +56,35 @@ func AppendDecimal(dst []byte, d Decimal) []byte {
 	}
 	dst = binary.LittleEndian.AppendUint16(append(dst, tag), uint16(d.Scale))
 	return append(dst, coefficient.Bytes()...)
+}
+
+// MaxSmallScale is the greatest scale of a small decimal: one that is finite, with a coefficient that fits an int64.
+const MaxSmallScale = decimalPositive - 1
+
+const smallDecimalBytes = 9
+
+// SmallDecimal returns a row of a numeric vector if it is small.
+func (v *Vector) SmallDecimal(row int) (coefficient int64, scale int32, small bool) {
+	encoded := v.Data[uint64(v.Words[row])>>32:]
+	if encoded[0] > MaxSmallScale {
+		return 0, 0, false
+	}
+	return int64(binary.LittleEndian.Uint64(encoded[1:])), int32(encoded[0]), true
+}
+
+// ReserveSmallDecimals lays out every row of a numeric vector for PutSmallDecimal.
+func (v *Vector) ReserveSmallDecimals() {
+	v.Data = slices.Grow(v.Data[:0], smallDecimalBytes*v.Len())[:smallDecimalBytes*v.Len()]
+	for row := range v.Words {
+		v.Words[row] = int64(smallDecimalBytes*row)<<32 | smallDecimalBytes
+	}
+}
+
+// PutSmallDecimal sets a reserved row, without regard to the type's modifier.
+func (v *Vector) PutSmallDecimal(row int, coefficient int64, scale int32) {
+	encoded := (*[smallDecimalBytes]byte)(v.Data[smallDecimalBytes*row:])
+	encoded[0] = byte(scale)
+	binary.LittleEndian.PutUint64(encoded[1:], uint64(coefficient))
 }
 
 // DecodeDecimal is the inverse of AppendDecimal.
