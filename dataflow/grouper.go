@@ -27,7 +27,9 @@ type grouper struct {
 	// numbers and hashes have the group and the digest of each row of the last batch.
 	numbers []int32
 	hashes  []uint64
-	scratch [2][]byte
+	// doubtful has the rows of the last batch that may not be in the group with their digest.
+	doubtful []int32
+	scratch  [2][]byte
 }
 
 type encodedKey struct {
@@ -74,7 +76,7 @@ func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int3
 	slots, digests, numbers, mask := g.slots, g.digests, g.numbers, len(g.slots)-1
 	for row, hash := range g.hashes {
 		i := int(hash >> (g.shift & 63))
-		for slots[i] != 0 && (digests[slots[i]-1] != hash || !digestDecides && !g.equal(int(slots[i]-1), vectors, columns, row)) {
+		for slots[i] != 0 && digests[slots[i]-1] != hash {
 			i = (i + 1) & mask
 		}
 		if slots[i] == 0 {
@@ -88,8 +90,65 @@ func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int3
 		}
 		numbers[row] = slots[i] - 1
 	}
-	g.digests = digests
+	if g.digests = digests; digestDecides {
+		return numbers
+	}
+	// Rows have been matched by their digests alone, and are compared a column at a time.
+	g.doubtful = g.doubtful[:0]
+	for i, column := range columns {
+		g.doubtful = appendDiffering(g.doubtful, &g.values[i], numbers, &vectors[column])
+	}
+	for _, row := range g.doubtful {
+		numbers[row] = g.find(vectors, columns, int(row))
+	}
 	return numbers
+}
+
+// find returns the number of a row's key, which it adds if it is new.
+func (g *grouper) find(vectors []types.Vector, columns []int, row int) int32 {
+	hash := g.hashes[row]
+	i := int(hash >> (g.shift & 63))
+	for ; g.slots[i] != 0; i = (i + 1) & (len(g.slots) - 1) {
+		if number := g.slots[i] - 1; g.digests[number] == hash && g.equal(int(number), vectors, columns, row) {
+			return number
+		}
+	}
+	g.digests = append(g.digests, hash)
+	g.slots[i] = int32(len(g.digests))
+	g.addValues(vectors, columns, row)
+	return g.slots[i] - 1
+}
+
+// appendDiffering appends the rows of v that are not identical to their group's row of kept.
+func appendDiffering(rows []int32, kept *types.Vector, numbers []int32, v *types.Vector) []int32 {
+	switch {
+	case kept.MayHaveNulls() || v.MayHaveNulls():
+		for row, number := range numbers {
+			if !sameValue(kept, int(number), v, row) {
+				rows = append(rows, int32(row))
+			}
+		}
+	case v.Type.Kind.IsBytes():
+		for row, number := range numbers {
+			a, b := kept.Words[number], v.Words[row]
+			if isShort(kept.Data, a) && isShort(v.Data, b) {
+				lowA, highA := shortWords(kept.Data, a)
+				if lowB, highB := shortWords(v.Data, b); lowA^lowB|(highA^highB) == 0 {
+					continue
+				}
+			}
+			if string(kept.Bytes(int(number))) != string(v.Bytes(row)) {
+				rows = append(rows, int32(row))
+			}
+		}
+	default:
+		for row, number := range numbers {
+			if kept.Words[number] != v.Words[row] {
+				rows = append(rows, int32(row))
+			}
+		}
+	}
+	return rows
 }
 
 func isPlainWord(v *types.Vector) bool {
@@ -116,17 +175,18 @@ func (g *grouper) mix(v *types.Vector) {
 		}
 		return
 	}
+	exact, isBytes := v.Type.Kind.KeyIsExact(), v.Type.Kind.IsBytes()
 	for row := range hashes {
-		var word uint64
-		switch kind := v.Type.Kind; {
+		word := uint64(v.Words[row])
+		switch {
 		case v.IsNull(row):
 			word = nullWord
-		case !kind.KeyIsExact():
+		case !exact:
 			word = xxh3.Hash(g.normalized(0, v, row))
-		case kind.IsBytes():
-			word = xxh3.Hash(v.Bytes(row))
-		default:
-			word = uint64(v.Words[row])
+		case isBytes && isShort(v.Data, int64(word)):
+			word = hashWords(shortWords(v.Data, int64(word)))
+		case isBytes:
+			word = hashBytes(v.Bytes(row))
 		}
 		hashes[row] = mixWord(hashes[row], word)
 	}

@@ -128,8 +128,13 @@ func (e *Engine) stepSet(ctx context.Context, set *changeSet) error {
 	if set.decoded == nil {
 		return set.stage.Records(func(record []byte) error { return e.stepRecord(ctx, set.relation, record) })
 	}
+	rest := set.rows
 	for _, b := range set.decoded {
 		e.sequencer.stepper.lend(set.relation, b)
+		// Each step revises every group that it touches, so a short rest is not left to one of its own.
+		if rest -= b.Len(); rest < e.options.Testing.StepRows/2 {
+			continue
+		}
 		if err := e.stepIfFull(ctx); err != nil {
 			return err
 		}

@@ -132,6 +132,10 @@ func (p *Partial) Add(b *batch.Batch, groups []int32) {
 			}
 			continue
 		}
+		if input.Summed && v.Type.Kind == types.Numeric {
+			lists.addDecimals(groups, v, b.Diffs)
+			continue
+		}
 		for row, group := range groups {
 			if v.IsNull(row) {
 				continue
@@ -230,6 +234,20 @@ func splitFloat(float uint64) (label uint32, mantissa int64) {
 }
 
 const floatBias = 1075
+
+func (l *termLists) addDecimals(groups []int32, v *types.Vector, diffs []int64) {
+	for row, group := range groups {
+		if v.IsNull(row) {
+			continue
+		}
+		coefficient, scale, small := v.SmallDecimal(row)
+		if t := &l.first[group]; small && t.id == l.input|uint64(scale)<<limbNumberBits {
+			t.add(coefficient, diffs[row])
+		} else {
+			l.addDecimal(group, types.DecodeDecimal(v.Bytes(row)), diffs[row])
+		}
+	}
+}
 
 func (l *termLists) addDecimal(group int32, d types.Decimal, diff int64) {
 	label := uint32(d.Scale) << limbNumberBits
