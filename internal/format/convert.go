@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -82,6 +83,8 @@ func (d *Decoder) convert(v *types.Vector, c *cell) error {
 		return d.convertNumber(v, text)
 	case isTemporal(kind) && !beginsWithYear(text):
 		return d.convertDate(v, text)
+	case isTemporal(kind):
+		text = withSecondsPoint(text)
 	}
 	return v.AppendText(text, d.zone)
 }
@@ -116,7 +119,7 @@ func (d *Decoder) convertNumber(v *types.Vector, text []byte) error {
 	case !bytes.ContainsAny(n.body, ".,"):
 		mark = '.'
 	default:
-		if mark = d.settleMark(n, integer); mark == 0 {
+		if mark = d.settleMark(text, integer); mark == 0 {
 			return fmt.Errorf("%q could have a decimal mark or a thousands separator, and nothing in the file "+
 				"tells which: set the option decimal to '.' or ','", text)
 		}
@@ -132,15 +135,14 @@ func (d *Decoder) convertNumber(v *types.Vector, text []byte) error {
 }
 
 // settleMark returns the decimal mark for a number such as 1.234 or 1,234, or 0.
-func (d *Decoder) settleMark(n number, integer bool) byte {
+func (d *Decoder) settleMark(text []byte, integer bool) byte {
 	const nearby = 64 << 10
 	at := &d.reader.at
-	// Semicolons come with decimal commas; elsewhere a point is what it is in SQL.
-	point := bytes.IndexByte(n.body, '.') >= 0
-	presumed := point && !integer && at.Table.Delimiter != ';'
-	if !d.markSought || presumed {
+	presumed := presumedMark(text, integer, at.Table.Delimiter)
+	if !d.markSought || presumed != 0 {
+		// A presumption looks only nearby, so that a large file does not stay provisional.
 		reach := int64(math.MaxInt64)
-		if presumed {
+		if presumed != 0 {
 			reach = nearby
 		}
 		d.markSought = true
@@ -149,21 +151,35 @@ func (d *Decoder) settleMark(n number, integer bool) byte {
 			return at.Decimal != 0
 		})
 	}
-	switch {
-	case at.Decimal == 0 && presumed:
-		at.Decimal = '.'
-	case at.Decimal == 0 && integer && !point && at.Table.Delimiter == ',':
+	at.Decimal = cmp.Or(at.Decimal, presumed)
+	return at.Decimal
+}
+
+// presumedMark returns the mark that such a number has unless the file shows another, or 0.
+// Semicolons come with decimal commas; elsewhere a point is what it is in SQL.
+func presumedMark(text []byte, integer bool, delimiter byte) byte {
+	switch point := bytes.IndexByte(text, '.') >= 0; {
+	case delimiter == ';' && point && bytes.ContainsRune(text, '€'):
+		return ','
+	case delimiter == ';':
+	case point && !integer, !point && integer && delimiter == ',':
+		return '.'
+	case !point && bytes.ContainsAny(text, "$£¥￥₹₩") && !bytes.Contains(text, []byte("R$")):
 		return '.'
 	}
-	return at.Decimal
+	return 0
 }
 
 func (d *Decoder) convertDate(v *types.Vector, text []byte) error {
 	date, short := splitShortDate(text)
 	if !short {
-		if !spelledDate.Match(text) && !otherDate.Match(text) {
+		if spelled := plainSpelling(text); spelled != nil {
+			return v.AppendText(spelled, d.zone)
+		}
+		if !otherDate.Match(text) {
 			if isCount(text) {
-				return fmt.Errorf("%q is not a date: write one as 2025-01-31, or if it counts from 1970, set the option time_unit", excerpt(text))
+				return fmt.Errorf("%q is not a date: write one as 2025-01-31, or if it counts from 1970, set the option time_unit; "+
+					"a spreadsheet's day number needs a date format before it is saved", excerpt(text))
 			}
 			return fmt.Errorf("%q is not a date: write one as 2025-01-31", excerpt(text))
 		}
@@ -174,7 +190,7 @@ func (d *Decoder) convertDate(v *types.Vector, text []byte) error {
 		return fmt.Errorf("the date %q %w", text, err)
 	}
 	d.scratch = date.appendISO(d.scratch[:0], order)
-	if v.AppendText(d.scratch, d.zone) != nil {
+	if v.AppendText(withSecondsPoint(d.scratch), d.zone) != nil {
 		return fmt.Errorf("%q is not a valid %s in the file's order of fields, which is %s", text, v.Type.Kind, order)
 	}
 	return nil
@@ -187,12 +203,10 @@ func (d *Decoder) settleOrder(date shortDate) (string, error) {
 		return "", errors.New("does not begin with its year, as the option date_format says")
 	case given != "":
 		return given, nil
-	case !date.fullYear:
-		return "", errors.New("has a short year: set the option date_format to 'DD/MM/YY', 'MM/DD/YY' or 'YY/MM/DD'")
 	case at.DateOrder == "":
 		at.DateOrder = date.shownOrder()
 	}
-	if at.DateOrder == "" && date.fields[0] == date.fields[1] {
+	if at.DateOrder == "" && date.fullYear && date.fields[0] == date.fields[1] {
 		return dayFirst, nil
 	}
 	if at.DateOrder == "" && !d.orderSought {
@@ -204,7 +218,10 @@ func (d *Decoder) settleOrder(date shortDate) (string, error) {
 			return at.DateOrder != ""
 		})
 	}
-	if at.DateOrder == "" {
+	switch {
+	case !date.fullYear && at.DateOrder != monthFirst:
+		return "", errors.New("has a short year: set the option date_format to 'DD/MM/YY', 'MM/DD/YY' or 'YY/MM/DD'")
+	case at.DateOrder == "":
 		return "", errors.New("could have its day or its month first, and nothing in the file tells which: " +
 			"set the option date_format to 'DD/MM/YYYY' or 'MM/DD/YYYY'")
 	}

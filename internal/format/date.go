@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 )
@@ -27,13 +28,35 @@ func beginsWithYear(text []byte) bool {
 var (
 	// spelledDate matches dates with a month's name, a day and a year.
 	spelledDate = regexp.MustCompile(`(?i)^([a-z]{3,9},? )?(\d{1,4}[- /]+` + monthName + `[- /,]+\d{2,4}|` +
-		monthName + `[- /]+\d{1,2}[- /,]+\d{2,4})\b`)
+		monthName + `[- /]+\d{1,2}[- /,]+\d{2,4}|\d{2}` + monthName + `\d{4})\b`)
+	// ornaments matches what PostgreSQL does not read in "Sept. 4th" and "4. Mar".
+	ornaments = regexp.MustCompile(`(?i)(\d)(?:st|nd|rd|th)(?: of)?\b|(^\d{1,2}|[a-z]{3})\.`)
 	// otherDate matches the rest of what PostgreSQL reads in one way only, and
 	// in the same way on any day.
 	otherDate = regexp.MustCompile(`(?i)^([-+]?infinity$|\d{8}($|[t ]))`)
 )
 
 const monthName = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*`
+
+// plainSpelling returns a date with a month's name as PostgreSQL reads it, or nil for other text.
+func plainSpelling(text []byte) []byte {
+	if spelledDate.Match(text) {
+		return text
+	}
+	if text = ornaments.ReplaceAll(text, []byte("$1$2")); spelledDate.Match(text) {
+		return text
+	}
+	return nil
+}
+
+// withSecondsPoint turns the comma of 10:11:12,345 into a point.
+func withSecondsPoint(text []byte) []byte {
+	if i := bytes.LastIndexByte(text, ','); i > 6 && i+1 < len(text) && text[i-3] == ':' && text[i-6] == ':' && isDigit(text[i+1]) {
+		text = bytes.Clone(text)
+		text[i] = '.'
+	}
+	return text
+}
 
 // shortDate is a date in digits that does not begin with a full year.
 type shortDate struct {
@@ -68,11 +91,11 @@ func splitShortDate(text []byte) (d shortDate, ok bool) {
 }
 
 // shownOrder returns the order that d must be in, or "". Nobody writes the
-// month first with points.
+// month first with points, and a short year shows only that the month is first.
 func (d shortDate) shownOrder() string {
 	switch first, second := d.fields[0], d.fields[1]; {
-	case !d.fullYear || first > 31 || second > 31:
-	case second <= 12 && (first > 12 || d.separator == '.'):
+	case first > 31 || second > 31:
+	case d.fullYear && second <= 12 && (first > 12 || d.separator == '.'):
 		return dayFirst
 	case first <= 12 && second > 12:
 		return monthFirst

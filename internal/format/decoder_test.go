@@ -96,6 +96,16 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 	{"missing column", CSV, "a text, b text", "", "a,c\nx,y\n", "", `1:the header lacks the column "b"`},
 	{"repeated column", CSV, "a text", "", "a,a\nx,y\n", "", "1:the header has two fields"},
 	{"repeated header", CSV, "a text, b text", "", "a,b\nx,y\na,\"b\"\n", "x|y", "3:the record repeats the header"},
+	{"a header twice", CSV, "a text, b text", "", "a,b\na,b\na,b\nx,y\n", "x|y", ""},
+	{"joined files with marks", CSV, "a text, b text", "", "\ufeffa,b\né,y\n\ufeff\"a\",b\nz,w\n", "é|y / z|w", "3:the record repeats the header"},
+	{"a rare delimiter", CSV, "a int4, b int4", "", "a^b\n1^2\n3^4\n", "", "delimiter"},
+	{"dollars have thousands", CSV, "n numeric", "", "n\n\"$1,200\"\n $ -  \n", "1200 / 0", ""},
+	{"euros among semicolons", CSV, "a text, n numeric", "", "a;n\nx;1.200 €\n", "x|1200", ""},
+	{"reais", CSV, "n numeric", "", "n\n\"R$1,200\"\n", "", "set the option decimal"},
+	{"a short year with the month first", CSV, "d date", "", "d\n3/4/24\n3/25/24\n", "2024-03-04 / 2024-03-25", ""},
+	{"a short year, first or last", CSV, "d date", "", "d\n25/3/24\n25/3/2024\n", "2024-03-25", "short year"},
+	{"a comma in seconds", JSON, "d timestamp", "", `{"d":"2024-03-04 10:11:12,5"}{"d":"04.03.2024 10:11:12,25"}`,
+		"2024-03-04 10:11:12.5 / 2024-03-04 10:11:12.25", ""},
 	{"no header", CSV, "a int4, b int4", "", "1,2\n", "", "1:no row names"},
 	{"header option", CSV, "a int4, b int4", "header=false skip_rows=1", "junk\n1;2\n", "1|2", ""},
 	{"quote option", CSV, "a text, b text", "quote=' delimiter=:", "a:b\n'x:y':\"z\n", "x:y|\"z", ""},
@@ -197,8 +207,30 @@ func TestAbsentFieldsTakeTheirDefault(t *testing.T) {
 }
 
 func TestOversizeRecordCostsOnlyItself(t *testing.T) {
-	got := decode(t, newSpec(t, CSV, "a text", ""), "a\n"+strings.Repeat("x", MaxRecordBytes+9)+"\ny\n")
-	if fmt.Sprint(got) != "{[3:y] [2:the record is longer than the limit of 16 MiB]}" {
-		t.Errorf("got %.200q", got)
+	long := strings.Repeat("x", MaxRecordBytes+9)
+	for format, input := range map[string]string{CSV: "a\n" + long + "\ny\n", JSON: "\n{\"a\":\"" + long + "\"}\n{\"a\":\"y\"}"} {
+		if got := decode(t, newSpec(t, format, "a text", ""), input); fmt.Sprint(got) != "{[3:y] [2:the record is longer than the limit of 16 MiB]}" {
+			t.Errorf("%s: got %.200q", format, got)
+		}
+	}
+}
+
+func TestAPositionStaysSmall(t *testing.T) {
+	const fields = 4 * MaxColumns
+	numbers := strings.Repeat(",1", fields) + "\n"
+	input := strings.Repeat("n", 1<<20) + ",a" + strings.Repeat(",x", fields-1) + "\nx" + numbers + "Total" + numbers
+	d := NewDecoder(newSpec(t, CSV, "a int4", ""), strings.NewReader(input), int64(len(input)), Position{}, true)
+	new(decoded).drain(t, d)
+	if stored, err := json.Marshal(d.Position()); err != nil || d.Position().Sums == nil || len(stored) > 64*MaxColumns {
+		t.Errorf("the position takes %d bytes: %v", len(stored), err)
+	}
+}
+
+func TestAPresumedMarkLeavesALargeFileSettled(t *testing.T) {
+	input := "a,n\n" + strings.Repeat("x,\"1,500\"\n", 10_000)
+	d := NewDecoder(newSpec(t, CSV, "a text, n int4", ""), strings.NewReader(input), int64(len(input)), Position{}, true)
+	var got decoded
+	if got.drain(t, d); len(got.rows) != 10_000 || got.rows[0] != "2:x|1500" || d.Position().Provisional {
+		t.Errorf("got %d rows, and ended at %+v", len(got.rows), d.Position())
 	}
 }

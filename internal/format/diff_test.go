@@ -50,7 +50,7 @@ func TestTheFieldsOfADiffAreNotColumns(t *testing.T) {
 	for _, c := range []struct{ format, columns, input, want string }{
 		{CSV, "", "_time,_diff,a\n1,1,2\n", "a int8"},
 		{JSON, "", `{"_time":1,"_diff":1,"a":2}`, "a int8"},
-		{JSON, "a int4, b int4", `{"_time":1,"_diff":1,"a":2}`, "a int4, b int4"},
+		{JSON, "a int4", `{"_time":1,"_diff":1,"a":2}`, "a int4"},
 		{JSON, "", `{"a":2}`, "the data has no field _diff"},
 		{JSON, "_time int8, a int4", `{"_time":1,"_diff":1,"a":2}`, "_time is not a column"},
 	} {

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 )
 
-const utf8Name = "utf-8"
+const (
+	utf8Name = "utf-8"
+	utf8Mark = "\xef\xbb\xbf"
+)
 
 // encodingName returns an encoding's standard name, or "" if it is unknown.
 func encodingName(given string) string {
@@ -29,7 +32,7 @@ func encodingName(given string) string {
 }
 
 var byteOrderMarks = []struct{ mark, encoding string }{
-	{"\xef\xbb\xbf", utf8Name}, {"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"},
+	{utf8Mark, utf8Name}, {"\xff\xfe", "utf-16le"}, {"\xfe\xff", "utf-16be"},
 }
 
 var foreignFormats = []struct{ magic, name string }{

@@ -34,15 +34,17 @@ const (
 	// These are JSON strings such as "12" and "1.10": numbers only among others.
 	seenCode
 	seenCodeWithPoint
+	// seenShortDate is 10-11-12 or 1.2.3: a date only among others.
+	seenShortDate
 )
 
 func (e *evidence) kind() types.Kind {
 	const doubtful = seenGrouped | seenCode | seenCodeWithPoint
-	const numbers, times = doubtful | seenInteger | seenDecimal | seenFloat, seenDate | seenTimestamp | seenZone
+	const numbers, times = doubtful | seenInteger | seenDecimal | seenFloat, seenShortDate | seenDate | seenTimestamp | seenZone
 	switch seen := e.seen; {
 	case e.stated != types.Unknown:
 		return e.stated
-	case seen&^doubtful == 0:
+	case seen&^doubtful == 0, seen == seenShortDate:
 	case seen == seenClock:
 		return types.Time
 	case seen&seenNested != 0:
@@ -55,7 +57,7 @@ func (e *evidence) kind() types.Kind {
 		return types.Numeric
 	case seen&^numbers == 0:
 		return types.Int8
-	case seen == seenDate:
+	case seen&^seenShortDate == seenDate:
 		return types.Date
 	case seen&^times == 0 && seen&seenZone != 0:
 		return types.TimestampTZ
@@ -141,21 +143,29 @@ func dateSort(text []byte, o *Options) uint16 {
 	if len(text) > 2 && text[2] == ':' && clockTime.Match(text) {
 		return seenClock
 	}
+	day := uint16(seenDate)
 	if date, short := splitShortDate(text); short {
-		// Without a full year, 1.2.3 and 10-11-12 are as likely to be codes.
-		if !date.fullYear && o.dateOrder == "" && date.separator != '/' {
+		monthShown := date.separator == '-' && len(text) == len("12-31-25") && date.shownOrder() == monthFirst
+		if !date.fullYear && o.dateOrder == "" && date.separator != '/' && !monthShown {
+			day = seenShortDate
+		}
+		order := cmp.Or(o.dateOrder, date.shownOrder(), dayFirst)
+		if o.dateOrder == "" && !date.fullYear && date.fields[0] > 31 {
+			order = yearFirst
+		}
+		text = date.appendISO(nil, order)
+	} else if !beginsWithYear(text) {
+		if text = plainSpelling(text); text == nil {
 			return 0
 		}
-		text = date.appendISO(nil, cmp.Or(o.dateOrder, date.shownOrder(), dayFirst))
-	} else if !beginsWithYear(text) && !spelledDate.Match(text) {
-		return 0
 	}
+	text = withSecondsPoint(text)
 	plain, err := types.ParseValue(types.Of(types.TimestampTZ), string(text), utcPlusOne)
 	if err != nil {
 		return 0
 	}
 	if bytes.IndexByte(text, ':') < 0 {
-		return seenDate
+		return day
 	}
 	// Only a value that names its zone is the same instant in any.
 	if other, err := types.ParseValue(types.Of(types.TimestampTZ), string(text), utcPlusTwo); err == nil && other == plain {

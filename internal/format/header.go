@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,13 +34,21 @@ func hashOf(fields []string) uint64 { return xxh3.HashString(strings.Join(fields
 
 // isHeader reports whether a record repeats the header, as in files joined end to end.
 func (t *table) isHeader(cells []cell) bool {
-	if t.HeaderHash == 0 || len(cells) != t.Most || string(cells[0].text) != t.FirstName {
+	if t.HeaderHash == 0 || len(cells) != t.Most {
+		return false
+	}
+	first := cells[0].text
+	if hasAt(first, 0, utf8Mark) {
+		first = bytes.Trim(first[len(utf8Mark):], `"`)
+	}
+	if string(first) != t.FirstName {
 		return false
 	}
 	fields := make([]string, len(cells))
 	for i := range cells {
 		fields[i] = headerText(cells[i].text)
 	}
+	fields[0] = t.FirstName
 	return hashOf(fields) == t.HeaderHash
 }
 
@@ -47,6 +56,8 @@ const (
 	// sampleRows is how many rows are searched for the header.
 	sampleRows = 100
 	delimiters = ",;\t|"
+	// longestFirstName keeps a stored Position small.
+	longestFirstName = 256
 )
 
 // row is one of a file's first records, under one delimiter.
@@ -56,8 +67,10 @@ type row struct {
 	// used counts the fields up to the last that is not empty.
 	used              int
 	padded, allQuoted bool
-	// crowded says that another row is directly above.
-	crowded bool
+	// quotedWithin says that a field after the first is in quotes.
+	quotedWithin bool
+	// crowded says that another row is directly above, and doubted that this one may be a title.
+	crowded, doubted bool
 }
 
 // sample splits the rows that data begins with.
@@ -75,6 +88,7 @@ func (r *reader) sample(delimiter byte, most int) (rows []row) {
 			found := row{start: start, end: start + n, crowded: crowded, allQuoted: true}
 			for i, c := range record.cells {
 				found.allQuoted = found.allQuoted && c.kind == quoted
+				found.quotedWithin = found.quotedWithin || i > 0 && c.kind == quoted
 				if found.fields = append(found.fields, headerText(c.text)); found.fields[i] != "" {
 					found.used = i + 1
 				}
@@ -124,6 +138,8 @@ func (r *reader) beginTable() (bool, error) {
 		top, problem := find(candidates)
 		if r.isSingleQuoted(top) {
 			problem = singleQuotesProblem
+		} else if problem != "" || len(r.spec.Columns) == 0 {
+			problem = cmp.Or(r.doubtDelimiter(), problem)
 		}
 		switch {
 		case top.fields == nil:
@@ -144,25 +160,16 @@ func (r *reader) beginTable() (bool, error) {
 			r.at.Table.Least, r.at.Table.Most = len(top.fields), len(top.fields)
 			return true, nil
 		}
-		r.header, r.crowded, r.at.Table.Padded, r.at.Table.AllQuoted = top.fields, top.crowded, top.padded, top.allQuoted
+		r.header, r.at.Table.Padded, r.at.Table.AllQuoted = top.fields, top.padded, top.allQuoted
+		r.crowded, r.doubted = top.crowded, top.doubted
 		r.at.Table.Least = max(top.used, slices.Max(append([]int{0}, r.at.Table.Fields...))+1)
 		r.at.Table.Most = len(top.fields)
-		if len(top.fields) > 1 {
+		if len(top.fields) > 1 && len(top.fields[0]) <= longestFirstName {
 			r.at.Table.FirstName, r.at.Table.HeaderHash = top.fields[0], hashOf(top.fields)
 		}
 		r.consume(top.end)
 		return true, nil
 	}
-}
-
-const singleQuotesProblem = `fields are in single quotes: set the option quote to '''' to take them off, or to '"' to keep them`
-
-func (r *reader) isSingleQuoted(header row) bool {
-	return r.spec.doubtsQuote() && !r.spec.Options.noHeader && !header.allQuoted && slices.ContainsFunc(header.fields, isInSingleQuotes)
-}
-
-func isInSingleQuotes(field string) bool {
-	return len(field) > 2 && field[0] == '\'' && field[len(field)-1] == '\''
 }
 
 // extend reads more for a beginning that is not whole yet, if there is more.
@@ -254,47 +261,4 @@ func (r *reader) missingColumns() string {
 		return ""
 	}
 	return "the header lacks the column " + strings.Join(missing, " and ") + ": add it, or give the column a DEFAULT"
-}
-
-// guessHeader picks the delimiter under which most rows have one width above 1,
-// and returns the first row that is as wide as rows mostly are.
-func (r *reader) guessHeader(candidates string) (top row, problem string) {
-	var rows []row
-	best, bestWidth := -1, 0
-	for _, delimiter := range []byte(candidates) {
-		sampled := r.sample(delimiter, sampleRows)
-		width, agreeing := commonest(sampled, func(candidate row) int { return len(candidate.fields) })
-		if width < 2 {
-			agreeing = 0
-		}
-		if len(sampled) > 0 && (agreeing > best || agreeing == best && width > bestWidth) {
-			rows, best, bestWidth, r.at.Table.Delimiter = sampled, agreeing, width, delimiter
-		}
-	}
-	// Delimiters inside single quotes make the rows wider than their header.
-	if len(rows) > 0 && len(rows[0].fields) > 1 && r.isSingleQuoted(rows[0]) {
-		return rows[0], ""
-	}
-	used, _ := commonest(rows, func(candidate row) int { return candidate.used })
-	for _, candidate := range rows {
-		if o := &r.spec.Options; o.skipGiven || o.noHeader || candidate.used >= used && len(candidate.fields) >= bestWidth {
-			return candidate, ""
-		}
-	}
-	if len(rows) > 0 {
-		return rows[0], ""
-	}
-	return row{}, ""
-}
-
-// commonest returns the measure that most rows have, the larger in a tie.
-func commonest(rows []row, measure func(row) int) (value, times int) {
-	seen := map[int]int{}
-	for _, candidate := range rows {
-		m := measure(candidate)
-		if seen[m]++; seen[m] > times || seen[m] == times && m > value {
-			value, times = m, seen[m]
-		}
-	}
-	return value, times
 }

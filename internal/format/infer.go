@@ -22,9 +22,11 @@ type Survey struct {
 	// problem is the first reason for which a record could not be read.
 	problem string
 	events  eventReader
-	// rows counts CSV records, and singleQuoted those with a field in single quotes.
+	// rows counts records, and singleQuoted those with a field in single quotes.
 	rows, singleQuoted int
 	doubleQuoted       bool
+	// opening is what the first record of the present CSV input holds.
+	opening []evidence
 }
 
 // field is what has been seen under one name.
@@ -33,6 +35,9 @@ type field struct {
 	evidence
 	// unnamed says that it only comes from a delimiter at the end of the header.
 	unnamed bool
+	// key is how the JSON object numbered row has spelled it.
+	key string
+	row int
 }
 
 // NewSurvey returns a survey of inputs in spec's format.
@@ -50,6 +55,7 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 	r := &reader{spec: &s.spec, input: input, size: size, final: final}
 	first := len(s.fields) == 0
 	var fields []*field
+	s.opening = nil
 	for r.at.Offset < limit {
 		found, err := r.next()
 		if err != nil {
@@ -63,6 +69,11 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 		}
 		s.addRecord(r, fields)
 	}
+	// A row of labels decides no type, and so becomes a bad record.
+	labelled := s.isLabels(s.opening, fields)
+	for i := 0; i < len(s.opening) && !labelled; i++ {
+		fields[i].seen |= s.opening[i].seen
+	}
 	if len(s.fields) > MaxColumns {
 		return sqlerr.New(sqlerr.TooManyColumns, "the data has more than %d fields", MaxColumns).
 			WithHint("Declare the columns that you need.")
@@ -72,7 +83,7 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 		return sqlerr.New(sqlerr.InvalidParameterValue, singleQuotesProblem)
 	}
 	if first && r.header != nil {
-		return s.checkHeader(r, fields)
+		return s.checkHeader(r, fields, labelled)
 	}
 	return nil
 }
@@ -107,19 +118,35 @@ func (s *Survey) addRecord(r *reader, fields []*field) {
 	case r.record.problem != "":
 		s.problem = cmp.Or(s.problem, r.record.problem)
 	case s.spec.Format == JSON:
+		s.rows++
 		for i := range cells {
 			s.member(cells[i].name).add(&cells[i], &s.spec.Options)
 		}
 	case len(cells) >= r.at.Table.Least && len(cells) <= len(fields):
-		singleQuoted := false
-		for i := range cells {
-			fields[i].add(&cells[i], &s.spec.Options)
-			s.doubleQuoted = s.doubleQuoted || cells[i].kind == quoted
-			singleQuoted = singleQuoted || bytes.HasPrefix(cells[i].text, []byte("'")) && isInSingleQuotes(string(cells[i].text))
+		s.addCells(cells, fields)
+	}
+}
+
+func (s *Survey) addCells(cells []cell, fields []*field) {
+	o, first, label, singleQuoted := &s.spec.Options, s.opening == nil, -1, false
+	if first {
+		s.opening = make([]evidence, len(cells))
+	}
+	if s.spec.seeksTotals() && looksLikeTotals(cells, o) {
+		label = totalsLabelAt(cells)
+	}
+	for i := range cells {
+		switch {
+		case first:
+			s.opening[i].add(&cells[i], o)
+		case i != label:
+			fields[i].add(&cells[i], o)
 		}
-		if s.rows++; singleQuoted {
-			s.singleQuoted++
-		}
+		s.doubleQuoted = s.doubleQuoted || cells[i].kind == quoted
+		singleQuoted = singleQuoted || bytes.HasPrefix(cells[i].text, []byte("'")) && isInSingleQuotes(string(cells[i].text))
+	}
+	if s.rows++; singleQuoted {
+		s.singleQuoted++
 	}
 }
 
@@ -131,6 +158,7 @@ func (s *Survey) addEvent(r *record) (problem string) {
 		return problem
 	}
 	members, problem := s.events.members(image)
+	s.rows++
 	for i := range members.cells {
 		c := &members.cells[i]
 		f := s.member(c.name)
@@ -142,35 +170,28 @@ func (s *Survey) addEvent(r *record) (problem string) {
 	return problem
 }
 
+// member returns a key's field. Spellings of a name share one, unless an object
+// has both, as in {"e": 1, "E": 2}: then one is named as it is spelled.
 func (s *Survey) member(key []byte) *field {
 	f := s.byKey[string(key)]
 	if f == nil {
 		f = s.field(cmp.Or(columnName(string(key)), string(key)), len(key) > 0)
 		s.byKey[string(key)] = f
 	}
-	return f
-}
-
-// checkHeader refuses a first row that may be data, or may not be the header.
-func (s *Survey) checkHeader(r *reader, fields []*field) error {
-	o := &s.spec.Options
-	typed, likeData := false, false
-	for i, f := range fields {
-		var name evidence
-		name.add(&cell{text: []byte(r.header[i])}, o)
-		typed = typed || f.kind() != types.Text
-		likeData = likeData || name.kind() != types.Text
-	}
-	refusal := sqlerr.New(sqlerr.InvalidParameterValue, "cannot tell whether %q is the header",
-		strings.Join(r.header, cmp.Or(o.delimiter, string(r.at.Table.Delimiter))))
 	switch {
-	case o.noHeader:
-	case r.crowded && (likeData || !typed):
-		return refusal.WithHint("Set skip_rows to the number of lines above the header, which may be 0.")
-	case likeData && !o.headerGiven:
-		return refusal.WithHint("It looks like data. Set header = true or header = false.")
+	case f.key == string(key):
+	case f.row != s.rows:
+		f.key = string(key)
+	case f.name == string(key):
+		earlier := s.field(f.key, true)
+		earlier.evidence, s.byKey[f.key] = f.evidence, earlier
+		f.evidence, f.key = evidence{}, string(key)
+	default:
+		f = s.field(string(key), len(key) > 0)
+		s.byKey[string(key)], f.key = f, string(key)
 	}
-	return nil
+	f.row = s.rows
+	return f
 }
 
 func (s *Survey) names() (names []string) {
@@ -204,9 +225,13 @@ func (s *Survey) Columns() ([]types.Column, error) {
 	if s.spec.readsValues() {
 		return []types.Column{{Name: "data", Type: types.Of(types.JSONB)}}, nil
 	}
+	fields := s.fields
+	for n := len(fields); n > 0 && fields[n-1].unnamed && fields[n-1].seen == 0; n-- {
+		fields = fields[:n-1]
+	}
 	var columns []types.Column
-	for _, f := range s.fields {
-		if (!f.unnamed || f.seen != 0) && !s.spec.isChangeField(f.name) {
+	for _, f := range fields {
+		if !s.spec.isChangeField(f.name) {
 			columns = append(columns, types.Column{Name: f.name, Type: types.Of(f.kind())})
 		}
 	}
@@ -217,9 +242,9 @@ func (s *Survey) Columns() ([]types.Column, error) {
 	return columns, nil
 }
 
-// CheckKeys refuses a declared column that no JSON object has, while some key
-// has no column: it is likely misspelled, and would always be NULL. It also refuses
-// columns that the envelope or the option split rules out.
+// CheckKeys refuses a declared column that no JSON object has, since it would
+// be NULL unnoticed. It also refuses columns that the envelope or the option
+// split rules out.
 func (s *Survey) CheckKeys(declared *Spec) error {
 	if err := declared.checkColumns(); err != nil {
 		return err
@@ -237,11 +262,15 @@ func (s *Survey) CheckKeys(declared *Spec) error {
 		}
 	}
 	slices.Sort(spare)
+	// Debezium's deletes may hold nothing but the key.
+	telling := len(spare) > 0 || len(s.byKey) > 0 && declared.Envelope != Debezium
 	for i, column := range declared.Columns {
-		if !found[i] && len(spare) > 0 && declared.defaultOf(i) == nil {
-			return sqlerr.New(sqlerr.UndefinedColumn, "no object has a key for the column %q", column.Name).
-				WithDetail("Keys without a column: %s.", excerpt([]byte(Printable(strings.Join(spare, ", "))))).
-				WithHint("Check its spelling. If the key is optional, declare the column with DEFAULT NULL.")
+		if !found[i] && telling && declared.defaultOf(i) == nil {
+			refusal := sqlerr.New(sqlerr.UndefinedColumn, "no object has a key for the column %q", column.Name)
+			if len(spare) > 0 {
+				refusal = refusal.WithDetail("Keys without a column: %s.", Printable(string(excerpt([]byte(strings.Join(spare, ", "))))))
+			}
+			return refusal.WithHint("Check its spelling. If the key is optional, or comes only later in the data, declare the column with DEFAULT NULL.")
 		}
 	}
 	return nil

@@ -32,6 +32,7 @@ func TestInferredKinds(t *testing.T) {
 		"1 -2 NA": "int8", "1 2.5": "numeric", "$1 $2": "numeric", "1e3 2": "float8", "NaN 2.5": "float8",
 		"12345678901234567890": "numeric", "007 8": "text", "+4912345678": "text", "10.200.100.101": "text",
 		"TRUE false": "bool", "1 true": "text", "NA": "text", "1.2.3": "text", "2025-02-30": "text",
+		"10-11-12": "text", "10-11-12 12-31-12": "date", "10-11-12T10:00": "timestamp", "$- $1": "numeric",
 		"1 #DIV/0!": "int8", "10:11:12 23:59:59.5": "time", "10:11": "text", "25:00:00": "text",
 		"2025-01-31": "date", "2025-01-31 2025-01-31T10:00": "timestamp", "2025-01-31T10:00Z": "timestamptz",
 	} {
@@ -65,6 +66,20 @@ func TestNestedValuesAreInferredAsJSONB(t *testing.T) {
 	}
 }
 
+func TestKeysThatDifferOnlyInSpellingKeepTheirValues(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"e":"x","E":1}`: "e text, E int8: x|1", `{"E":1,"e":"x"}`: "e text, E int8: x|1",
+		`{"A b":1,"a-b":2}`: "a_b int8, a-b int8: 1|2", `{"E":1}{"e":2}`: "e int8: 1 / 2",
+	} {
+		spec := newSpec(t, JSON, "", "")
+		columns, err := resolve(spec, input)
+		spec.Columns = columns
+		if got := sourcetest.ShowColumns(columns) + ": " + values(decode(t, spec, input).rows); got != want {
+			t.Errorf("%s: got %q, %v", input, got, err)
+		}
+	}
+}
+
 func TestInferredHeaders(t *testing.T) {
 	for _, c := range []struct{ with, input, want string }{
 		{"", ",A b,a-b\n1,x,y\n", "column_1 int8, a_b text, a_b_2 text"},
@@ -72,10 +87,27 @@ func TestInferredHeaders(t *testing.T) {
 		{"header=true", "land,2024\nx,1\n", "land text, 2024 int8"},
 		{"", "1,x\n2,y\n", "Set header = true or header = false"},
 		{"", "name\nAl,Jr\nBo,Sr\n", "Set skip_rows"},
+		{"", "Sales, March\nname,n\nx,1\n", "name text, n int8"},
+		{"", "Sales, March\n\nname,city\nx,a\n", "name text, city text"},
+		{"", "Sales for March\nname,city\nx,a\n", "name text, city text"},
+		{"", "Monthly sales\n\nn\n1\n2\n", "n int8"},
+		{"", "# by,hand\n# more\na,b\n1,2\n3,4\n", "a int8, b int8"},
+		{"", "a,b\n\nx,y\nz,w\n", "a text, b text"},
+		{"", "full name\nAl B\nCy D\n", "full_name text"},
+		{"", "a,b,c\n,kg,$\n1,2,3\n4,5,6\n", "a int8, b int8, c int8"},
+		{"", "a,b\nx,unknown\ny,1\nz,2\n", "a text, b text"},
+		{"", "a,b\n1,2\n3,4\nTotal,7\n", "a int8, b int8"},
+		{"", "a,b,c,\n1,2,3,4\n5,6,7,8\n", "a int8, b int8, c int8, column_4 int8"},
+		{"", "Monthly sales\n\nname\nx\ny\n", "Set skip_rows"},
+		{"", "Sales,March\n\nname,n\nx,1\n", "Set skip_rows"},
+		{"", "id,size,,price\nid,w,h,net\n1,2,3,4\n5,6,7,8\n", "Set skip_rows"},
+		{"skip_rows=0", "a,,,\n1,,x,\n", "a int8, column_2 text, column_3 text"},
+		{"", "a b c\n1 2 3\n4 5 6\n", "set the option delimiter"},
+		{"delimiter=,", "a b c\n1 2 3\n4 5 6\n", "a_b_c text"},
 		{"", "\n", "Declare the columns"},
 	} {
 		got, err := infer(t, CSV, c.with, c.input)
-		if err != nil && !strings.Contains(sqlerr.From(err).Hint, c.want) || err == nil && got != c.want {
+		if err != nil && !strings.Contains(err.Error()+sqlerr.From(err).Hint, c.want) || err == nil && got != c.want {
 			t.Errorf("%q: got %q, %v; want %q", c.input, got, err, c.want)
 		}
 	}

@@ -22,7 +22,7 @@ type number struct {
 }
 
 var (
-	currencies = []string{"US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₴", "₦", "฿"}
+	currencies = []string{"US$", "CA$", "AU$", "NZ$", "HK$", "C$", "A$", "R$", "$", "zł", "Kč", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₴", "₦", "฿"}
 	minusSigns = []string{"-", "\u2212"}
 	// groupMarks separate thousands whatever the decimal mark is.
 	groupMarks = []string{" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"}
@@ -61,7 +61,10 @@ func splitNumber(text []byte) (n number) {
 	if !n.money {
 		text, n.money = cutAffix(text, currencies)
 	}
-	n.body = text
+	if n.body = text; n.money && n.negative && len(text) == 0 {
+		// Accountants write zero as a dash.
+		return number{money: true, body: []byte("0")}
+	}
 	if e := bytes.IndexAny(text, "eE"); e > 0 && e+1 < len(text) {
 		digits := e + 1
 		if text[digits] == '+' || text[digits] == '-' {

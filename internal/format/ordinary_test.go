@@ -63,6 +63,8 @@ func ordinaryForms(format string) []form {
 		{"day first", days("04/03/2024", "25/03/2024")}, {"month first", days("3/4/2024", "3/25/2024")},
 		{"dashes", days("04-03-2024", "25-03-2024")}, {"points", days("04.03.2024", "25.03.2024")},
 		{"year first", days("2024/03/04", "2024/3/25")}, {"month names", days("4 Mar 2024", "25-MAR-2024")},
+		{"ordinals", days("March 4th, 2024", "25th of March 2024")}, {"abbreviations", days("Mar. 4, 2024", "25. Mar. 2024")},
+		{"packed dates", days("04Mar2024", "25MAR2024")}, {"short years", days("3/4/24", "3/25/24")},
 		{"long dates", days("March 4, 2024", "Monday, March 25, 2024")},
 	}
 	if format == JSON {
@@ -79,6 +81,7 @@ func ordinaryForms(format string) []form {
 		form{"semicolons", change(",", ";")}, form{"tabs", change(",", "\t")}, form{"sep line", "sep=|\n" + change(",", "|")},
 		form{"semicolons and decimal commas", change(",", ";", "1234.50", "1.234,50", "7.25", "7,25")},
 		form{"title", "Report for March\n\n" + clean}, form{"title directly above", "Report for March\n" + clean},
+		form{"title as wide as the table", "Sales, by name, zip, day, quantity, and note\n" + clean},
 		form{"padded title", "Report,,,,,\n" + clean + ",,,,,\n"}, form{"bare NA", change(noQuantity, between+"NA")},
 		form{"another order", change("name,zip", "zip,name", "Zoë,01234", "01234,Zoë", "Al,00501", "00501,Al")},
 		form{"spaces after commas", change(",", ", ")}, form{"trailing commas", lineEnds(",\n")},
@@ -152,9 +155,16 @@ func TestAmbiguousFilesNameTheOptionThatSettlesThem(t *testing.T) {
 }
 
 func TestAMissingColumnIsNotSilentlyNull(t *testing.T) {
-	input := strings.ReplaceAll(cleanJSON, "zip", "postcode")
-	if _, err := resolve(newSpec(t, JSON, ordinaryColumns, ""), input); err == nil || !strings.Contains(err.Error(), `"zip"`) {
-		t.Errorf("JSON: got %v", err)
+	without := strings.NewReplacer(`"zip":"01234",`, "", `"zip":"00501",`, "").Replace(cleanJSON)
+	for _, input := range []string{strings.ReplaceAll(cleanJSON, "zip", "postcode"), without} {
+		spec := newSpec(t, JSON, ordinaryColumns, "")
+		if _, err := resolve(spec, input); err == nil || !strings.Contains(err.Error(), `"zip"`) {
+			t.Errorf("%s: got %v", input, err)
+		}
+		spec.Defaults = []*types.Value{nil, &types.Null}
+		if _, err := resolve(spec, input); err != nil {
+			t.Errorf("%s with a default: %v", input, err)
+		}
 	}
 	checkRecords(t, newSpec(t, CSV, ordinaryColumns, ""), strings.ReplaceAll(cleanCSV, "zip", "postcode"), "", `lacks the column "zip"`)
 }

@@ -59,7 +59,7 @@ func (d *Decoder) absentColumns(fields []int) (absent []absentColumn, ok bool) {
 
 func (c *plainCSV) appendRecord(vectors []types.Vector, data []byte, start int) (end int, before, within int64) {
 	d, pattern, last := c.decoder, lowBits*uint64(c.delimiter), len(c.fields)-1
-	if c.comment != "" && hasAt(data, start, c.comment) {
+	if c.comment != "" && hasAt(data, start, c.comment) || hasAt(data, start, utf8Mark) {
 		return 0, 0, 0
 	}
 	var seen uint64

@@ -3,7 +3,8 @@ package format
 import "slices"
 
 // Position is a place between two records, with all that was learnt about the
-// input before it. The zero value is the start. It is stored on disk as JSON.
+// input before it. The zero value is the start. It is stored on disk as JSON,
+// whose size does not grow with the input.
 type Position struct {
 	// Offset counts bytes of the input as UTF-8, and Lines the line ends in them.
 	Offset int64 `json:"offset,omitempty"`

@@ -31,10 +31,10 @@ type reader struct {
 	ended bool
 	// readBytes is how much to read at a time, if not bufferBytes.
 	readBytes int
-	// header has the names of a CSV header that this reader has read, and
-	// crowded says that a skipped row is directly above it.
-	header  []string
-	crowded bool
+	// header has the names of a CSV header that this reader has read.
+	// crowded and doubted are those of its row.
+	header           []string
+	crowded, doubted bool
 }
 
 const bufferBytes = 256 << 10
@@ -131,8 +131,13 @@ func (r *reader) cut() (found bool, n int) {
 	record.raw = r.data[:n]
 	r.consume(n)
 	r.at.Abandoned = record.fatal
-	if r.at.Table.isHeader(record.cells) {
-		record.problem = "the record repeats the header"
+	switch t := &r.at.Table; {
+	case !t.isHeader(record.cells):
+	case record.offset == t.Start:
+		t.Start = r.at.Offset
+		record.reset()
+	default:
+		record.problem = "the record repeats the header: if files were joined end to end, remove it"
 	}
 	if record.problem == "" && r.spec.Format != Bytes && !isPlainASCII(record.raw) {
 		r.checkText(before)

@@ -41,7 +41,7 @@ type fieldSum struct {
 	Gaps bool `json:"gaps,omitempty"`
 }
 
-// tally has a sum for each field of a CSV file.
+// tally has a sum for each of the first MaxColumns fields of a CSV file.
 type tally []fieldSum
 
 // checkTotals drops or rejects a CSV record that is a row of totals, and adds any
@@ -56,12 +56,12 @@ func (r *reader) checkTotals() {
 		if !looksLikeTotals(record.cells, o) {
 			return
 		}
-		if r.at.Sums = make(tally, t.Most); !r.guessing {
+		if r.at.Sums = make(tally, min(t.Most, MaxColumns)); !r.guessing {
 			r.err = r.sumEarlierRows()
 		}
 	}
-	if !r.at.Sums.isTotalledBy(record.cells, o) {
-		r.at.Sums.add(record.cells)
+	if cells := record.cells[:min(len(record.cells), MaxColumns)]; !r.at.Sums.isTotalledBy(cells, o) {
+		r.at.Sums.add(cells)
 		return
 	}
 	r.at.Sums.endSection()
