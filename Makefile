@@ -38,6 +38,9 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzStreamingStatements$$' ./sql/postgres
+	$(FUZZ) -fuzz '^FuzzFile$$' ./internal/parquet
+	$(FUZZ) -fuzz '^FuzzPage$$' ./internal/parquet
+	$(FUZZ) -fuzz '^FuzzToCSV$$' ./internal/xlsx
 	$(FUZZ) -fuzz '^FuzzCSV$$' ./internal/format
 	$(FUZZ) -fuzz '^FuzzJSON$$' ./internal/format
 	$(FUZZ) -fuzz '^FuzzJSONSyntaxAgreesWithTheStandardLibrary$$' ./internal/format

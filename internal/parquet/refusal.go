@@ -44,9 +44,11 @@ var (
 	errClosed    = errors.New("the Parquet reader is closed")
 )
 
+const panicked = "the Parquet file could not be decoded"
+
 // refuseOnPanic is deferred around all that looks at a file's bytes.
 func refuseOnPanic(err *error) {
 	if cause := recover(); cause != nil {
-		*err = refuse("the Parquet file could not be decoded: %v", cause)
+		*err = refuse("%s: %v", panicked, cause)
 	}
 }

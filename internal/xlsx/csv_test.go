@@ -18,7 +18,9 @@ func (b book) bytes() []byte {
 	const relationships = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 	const main = ` xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="` + relationships + `">`
 	const list = `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">`
-	sheet := func(rows string) string { return "<worksheet" + main + "<sheetData>" + rows + "</sheetData></worksheet>" }
+	sheet := func(rows string) string {
+		return "<worksheet" + main + "<sheetData>" + rows + "</sheetData></worksheet>"
+	}
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
 	for _, part := range [][2]string{

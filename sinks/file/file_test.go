@@ -3,6 +3,7 @@ package file
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,10 +29,16 @@ func (s *sink) must(err error) {
 	}
 }
 
+// create takes the envelope as if it were an option. The key of UPSERT is the first column.
 func create(t *testing.T, path, columns, with string) (s *sink, err error) {
 	s = &sink{t: t}
-	def := sinks.Definition{Address: filepath.Base(path), Columns: sourcetest.Columns(columns), Options: sourcetest.Options(with)}
-	if s.def, s.state, err = (Connector{}).Resolve(t.Context(), def, filepath.Dir(path)); err != nil {
+	def := sinks.Definition{Address: path, Columns: sourcetest.Columns(columns), Options: sourcetest.Options(with)}
+	if def.Envelope, def.Format = def.Options["envelope"], def.Options["format"]; def.Envelope == "upsert" {
+		def.Key = []int{0}
+	}
+	delete(def.Options, "envelope")
+	delete(def.Options, "format")
+	if s.def, s.state, err = (Connector{}).Resolve(t.Context(), def, t.TempDir()); err != nil {
 		return s, err
 	}
 	t.Cleanup(s.close)
@@ -51,8 +58,7 @@ func (s *sink) reopen() (err error) {
 	return err
 }
 
-// deliver writes and commits one row, and returns the state without storing it.
-func (s *sink) deliver(epoch, diff int64, texts ...string) ([]byte, error) {
+func (s *sink) write(epoch, diff int64, texts ...string) error {
 	b := batch.New(types.ColumnTypes(s.def.Columns))
 	for i, text := range texts {
 		if text == "NULL" {
@@ -62,7 +68,12 @@ func (s *sink) deliver(epoch, diff int64, texts ...string) ([]byte, error) {
 		}
 	}
 	b.Diffs = append(b.Diffs, diff)
-	s.must(s.writer.Write(epoch, b))
+	return s.writer.Write(epoch, b)
+}
+
+// deliver writes and commits one row, and returns the state without storing it.
+func (s *sink) deliver(epoch, diff int64, texts ...string) ([]byte, error) {
+	s.must(s.write(epoch, diff, texts...))
 	return s.writer.Commit()
 }
 
@@ -78,6 +89,23 @@ func (s *sink) want(contents string) {
 	got, err := os.ReadFile(s.def.Address)
 	if s.must(err); string(got) != contents {
 		s.t.Fatalf("got:\n%s\nwant:\n%s", got, contents)
+	}
+}
+
+// wantFiles takes the name and the contents of each file beside or below the address, hidden ones included.
+func (s *sink) wantFiles(files ...string) {
+	s.t.Helper()
+	directory, _ := filepath.Split(s.def.Address)
+	entries, err := os.ReadDir(directory)
+	s.must(err)
+	var got []string
+	for _, entry := range entries {
+		contents, err := os.ReadFile(directory + entry.Name())
+		s.must(err)
+		got = append(got, entry.Name(), string(contents))
+	}
+	if !slices.Equal(got, files) {
+		s.t.Fatalf("got:\n%q\nwant:\n%q", got, files)
 	}
 }
 
@@ -148,5 +176,51 @@ func TestTamperingIsAnErrorAndChangesNothing(t *testing.T) {
 		s.want(contents)
 		s.must(os.Remove(s.def.Address))
 		wantError(t, s.reopen(), "removed")
+	}
+}
+
+func TestWhatIsNotCommittedIsTakenBack(t *testing.T) {
+	long := strings.Repeat("x", flushBytes)
+	for _, with := range []string{"if_exists=append", "if_exists=replace", "if_exists=replace envelope=snapshot"} {
+		path := filepath.Join(t.TempDir(), "out.csv")
+		const old = "_time,_diff,s\n1,1,old\n"
+		if err := os.WriteFile(path, []byte(old), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		s, err := create(t, path, "s text", with)
+		s.must(err)
+		s.must(s.write(2, 1, long))
+		s.close()
+		s.wantFiles("out.csv", old)
+	}
+}
+
+func TestInsertsWritesEachArrivingCopy(t *testing.T) {
+	s, err := create(t, "out.jsonl", "n int4", "envelope=inserts")
+	s.must(err)
+	s.commit(1, 2, "7")
+	s.commit(2, -1, "7")
+	s.commit(3, batch.Size+1, "8")
+	s.want(strings.Repeat(`{"n":7}`+"\n", 2) + strings.Repeat(`{"n":8}`+"\n", batch.Size+1))
+}
+
+func TestSpreadsheetSafeKeepsFormulasTextAndNumbersNumbers(t *testing.T) {
+	s, err := create(t, "out.csv", "=s text, n numeric", "envelope=inserts spreadsheet_safe=true")
+	s.must(err)
+	for i, text := range []string{"=1+1", "+1", "-a,b", "@SUM(A1)", "\tx", " =x", "＝1", "a=b", ""} {
+		s.commit(int64(i), 1, text, "-1.5")
+	}
+	s.want("'=s,n\n" + strings.Join([]string{"'=1+1", "'+1", `"'-a,b"`, "'@SUM(A1)", "'\tx", "' =x", "'＝1", "a=b", `""`, ""}, ",-1.5\n"))
+}
+
+func TestRefusedDefinitions(t *testing.T) {
+	for want, c := range map[string][2]string{
+		"does not tell the format": {"out"}, "FORMAT AVRO": {"out", "format=avro"}, "ENVELOPE DEBEZIUM": {"out.json", "envelope=debezium"},
+		"needs FORMAT CSV": {"out.json", "spreadsheet_safe=true"}, "a .gz file": {"out.csv.gz", "format=csv"}, "gs://": {"gs://b/out.csv"},
+		"neither append": {"out.csv", "envelope=snapshot if_exists=append"}, "nor skip the snapshot": {"out.csv", "envelope=upsert snapshot=false"},
+		"not a regular file": {os.DevNull, "format=csv"},
+	} {
+		_, err := create(t, c[0], "n int4", c[1])
+		wantError(t, err, want)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // names are those of a sink's parts, which sort as their numbers do. For the
-// address out.csv, part 0 is out.csv itself and the others are out_NUMBER.csv.
+// address out.csv, part 0 is out.csv itself and the others are out_part-NUMBER.csv.
 // In a directory, all are part-NUMBER.csv.
 type names struct {
 	// directory ends in a slash.
@@ -27,7 +27,7 @@ func namesOf(c *config) (n names) {
 		return n
 	}
 	n.extension = path.Ext(n.first)
-	n.prefix = strings.TrimSuffix(n.first, n.extension) + "_"
+	n.prefix = strings.TrimSuffix(n.first, n.extension) + "_part-"
 	return n
 }
 

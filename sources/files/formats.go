@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/internal/parquet"
+	"github.com/freshet-db/freshet/internal/xlsx"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -58,6 +59,10 @@ var formats = map[string]*fileFormat{
 		decode: func(spec *format.Spec, c contents, from format.Position, _ bool) decoder {
 			return parquet.NewDecoder(spec, c.ReaderAt, c.size, from)
 		},
+	},
+	"xlsx": {
+		extensions: []string{".xlsx", ".xlsm"}, envelopes: []string{format.Diff}, whole: true, convert: xlsx.ToCSV, decode: decodeText,
+		options: []string{"sheet", "header", "skip_rows", "null", "date_format", "time_unit", "decimal", "totals"},
 	},
 	format.Bytes: {decode: decodeText, data: types.Bytea},
 }
