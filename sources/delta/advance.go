@@ -37,7 +37,9 @@ func (s *source) advance(next target) error {
 			WithHint("Drop the source, and create it again.")
 	}
 	gone, come := s.compare(next.files, l)
-	if next.rearranged && s.settings.AppendOnly && l.digest == s.layout.digest {
+	// Rejections have to move to the files that now hold their rows.
+	rejected := slices.ContainsFunc(gone, func(name string) bool { return s.files[name].Rejected })
+	if next.rearranged && s.settings.AppendOnly && l.digest == s.layout.digest && !rejected {
 		// With no rows stored, the old files would have to be read again, and they may be vacuumed.
 		for _, name := range gone {
 			e.files[name] = nil

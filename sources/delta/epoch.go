@@ -80,6 +80,7 @@ func (e *epoch) keep(name string, f *file, piece delta.Piece) error {
 		e.bytes += len(rejection.Record) + len(rejection.Reason)
 	}
 	if len(rejections) > 0 {
+		f.Rejected = true
 		putJSON(e.change, f.pieceKey(keyRejections, f.Pieces), rejections)
 	}
 	if f.Stored {

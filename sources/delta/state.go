@@ -42,6 +42,8 @@ type file struct {
 	// Stored says that the state has the rows that were read.
 	Stored bool   `json:"stored,omitempty"`
 	Pieces uint32 `json:"pieces,omitempty"`
+	// Rejected says that the state has rejections of its rows.
+	Rejected bool `json:"rejected,omitempty"`
 	// Unfinished says that only so many rows were Read, deleted ones included.
 	Unfinished bool  `json:"unfinished,omitempty"`
 	Read       int64 `json:"read,omitempty"`
