@@ -39,6 +39,13 @@ orders("plain.xlsx")
 orders("titled.xlsx", title=True)
 orders("mac.xlsx", epoch=CALENDAR_MAC_1904)
 orders("iso.xlsx", iso_dates=True)
+
+book = openpyxl.Workbook()
+book.active.append(["Exported on Monday"])
+prices = book.create_sheet("Prices")
+for row in ["Item", "Price"], ["a", "1.234,5"], ["b", "2.469"], ["c", 3.125]:
+    prices.append(row)
+book.save("typed.xlsx")
 `
 
 func TestWorkbooks(t *testing.T) {
@@ -76,6 +83,16 @@ func TestWorkbooks(t *testing.T) {
 			_, err := c.Try("CREATE SOURCE wrong FROM FILES 'plain.xlsx' WITH (" + with + ")")
 			Contains(t, fmt.Sprint(err), want)
 		}
+	})
+
+	t.Run("what is in doubt is settled by an option", func(t *testing.T) {
+		c := database.Connect(t)
+		_, err := c.Try("CREATE SOURCE typed FROM FILES 'typed.xlsx'")
+		Contains(t, fmt.Sprint(err), `"Prices" has a table`, "option sheet")
+		_, err = c.Try("CREATE SOURCE typed FROM FILES 'typed.xlsx' WITH (sheet = 'Prices')")
+		Contains(t, fmt.Sprint(err), `"2.469"`, "option decimal")
+		c.Query("CREATE SOURCE typed FROM FILES 'typed.xlsx' WITH (sheet = 'Prices', decimal = ',')")
+		c.Expect("SELECT price FROM typed ORDER BY item", "1234.5", "2469", "3.125")
 	})
 
 	t.Run("a workbook is followed as it is saved", func(t *testing.T) {

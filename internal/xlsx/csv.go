@@ -10,10 +10,17 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-// ToCSV writes a sheet as comma-separated UTF-8, with a record for each row from
-// the first on, all as wide as the columns in use. An empty name stands for the
-// first visible sheet that has data. After an error, what was written is of no use.
-func ToCSV(dst io.Writer, input io.ReaderAt, size int64, sheet string) (err error) {
+// Options are those of the source. Either may be empty.
+type Options struct {
+	// Sheet is by default the first visible one that has data.
+	Sheet string
+	// Decimal is the mark of the numbers that are typed as text. All others are written with it too.
+	Decimal string
+}
+
+// ToCSV writes a sheet as comma-separated UTF-8, with a record for each row from the
+// first on, all as wide as the columns in use. After an error, what was written is of no use.
+func ToCSV(dst io.Writer, input io.ReaderAt, size int64, options Options) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = damaged(fmt.Errorf("%v", cause))
@@ -24,7 +31,8 @@ func ToCSV(dst io.Writer, input io.ReaderAt, size int64, sheet string) (err erro
 		return err
 	}
 	defer book.Close()
-	chosen, err := book.choose(sheet)
+	book.decimal = options.Decimal
+	chosen, err := book.choose(options.Sheet)
 	if err != nil || chosen.lastRow == 0 {
 		return err
 	}
@@ -32,20 +40,38 @@ func ToCSV(dst io.Writer, input io.ReaderAt, size int64, sheet string) (err erro
 }
 
 func (b *workbook) choose(name string) (*survey, error) {
+	if name == "" {
+		return b.firstWithData()
+	}
 	var names []string
 	for _, sheet := range b.WorkBook.Sheets.Sheet {
-		visible := sheet.State == "" || sheet.State == "visible"
-		if name == "" && visible || name != "" && strings.EqualFold(name, sheet.Name) {
-			if s, err := b.survey(sheet.Name, sheet.ID); err != nil || name != "" || s.lastRow > 0 {
-				return s, err
-			}
+		if strings.EqualFold(name, sheet.Name) {
+			return b.survey(sheet.Name, sheet.ID)
 		}
 		names = append(names, fmt.Sprintf("%q", sheet.Name))
 	}
-	if name != "" {
-		return nil, fmt.Errorf("the workbook has no sheet %q: its sheets are %s", name, strings.Join(names, ", "))
+	return nil, fmt.Errorf("the workbook has no sheet %q: its sheets are %s", name, strings.Join(names, ", "))
+}
+
+// firstWithData does not guess whether one column that comes before a table is data or notes.
+func (b *workbook) firstWithData() (*survey, error) {
+	first := &survey{}
+	for _, sheet := range b.WorkBook.Sheets.Sheet {
+		if sheet.State != "" && sheet.State != "visible" {
+			continue
+		}
+		s, err := b.survey(sheet.Name, sheet.ID)
+		switch wide := err == nil && s.lastColumn > s.firstColumn; {
+		case first.lastRow > 0 && wide:
+			return nil, fmt.Errorf("the sheet %q has one column, and %q has a table: choose one with the option sheet", first.name, s.name)
+		case first.lastRow > 0:
+		case wide || err != nil:
+			return s, err
+		default:
+			first = s
+		}
 	}
-	return &survey{}, nil
+	return first, nil
 }
 
 func (b *workbook) write(out *csv.Writer, s *survey) error {
@@ -54,7 +80,8 @@ func (b *workbook) write(out *csv.Writer, s *survey) error {
 		return damaged(err)
 	}
 	defer rows.Close()
-	record, marks, written := make([]string, s.lastColumn), s.marks, 0
+	record, typed := make([]string, s.lastColumn), make([]typedNumbers, s.lastColumn)
+	marks, written := s.marks, 0
 	for row := int32(1); row <= s.lastRow; row++ {
 		if !rows.Next() {
 			return damaged(cmp.Or(rows.Error(), io.ErrUnexpectedEOF))
@@ -64,12 +91,13 @@ func (b *workbook) write(out *csv.Writer, s *survey) error {
 			return damaged(err)
 		}
 		clear(record[copy(record, cells):])
-		for ; len(marks) > 0 && marks[0].row == row; marks = marks[1:] {
-			cell := &record[marks[0].column-1]
-			*cell = b.text(*cell, marks[0].style)
-		}
-		for _, cell := range record {
-			written += len(cell) + 1
+		for i := range record {
+			if len(marks) > 0 && marks[0].row == row && int(marks[0].column) == i+1 {
+				record[i], marks = b.text(record[i], marks[0].style), marks[1:]
+			} else if err := typed[i].add(record[i]); err != nil && b.decimal == "" {
+				return err
+			}
+			written += len(record[i]) + 1
 		}
 		if written > maxUnzippedBytes {
 			return tooLarge("the sheet's text", maxUnzippedBytes)

@@ -45,7 +45,7 @@ func (b book) bytes() []byte {
 
 func convert(content []byte, sheet string) (string, error) {
 	var out strings.Builder
-	err := ToCSV(&out, bytes.NewReader(content), int64(len(content)), sheet)
+	err := ToCSV(&out, bytes.NewReader(content), int64(len(content)), Options{Sheet: sheet})
 	return out.String(), err
 }
 
@@ -86,6 +86,21 @@ func TestRowsKeepTheirNumbersAndColumnsTheirPlaces(t *testing.T) {
 	expect(t, mixed, "", ",,\n007,,\"a,\"\"b\"\"\"\n,,\ntrue,false,\n0002,,#DIV/0!\n,1.50,\n")
 	expect(t, mixed, "hidden", "7\n")
 	expect(t, mixed, "Empty", "")
+}
+
+func TestNumbersTypedAsTextNeedTheirDecimalMarkOnlyInDoubt(t *testing.T) {
+	b := book{texts: "<si><t>12,5</t></si><si><t>1.234 €</t></si>", rows: `<row><c t="s"><v>0</v></c></row><row><c><v>1.234</v></c></row>`}
+	expect(t, b, "", "\"12,5\"\n1.234\n")
+	b.rows += `<row><c t="s"><v>1</v></c></row>`
+	content := b.bytes()
+	if _, err := convert(content, ""); !strings.Contains(fmt.Sprint(err), "set the option decimal") {
+		t.Errorf("got %v", err)
+	}
+	var out strings.Builder
+	err := ToCSV(&out, bytes.NewReader(content), int64(len(content)), Options{Decimal: ","})
+	if err != nil || out.String() != "\"12,5\"\n\"1,234\"\n1.234 €\n" {
+		t.Errorf("got %q, %v", &out, err)
+	}
 }
 
 func TestRefusals(t *testing.T) {
@@ -131,7 +146,7 @@ func FuzzToCSV(f *testing.F) {
 		content := book{properties, format, texts, rows}.bytes()
 		content[at%uint(len(content))] ^= flip
 		var out shortBuffer
-		if ToCSV(&out, bytes.NewReader(content), int64(len(content)), "") != nil {
+		if ToCSV(&out, bytes.NewReader(content), int64(len(content)), Options{}) != nil {
 			return
 		}
 		if _, err := csv.NewReader(&out).ReadAll(); err != nil {

@@ -19,7 +19,7 @@ type survey struct {
 	lastRow, firstColumn, lastColumn int32
 	// lastString is the greatest index of a shared text, or -1.
 	lastString int
-	// marks has, in order, the cells whose stored text is not the one to write.
+	// marks has, in order, the cells whose stored text is not the one to write, or could be taken for a typed number.
 	marks []mark
 	// row and column are those of the cell being read.
 	row, column int32
@@ -129,7 +129,7 @@ func (s *survey) add(b *workbook, c *cell) error {
 	case "b":
 		s.marks = append(s.marks, mark{s.row, s.column, booleanStyle})
 	case "", "n":
-		if b.text(c.Value, int32(c.Style)) != c.Value {
+		if b.text(c.Value, int32(c.Style)) != c.Value || fitsEitherMark(c.Value) {
 			s.marks = append(s.marks, mark{s.row, s.column, int32(c.Style)})
 		}
 	}

@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -111,7 +112,7 @@ func (b *workbook) text(stored string, style int32) string {
 	case strings.ContainsAny(stored, ".eE"):
 		stored = strconv.FormatFloat(withoutNoise(number), 'f', -1, 64)
 	}
-	return pad(stored, f.digits)
+	return pad(strings.Replace(stored, ".", cmp.Or(b.decimal, "."), 1), f.digits)
 }
 
 // withoutNoise makes 0.3 of 0.30000000000000004, the sum of 0.1 and 0.2. It rounds

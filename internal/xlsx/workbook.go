@@ -32,6 +32,7 @@ type workbook struct {
 	parts    map[string]*zip.File
 	styles   []numberFormat
 	from1904 bool
+	decimal  string
 }
 
 func damaged(cause error) error { return fmt.Errorf("the workbook is damaged: %w", cause) }

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/internal/objects"
 	"github.com/freshet-db/freshet/internal/options"
+	"github.com/freshet-db/freshet/internal/xlsx"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -22,11 +23,11 @@ const (
 
 // config is a resolved definition, parsed.
 type config struct {
-	pattern pattern
-	origin  origin
-	format  *fileFormat
-	spec    format.Spec
-	sheet   string
+	pattern  pattern
+	origin   origin
+	format   *fileFormat
+	spec     format.Spec
+	workbook xlsx.Options
 	// pollInterval and decompressedLimit are 0 unless their options were given.
 	pollInterval      time.Duration
 	decompressedLimit int64
@@ -51,7 +52,7 @@ func configure(def sources.Definition) (c config, err error) {
 		c.spec.Format, r.Values = format.CSV, map[string]string{"delimiter": ",", "decimal": ".", "encoding": "utf-8"}
 		maps.Copy(r.Values, def.Options)
 	}
-	c.spec.Options, c.sheet = format.ReadOptions(&r), r.Values["sheet"]
+	c.spec.Options, c.workbook = format.ReadOptions(&r), xlsx.Options{Sheet: def.Options["sheet"], Decimal: def.Options["decimal"]}
 	c.pollInterval, c.decompressedLimit = r.Duration("poll_interval", 0), r.Size("decompressed_limit", 0)
 	c.keepDeleted = r.Choice("on_delete", "retract", "retract", "keep") == "keep"
 	connection := objects.ReadOptions(&r)

@@ -35,7 +35,7 @@ type fileFormat struct {
 	// columns is set for a format whose files describe themselves.
 	columns func(input io.ReaderAt, size int64) ([]types.Column, error)
 	// convert is set for a format that is read as the CSV that it writes.
-	convert func(dst io.Writer, input io.ReaderAt, size int64, sheet string) error
+	convert func(dst io.Writer, input io.ReaderAt, size int64, options xlsx.Options) error
 }
 
 func decodeText(spec *format.Spec, c contents, from format.Position, final bool) decoder {

@@ -106,7 +106,7 @@ func (c *config) unpack(ctx context.Context, v *version) (contents, error) {
 		return plain, err
 	}
 	defer plain.close()
-	return c.spool(ctx, v, func(dst io.Writer) error { return c.format.convert(dst, plain, plain.size, c.sheet) })
+	return c.spool(ctx, v, func(dst io.Writer) error { return c.format.convert(dst, plain, plain.size, c.workbook) })
 }
 
 func (c *config) spool(ctx context.Context, v *version, write func(io.Writer) error) (contents, error) {
