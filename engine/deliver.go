@@ -227,6 +227,8 @@ func (d *delivery) follow(ctx context.Context) error {
 		var due <-chan time.Time
 		switch wait := d.interval - time.Since(d.committedAt); {
 		case !d.uncommitted, replacing && failing != nil, d.withholds(grown != nil && failing == nil):
+		case grown == nil && d.committedAt.IsZero():
+			// A new attempt takes its whole backlog, in which a row that stopped the last may be retracted.
 		case wait > 0 && !urgent:
 			due = time.After(wait)
 		default:

@@ -175,6 +175,23 @@ write("%[1]s/replaced", "append", {"day": ["monday"], "hours": [8.5]}, partition
 	l.reads(c, "(VALUES ('old', 1), ('new', 2), ('newer', 3))", l.location("merged"))
 }
 
+func TestDeltaSinkStallsOnARepeatedKeyUntilItIsRetracted(t *testing.T) {
+	t.Parallel()
+	l, c := localLake(t), Serve(t, t.TempDir()).Connect(t)
+	c.Query("CREATE TABLE items (id int, name text); INSERT INTO items VALUES (0, 'first')")
+	c.Query("CREATE SINK out FROM items INTO " + l.table("items", "ENVELOPE UPSERT (KEY (id))"))
+	c.Query("INSERT INTO items VALUES (0, 'twin')")
+	l.refuses(c, "SYNC", "two rows have the key (id)=(0)")
+	l.reads(c, "(VALUES (0, 'first'))", l.location("items"))
+	// These are more epochs than a sink takes from its log at once.
+	for id := range 300 {
+		c.Query(fmt.Sprintf("INSERT INTO items VALUES (%d, 'later')", id+1))
+	}
+	c.Query("DELETE FROM items WHERE name = 'first'")
+	c.Query("SYNC")
+	l.reads(c, "items", l.location("items"))
+}
+
 func TestDeltaSinkAndSourceOutlastAStoreThatIsDown(t *testing.T) {
 	t.Parallel()
 	l, c := bucketLake(t), Serve(t, t.TempDir()).Connect(t)
