@@ -114,6 +114,7 @@ func (b *builder) buildNew(p plan.Node) *node {
 		})
 	case *plan.Reduce:
 		spec := newReduceSpec(p)
+		spec.onlyGrows = b.onlyGrows(p.Input)
 		return b.addOperator("reduce", p, 1+min(len(spec.ranked), 1), func(s *site) operator { return newReduce(s, spec) })
 	case *plan.TopK:
 		return b.addOperator("top-k", p, 1, func(s *site) operator {
@@ -164,6 +165,18 @@ func (b *builder) relation(id plan.ID) *relation {
 		}
 	}
 	return r
+}
+
+// onlyGrows reports whether a plan is known never to retract a row.
+func (b *builder) onlyGrows(p plan.Node) bool {
+	switch p := p.(type) {
+	case *plan.Scan:
+		r := b.topology.relations[p.Relation]
+		return r != nil && r.onlyGrows
+	case *plan.Map, *plan.Union, *plan.Generate:
+		return !slices.ContainsFunc(p.Inputs(), func(input plan.Node) bool { return !b.onlyGrows(input) })
+	}
+	return false
 }
 
 func (b *builder) buildScan(p *plan.Scan) *node {

@@ -13,6 +13,7 @@ type Draft interface {
 	Reader
 	AddInput(id plan.ID, columns []types.Type, key []int, unique bool)
 	AddStream(id plan.ID, columns []types.Type)
+	PromiseGrowth(id plan.ID)
 	AddView(ctx context.Context, id plan.ID, root plan.Node, key []int, env *Env) error
 	AddIndex(ctx context.Context, id, on plan.ID, key []plan.Expr, unique bool, env *Env) error
 	Replace(ids []plan.ID, build func() error) error
@@ -63,6 +64,10 @@ func (d *definitions) AddStream(id plan.ID, columns []types.Type) {
 	d.host.attach(b)
 	d.offer(b).relations[id] = &relation{changes: input, rows: rows}
 }
+
+// PromiseGrowth says that an input which has just been added will never have a
+// row retracted, so that its views may forget the rows that cannot matter again.
+func (d *definitions) PromiseGrowth(id plan.ID) { d.topology.relations[id].onlyGrows = true }
 
 // AddView adds a relation that follows a plan, and fills it. Lookups go by key.
 // After an error nothing has changed.

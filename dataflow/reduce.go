@@ -16,14 +16,16 @@ import (
 // Counts and sums live in an accumulator arrangement, and are added up on each
 // worker before the exchange, so a change costs O(1) and a hot key crosses once.
 // The values under min and max live in an ordered one, at O(log n) a change.
+// Of an input that never retracts, it holds only the winners: see extremes.go.
 type reduce struct {
 	groupRows
 	groups  grouper
 	partial *aggregate.Partial
 	// foreign has, for each other worker, the totals of its groups that were seen here.
 	foreign []arrangement.Changes
-	// extremes stands in for the ranked values in a run that only inserts.
+	// extremes stands in for the ranked values of an input that only inserts.
 	extremes []extremes
+	winners  winners
 
 	// entries and rankedEntries have a chunk of groups in the two arrangements,
 	// and numbers their numbers. rowGroups has the group of each output row.
@@ -39,7 +41,7 @@ func newReduce(s *site, spec *reduceSpec) *reduce {
 		groupRows: newGroupRows(s, s.node, spec), groups: newGrouper(keyTypes), arrived: batch.New(keyTypes),
 		partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers),
 	}
-	if s.run.insertOnly && len(s.within) == 0 {
+	if (s.run.insertOnly || spec.onlyGrows) && len(s.within) == 0 {
 		r.extremes = make([]extremes, len(spec.ranked))
 	}
 	return r
@@ -56,23 +58,26 @@ func (r *reduce) push(_ int, b *batch.Batch) error {
 	groups := r.assign(b.Columns, r.spec.keys, b.Len())
 	r.partial.Add(b, groups)
 	for place, input := range r.spec.ranked {
-		r.groups.encodeKeys()
 		v := &b.Columns[r.spec.inputs[input].Column]
+		if r.extremes != nil {
+			r.extremes[place].consider(place, v, groups, r.groups.count())
+			continue
+		}
+		r.groups.encodeKeys()
 		for row, group := range groups {
-			if v.IsNull(row) {
-				continue
-			}
-			r.scratch = binary.BigEndian.AppendUint16(r.scratch[:0], uint16(place))
-			r.scratch = batch.PackValue(types.AppendKey(r.scratch, v, row), v, row)
-			if r.extremes != nil {
-				r.extremes[place].consider(int(group), r.scratch)
-			} else {
+			if !v.IsNull(row) {
 				key := r.groups.key(int(group))
+				r.scratch = appendRanked(r.scratch[:0], place, v, row)
 				r.outbox(key).Add(key, r.scratch, b.Diffs[row])
 			}
 		}
 	}
 	return nil
+}
+
+// appendRanked appends the item of a value of the ranked input at some place.
+func appendRanked(dst []byte, place int, v *types.Vector, row int) []byte {
+	return batch.PackValue(types.AppendKey(binary.BigEndian.AppendUint16(dst, uint16(place)), v, row), v, row)
 }
 
 func (r *reduce) seal() {
@@ -187,10 +192,13 @@ func (r *reduce) updateRanked(entries []arrangement.Entry, ranked *arrangement.C
 		if err := addExtremes(i, values, -1); err != nil {
 			return err
 		}
-		if run := ranked.Find(e.Key); run != nil {
-			if values, err = r.ordered.Merge(e, ranked, int(run.First), int(run.End)); err != nil {
-				return err
-			}
+		if run := ranked.Find(e.Key); run != nil && r.extremes != nil && len(values) > 0 {
+			values, err = r.winners.merge(r.ordered, e, ranked, run)
+		} else if run != nil {
+			values, err = r.ordered.Merge(e, ranked, int(run.First), int(run.End))
+		}
+		if err != nil {
+			return err
 		}
 		if err := addExtremes(i, values, 1); err != nil {
 			return err
@@ -241,29 +249,8 @@ func (r *reduce) reset() {
 	for i := range r.foreign {
 		r.foreign[i].Reset()
 	}
-}
-
-// extremes has the least and the greatest item of each group.
-type extremes struct{ least, greatest [][]byte }
-
-func (e *extremes) consider(group int, item []byte) {
-	for group >= len(e.least) {
-		e.least, e.greatest = append(e.least, nil), append(e.greatest, nil)
-	}
-	if e.least[group] == nil || string(item) < string(e.least[group]) {
-		e.least[group] = append(e.least[group][:0], item...)
-	}
-	if string(item) > string(e.greatest[group]) {
-		e.greatest[group] = append(e.greatest[group][:0], item...)
+	for i := range r.extremes {
+		r.extremes[i].reset()
 	}
 }
 
-// send lets the greatest item stand for every value but the least, so that ranks still hold.
-func (e *extremes) send(changes *arrangement.Changes, key arrangement.Key, group int, count int64) {
-	if count > 0 {
-		changes.Add(key, e.least[group], 1)
-	}
-	if count > 1 {
-		changes.Add(key, e.greatest[group], count-1)
-	}
-}

@@ -23,6 +23,8 @@ type reduceSpec struct {
 	// ranked lists the inputs whose values are kept in order. A group holds them
 	// all, one input after another, each item starting with its place here.
 	ranked []int
+	// onlyGrows says that the input never retracts a row.
+	onlyGrows bool
 }
 
 const rankTagSize = 2

@@ -24,6 +24,8 @@ type relation struct {
 	changes, rows *node
 	// errors lists the error nodes of the view and of those under it.
 	errors []*node
+	// onlyGrows is set by PromiseGrowth.
+	onlyGrows bool
 }
 
 func (t *topology) clone() *topology {

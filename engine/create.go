@@ -37,6 +37,9 @@ func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
 		} else {
 			to.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
 		}
+		if d.source != nil && d.source.settings.AppendOnly {
+			to.PromiseGrowth(id)
+		}
 	case *planner.CreateIndex:
 		return to.AddIndex(ctx, id, plan.ID(object.On), build.Key, object.Unique, env)
 	case *planner.CreateMaterializedView:

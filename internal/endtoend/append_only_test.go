@@ -78,3 +78,23 @@ func TestRunStartsASourceThatKeepsNoRowsAtItsFirstRead(t *testing.T) {
 		SELECT * FROM keys, total;`)
 	Equal(t, "the result", Freshet(t, dir, "run", "job.sql", "--format", "csv").Exits(0).Stdout.String(), "k,sum\na,3\n")
 }
+
+func TestExtremesOfAnAppendOnlySourceAreThoseOfATable(t *testing.T) {
+	t.Parallel()
+	const columns, extremes = "(k numeric, n numeric, f float8, d date, s text)", "SELECT k, min(n) a, max(n) b, min(f) c, max(f) d, min(d) e, max(s) FROM %s GROUP BY k"
+	dir := Directory(t, "in/.keep", "")
+	c := Serve(t, dir).Connect(t)
+	c.Query("CREATE TABLE plain " + columns + "; CREATE SOURCE s " + columns + " FROM FILES 'in' FORMAT CSV WITH (append_only = true)")
+	for _, input := range []string{"plain", "s"} {
+		c.Query("CREATE MATERIALIZED VIEW of_" + input + " AS " + fmt.Sprintf(extremes, input))
+	}
+	for i, lines := range []string{
+		"1.0,5,0,2025-01-02,b\n1.00,4.50,-0,,\n1,4.75,1,2025-01-01,a\n1,4.5,NaN,1999-01-01,c", "1,4.500,-1,infinity,z\n2,,,,",
+		"2,1e30,2,2025-01-01,x\n2,7,1,2025-01-01,y\n2,7.5,1,2025-01-01,y\n2,6,1,2025-01-01,y", "1,NaN,-Infinity,-infinity,A",
+	} {
+		Write(t, filepath.Join(dir, "in", fmt.Sprint(i, ".csv")), "k,n,f,d,s\n"+lines+"\n")
+		c.Query(fmt.Sprintf("INSERT INTO plain SELECT * FROM read_files('in/%d.csv') AS f%s; SYNC", i, columns))
+		c.Expect("SELECT * FROM of_s ORDER BY k", c.Query("SELECT * FROM of_plain ORDER BY k"))
+	}
+	c.Expect("SELECT k, a, b FROM of_s ORDER BY k", "1|4.5|NaN", "2|6|1"+strings.Repeat("0", 30))
+}
