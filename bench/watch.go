@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // benchmarkWatch adds files to a directory that has 100,000, in one level and in two.
@@ -50,18 +52,31 @@ func watchFiles(ctx context.Context, s *settings, files, directories int) error 
 	}
 	figure("One walk of the directory, as polling would need", "%s", milliseconds(walk))
 
+	others, err := freshet.connect(ctx, 1)
+	if err != nil {
+		return err
+	}
 	var times []time.Duration
 	for end := files + 10*s.runs; files < end; files++ {
 		time.Sleep(50 * time.Millisecond)
+		var listing *pgconn.MultiResultReader
+		if files%10 == 0 {
+			// The worst moment for a file to come is as a full listing begins.
+			listing = others[0].Exec(ctx, "SYNC")
+			time.Sleep(5 * time.Millisecond)
+		}
 		began = time.Now()
-		if err := errors.Join(write(files), freshet.awaitTotal(ctx, files+1)); err != nil {
+		err := errors.Join(write(files), freshet.awaitTotal(ctx, files+1))
+		if times = append(times, time.Since(began)); listing != nil {
+			err = errors.Join(err, listing.Close())
+		}
+		if err != nil {
 			return err
 		}
-		times = append(times, time.Since(began))
 	}
 	worst := slices.Max(times)
 	figure("From writing one more to reading the view, median", "%s", milliseconds(median(times)))
-	verdict(fmt.Sprintf("Worst of %d", len(times)), milliseconds(worst), "under 1 s", worst < time.Second)
+	verdict(fmt.Sprintf("Worst of %d, a tenth of them during a full listing", len(times)), milliseconds(worst), "under 1 s", worst < time.Second)
 
 	// The period is long enough to include the polls behind the notifications.
 	idle := s.shrunk(150 * time.Second)
