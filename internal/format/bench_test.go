@@ -48,3 +48,20 @@ func BenchmarkDecode(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkSmallFile(b *testing.B) {
+	for format, input := range map[string]string{CSV: cleanCSV, JSON: cleanJSON} {
+		b.Run(format, func(b *testing.B) {
+			spec := newSpec(b, format, ordinaryColumns, "")
+			b.ReportAllocs()
+			start := processorTime()
+			for p := NewPiece(spec); b.Loop(); {
+				d := NewDecoder(spec, strings.NewReader(input), int64(len(input)), Position{}, true)
+				for more := true; more; {
+					more, _ = d.Next(p)
+				}
+			}
+			b.ReportMetric(float64(processorTime()-start)/float64(b.N), "core-ns/op")
+		})
+	}
+}

@@ -73,6 +73,7 @@ func (e *evidence) add(c *cell, o *Options) {
 	case c.kind == jsonNested:
 		e.seen |= seenNested
 	case e.seen&seenText != 0 || c.kind == jsonNull || o.isAbsent(text) || isSpreadsheetError(text):
+	case c.kind != jsonString && e.addPlainNumber(text), e.addPlainTime(text):
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		e.seen |= seenBool
 	case c.kind == jsonString:
@@ -84,6 +85,37 @@ func (e *evidence) add(c *cell, o *Options) {
 		}
 		e.seen |= cmp.Or(sort, seenText)
 	}
+}
+
+// addPlainNumber is a short way for numbers such as -12 and 0.5.
+func (e *evidence) addPlainNumber(text []byte) bool {
+	_, digits := cutMinus(text)
+	_, scale, ok := parseFixed(digits, '.')
+	switch {
+	case !ok || len(digits) > 1 && digits[0] == '0' && digits[1] != '.':
+		return false
+	case scale > 0:
+		e.seen |= seenDecimal
+	default:
+		e.seen |= seenInteger
+	}
+	return true
+}
+
+// addPlainTime is a short way for the dates and times of ISO 8601.
+func (e *evidence) addPlainTime(text []byte) (ok bool) {
+	sort := uint16(seenDate)
+	if len(text) == dateLength {
+		_, ok = parseDay(text)
+	} else if _, ok = parseInstant(text, false); text[len(text)-1] == 'Z' {
+		sort = seenZone
+	} else {
+		sort = seenTimestamp
+	}
+	if ok {
+		e.seen |= sort
+	}
+	return ok
 }
 
 var spreadsheetErrors = []string{"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}

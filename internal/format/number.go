@@ -30,7 +30,7 @@ var (
 
 func cutAnyPrefix(text []byte, prefixes []string) ([]byte, bool) {
 	for _, prefix := range prefixes {
-		if len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix {
+		if len(text) >= len(prefix) && text[0] == prefix[0] && string(text[:len(prefix)]) == prefix {
 			return text[len(prefix):], true
 		}
 	}
@@ -39,11 +39,14 @@ func cutAnyPrefix(text []byte, prefixes []string) ([]byte, bool) {
 
 // cutAffix removes one of the affixes from either end.
 func cutAffix(text []byte, affixes []string) ([]byte, bool) {
+	if len(text) == 0 || isDigit(text[0]) && isDigit(text[len(text)-1]) {
+		return text, false
+	}
 	if rest, ok := cutAnyPrefix(text, affixes); ok {
 		return trimSpace(rest), true
 	}
 	for _, affix := range affixes {
-		if start := len(text) - len(affix); start >= 0 && string(text[start:]) == affix {
+		if start := len(text) - len(affix); start >= 0 && text[start] == affix[0] && string(text[start:]) == affix {
 			return trimSpace(text[:start]), true
 		}
 	}
