@@ -84,7 +84,7 @@ func (d *Decoder) convert(v *types.Vector, c *cell) error {
 	case isTemporal(kind) && !beginsWithYear(text):
 		return d.convertDate(v, text)
 	case isTemporal(kind):
-		text = withSecondsPoint(text)
+		text = plainClock(text)
 	}
 	return v.AppendText(text, d.zone)
 }
@@ -99,6 +99,9 @@ func (d *Decoder) convertNested(v *types.Vector, text []byte) (err error) {
 
 func (d *Decoder) convertNumber(v *types.Vector, text []byte) error {
 	at, integer := &d.reader.at, v.Type.Kind.IsInteger()
+	if d.spec.Options.rejectsZeros && hasLeadingZero(text) {
+		return fmt.Errorf("%q would lose its leading zero: declare the column as text, or set the option leading_zeros to 'drop'", excerpt(text))
+	}
 	end := skipDigits(text, 1)
 	if end < len(text) && text[end] == '.' && at.Decimal == '.' && !integer {
 		end = skipDigits(text, end+1)
@@ -126,7 +129,11 @@ func (d *Decoder) convertNumber(v *types.Vector, text []byte) error {
 	}
 	plain, ok := n.appendPlain(d.scratch[:0], mark)
 	if d.scratch = plain; !ok {
-		return fmt.Errorf("%q does not fit the file's decimal mark, which is '%c'", text, mark)
+		return fmt.Errorf("%q does not fit the file's decimal mark, which is '%c': correct it, or set the option decimal", text, mark)
+	}
+	if integer && n.isShortened() {
+		return fmt.Errorf("%q is a long number that a spreadsheet has rounded: "+
+			"save its column as text there, or declare the column as numeric if that is close enough", text)
 	}
 	if integer {
 		plain = wholeNumber(plain)
@@ -158,13 +165,13 @@ func (d *Decoder) settleMark(text []byte, integer bool) byte {
 // presumedMark returns the mark that such a number has unless the file shows another, or 0.
 // Semicolons come with decimal commas; elsewhere a point is what it is in SQL.
 func presumedMark(text []byte, integer bool, delimiter byte) byte {
+	// These currencies are written with decimal points, and the others in either way.
+	pointed := bytes.ContainsAny(text, "$£¥￥₹₩") && !bytes.Contains(text, []byte("R$"))
 	switch point := bytes.IndexByte(text, '.') >= 0; {
 	case delimiter == ';' && point && bytes.ContainsRune(text, '€'):
 		return ','
-	case delimiter == ';':
-	case point && !integer, !point && integer && delimiter == ',':
-		return '.'
-	case !point && bytes.ContainsAny(text, "$£¥￥₹₩") && !bytes.Contains(text, []byte("R$")):
+	case delimiter == ';', !pointed && splitNumber(text).currency != "":
+	case point && !integer, !point && (pointed || integer && delimiter == ','):
 		return '.'
 	}
 	return 0
@@ -174,7 +181,7 @@ func (d *Decoder) convertDate(v *types.Vector, text []byte) error {
 	date, short := splitShortDate(text)
 	if !short {
 		if spelled := plainSpelling(text); spelled != nil {
-			return v.AppendText(spelled, d.zone)
+			return v.AppendText(plainClock(spelled), d.zone)
 		}
 		if !otherDate.Match(text) {
 			if isCount(text) {
@@ -190,7 +197,7 @@ func (d *Decoder) convertDate(v *types.Vector, text []byte) error {
 		return fmt.Errorf("the date %q %w", text, err)
 	}
 	d.scratch = date.appendISO(d.scratch[:0], order)
-	if v.AppendText(withSecondsPoint(d.scratch), d.zone) != nil {
+	if v.AppendText(plainClock(d.scratch), d.zone) != nil {
 		return fmt.Errorf("%q is not a valid %s in the file's order of fields, which is %s", text, v.Type.Kind, order)
 	}
 	return nil

@@ -49,11 +49,21 @@ func plainSpelling(text []byte) []byte {
 	return nil
 }
 
-// withSecondsPoint turns the comma of 10:11:12,345 into a point.
-func withSecondsPoint(text []byte) []byte {
+// namedOffset matches the GMT-5 of a web form, and the GMT+0100 (Central European Time) of JavaScript.
+var namedOffset = regexp.MustCompile(`(?i) ?(?:GMT|UTC)([-+][\d:]+)(?: \([^()]*\))?$`)
+
+// plainClock respells the time after a date, for PostgreSQL's parser. That takes no
+// comma in 10:11:12,345 and no narrow space before PM, and puts GMT+1 west of Greenwich.
+func plainClock(text []byte) []byte {
 	if i := bytes.LastIndexByte(text, ','); i > 6 && i+1 < len(text) && text[i-3] == ':' && text[i-6] == ':' && isDigit(text[i+1]) {
 		text = bytes.Clone(text)
 		text[i] = '.'
+	}
+	if !isPlainASCII(text) {
+		text = bytes.ReplaceAll(text, []byte("\u202f"), []byte(" "))
+	}
+	if bytes.ContainsAny(text, "GUgu") {
+		text = namedOffset.ReplaceAll(text, []byte(" $1"))
 	}
 	return text
 }

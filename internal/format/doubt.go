@@ -87,6 +87,8 @@ func (s *Survey) checkHeader(r *reader, fields []*field, labelled bool) error {
 		Printable(string(excerpt([]byte(strings.Join(r.header, cmp.Or(o.delimiter, string(r.at.Table.Delimiter))))))))
 	switch {
 	case o.noHeader:
+	case r.crowded && (likeData || !typed) && len(r.header) == 2 && o.delimiter == "" && r.at.Table.Delimiter == ',':
+		return refusal.WithHint("Set skip_rows to the number of lines above the header. If there is one column, whose values hold commas, set delimiter = ';'.")
 	case r.doubted, r.crowded && (likeData || !typed), labelled && spanning && !o.skipGiven:
 		return refusal.WithHint("Set skip_rows to the number of lines above the header, which may be 0.")
 	case likeData && !o.headerGiven:

@@ -16,6 +16,8 @@ type evidence struct {
 	seen uint16
 	// stated is the kind that the data's own schema gives, if it has one.
 	stated types.Kind
+	// currency is that of the first amount that has one.
+	currency string
 }
 
 const (
@@ -77,14 +79,36 @@ func (e *evidence) add(c *cell, o *Options) {
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		e.seen |= seenBool
 	case c.kind == jsonString:
-		e.seen |= cmp.Or(quotedNumberSort(text), dateSort(text, o), seenText)
+		e.seen |= cmp.Or(e.quotedNumberSort(text), dateSort(text, o), seenText)
+	case c.kind != jsonNumber && isPartNumber(text):
+		e.seen |= seenText
 	default:
-		sort := numberSort(text)
+		sort := e.numberSort(text)
 		if sort == 0 {
 			sort = dateSort(text, o)
 		}
 		e.seen |= cmp.Or(sort, seenText)
 	}
+}
+
+// merge adds what other has seen.
+func (e *evidence) merge(other evidence) {
+	if e.seen |= other.seen; !e.agreesOn(other.currency) {
+		e.seen |= seenText
+	}
+}
+
+// agreesOn notes a currency, if there is one. Amounts in several are text, since
+// as numbers they could not be told apart.
+func (e *evidence) agreesOn(currency string) bool {
+	e.currency = cmp.Or(e.currency, currency)
+	return currency == "" || currency == e.currency
+}
+
+// isPartNumber reports whether text is like 12E3. Programs write that number as 1.2E4, 1E+04 or 12e3.
+func isPartNumber(text []byte) bool {
+	e := skipDigits(text, 0)
+	return e > 0 && hasAt(text, e, "E") && skipDigits(text, e+1) == len(text)
 }
 
 // addPlainNumber is a short way for numbers such as -12 and 0.5.
@@ -127,8 +151,8 @@ func isSpreadsheetError(text []byte) bool {
 }
 
 // quotedNumberSort takes a JSON string for a number if JSON could not have written it as one.
-func quotedNumberSort(text []byte) uint16 {
-	sort := numberSort(text)
+func (e *evidence) quotedNumberSort(text []byte) uint16 {
+	sort := e.numberSort(text)
 	switch {
 	case sort == seenFloat:
 		return seenText
@@ -140,7 +164,7 @@ func quotedNumberSort(text []byte) uint16 {
 	return sort
 }
 
-func numberSort(text []byte) uint16 {
+func (e *evidence) numberSort(text []byte) uint16 {
 	const mostIntegerDigits = 18
 	n := splitNumber(text)
 	mark, valid := n.shownMark()
@@ -151,12 +175,14 @@ func numberSort(text []byte) uint16 {
 			return seenFloat
 		}
 		return 0
-	case digits > 1 && n.body[0] == '0', text[0] == '+' && digits > 6, len(n.exponent) > len("e+000"):
+	case hasLeadingZero(n.body), text[0] == '+' && digits > 6 && mark == 0, len(n.exponent) > len("e+000"):
 		// Codes and telephone numbers, which would lose their first character.
+		return seenText
+	case !e.agreesOn(n.currency):
 		return seenText
 	case n.exponent != nil:
 		return seenFloat
-	case n.money || digits > mostIntegerDigits:
+	case n.currency != "" || digits > mostIntegerDigits:
 		return seenDecimal
 	case digits == len(n.body):
 		return seenInteger
@@ -191,7 +217,7 @@ func dateSort(text []byte, o *Options) uint16 {
 			return 0
 		}
 	}
-	text = withSecondsPoint(text)
+	text = plainClock(text)
 	plain, err := types.ParseValue(types.Of(types.TimestampTZ), string(text), utcPlusOne)
 	if err != nil {
 		return 0

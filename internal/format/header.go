@@ -23,6 +23,8 @@ type table struct {
 	// in unnamed fields.
 	Least int `json:"least"`
 	Most  int `json:"most"`
+	// Spare says that records may have an empty field beyond these.
+	Spare bool `json:"spare,omitempty"`
 	// Start is the offset after the header.
 	Start int64 `json:"start,omitempty"`
 	// FirstName is the header's first field, and HeaderHash is hashOf them all.
@@ -168,6 +170,7 @@ func (r *reader) beginTable() (bool, error) {
 			r.at.Table.FirstName, r.at.Table.HeaderHash = top.fields[0], hashOf(top.fields)
 		}
 		r.consume(top.end)
+		r.at.Table.Spare = r.recordsHaveSpareField()
 		return true, nil
 	}
 }

@@ -34,7 +34,10 @@ func (r *reader) guessHeader(candidates string) (top row, problem string) {
 		if o.skipGiven || o.noHeader {
 			return candidate, ""
 		}
-		if !named || len(candidate.fields) < bestWidth {
+		// Only the records may end in a delimiter.
+		width := len(candidate.fields)
+		spare := width > 1 && width == bestWidth-1 && i+2 < len(rows) && rows[i+1].used <= width
+		if !named || width < bestWidth && !spare {
 			continue
 		}
 		if may, sure := mayBeTitle(rows[i:], o); !may || !sure {

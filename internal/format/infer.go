@@ -72,7 +72,7 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 	// A row of labels decides no type, and so becomes a bad record.
 	labelled := s.isLabels(s.opening, fields)
 	for i := 0; i < len(s.opening) && !labelled; i++ {
-		fields[i].seen |= s.opening[i].seen
+		fields[i].merge(s.opening[i])
 	}
 	if len(s.fields) > MaxColumns {
 		return sqlerr.New(sqlerr.TooManyColumns, "the data has more than %d fields", MaxColumns).
@@ -134,6 +134,8 @@ func (s *Survey) addCells(cells []cell, fields []*field) {
 	}
 	if s.spec.seeksTotals() && looksLikeTotals(cells, o) {
 		label = totalsLabelAt(cells)
+	} else if isNote(cells) {
+		label = 0
 	}
 	for i := range cells {
 		switch {
@@ -148,6 +150,13 @@ func (s *Survey) addCells(cells []cell, fields []*field) {
 	if s.rows++; singleQuoted {
 		s.singleQuoted++
 	}
+}
+
+// isNote reports whether a row has only some words in its first cell, as a footer
+// has once a spreadsheet has padded it.
+func isNote(cells []cell) bool {
+	return len(cells) > 1 && isBlank(cells[1:]) && bytes.ContainsRune(trimSpace(cells[0].text), ' ') &&
+		!isLikeData([]string{string(cells[0].text)}, &Options{})
 }
 
 // addEvent looks at the row after a change, or if there is none at the one before.

@@ -33,6 +33,7 @@ func TestInferredKinds(t *testing.T) {
 		"12345678901234567890": "numeric", "007 8": "text", "+4912345678": "text", "10.200.100.101": "text",
 		"TRUE false": "bool", "1 true": "text", "NA": "text", "1.2.3": "text", "2025-02-30": "text",
 		"10-11-12": "text", "10-11-12 12-31-12": "date", "10-11-12T10:00": "timestamp", "$- $1": "numeric",
+		"$1 €2": "text", "1 $2 £3": "text", "$1 2": "numeric", "12E3 45": "text", "1.2E3": "float8", "+1200000.00 -5": "numeric",
 		"1 #DIV/0!": "int8", "10:11:12 23:59:59.5": "time", "10:11": "text", "25:00:00": "text",
 		"2025-01-31": "date", "2025-01-31 2025-01-31T10:00": "timestamp", "2025-01-31T10:00Z": "timestamptz",
 	} {
@@ -97,6 +98,9 @@ func TestInferredHeaders(t *testing.T) {
 		{"", "a,b,c\n,kg,$\n1,2,3\n4,5,6\n", "a int8, b int8, c int8"},
 		{"", "a,b\nx,unknown\ny,1\nz,2\n", "a text, b text"},
 		{"", "a,b\n1,2\n3,4\nTotal,7\n", "a int8, b int8"},
+		{"", "a,b\n1,2\n3,4\n,\nPrinted on Monday,\n", "a int8, b int8"},
+		{"", "a,b\n1,2\n2025-01-31 10:00,\n", "a text, b int8"},
+		{"", "amount\n1,50\n2,75\n", "set delimiter = ';'"},
 		{"", "a,b,c,\n1,2,3,4\n5,6,7,8\n", "a int8, b int8, c int8, column_4 int8"},
 		{"", "Monthly sales\n\nname\nx\ny\n", "Set skip_rows"},
 		{"", "Sales,March\n\nname,n\nx,1\n", "Set skip_rows"},

@@ -14,15 +14,20 @@ func skipDigits(text []byte, i int) int {
 	return i
 }
 
+// hasLeadingZero reports whether text begins as the code 007 does.
+func hasLeadingZero(text []byte) bool { return len(text) > 1 && text[0] == '0' && isDigit(text[1]) }
+
 // number is a number as people write it, taken apart.
 type number struct {
-	negative, money bool
+	negative bool
+	currency string
 	// body is the digits with their separators, and exponent what follows from e on.
 	body, exponent []byte
 }
 
 var (
-	currencies = []string{"US$", "CA$", "AU$", "NZ$", "HK$", "C$", "A$", "R$", "$", "zł", "Kč", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₴", "₦", "฿"}
+	currencies = []string{"US$", "CA$", "AU$", "NZ$", "HK$", "C$", "A$", "R$", "$", "zł", "Kč", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₴", "₦", "฿",
+		"USD", "EUR", "GBP", "CHF", "kr.", "kr"}
 	minusSigns = []string{"-", "\u2212"}
 	// groupMarks separate thousands whatever the decimal mark is.
 	groupMarks = []string{" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"}
@@ -37,36 +42,45 @@ func cutAnyPrefix(text []byte, prefixes []string) ([]byte, bool) {
 	return text, false
 }
 
-// cutAffix removes one of the affixes from either end.
-func cutAffix(text []byte, affixes []string) ([]byte, bool) {
+// cutAffix removes one of the affixes from either end, and returns it.
+func cutAffix(text []byte, affixes []string) (rest []byte, affix string) {
 	if len(text) == 0 || isDigit(text[0]) && isDigit(text[len(text)-1]) {
-		return text, false
-	}
-	if rest, ok := cutAnyPrefix(text, affixes); ok {
-		return trimSpace(rest), true
+		return text, ""
 	}
 	for _, affix := range affixes {
+		if text[0] == affix[0] && hasAt(text, 0, affix) {
+			return trimSpace(text[len(affix):]), affix
+		}
 		if start := len(text) - len(affix); start >= 0 && text[start] == affix[0] && string(text[start:]) == affix {
-			return trimSpace(text[:start]), true
+			return trimSpace(text[:start]), affix
 		}
 	}
-	return text, false
+	return text, ""
+}
+
+// isShortened reports whether n is like 1.23457E+15, which is how spreadsheets save a
+// whole number of twelve digits or more, such as a barcode.
+func (n number) isShortened() bool {
+	power, ok := parseDigits(bytes.TrimPrefix(n.exponent, []byte("E+")))
+	return ok && power >= 11 && len(n.body) > 1 && len(n.body) <= len("1.23457")
 }
 
 // splitNumber takes off one sign and one currency, in either order.
 func splitNumber(text []byte) (n number) {
-	text, n.money = cutAffix(text, currencies)
+	text, n.currency = cutAffix(text, currencies)
 	if last := len(text) - 1; last > 1 && text[0] == '(' && text[last] == ')' {
 		text, n.negative = trimSpace(text[1:last]), true
-	} else if text, n.negative = cutAffix(text, minusSigns); !n.negative {
+	} else if rest, sign := cutAffix(text, minusSigns); sign != "" {
+		text, n.negative = rest, true
+	} else {
 		text = bytes.TrimPrefix(text, []byte("+"))
 	}
-	if !n.money {
-		text, n.money = cutAffix(text, currencies)
+	if n.currency == "" {
+		text, n.currency = cutAffix(text, currencies)
 	}
-	if n.body = text; n.money && n.negative && len(text) == 0 {
+	if n.body = text; n.currency != "" && n.negative && len(text) == 0 {
 		// Accountants write zero as a dash.
-		return number{money: true, body: []byte("0")}
+		return number{currency: n.currency, body: []byte("0")}
 	}
 	if e := bytes.IndexAny(text, "eE"); e > 0 && e+1 < len(text) {
 		digits := e + 1

@@ -21,6 +21,7 @@ type Options struct {
 	dateOrder              string
 	totals                 string
 	split                  string
+	rejectsZeros           bool
 	// perSecond is how many of the time_unit make a second, or 0.
 	perSecond int64
 }
@@ -34,8 +35,8 @@ const (
 
 var optionNames = map[string][]string{
 	CSV: {"delimiter", "header", "quote", "escape", "comment", "null", "skip_rows", "encoding", "date_format", "time_unit",
-		"decimal", "totals"},
-	JSON:  {"encoding", "date_format", "time_unit", "decimal", "split"},
+		"decimal", "leading_zeros", "totals"},
+	JSON:  {"encoding", "date_format", "time_unit", "decimal", "leading_zeros", "split"},
 	Text:  {"encoding", "split"},
 	Bytes: {},
 }
@@ -63,6 +64,7 @@ func ReadOptions(r *options.Reader) Options {
 		totals:      r.Choice("totals", rejectTotals, rejectTotals, skipTotals, keepTotals),
 		delimiter:   readMarker(r, "delimiter"),
 	}
+	o.rejectsZeros = r.Choice("leading_zeros", "drop", "drop", "reject") == "reject"
 	if !o.noQuote {
 		o.quote = readCharacter(r, "quote")
 	}

@@ -58,6 +58,7 @@ func ordinaryForms(format string) []form {
 		{"thousands points", amounts("1.234,50", "-7,25")}, {"thousands spaces", amounts("1\u00a0234,50", "\u22127,25")},
 		{"thousands apostrophes", amounts("1'234.50", "-7.25")}, {"dollars", amounts("$1,234.50", "-$7.25")},
 		{"euros", amounts("1.234,50 €", "-7,25 €")}, {"parentheses", amounts("1234.50", "(7.25)")},
+		{"francs", amounts("CHF 1'234.50", "CHF -7.25")}, {"crowns", amounts("1 234,50 kr", "-7,25 kr")},
 		{"accountants' pounds", amounts(" £ 1,234.50 ", " £ (7.25)")}, {"trailing minus", amounts("1234.50", "7.25-")},
 		{"NA", absent("NA")}, {"n/a", absent("n/a")}, {"#N/A", absent("#N/A")}, {"NULL", absent("NULL")}, {"empty text", absent("")},
 		{"day first", days("04/03/2024", "25/03/2024")}, {"month first", days("3/4/2024", "3/25/2024")},
@@ -85,6 +86,7 @@ func ordinaryForms(format string) []form {
 		form{"padded title", "Report,,,,,\n" + clean + ",,,,,\n"}, form{"bare NA", change(noQuantity, between+"NA")},
 		form{"another order", change("name,zip", "zip,name", "Zoë,01234", "01234,Zoë", "Al,00501", "00501,Al")},
 		form{"spaces after commas", change(",", ", ")}, form{"trailing commas", lineEnds(",\n")},
+		form{"trailing commas below the header", change("note\n", "note\n", "lines\"", "lines\",", "12,", "12,,")},
 		form{"all quoted", `"` + strings.TrimSuffix(change("\"two\nlines\"", "two\nlines", ",", `","`, "\n", "\"\n\""), `"`)},
 	)
 }
@@ -124,6 +126,7 @@ func TestAmbiguousFilesNameTheOptionThatSettlesThem(t *testing.T) {
 		{JSON, "d date", `{"d":"03/04/25"}`, "short year", "date_format=DD/MM/YY", "2025-04-03"},
 		{CSV, "a text, n numeric", "a;n\nx;1.234\n", "a decimal mark or a thousands separator", "decimal=,", "x|1234"},
 		{CSV, "n numeric", "n\n\"1,234\"\n", "a decimal mark or a thousands separator", "decimal=,", "1.234"},
+		{CSV, "n numeric", "n\n1.234 €\n", "a decimal mark or a thousands separator", "decimal=,", "1234"},
 		{JSON, "n numeric", `{"n":"1,234"}`, "a decimal mark or a thousands separator", "decimal=.", "1234"},
 		{CSV, "a text", "a\n\xcf\xf0\xe8\xe2\n", "not valid UTF-8", "encoding=windows-1251", "Прив"},
 		{JSON, "a text", "{\"a\":\"\xcf\xf0\xe8\xe2\"}", "not valid UTF-8", "encoding=windows-1251", "Прив"},

@@ -28,7 +28,7 @@ type absentColumn struct {
 func (d *Decoder) planCSV() {
 	t, o := &d.reader.at.Table, &d.spec.Options
 	absent, ok := d.absentColumns(t.Fields)
-	if !ok || t.Padded || len(o.delimiter) > 1 || o.noEscape {
+	if !ok || t.Padded || t.Spare || len(o.delimiter) > 1 || o.noEscape {
 		return
 	}
 	c := &plainCSV{
@@ -92,7 +92,7 @@ func (c *plainCSV) appendRecord(vectors []types.Vector, data []byte, start int) 
 			// Only the first value shows a repeated header or a row of totals.
 			trimmed := trimSpace(text)
 			blank = len(trimmed) == 0
-			if f == 0 && string(text) == c.firstName || !blank && c.seeksTotals && !isDigit(trimmed[0]) && isTotalsLabel(trimmed) {
+			if f == 0 && string(text) == c.firstName || !blank && c.seeksTotals && isTotalsLabel(trimmed) {
 				return 0, 0, 0
 			}
 		}

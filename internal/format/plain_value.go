@@ -37,7 +37,9 @@ type plainColumn struct {
 	notNull, unused bool
 	// zoned says that a timestamp without a Z is not in UTC.
 	zoned bool
-	index int
+	// rejectsZeros says that a number with a leading zero is not plain.
+	rejectsZeros bool
+	index        int
 	// most bounds the length of text, and the magnitude of an integer or of a numeric's coefficient.
 	most int64
 	// scale is a numeric's, or -1 if it is free.
@@ -59,7 +61,8 @@ func (d *Decoder) planColumn(index int) plainColumn {
 	c := plainColumn{
 		form: max(plainForms[t.Kind], noPlainForm), index: index, most: math.MaxInt64, scale: -1,
 		notNull: d.spec.Columns[index].NotNull, unused: index < len(d.spec.Unused) && d.spec.Unused[index],
-		zoned: t.Kind == types.TimestampTZ && d.zone.String() != time.UTC.String(),
+		zoned:        t.Kind == types.TimestampTZ && d.zone.String() != time.UTC.String(),
+		rejectsZeros: d.spec.Options.rejectsZeros && isNumeric(t.Kind),
 	}
 	switch {
 	case t.Kind.IsInteger():
@@ -78,6 +81,9 @@ func (d *Decoder) planColumn(index int) plainColumn {
 // appendPlain appends what convert would, if text is in the column's plain form.
 // mark is the decimal mark, or 0 while that is not known.
 func (c *plainColumn) appendPlain(v *types.Vector, text []byte, mark byte) bool {
+	if c.rejectsZeros && hasLeadingZero(text) {
+		return false
+	}
 	var word int64
 	var ok bool
 	switch c.form {

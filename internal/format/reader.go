@@ -131,6 +131,7 @@ func (r *reader) cut() (found bool, n int) {
 	record.raw = r.data[:n]
 	r.consume(n)
 	r.at.Abandoned = record.fatal
+	r.dropSpareField()
 	switch t := &r.at.Table; {
 	case !t.isHeader(record.cells):
 	case record.offset == t.Start:
@@ -191,6 +192,7 @@ func (r *reader) checkText(before place) {
 		record.reset()
 		record.raw, r.at.Array = converted, before
 		r.split(record, converted, true)
+		r.dropSpareField()
 	}
 }
 

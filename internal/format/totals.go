@@ -18,8 +18,8 @@ const totalsProblem = "the row holds the totals of the rows above it: " +
 	"set the option totals to 'skip' to leave it out quietly, or to 'keep' if it is data"
 
 var totalsLabels = []string{
-	"total", "totals", "grand total", "subtotal", "sub-total", "sub total", "sum",
-	"summe", "gesamt", "gesamtsumme", "gesamtergebnis", "total général", "total general", "total geral",
+	"total", "totals", "subtotal", "sub-total", "sum",
+	"summe", "gesamt", "gesamtsumme", "gesamtergebnis",
 	"totale", "totaal", "totalt", "suma", "summa", "итого", "合計", "合计", "总计",
 }
 
@@ -146,14 +146,14 @@ func looksLikeTotals(cells []cell, o *Options) bool {
 	})
 }
 
-// isTotalledBy reports whether cells are a label followed by nothing but sums
-// and empty cells.
+// isTotalledBy reports whether cells are a label followed by sums and empty cells,
+// and perhaps by other numbers, such as averages.
 func (t tally) isTotalledBy(cells []cell, o *Options) bool {
 	label := totalsLabelAt(cells)
 	if label < 0 {
 		return false
 	}
-	terms, newGap := int64(0), false
+	terms, newGap, others := int64(0), false, false
 	for i := range cells {
 		switch text := trimSpace(cells[i].text); {
 		case i == label:
@@ -162,11 +162,19 @@ func (t tally) isTotalledBy(cells []cell, o *Options) bool {
 		case o.isAbsent(text):
 		default:
 			value, ok := parseAmount(text)
-			if !ok || !t[i].equals(value) {
+			if !ok {
 				return false
 			}
-			terms = max(terms, t[i].Terms)
+			if t[i].equals(value) {
+				terms = max(terms, t[i].Terms)
+			} else {
+				others = true
+			}
 		}
+	}
+	if others {
+		// The third of the ranks 1, 2, 3 is a sum by chance.
+		return terms > 2
 	}
 	// Repeating one number is too easily chance, unless the row's shape differs too.
 	return terms > 1 || terms == 1 && newGap
@@ -185,13 +193,26 @@ func (s *fieldSum) equals(value amount) bool {
 }
 
 func isTotalsLabel(text []byte) bool {
+	if last := len(text) - 1; last > 0 && text[last] == ':' {
+		text = trimSpace(text[:last])
+	}
+	// Reports write "Total for March", and spreadsheets "North Total".
+	const word = "total"
+	if n := len(text) - len(word); n > 1 && (text[len(word)] == ' ' && bytes.EqualFold(text[:len(word)], []byte(word)) ||
+		text[n-1] == ' ' && bytes.EqualFold(text[n:], []byte(word))) {
+		return true
+	}
 	if c := text[0] | 0x20; c != 't' && c != 's' && c != 'g' && c < 0x80 {
 		return false
 	}
-	text = trimSpace(bytes.TrimSuffix(text, []byte(":")))
 	return slices.ContainsFunc(totalsLabels, func(label string) bool {
 		return len(label) == len(text) && bytes.EqualFold(text, []byte(label))
 	})
+}
+
+func hasCurrency(text []byte) bool {
+	_, currency := cutAffix(text, currencies)
+	return currency != ""
 }
 
 // parseAmount reads text that is not empty. Every cell of a file may come here, so
@@ -215,7 +236,7 @@ func parseAmount(text []byte) (value amount, ok bool) {
 	}
 	if i < len(text) {
 		if c := text[i]; c == ':' || c == '/' || c == '-' && i+1 < len(text) && isDigit(text[i+1]) ||
-			(c|0x20)-'a' < 26 && (i == 0 || c|0x20 != 'e') {
+			(c|0x20)-'a' < 26 && (i == 0 || c|0x20 != 'e') && !hasCurrency(text) {
 			return value, false
 		}
 	} else if i <= mostPlainBytes && isDigit(text[i-1]) {
