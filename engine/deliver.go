@@ -24,6 +24,7 @@ const (
 func (s *sink) run(ctx context.Context) error {
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		before := s.currentProgress().Delivered
+		s.update(func() { s.answering = s.asked })
 		err := s.attempt(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -45,13 +46,25 @@ func (s *sink) run(ctx context.Context) error {
 
 func (s *sink) setTrouble(err error) {
 	s.update(func() {
-		if err != nil && s.trouble == nil {
+		// A static run ends with the error, unless what it has yet to read mends it.
+		if err != nil && s.trouble == nil && s.engine.restingGate() == gateOpen {
 			s.engine.options.Logger.Warn("sink stalled", "name", s.object.Name, "error", err)
 		}
-		if s.trouble = err; err != nil {
-			s.attempts++
-		}
+		s.trouble, s.answered = err, s.answering
 	})
+}
+
+// readLog reads on from an epoch. A read that reaches the end has all that was urged before it.
+func (s *sink) readLog(after int64) (entries []logEntry, grown <-chan struct{}, err error) {
+	s.mutex.Lock()
+	asked := s.asked
+	s.mutex.Unlock()
+	if entries, grown, err = s.reader.read(after); grown != nil {
+		s.mutex.Lock()
+		s.answering = asked
+		s.mutex.Unlock()
+	}
+	return entries, grown, err
 }
 
 // delivery is one open writer.
@@ -65,6 +78,8 @@ type delivery struct {
 	uncommitted      bool
 	uncommittedBytes int
 	committedAt      time.Time
+	// held has the epochs that a static run is to write as one.
+	held []logEntry
 }
 
 func (s *sink) attempt(ctx context.Context) (err error) {
@@ -187,6 +202,9 @@ func (d *delivery) finish(ctx context.Context, replacing bool) error {
 			return err
 		}
 	}
+	if err := d.writeHeld(); err != nil {
+		return err
+	}
 	if err := d.passGate(ctx); err != nil {
 		return err
 	}
@@ -204,10 +222,11 @@ func (d *delivery) writeAll(ctx context.Context, snapshot *dataflow.Snapshot) er
 // follow writes each epoch as it comes, and commits every interval, or at once when asked.
 func (d *delivery) follow(ctx context.Context) error {
 	var failing error
-	_, replacing := d.writer.(sinks.ReplacingWriter)
+	replacer, replacing := d.writer.(sinks.ReplacingWriter)
+	d.uncommitted = replacing && replacer.Missing()
 	for read, urgent := d.written.Delivered, true; ; {
 		published := d.engine.epoch.Load()
-		entries, grown, err := d.reader.read(read)
+		entries, grown, err := d.readLog(read)
 		if err := cmp.Or(err, d.checkPermit()); err != nil {
 			return err
 		}
@@ -216,8 +235,8 @@ func (d *delivery) follow(ctx context.Context) error {
 			if read, failing = entry.epoch, entry.err; failing != nil {
 				continue
 			}
-			for i := 0; i < len(entry.batches) && !replacing; i++ {
-				if err := d.write(entry.epoch, entry.batches[i]); err != nil {
+			if !replacing {
+				if err := d.take(entry); err != nil {
 					return err
 				}
 			}

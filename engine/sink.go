@@ -32,9 +32,10 @@ type sink struct {
 	begun bool
 	// caughtUp is an epoch up to which there is nothing left to deliver.
 	caughtUp int64
-	// attempts counts the times that delivery has come up against trouble.
-	attempts int64
-	gate     gate
+	// asked counts the calls of urge. Delivery is at work on what those up to
+	// answering have asked for, and the trouble was found after those up to answered.
+	asked, answering, answered int64
+	gate                       gate
 	// staged says that only the gate keeps the sink from committing.
 	staged bool
 }
@@ -152,17 +153,20 @@ func (s *sink) awaitStart(ctx context.Context) error {
 // urge has the sink act at once, and returns when done, which is called under the mutex, holds.
 func (s *sink) urge(ctx context.Context, done func() bool) error {
 	s.mutex.Lock()
-	attempts := s.attempts
+	s.asked++
+	asked := s.asked
 	s.mutex.Unlock()
 	s.start()
 	s.poke()
 	return s.await(ctx, func() (bool, error) {
-		if done() {
+		switch {
+		case done():
 			return true, nil
-		}
-		if s.trouble != nil && s.attempts == attempts {
+		case s.trouble != nil && s.answered < asked:
 			// The attempt that was asked for may yet find the trouble gone.
 			return false, nil
+		case s.trouble != nil && s.engine.restingGate() == gateShut:
+			return false, s.explain("has failed", s.trouble, "")
 		}
 		return false, s.obstacle(s.progress.Paused)
 	})

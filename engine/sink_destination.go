@@ -12,9 +12,13 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// readsOutput reports whether a source would read what a sink writes. A bucket is
+// readsOutput reports whether a source reads where a sink writes. A bucket is
 // known by its name alone, since one store may have several endpoints.
 func readsOutput(source sources.Definition, kind sinks.Connector, sink sinks.Definition) bool {
+	// VACUUM deletes whatever else is in a table's directory.
+	if sink.Kind == "delta" && strings.HasPrefix(source.Address, sink.Address+"/") {
+		return true
+	}
 	paths := []string{sink.Address}
 	if writer, ok := kind.(sinks.FileConnector); ok {
 		paths = writer.Paths(sink)

@@ -1,6 +1,12 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sql/types"
+)
 
 // gate holds back a sink's commits in a static run, which is to publish one
 // result, and only once every source has been read and every sink has its rows.
@@ -62,10 +68,52 @@ func (d *delivery) withholds(settled bool) bool {
 	return d.gated() && (d.gate == gateShut || !settled)
 }
 
+// take writes an epoch, or in a static run holds it. One that the destination
+// already has must keep its own time, by which the writer skips it.
+func (d *delivery) take(entry logEntry) error {
+	if len(entry.batches) == 0 {
+		return nil
+	}
+	d.held = append(d.held, entry)
+	if w, skips := d.writer.(sinks.SkippingWriter); d.gated() && (!skips || entry.epoch > w.SkipsTo()) {
+		return nil
+	}
+	return d.writeHeld()
+}
+
+// writeHeld writes what the held epochs add up to, at the time of the last.
+func (d *delivery) writeHeld() error {
+	held := d.held
+	if d.held = nil; len(held) == 0 {
+		return nil
+	}
+	last := held[len(held)-1]
+	if len(held) == 1 {
+		for _, b := range last.batches {
+			if err := d.write(last.epoch, b); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var net sinks.Changes
+	for _, entry := range held {
+		for _, b := range entry.batches {
+			net.Add(b)
+		}
+	}
+	return net.Each(types.ColumnTypes(d.def.Columns), func(b *batch.Batch) error { return d.write(last.epoch, b) })
+}
+
 // passGate comes between the last write and the commit.
 func (d *delivery) passGate(ctx context.Context) error {
 	if !d.gated() {
 		return nil
+	}
+	if w, prepares := d.writer.(sinks.PreparingWriter); prepares {
+		if err := w.Prepare(); err != nil {
+			return err
+		}
 	}
 	d.update(func() { d.staged = true })
 	defer d.update(func() { d.staged = false })

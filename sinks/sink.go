@@ -58,8 +58,25 @@ type SnapshotWriter interface {
 // changed, it is sent all of its rows again before the next Commit.
 type ReplacingWriter interface {
 	Writer
-	// ReplacesAll only marks the type.
-	ReplacesAll()
+	// Missing reports whether what was last committed had gone from the
+	// destination at Open, and has not been written again.
+	Missing() bool
+}
+
+// SkippingWriter is a Writer that cannot undo a commit whose state was lost, and
+// skips its epochs when they are sent again.
+type SkippingWriter interface {
+	Writer
+	// SkipsTo returns an epoch after which none is skipped.
+	SkipsTo() int64
+}
+
+// PreparingWriter is a Writer that can judge rows only once it has all of a commit's.
+type PreparingWriter interface {
+	Writer
+	// Prepare may come between the last Write and Commit. It fails where Commit
+	// would refuse the rows, and publishes nothing.
+	Prepare() error
 }
 
 // FileConnector is a Connector that writes files, which a source could read.

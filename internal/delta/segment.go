@@ -87,7 +87,7 @@ func (t *Table) segmentOf(listed []objects.Info, wanted int64) (segment, error) 
 	}
 	if !exists {
 		return s, noTable{missing{sqlerr.New(sqlerr.UndefinedFile, "there is no Delta table at %s", t.Location).
-			WithHint("Give the directory that has _delta_log in it.")}}
+			WithHint("Give the directory that has _delta_log in it. A sink makes its table with its first commit, which SYNC waits for.")}}
 	}
 	if wanted != Latest {
 		s.version = wanted

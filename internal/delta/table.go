@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"path"
 	"strings"
 
@@ -31,6 +32,9 @@ func Locate(address, baseDir string) (string, error) {
 	location, err := objects.Resolve(address, baseDir)
 	if objects.IsRemote(location) {
 		location = strings.TrimRight(location, "/")
+	} else if info, err := os.Stat(location); err == nil && !info.IsDir() {
+		return "", sqlerr.New(sqlerr.WrongObjectType, "%s is a file, and a Delta table is a directory", location).
+			WithHint("Give the table's directory. For a single file, use a FILES source or a FILE sink.")
 	}
 	return location, err
 }

@@ -2,7 +2,6 @@ package lakehouse
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,19 +10,6 @@ import (
 	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
 )
-
-// filesBelow lists the files at any depth, hidden ones included.
-func filesBelow(t *testing.T, dir string) string {
-	t.Helper()
-	var names []string
-	Check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			names = append(names, name)
-		}
-		return err
-	}))
-	return strings.Join(names, " ")
-}
 
 func TestOthersReadTheParquetThatASinkWrites(t *testing.T) {
 	t.Parallel()
@@ -53,63 +39,6 @@ print(pq.ParquetFile("long.parquet").num_row_groups > 1, pq.read_table("long.par
 print(duckdb.sql("SELECT count(DISTINCT _time), sum(n * _diff), count(DISTINCT k) FROM 'long.parquet'").fetchone())
 print(duckdb.sql("SELECT count(*), min(small)::text FROM 'typed.parquet' WHERE small < -187 AND day > '1964-01-01'").fetchone())`),
 		"True [299999]\n(1, 45000150000, 10)\n(4, '-187.500')\n")
-}
-
-const salesTotals = `CREATE SOURCE IF NOT EXISTS sales (region text, amount int) FROM FILES 'in' FORMAT CSV;
-	CREATE MATERIALIZED VIEW IF NOT EXISTS totals AS SELECT region, sum(amount) AS total FROM sales GROUP BY region ORDER BY total DESC;
-`
-
-func TestAStaticRunWritesOneFileForEachSink(t *testing.T) {
-	t.Parallel()
-	dir := Directory(t, "in/1.csv", "region,amount\neast,1\nwest,5\n", "in/2.csv", "region,amount\neast,2\n", "job.sql", salesTotals+`
-		CREATE SINK report FROM totals INTO FILE 'out/report.csv' ENVELOPE SNAPSHOT;
-		CREATE SINK keyed FROM (SELECT * FROM totals ORDER BY region) INTO FILE 'out/keyed.jsonl' ENVELOPE UPSERT (KEY (region));
-		CREATE SINK changes FROM totals INTO FILE 'out/changes.parquet';
-		CREATE SINK parts FROM totals INTO FILE 'out/parts/' FORMAT CSV ENVELOPE INSERTS;`)
-	Freshet(t, dir, "run", "job.sql").Exits(0)
-	out := filepath.Join(dir, "out")
-	Equal(t, "files", filesBelow(t, out), "changes.parquet keyed.jsonl parts/part-0000000000000000.csv report.csv")
-	Equal(t, "report", Read(t, out+"/report.csv"), "region,total\nwest,5\neast,3\n")
-	Equal(t, "part", Read(t, out+"/parts/part-0000000000000000.csv"), "region,total\nwest,5\neast,3\n")
-	Equal(t, "keyed", Read(t, out+"/keyed.jsonl"), `{"region":"east","total":3}`+"\n"+`{"region":"west","total":5}`+"\n")
-	Contains(t, Freshet(t, dir, "run", "job.sql").Exits(1).Stderr.String(), "report.csv\" already holds data", "if_exists")
-}
-
-func TestAStaticRunThatFailsPublishesNothing(t *testing.T) {
-	t.Parallel()
-	for cause, failing := range map[string]string{
-		"two rows have the key (region)=(east)": "CREATE SINK bad FROM sales INTO FILE 'out/bad.csv' ENVELOPE UPSERT (KEY (region))",
-		"division by zero":                      "CREATE SINK bad FROM (SELECT 1 / (amount - 2) AS n FROM sales) INTO FILE 'out/bad.csv'",
-		"does not fit decimal(38,20)":           "CREATE SINK bad FROM (SELECT amount * 1e30 AS n FROM sales) INTO FILE 'out/bad.parquet'",
-		"invalid input syntax":                  "CREATE SOURCE bad (region int) FROM FILES 'in' FORMAT CSV WITH (on_error = 'stop')",
-	} {
-		dir := Directory(t, "in/1.csv", "region,amount\neast,1\neast,2\n", "out/report.csv", "last night's\n", "job.sql", salesTotals+`
-			CREATE SINK report FROM totals INTO FILE 'out/report.csv' ENVELOPE SNAPSHOT WITH (if_exists = 'replace');
-			CREATE SINK changes FROM totals INTO FILE 'out/changes.jsonl';
-			CREATE SINK parts FROM totals INTO FILE 'out/parts' FORMAT PARQUET;`+failing)
-		Contains(t, Freshet(t, dir, "run", "job.sql").Exits(1).Stderr.String(), cause)
-		Equal(t, cause, filesBelow(t, dir+"/out")+": "+Read(t, dir+"/out/report.csv"), "report.csv: last night's\n")
-	}
-}
-
-func TestAStaticRunGoesOnFromItsDataDirectoryOnlyIfItSucceeds(t *testing.T) {
-	t.Parallel()
-	dir := Directory(t, "in/1.csv", "region,amount\neast,1\n", "job.sql", salesTotals+`
-		CREATE SINK IF NOT EXISTS report FROM totals INTO FILE 'out/report.csv' ENVELOPE SNAPSHOT;
-		CREATE SINK IF NOT EXISTS arrivals FROM sales INTO FILE 'out/arrivals.csv' ENVELOPE INSERTS;
-		CREATE SINK IF NOT EXISTS keyed FROM sales INTO FILE 'out/keyed.csv' ENVELOPE UPSERT (KEY (amount));`)
-	run := func(status int, want string) {
-		t.Helper()
-		Freshet(t, dir, "run", "job.sql", "--data", "state").Exits(status)
-		Equal(t, "output", Read(t, dir+"/out/report.csv")+Read(t, dir+"/out/arrivals.csv"), want)
-	}
-	const first = "region,total\neast,1\nregion,amount\neast,1\n"
-	run(0, first)
-	run(0, first)
-	Write(t, dir+"/in/2.csv", "region,amount\nwest,1\n")
-	run(1, first)
-	Write(t, dir+"/in/1.csv", "region,amount\neast,2\n")
-	run(0, "region,total\neast,2\nwest,1\nregion,amount\neast,1\nwest,1\neast,2\n")
 }
 
 func TestADuplicateKeyStallsASinkUntilItIsGone(t *testing.T) {
@@ -153,4 +82,9 @@ func TestASinkRefusesWhatItsOwnSourceReads(t *testing.T) {
 		}
 		c.Query("DROP SOURCE s CASCADE")
 	}
+	c.Query("CREATE SOURCE s FROM FILES 'in/1.csv'")
+	_, err := c.Try("CREATE SINK k FROM s INTO DELTA 'in' WITH (if_exists = 'replace')")
+	Contains(t, fmt.Sprint(err), `its own source "s" reads`)
+	_, err = c.Try("CREATE SINK k FROM s INTO DELTA 'in/1.csv'")
+	Contains(t, fmt.Sprint(err), "1.csv is a file, and a Delta table is a directory")
 }

@@ -85,7 +85,7 @@ func (w *writer) planRewrite(p *proposal, now int64) error {
 }
 
 func (w *writer) newRewrite() *rewrite {
-	r := &rewrite{writer: w, leaving: w.changes.leaving(), awaited: map[uint64]int64{}}
+	r := &rewrite{writer: w, leaving: w.changes.Leaving(), awaited: map[uint64]int64{}}
 	one := w.newBatch()
 	for packed, copies := range r.leaving {
 		one.Reset()

@@ -118,18 +118,31 @@ type proposal struct {
 	written []*dataFile
 }
 
-// publish commits what plan proposes, if anything. If another writer takes the
-// version first, it plans again on what that one left.
-func (w *writer) publish(plan func(*proposal) error) error {
+// propose plans a commit on the table as it is now.
+func (w *writer) propose(plan func(*proposal) error) (*proposal, error) {
+	if err := w.refresh(); err != nil {
+		return nil, err
+	}
+	p := &proposal{parameters: map[string]string{}}
+	if err := plan(p); err != nil {
+		w.discard(p.written)
+		return nil, err
+	}
+	return p, nil
+}
+
+// publish commits p, or without one what plan proposes, if anything. If another
+// writer takes the version first, it plans again on what that one left.
+func (w *writer) publish(p *proposal, plan func(*proposal) error) (err error) {
 	const mostTries = 20
 	for range mostTries {
-		if err := w.refresh(); err != nil {
-			return err
+		if p == nil {
+			if p, err = w.propose(plan); err != nil {
+				return err
+			}
 		}
-		p := &proposal{parameters: map[string]string{}}
-		if err := plan(p); err != nil || len(p.actions) == 0 {
-			w.discard(p.written)
-			return err
+		if len(p.actions) == 0 {
+			return nil
 		}
 		info := &delta.CommitInfo{Timestamp: time.Now().UnixMilli(), Operation: p.operation, Parameters: p.parameters, Engine: "Freshet"}
 		w.inDoubt = true
@@ -144,6 +157,7 @@ func (w *writer) publish(plan func(*proposal) error) error {
 			return w.snapshot.Apply(commit)
 		}
 		w.discard(p.written)
+		p = nil
 	}
 	return sqlerr.New(sqlerr.SerializationFailure, "other writers of the Delta table at %s committed first, %d times in a row", w.table.Location, mostTries)
 }

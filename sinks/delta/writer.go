@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// writer is a sinks.SnapshotWriter. Its rows are in the table's types.
+// writer is a sinks.SnapshotWriter, SkippingWriter and PreparingWriter. Its rows are in the table's types.
 type writer struct {
 	config
 	ctx      context.Context
@@ -35,7 +35,9 @@ type writer struct {
 	// given has the changes to a table of the current rows, in the relation's types,
 	// so that a row that the table cannot hold is harmless once it is retracted.
 	// At a commit, changes has what is left of them.
-	given, changes changes
+	given, changes sinks.Changes
+	// prepared is the next commit, if it has been planned ahead.
+	prepared *proposal
 	// inDoubt says that a commit that failed may have been made all the same.
 	inDoubt bool
 
@@ -70,6 +72,9 @@ func (c *config) keyed() bool { return c.def.Envelope == "upsert" }
 // BeginSnapshot implements sinks.SnapshotWriter.
 func (w *writer) BeginSnapshot(epoch int64) { w.epoch = epoch }
 
+// SkipsTo implements sinks.SkippingWriter.
+func (w *writer) SkipsTo() int64 { return w.skipTo }
+
 // Write implements sinks.Writer.
 func (w *writer) Write(epoch int64, b *batch.Batch) error {
 	if epoch > w.skipTo && w.epoch < w.skipTo {
@@ -79,7 +84,7 @@ func (w *writer) Write(epoch int64, b *batch.Batch) error {
 		return nil
 	}
 	if w.current && w.started() {
-		w.given.add(b)
+		w.given.Add(b)
 		return nil
 	}
 	if err := w.convert(b); err != nil {
@@ -117,35 +122,49 @@ func (w *writer) insert(rows *batch.Batch) error {
 	return w.fresh.write(copies)
 }
 
-// Commit implements sinks.Writer.
-func (w *writer) Commit() ([]byte, error) {
-	err := w.given.each(batch.New(types.ColumnTypes(w.def.Columns)), func(b *batch.Batch) error {
+// Prepare implements sinks.PreparingWriter.
+func (w *writer) Prepare() error {
+	if w.prepared != nil {
+		return nil
+	}
+	err := w.given.Each(types.ColumnTypes(w.def.Columns), func(b *batch.Batch) error {
 		err := w.convert(b)
 		if err == nil {
-			w.changes.add(w.rows)
+			w.changes.Add(w.rows)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := w.changes.each(w.newBatch(), w.insert); err != nil {
-		return nil, err
+	if err := w.changes.Each(types.ColumnTypes(w.columns), w.insert); err != nil {
+		return err
 	}
 	if err := w.fresh.finish(); err != nil {
+		return err
+	}
+	w.prepared, err = w.propose(w.plan)
+	return err
+}
+
+// Commit implements sinks.Writer.
+func (w *writer) Commit() ([]byte, error) {
+	if err := w.Prepare(); err != nil {
 		return nil, err
 	}
-	if err := w.publish(w.plan); err != nil {
+	prepared := w.prepared
+	w.prepared = nil
+	if err := w.publish(prepared, w.plan); err != nil {
 		return nil, err
 	}
 	first := !w.started()
-	w.given, w.changes, w.arrived = changes{}, changes{}, map[xxh3.Uint128]struct{}{}
+	w.given, w.changes, w.arrived = sinks.Changes{}, sinks.Changes{}, map[xxh3.Uint128]struct{}{}
 	if w.state.Table = w.snapshot.Metadata.ID; w.epoch >= w.skipTo {
 		w.state.Marker = w.marker()
 	}
 	// Until the engine has stored this state, the first commit's files must stay as they are.
 	if !first && len(w.smallFiles()) > 0 {
-		if err := w.publish(w.planCompaction); err != nil {
+		if err := w.publish(nil, w.planCompaction); err != nil {
 			return nil, err
 		}
 	}
@@ -183,6 +202,9 @@ func (w *writer) plan(p *proposal) error {
 
 // Close implements sinks.Writer.
 func (w *writer) Close() error {
+	if w.prepared != nil {
+		w.discard(w.prepared.written)
+	}
 	if !w.inDoubt {
 		w.discard(w.fresh.take())
 	}

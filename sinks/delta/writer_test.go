@@ -183,7 +183,7 @@ func TestAWriterThatLosesAVersionPlansAgain(t *testing.T) {
 	f := newFeeder(t, location, "id int4", "snapshot", "")
 	f.check(f.deliver(1, "+1", "+2"))
 	rival, plans := newFeeder(t, location, "id int4", "inserts", "if_exists=append"), 0
-	f.check(f.writer.publish(func(p *proposal) error {
+	f.check(f.writer.publish(nil, func(p *proposal) error {
 		if plans++; plans == 1 {
 			f.check(rival.deliver(5, "+9"))
 		}

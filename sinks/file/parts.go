@@ -34,6 +34,9 @@ func openParts(ctx context.Context, c *config, state []byte) (sinks.Writer, erro
 	return &partWriter{series: s}, nil
 }
 
+// SkipsTo implements sinks.SkippingWriter.
+func (w *partWriter) SkipsTo() int64 { return w.state.last }
+
 func (w *partWriter) Write(epoch int64, b *batch.Batch) error {
 	if epoch <= w.state.first {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%q is numbered with a time in the future", w.directory+w.name(w.state.first-1)).

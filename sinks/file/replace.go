@@ -3,6 +3,8 @@ package file
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -19,8 +21,9 @@ import (
 type replacer struct {
 	*series
 	// keys has the hashes of the present file's keys, under ENVELOPE UPSERT.
-	keys map[xxh3.Uint128]struct{}
-	key  []byte
+	keys    map[xxh3.Uint128]struct{}
+	key     []byte
+	missing bool
 }
 
 func openReplacer(ctx context.Context, c *config, state []byte) (sinks.Writer, error) {
@@ -31,10 +34,17 @@ func openReplacer(ctx context.Context, c *config, state []byte) (sinks.Writer, e
 	if err != nil {
 		return nil, err
 	}
-	return &replacer{series: s, keys: map[xxh3.Uint128]struct{}{}}, nil
+	r := &replacer{series: s, keys: map[xxh3.Uint128]struct{}{}}
+	if s.state.last >= 0 {
+		_, err := s.store.Stat(ctx, s.name(0))
+		if r.missing = errors.Is(err, fs.ErrNotExist); err != nil && !r.missing {
+			return nil, ioError(err)
+		}
+	}
+	return r, nil
 }
 
-func (*replacer) ReplacesAll() {}
+func (r *replacer) Missing() bool { return r.missing }
 
 func (r *replacer) Write(epoch int64, b *batch.Batch) error {
 	for row := 0; r.Envelope == "upsert" && row < b.Len(); row++ {
@@ -58,7 +68,7 @@ func (r *replacer) errDuplicate(b *batch.Batch, row int) error {
 }
 
 func (r *replacer) Commit() ([]byte, error) {
-	r.keys = map[xxh3.Uint128]struct{}{}
+	r.keys, r.missing = map[xxh3.Uint128]struct{}{}, false
 	err := r.publish(0)
 	return r.state.encode(), err
 }
