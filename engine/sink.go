@@ -2,9 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"math"
+	"strings"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sinks"
@@ -167,7 +170,19 @@ func (s *sink) urge(ctx context.Context, done func() bool) error {
 			return false, nil
 		case s.trouble != nil && s.engine.restingGate() == gateShut:
 			return false, s.explain("has failed", s.trouble, "")
+		case s.stuckOnValue():
+			return false, s.explain("is stalled", s.trouble,
+				"It writes every change, so deleting the row does not help. Drop the sink, and create it again with if_exists = 'replace'.")
 		}
 		return false, s.obstacle(s.progress.Paused)
 	})
+}
+
+// stuckOnValue reports, under the mutex, whether the trouble is a change that the
+// sink's format cannot hold, and that no later change takes back.
+func (s *sink) stuckOnValue() bool {
+	const dataExceptions = "22"
+	logs := s.def.Envelope == "diff" || s.def.Envelope == "inserts"
+	return logs && s.progress.Delivered != 0 && s.trouble != nil && !errors.As(s.trouble, new(*dataflow.ViewError)) &&
+		strings.HasPrefix(string(sqlerr.From(s.trouble).Code), dataExceptions)
 }

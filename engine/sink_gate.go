@@ -33,6 +33,8 @@ func (e *Engine) awaitSinks(ctx context.Context, all []*sink, epoch int64) error
 	awaitAll := func(g gate) error {
 		for _, s := range all {
 			s.update(func() { s.gate = g })
+			// They commit side by side, and one that is stalled keeps none of the others waiting.
+			s.poke()
 		}
 		for _, s := range all {
 			err := s.urge(ctx, func() bool { return s.caughtUp >= epoch || g == gateStaging && s.staged })

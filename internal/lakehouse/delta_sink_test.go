@@ -173,6 +173,13 @@ write("%[1]s/replaced", "append", {"day": ["monday"], "hours": [8.5]}, partition
 	l.reads(c, "items", l.location("replaced"))
 	l.reads(c, "(VALUES ('old', 1), ('old', 2), ('new', 2), ('newer', 3))", l.location("appended"))
 	l.reads(c, "(VALUES ('old', 1), ('new', 2), ('newer', 3))", l.location("merged"))
+
+	l.run(t, "table(%q).optimize.compact()", l.location("merged"))
+	c.Query("INSERT INTO items VALUES (1, 'new')")
+	l.refuses(c, "SYNC", "(id)=(1), one of them in a file that another writer")
+	l.run(t, "table(%q).delete('id = 1')", l.location("merged"))
+	c.Query("SYNC")
+	l.reads(c, "(SELECT name, id FROM items)", l.location("merged"))
 }
 
 func TestDeltaSinkStallsOnARepeatedKeyUntilItIsRetracted(t *testing.T) {

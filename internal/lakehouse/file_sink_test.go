@@ -1,11 +1,14 @@
 package lakehouse
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
@@ -55,6 +58,24 @@ func TestADuplicateKeyStallsASinkUntilItIsGone(t *testing.T) {
 	c.Query("DELETE FROM t WHERE v = 'a'")
 	c.Query("SYNC")
 	Equal(t, "the healed state", Read(t, dir+"/out.csv"), "k,v\n1,b\n")
+}
+
+func TestALogThatIsStuckOnAValueSaysSoAndKeepsNoOtherSinkWaiting(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	c := Serve(t, dir).Connect(t)
+	c.Query("CREATE TABLE t (n numeric); CREATE SINK stuck FROM t INTO FILE 'out.parquet'")
+	c.Query("CREATE SINK slow FROM t INTO FILE 'out.csv' ENVELOPE INSERTS WITH (commit_interval = '1 hour')")
+	c.Query("SYNC")
+	c.Query("INSERT INTO t VALUES ('NaN')")
+	c.Query("DELETE FROM t")
+	var told *pgconn.PgError
+	if _, err := c.Try("SYNC"); !errors.As(err, &told) {
+		t.Fatal(err)
+	}
+	Contains(t, told.Message+told.Hint, "NaN does not fit", "deleting the row does not help")
+	Eventually(func() bool { return Read(t, dir+"/out.csv") != "n\n" })
+	Equal(t, "the other sink", Read(t, dir+"/out.csv"), "n\nNaN\n")
 }
 
 func TestASinkRefusesWhatItsOwnSourceReads(t *testing.T) {

@@ -158,10 +158,15 @@ func (r *rewrite) goes(f *dataFile, rows *batch.Batch, row int) (bool, error) {
 		return true, nil
 	}
 	_, replaced := r.arrived[identity]
-	if replaced && !r.inherited(f) {
+	switch {
+	case !replaced || r.inherited(f):
+		return replaced, nil
+	case r.owns(f.add.Path):
 		return false, r.errDuplicate(rows, row)
 	}
-	return replaced, nil
+	// Such a file may have the sink's rows as well as those of others.
+	return false, sqlerr.New(sqlerr.UniqueViolation, "two rows have the key %s, one of them in a file that another writer has added or rewritten", r.describe(rows, row, r.def.Key)).
+		WithHint("If the relation has the key only once, delete the other row from the Delta table.")
 }
 
 func decrement[K comparable](counts map[K]int64, key K) {
