@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -44,7 +45,9 @@ func TestSyncDoesNotReportTroubleFromBeforeIt(t *testing.T) {
 		_, err := other.try(t.Context(), "SYNC")
 		synced <- err
 	}(connect(t, e))
-	<-e.allSinks()[0].wake
+	for s, asked := e.allSinks()[0], int64(0); asked == 0; runtime.Gosched() {
+		s.update(func() { asked = s.asked })
+	}
 	stepped.outcomes <- errors.New("a cause that was mended before SYNC")
 	<-stepped.committing
 	stepped.outcomes <- errors.New("a cause that remains")

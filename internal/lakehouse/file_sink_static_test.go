@@ -80,7 +80,6 @@ func TestAStaticRunGoesOnFromItsDataDirectoryOnlyIfItSucceeds(t *testing.T) {
 	run(0, "region,total\neast,2\nwest,1\nregion,amount\neast,1\nwest,1\neast,2\n")
 }
 
-
 // nightly runs a script on the data directory "state".
 func nightly(t *testing.T, dir, script string, status int) *Process {
 	t.Helper()
