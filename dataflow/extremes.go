@@ -38,37 +38,26 @@ func (e *extreme) send(changes *arrangement.Changes, key arrangement.Key, count 
 
 // extremes has those of one ranked input in each group that a worker sees in a step.
 type extremes struct {
+	// place is the input's among the ranked ones.
+	place int
 	items []extreme
-	// spans spare most rows the encoding of their item.
+	// spans have the values that are not yet in items, and spare their rows the encoding.
 	spans   []span
+	bounds  types.Vector
 	scratch []byte
 }
 
-// span is a range between two values that a group has had, as integers of one scale.
+// span is the range of some values, as integers of one scale.
 type span struct {
 	low, high int64
 	scale     int32
 	known     bool
 }
 
-// widen reports whether a value lies outside the span, which then reaches to it.
-func (s *span) widen(value int64, scale int32) bool {
-	switch {
-	case !s.known || s.scale != scale:
-		*s = span{value, value, scale, true}
-	case value < s.low:
-		s.low = value
-	case value > s.high:
-		s.high = value
-	default:
-		return false
-	}
-	return true
-}
-
 // consider takes each row of v, which is the ranked input at some place, into its group.
 func (e *extremes) consider(place int, v *types.Vector, groups []int32, count int) {
 	e.items, e.spans = slices.Grow(e.items, count-len(e.items))[:count], slices.Grow(e.spans, count-len(e.spans))[:count]
+	e.place, e.bounds.Type = place, v.Type
 	kind := v.Type.Kind
 	wordsOrder := kind.IsInteger() || kind == types.Date || kind == types.Timestamp || kind == types.TimestampTZ
 	for row, group := range groups {
@@ -79,17 +68,38 @@ func (e *extremes) consider(place int, v *types.Vector, groups []int32, count in
 		if kind == types.Numeric {
 			value, scale, isInteger = v.SmallDecimal(row)
 		}
-		if !isInteger || e.spans[group].widen(value, scale) {
-			e.scratch = appendRanked(e.scratch[:0], place, v, row)
-			e.items[group].consider(e.scratch)
+		switch s := &e.spans[group]; {
+		case isInteger && !s.known:
+			*s = span{value, value, scale, true}
+		case isInteger && s.scale == scale:
+			s.low, s.high = min(s.low, value), max(s.high, value)
+		default:
+			e.encode(int(group), v, row)
 		}
 	}
 }
 
+func (e *extremes) encode(group int, v *types.Vector, row int) {
+	e.scratch = appendRanked(e.scratch[:0], e.place, v, row)
+	e.items[group].consider(e.scratch)
+}
+
 func (e *extremes) send(changes *arrangement.Changes, key arrangement.Key, group int, count int64) {
-	if count > 0 {
-		e.items[group].send(changes, key, count)
+	if count == 0 {
+		return
 	}
+	if s := e.spans[group]; s.known {
+		e.bounds.Reset()
+		for row, value := range [...]int64{s.low, s.high} {
+			if e.bounds.Type.Kind == types.Numeric {
+				e.bounds.AppendTail(types.AppendDecimal(e.bounds.Data, types.Decimal{Small: value, Scale: s.scale}))
+			} else {
+				e.bounds.AppendWord(value)
+			}
+			e.encode(group, &e.bounds, row)
+		}
+	}
+	e.items[group].send(changes, key, count)
 }
 
 // reset keeps the items' buffers.

@@ -132,6 +132,14 @@ func (p *Partial) Add(b *batch.Batch, groups []int32) {
 			}
 			continue
 		}
+		if !input.Summed && !input.Bitwise && !v.MayHaveNulls() {
+			first, diffs := lists.first, b.Diffs[:len(groups)]
+			for row, group := range groups {
+				t := &first[group]
+				t.id, t.count = lists.input, t.count+diffs[row]
+			}
+			continue
+		}
 		if input.Summed && v.Type.Kind == types.Numeric {
 			lists.addDecimals(groups, v, b.Diffs)
 			continue
