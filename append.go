@@ -25,7 +25,7 @@ func Append[T any](ctx context.Context, q Querier, table string, rows []T) error
 		for i, f := range fields {
 			names[i] = `"` + strings.ReplaceAll(f.column, `"`, `""`) + `"`
 		}
-		p, _, err := s.prepare("COPY "+table+"\n("+strings.Join(names, ", ")+") FROM STDIN", nil)
+		p, _, err := s.prepare(ctx, "COPY "+table+"\n("+strings.Join(names, ", ")+") FROM STDIN", nil)
 		if err == nil {
 			_, err = s.Execute(ctx, p, nil, appender{client{logger: s.db.logger}, reflect.ValueOf(rows), s.Zone()})
 		}

@@ -15,7 +15,7 @@ import (
 // A write, or any statement of a [Tx], finishes before its first row is yielded.
 func Query[T any](ctx context.Context, q Querier, sql string, args ...any) iter.Seq2[T, error] {
 	return stream(ctx, q, func(ctx context.Context, s session, send func([]T) error) ([]T, error) {
-		p, values, err := s.prepare(sql, args)
+		p, values, err := s.prepare(ctx, sql, args)
 		if err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func execute(ctx context.Context, q Querier, sql string, args []any) (result Res
 		defer s.Group(false)
 		for i, statement := range statements {
 			s.Group(i < len(statements)-1)
-			p, values, err := s.bind(statement, args)
+			p, values, err := s.bind(ctx, statement, args)
 			if err != nil {
 				return err
 			}
@@ -75,7 +75,7 @@ func execute(ctx context.Context, q Querier, sql string, args []any) (result Res
 var errNotOneStatement = sqlerr.New(sqlerr.SyntaxError, "the SQL must be exactly one statement").WithHint("Only Exec without arguments takes several.")
 
 // prepare is bind for the text of one statement.
-func (s session) prepare(sql string, args []any) (*engine.Prepared, []types.Value, error) {
+func (s session) prepare(ctx context.Context, sql string, args []any) (*engine.Prepared, []types.Value, error) {
 	statements, err := s.Parse(sql)
 	if err != nil {
 		return nil, nil, err
@@ -83,15 +83,15 @@ func (s session) prepare(sql string, args []any) (*engine.Prepared, []types.Valu
 	if len(statements) != 1 {
 		return nil, nil, errNotOneStatement
 	}
-	return s.bind(statements[0], args)
+	return s.bind(ctx, statements[0], args)
 }
 
 // bind plans a statement, and converts args to the types of its parameters.
-func (s session) bind(statement engine.Statement, args []any) (*engine.Prepared, []types.Value, error) {
+func (s session) bind(ctx context.Context, statement engine.Statement, args []any) (*engine.Prepared, []types.Value, error) {
 	if s.inTx && engine.EndsTransaction(statement) {
 		return nil, nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "a statement cannot end a Tx").WithHint("Call its Commit or Rollback.")
 	}
-	p, err := s.Prepare(statement, nil)
+	p, err := s.Prepare(ctx, statement, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +99,7 @@ func (s session) bind(statement engine.Statement, args []any) (*engine.Prepared,
 		return nil, nil, sqlerr.New(sqlerr.UndefinedParameter, "the statement takes %d parameters, and was given %d", len(p.Parameters), len(args))
 	}
 	if declared := ownTypes(p.Parameters, args); declared != nil {
-		if p, err = s.Prepare(statement, declared); err != nil {
+		if p, err = s.Prepare(ctx, statement, declared); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -63,7 +63,7 @@ func Subscribe[T any](ctx context.Context, db *DB, from string, options Subscrib
 		sql += fmt.Sprintf(" UP TO %d", options.UpTo)
 	}
 	return stream(ctx, db, func(ctx context.Context, s session, send func([]Epoch[T]) error) ([]Epoch[T], error) {
-		p, _, err := s.prepare(sql, nil)
+		p, _, err := s.prepare(ctx, sql, nil)
 		if err != nil {
 			failure := *sqlerr.From(err)
 			if failure.Position = 0; failure.Code == sqlerr.SyntaxError {

@@ -77,7 +77,7 @@ func (tx *Tx) Commit(ctx context.Context) error {
 			return sqlerr.New(sqlerr.InFailedSQLTransaction, "the transaction was rolled back, because one of its statements had failed")
 		}
 		s.inTx = false
-		p, _, err := s.prepare("COMMIT", nil)
+		p, _, err := s.prepare(ctx, "COMMIT", nil)
 		if err == nil {
 			_, err = s.run(ctx, p, nil, nil)
 		}

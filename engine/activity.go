@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-db/freshet/engine/internal/pgcatalog"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/credential"
 )
 
 // sessionList has the open sessions, for pg_stat_activity.
@@ -123,7 +124,10 @@ func withoutSecrets(statement Statement, sql string) string {
 	switch statement.(type) {
 	case *ast.Read, *ast.Insert, *ast.Update, *ast.Delete, *ast.Truncate, *ast.CopyFrom, *ast.CopyTo, *ast.Subscribe,
 		*ast.Transaction, *ast.Show, *ast.Execute, *ast.Declare, *ast.Fetch, *ast.CreateTable, *ast.CreateTableAs, *ast.CreateView, *ast.CreateIndex:
-		return sql
+		// Only read_files has named arguments that are keys.
+		if !strings.Contains(sql, "=>") && !strings.Contains(sql, ":=") || !credential.MayBeIn(sql) {
+			return sql
+		}
 	}
 	for word := range strings.FieldsSeq(statement.Text()) {
 		return word + " …"

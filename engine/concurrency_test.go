@@ -168,7 +168,7 @@ func TestPreparedStatementsFollowTheCatalog(t *testing.T) {
 	c := connect(t, openEngine(t, Options{}))
 	c.run("CREATE TABLE t (id int, n int); CREATE INDEX by_n ON t (n); INSERT INTO t VALUES (1, 5)")
 	statements, _ := Parse("SELECT id FROM t WHERE n = 5")
-	prepared, err := c.Prepare(statements[0], nil)
+	prepared, err := c.Prepare(context.Background(), statements[0], nil)
 	if err != nil {
 		t.Fatal(err)
 	}

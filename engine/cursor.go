@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -11,9 +12,9 @@ import (
 )
 
 // planDeclare plans the cursor's query, whose parameters are the statement's.
-func (s *Session) planDeclare(p *Prepared, command *ast.Declare) error {
+func (s *Session) planDeclare(ctx context.Context, p *Prepared, command *ast.Declare) error {
 	p.call = &call{target: &Prepared{Statement: command.Rows, Parameters: p.Parameters}}
-	err := s.plan(p.call.target, nil)
+	err := s.plan(ctx, p.call.target, nil)
 	p.Parameters = p.call.target.Parameters
 	return err
 }

@@ -187,7 +187,7 @@ func TestAPreparedWriteFollowsItsTableAndSettings(t *testing.T) {
 	c := connect(t, openEngine(t, Options{}))
 	c.run("CREATE SCHEMA s; CREATE TABLE t (a int); CREATE TABLE s.t (a int DEFAULT 9)")
 	statements, _ := Parse("INSERT INTO t DEFAULT VALUES")
-	prepared, err := c.Prepare(statements[0], nil)
+	prepared, err := c.Prepare(context.Background(), statements[0], nil)
 	for _, change := range []string{"SELECT", "ALTER TABLE t ADD b int DEFAULT 2, ALTER a SET DEFAULT 1", "SET search_path = s"} {
 		if c.run(change); err == nil {
 			_, err = c.Execute(context.Background(), prepared, nil, c)

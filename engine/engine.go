@@ -77,7 +77,7 @@ type Engine struct {
 	epoch   atomic.Int64
 	// lastID is the highest id that a definition has taken, committed or not.
 	lastID atomic.Uint32
-	// rejectedOnce counts the records that read_files has left out.
+	// rejectedOnce counts the records that read_files has left out, and those of dropped sources.
 	rejectedOnce atomic.Int64
 
 	// mutex guards the fields below it.

@@ -86,7 +86,7 @@ func (x *execution) dispatch() (string, error) {
 	if err := x.joinGroup(); err != nil {
 		return "", err
 	}
-	if err := x.refresh(x.Prepared, x.env.Parameters); err != nil {
+	if err := x.refresh(x.ctx, x.Prepared, x.env.Parameters); err != nil {
 		return "", err
 	}
 	if err := x.checkNotRevoked(); err != nil {

@@ -89,7 +89,7 @@ func (c *client) try(ctx context.Context, sql string) (string, error) {
 	statements, err := c.Parse(sql)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		var prepared *Prepared
-		if prepared, err = c.Prepare(statements[i], nil); err == nil {
+		if prepared, err = c.Prepare(context.Background(), statements[i], nil); err == nil {
 			c.rows, c.notices = nil, nil
 			_, err = c.Execute(ctx, prepared, nil, c)
 		}

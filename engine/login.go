@@ -130,7 +130,7 @@ func (e *Engine) SetPassword(ctx context.Context, password string) error {
 	if s.User().Role.ValidUntil != nil {
 		alter.Options.ValidUntil = new("infinity")
 	}
-	prepared, err := s.Prepare(alter, nil)
+	prepared, err := s.Prepare(ctx, alter, nil)
 	if err == nil {
 		_, err = s.Execute(ctx, prepared, nil, nil)
 	}

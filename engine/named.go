@@ -63,7 +63,7 @@ func (x *execution) runPrepare(command *ast.Prepare) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	prepared, err := x.Prepare(command.Statement, parameters)
+	prepared, err := x.Prepare(x.ctx, command.Statement, parameters)
 	if err != nil {
 		return "", err
 	}

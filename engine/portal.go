@@ -197,7 +197,7 @@ func (x *execution) startPortal(p *Portal) error {
 	}
 	if p.streams() && !p.ran {
 		// Later statements may plan the original again.
-		if err := x.refresh(p.Prepared, p.Parameters); err != nil {
+		if err := x.refresh(x.ctx, p.Prepared, p.Parameters); err != nil {
 			return err
 		}
 		inner.Prepared = new(*p.Prepared)

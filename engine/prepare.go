@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -53,11 +54,11 @@ type Prepared struct {
 
 // Prepare plans a statement. Parameters of type Unknown, and those beyond the
 // given ones, are inferred.
-func (s *Session) Prepare(statement Statement, parameters []types.Type) (*Prepared, error) {
+func (s *Session) Prepare(ctx context.Context, statement Statement, parameters []types.Type) (*Prepared, error) {
 	p := &Prepared{Statement: statement, Parameters: parameters, Writes: plannedWhenRun(statement)}
 	err := s.checkNotFailed(statement)
 	if err == nil && !plannedWhenRun(statement) {
-		err = sqlerr.Guard(func() error { return s.plan(p, nil) })
+		err = sqlerr.Guard(func() error { return s.plan(ctx, p, nil) })
 	}
 	if err != nil {
 		s.Fail()
@@ -95,15 +96,15 @@ func (s *Session) currentCatalog() *catalog.Catalog {
 	return s.engine.catalog.Load()
 }
 
-func (s *Session) plan(p *Prepared, values []types.Value) error {
+func (s *Session) plan(ctx context.Context, p *Prepared, values []types.Value) error {
 	cat := s.currentCatalog()
 	if command, ok := p.Statement.(ast.Command); ok {
 		p.catalog, p.planning = cat, s.planning
-		return s.planCommand(p, command)
+		return s.planCommand(ctx, p, command)
 	}
 	options := s.plannerOptions()
 	options.Parameters, options.Values = p.Parameters, values
-	options.ResolveFiles = func(call planner.FilesCall) ([]types.Column, error) { return s.resolveFiles(p, call) }
+	options.ResolveFiles = func(call planner.FilesCall) ([]types.Column, error) { return s.resolveFiles(ctx, p, call) }
 	numbered := cat
 	if _, defines := p.Statement.(ast.Definition); defines {
 		p.lastID, p.Writes = catalog.ID(s.engine.lastID.Load()), true
@@ -170,12 +171,12 @@ func (p *Prepared) describeWrite() {
 }
 
 // refresh plans p again if it is out of date. The plan of a definition serves once.
-func (s *Session) refresh(p *Prepared, values []types.Value) error {
+func (s *Session) refresh(ctx context.Context, p *Prepared, values []types.Value) error {
 	if _, defines := p.Statement.(ast.Definition); !defines && !p.needsValues && p.catalog == s.currentCatalog() && p.planning == s.planning {
 		return nil
 	}
 	fresh := Prepared{Statement: p.Statement, Parameters: p.Parameters}
-	if err := s.plan(&fresh, values); err != nil {
+	if err := s.plan(ctx, &fresh, values); err != nil {
 		return err
 	}
 	if !slices.Equal(types.ColumnTypes(fresh.Columns), types.ColumnTypes(p.Columns)) {

@@ -13,7 +13,7 @@ func TestAParameterMayShapeThePlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := c.Prepare(statements[0], nil)
+	prepared, err := c.Prepare(c.t.Context(), statements[0], nil)
 	if err != nil {
 		t.Fatal(err)
 	}

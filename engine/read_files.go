@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 )
 
 // resolveFiles completes a call of read_files as CREATE SOURCE would, and adds it to a statement.
-func (s *Session) resolveFiles(p *Prepared, call planner.FilesCall) ([]types.Column, error) {
+func (s *Session) resolveFiles(ctx context.Context, p *Prepared, call planner.FilesCall) ([]types.Column, error) {
 	def := sources.Definition{Name: "read_files", Kind: "files", Address: call.Address, Columns: call.Columns, Options: call.Options, Zone: s.zone}
 	def.Format, def.Envelope = strings.ToLower(def.Options["format"]), strings.ToLower(def.Options["envelope"])
 	for _, metadata := range strings.Fields(strings.ReplaceAll(def.Options["include"], ",", " ")) {
@@ -26,8 +27,10 @@ func (s *Session) resolveFiles(p *Prepared, call planner.FilesCall) ([]types.Col
 	for _, clause := range []string{"format", "envelope", "include"} {
 		delete(def.Options, clause)
 	}
-	def, err := files.Connector{}.Resolve(s.engine.ctx, def, s.engine.options.BaseDir)
-	if err != nil {
+	w := s.watch(ctx, false)
+	defer s.unwatch(w)
+	def, err := files.Connector{NeedsFiles: true}.Resolve(w.ctx, def, s.engine.options.BaseDir)
+	if err := cmp.Or(context.Cause(w.ctx), err); err != nil {
 		return nil, credential.ConcealError(err)
 	}
 	if p.files == nil {

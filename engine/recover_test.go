@@ -58,7 +58,7 @@ func TestAFailedCopyLeavesNothing(t *testing.T) {
 		}
 	}
 	statements, _ := Parse("COPY t FROM STDIN")
-	prepared, _ := c.Prepare(statements[0], nil)
+	prepared, _ := c.Prepare(context.Background(), statements[0], nil)
 	c.input = good
 	if _, err := c.Execute(t.Context(), prepared, nil, cutOff{c}); err == nil {
 		t.Error("data that was cut off was accepted")

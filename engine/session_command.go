@@ -1,16 +1,17 @@
 package engine
 
 import (
+	"context"
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-func (s *Session) planCommand(p *Prepared, command ast.Command) (err error) {
+func (s *Session) planCommand(ctx context.Context, p *Prepared, command ast.Command) (err error) {
 	switch command := command.(type) {
 	case *ast.Declare:
-		return s.planDeclare(p, command)
+		return s.planDeclare(ctx, p, command)
 	case *ast.Execute:
 		// A name may come to stand for something else.
 		p.needsValues = true
@@ -26,14 +27,14 @@ func (s *Session) planCommand(p *Prepared, command ast.Command) (err error) {
 }
 
 // Revalidate returns a prepared statement as it would run now, or the error that it would meet first.
-func (s *Session) Revalidate(p *Prepared) (*Prepared, error) {
+func (s *Session) Revalidate(ctx context.Context, p *Prepared) (*Prepared, error) {
 	switch p.Statement.(type) {
 	case *ast.Execute, *ast.Fetch:
-		return s.Prepare(p.Statement, p.Parameters)
+		return s.Prepare(ctx, p.Statement, p.Parameters)
 	}
 	err := s.checkNotFailed(p.Statement)
 	if _, defines := p.Statement.(ast.Definition); err == nil && !defines && !p.needsValues {
-		err = sqlerr.Guard(func() error { return s.refresh(p, nil) })
+		err = sqlerr.Guard(func() error { return s.refresh(ctx, p, nil) })
 	}
 	return p, err
 }

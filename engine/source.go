@@ -224,7 +224,7 @@ func (e *Engine) sourcesAmong(objects []*catalog.Object) (found []*source) {
 	return found
 }
 
-// RejectedRecords returns how many records freshet.source_errors lists, and read_files has left out.
+// RejectedRecords returns how many records freshet.source_errors lists, or did for a dropped source, and read_files has left out.
 func (e *Engine) RejectedRecords() int64 {
 	total := e.rejectedOnce.Load()
 	for _, s := range e.allSources() {

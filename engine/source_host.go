@@ -76,6 +76,9 @@ func (h *sourceHost) Begin() sources.Change {
 	}
 }
 
+// mostCopies keeps counts of rows from overflowing.
+const mostCopies = 1 << 32
+
 // sourceChange is a sources.Change.
 type sourceChange struct {
 	host             *sourceHost
@@ -92,13 +95,15 @@ type sourceChange struct {
 }
 
 func (c *sourceChange) Rows(b *batch.Batch) error {
-	var inserted, signs int64
+	var inserted, least, most int64
 	for _, diff := range b.Diffs {
-		inserted, signs = inserted+max(diff, 0), signs|diff
+		inserted, least, most = inserted+max(diff, 0), min(least, diff), max(most, diff)
 	}
-	if s := c.host.source; signs < 0 && s.settings.AppendOnly {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "a row was changed or removed upstream, but source %q is append-only", s.object.Name).
-			WithHint("Put the row back, or create the source again without append_only and keep = 'none'.")
+	if least < 0 && c.host.source.settings.AppendOnly {
+		return sources.ErrRetraction
+	}
+	if most > mostCopies {
+		return sqlerr.New(sqlerr.NumericValueOutOfRange, "a change has %d copies of one row, and the limit is %d", most, mostCopies).WithHint("Check its _diff.")
 	}
 	if c.rowsRead += inserted; b.Len() == 0 {
 		return nil

@@ -81,7 +81,7 @@ func (s *Session) EndGroup(ctx context.Context) error {
 	if s.grouping = false; s.transaction == nil || !s.transaction.implicit {
 		return nil
 	}
-	prepared, err := s.Prepare(endOfGroup, nil)
+	prepared, err := s.Prepare(ctx, endOfGroup, nil)
 	if err == nil {
 		_, err = s.Execute(ctx, prepared, nil, nil)
 	}

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"github.com/freshet-db/freshet/engine"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // watchAfter is how long a statement runs before its connection is watched for a hang-up.
@@ -45,6 +48,12 @@ func (c *connection) endStatement() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.running = false
+}
+
+// prepare can be cancelled, since planning read_files looks at the files.
+func (c *connection) prepare(statement engine.Statement, parameters []types.Type) (*engine.Prepared, error) {
+	defer c.endStatement()
+	return c.session.Prepare(c.startStatement(), statement, parameters)
 }
 
 // endGroup commits the writes of the statements since the last ReadyForQuery.

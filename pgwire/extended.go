@@ -63,7 +63,7 @@ func (c *connection) parse(message *pgproto3.Parse) error {
 		if err != nil {
 			return err
 		}
-		if s.Prepared, err = c.session.Prepare(parsed[0], parameters); err != nil {
+		if s.Prepared, err = c.prepare(parsed[0], parameters); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,7 @@ func (c *connection) statement(name string) (p *engine.Portal, parameters []type
 	if p = (&engine.Portal{SQL: named.SQL}); named.Prepared == nil {
 		return p, nil, nil
 	}
-	if p.Prepared, err = c.session.Revalidate(named.Prepared); err != nil {
+	if p.Prepared, err = c.session.Revalidate(c.life, named.Prepared); err != nil {
 		return nil, nil, err
 	}
 	return p, p.Prepared.Parameters, nil

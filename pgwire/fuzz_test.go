@@ -68,7 +68,7 @@ func fuzzServer(f *testing.F) func(t *testing.T, said []byte) []byte {
 		statements, err := session.Parse("ALTER ROLE guest PASSWORD NULL; ALTER ROLE guest RESET ALL; ALTER ROLE guest SET statement_timeout = '200ms'")
 		must(t, err)
 		for _, statement := range statements {
-			prepared, err := session.Prepare(statement, nil)
+			prepared, err := session.Prepare(t.Context(), statement, nil)
 			must(t, err)
 			_, err = session.Execute(t.Context(), prepared, nil, nil)
 			must(t, err)

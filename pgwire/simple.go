@@ -46,7 +46,7 @@ func (c *connection) simpleQuery(sql string) {
 }
 
 func (c *connection) simpleStatement(parsed engine.Statement) (string, error) {
-	prepared, err := c.session.Prepare(parsed, nil)
+	prepared, err := c.prepare(parsed, nil)
 	if err != nil {
 		return "", err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -97,6 +98,10 @@ type Change interface {
 	// Abort drops the change. It does nothing after Commit.
 	Abort()
 }
+
+// ErrRetraction is what Rows has for a retraction under Settings.AppendOnly.
+var ErrRetraction = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "a row was changed or removed upstream, but the source is append-only").
+	WithHint("Put the row back, or create the source again without append_only and keep = 'none'.")
 
 // Rejection is a record that could not be read. Its strings are valid UTF-8
 // without NUL.

@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"fmt"
+	"net"
 	"path/filepath"
 	"testing"
 
@@ -37,6 +38,8 @@ func TestReadFilesRefusals(t *testing.T) {
 		"CREATE VIEW v AS SELECT * FROM read_files('a.csv')":                              "0A000",
 		"SUBSCRIBE (SELECT * FROM read_files('a.csv'))":                                   "0A000",
 		"SELECT * FROM read_files('b.csv')":                                               "there is no file",
+		"SELECT * FROM read_files('b*.csv') AS b(id int)":                                 "no file matches",
+		"SELECT * FROM read_files('*.{csv,tsv}')":                                         "not a valid glob",
 		"SELECT * FROM read_files('a.csv', ';')":                                          "by name",
 		"SELECT * FROM read_files('a.csv', delimeter => ';')":                             "delimeter",
 		"CREATE ROLE guest; SET ROLE guest; SELECT read_files.* FROM read_files('a.csv')": "42501",
@@ -52,4 +55,34 @@ func TestReadFilesReportsWhatItLeftOut(t *testing.T) {
 	run := Freshet(t, dir, "run", "job.sql", "--format", "csv").Exits(3)
 	Equal(t, "the result", run.Stdout.String(), "count\n1\n")
 	Contains(t, run.Stderr.String(), "read_files has 1 rejected record", "a.csv:3")
+}
+
+func TestReadFilesHidesItsKeysAndCanBeCutShortWhileItIsPlanned(t *testing.T) {
+	t.Parallel()
+	c := Serve(t, Directory(t, "a.csv", "id\n1\n")).Connect(t)
+	c.Expect("SELECT query FROM pg_stat_activity, read_files('a.csv', access_key => 'me', secret_key => 'hush')", "SELECT …")
+
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	Check(t, err)
+	defer silent.Close()
+	sql := fmt.Sprintf("SELECT * FROM read_files('s3://lake/in', endpoint => 'http://%s', access_key => 'me', secret_key => 'hush')", silent.Addr())
+	go func() {
+		if conn, err := silent.Accept(); err == nil {
+			t.Cleanup(func() { conn.Close() })
+			_ = c.CancelRequest(t.Context())
+		}
+	}()
+	_, err = c.Try(sql)
+	Contains(t, fmt.Sprint(err), "due to user request")
+	c.Query("SET statement_timeout = '50ms'")
+	_, err = c.Try(sql)
+	Contains(t, fmt.Sprint(err), "due to statement timeout")
+}
+
+func TestReadFilesWidensTheNumbersOfParquetFiles(t *testing.T) {
+	t.Parallel()
+	c := Serve(t, t.TempDir()).Connect(t)
+	c.Query("CREATE SINK a FROM (SELECT 1 AS n, 1 AS f, 1 AS d) INTO FILE 'in/a.parquet' ENVELOPE SNAPSHOT")
+	c.Query("CREATE SINK b FROM (SELECT 5000000000 AS n, 0.5::real AS f, 2.5::numeric(2,1) AS d) INTO FILE 'in/b.parquet' ENVELOPE SNAPSHOT; SYNC")
+	c.Expect("SELECT * FROM read_files('in') ORDER BY n", "1|1|1", "5000000000|0.5|2.5")
 }

@@ -44,7 +44,7 @@ var refusals = map[string]struct {
 	"AccessDenied":          {code: sqlerr.InsufficientPrivilege, kind: fs.ErrPermission, hint: credentialsHint},
 	"InvalidAccessKeyId":    {code: sqlerr.InsufficientPrivilege, hint: credentialsHint},
 	"SignatureDoesNotMatch": {code: sqlerr.InsufficientPrivilege, hint: credentialsHint},
-	"":                      {code: sqlerr.IOError, hint: "Check the option endpoint. Without http:// it is reached by HTTPS."},
+	"":                      {code: sqlerr.IOError, hint: "Check that the store is running, and the option endpoint, which means HTTPS unless it begins with http://."},
 }
 
 func (b *bucket) explain(ctx context.Context, verb, name string, err error) error {

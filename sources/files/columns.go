@@ -74,6 +74,8 @@ func (s *sampler) each(visit func(c contents, share int64, final bool) error) er
 			v.Close()
 		}
 		switch {
+		case s.ctx.Err() != nil:
+			return s.ctx.Err()
 		case errors.Is(err, errSampled) || err == nil && unpacked > mostBytes:
 			return nil
 		case err == nil:
@@ -88,7 +90,7 @@ func (s *sampler) each(visit func(c contents, share int64, final bool) error) er
 	if visited {
 		return nil
 	}
-	return cmp.Or(s.ctx.Err(), first)
+	return first
 }
 
 func (s *sampler) surveyed() ([]types.Column, error) {
@@ -118,13 +120,39 @@ func (s *sampler) surveyed() ([]types.Column, error) {
 	return nil, survey.CheckKeys(&spec)
 }
 
-// described returns the columns of the first file that has any.
+// wider returns a type that holds the numbers of both, or else the first.
+func wider(a, b types.Type) types.Type {
+	switch {
+	case a == b:
+	case a.Kind.IsInteger() && b.Kind.IsInteger(), a.Kind.IsFloat() && b.Kind.IsFloat():
+		return types.Of(max(a.Kind, b.Kind))
+	case (a.Kind.IsInteger() || a.Kind == types.Numeric) && (b.Kind.IsInteger() || b.Kind == types.Numeric):
+		return types.Of(types.Numeric)
+	case a.Kind.IsInteger() && b.Kind.IsFloat(), a.Kind.IsFloat() && b.Kind.IsInteger():
+		return types.Of(types.Float8)
+	}
+	return a
+}
+
+// described returns the columns of the first file that has any, wide enough for the numbers of the next ones.
 func (s *sampler) described() (columns []types.Column, err error) {
-	err = s.each(func(c contents, _ int64, _ bool) (err error) {
-		if columns, err = s.format.columns(c, c.size); err != nil {
+	err = s.each(func(c contents, _ int64, _ bool) error {
+		own, err := s.format.columns(c, c.size)
+		if err != nil {
 			return damage{err}
 		}
-		return errSampled
+		if columns == nil {
+			columns = own
+		}
+		for _, column := range own {
+			if i := slices.IndexFunc(columns, func(c types.Column) bool { return c.Name == column.Name }); i >= 0 {
+				columns[i].Type = wider(columns[i].Type, column.Type)
+			}
+		}
+		if s.declared() {
+			return errSampled
+		}
+		return nil
 	})
 	data := slices.DeleteFunc(slices.Clone(columns), func(c types.Column) bool { return c.Name == "_time" || c.Name == "_diff" })
 	switch {

@@ -67,15 +67,13 @@ func TestAnAppendToALargeFileReadsLittleAndAHiddenEditIsFoundLater(t *testing.T)
 	contents := "k,v\n" + strings.Repeat(line, 2000) + "e,1\n" + strings.Repeat(line, 2000)
 	var read atomic.Int64
 	var running *source
+	var overdue time.Duration
 	run := func(ctx context.Context, def sources.Definition, settings sources.Settings, host sources.Host) (err error) {
-		overdue := running != nil
 		if running, err = newSource(ctx, def, settings, host); err != nil {
 			return err
 		}
 		for _, f := range running.files {
-			if overdue {
-				f.sampledAt = time.Time{}
-			}
+			f.sampledAt = f.sampledAt.Add(-overdue)
 		}
 		running.origin = countingOrigin{running.origin, &read}
 		return running.run(true)
@@ -93,4 +91,14 @@ func TestAnAppendToALargeFileReadsLittleAndAHiddenEditIsFoundLater(t *testing.T)
 	f.write("a.csv", strings.Replace(contents, "e,1", "e,9", 1)+"b,2\nc,3\n")
 	f.Start(run)
 	f.wantChanges("[[+c|3 +e|9 -e|1]]")
+
+	write, done := f.open("a.csv", 0)
+	write(strings.Replace(contents, "e,1", "e,8", 1) + "b,2\nc,3\nd,4\n")
+	done()
+	f.sync()
+	must(t, f.Stop())
+	overdue = time.Hour
+	f.Start(run)
+	f.sync()
+	f.want("rows", f.Rows()[:4], "[b|2 c|3 d|4 e|8]")
 }

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,15 +22,26 @@ type stamp struct {
 	Modified int64  `json:"modified"`
 	// Changed is the time of the inode's last change, which no program can set.
 	Changed int64 `json:"changed"`
+	// Born is when the file was made, or 0 where that is not known.
+	Born int64 `json:"born,omitempty"`
 	// Tag stands in for Inode and Changed in a bucket.
 	Tag string `json:"tag,omitempty"`
 }
 
-func stampOf(s *unix.Stat_t) stamp {
-	return stamp{Inode: s.Ino, Size: s.Size, Modified: s.Mtim.Nano(), Changed: s.Ctim.Nano()}
+// isOf reports whether two stamps are of one file. A new file may get a deleted one's inode.
+func (s stamp) isOf(other stamp) bool {
+	return s.Inode == other.Inode && (s.Born == other.Born || s.Born == 0 || other.Born == 0)
 }
 
-func isRegular(s *unix.Stat_t) bool { return s.Mode&unix.S_IFMT == unix.S_IFREG }
+func statPortably(fd int, path string) (_ stamp, regular bool, err error) {
+	var s unix.Stat_t
+	if path == "" {
+		err = unix.Fstat(fd, &s)
+	} else {
+		err = unix.Stat(path, &s)
+	}
+	return stamp{Inode: s.Ino, Size: s.Size, Modified: s.Mtim.Nano(), Changed: s.Ctim.Nano()}, err == nil && s.Mode&unix.S_IFMT == unix.S_IFREG, err
+}
 
 // outlasts reports whether any change after a moment must give another stamp,
 // which it need not within one tick of the file system's clock.
@@ -47,15 +59,14 @@ func isGone(err error) bool {
 
 // statFile follows links, and reports whether path is a regular file.
 func statFile(path string) (stamp, bool, error) {
-	var s unix.Stat_t
-	err := unix.Stat(path, &s)
+	found, regular, err := stat(unix.AT_FDCWD, path)
 	for errors.Is(err, unix.EINTR) {
-		err = unix.Stat(path, &s)
+		found, regular, err = stat(unix.AT_FDCWD, path)
 	}
 	if err != nil && !isGone(err) {
 		return stamp{}, false, ioError(&fs.PathError{Op: "stat", Path: path, Err: err})
 	}
-	return stampOf(&s), err == nil && isRegular(&s), nil
+	return found, regular, nil
 }
 
 func (p pattern) checkRoot() error {
@@ -67,6 +78,15 @@ func (p pattern) checkRoot() error {
 		return ioError(err)
 	}
 	return nil
+}
+
+// device names the file system of a local root, and is otherwise empty.
+func (p pattern) device() string {
+	var s unix.Stat_t
+	if p.isRemote() || unix.Stat(p.root, &s) != nil {
+		return ""
+	}
+	return fmt.Sprint(s.Dev)
 }
 
 // list does not follow links to directories below the root.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // look brings the source up to date with some paths. Those in present are files.
@@ -53,7 +55,11 @@ func (s *source) look(paths []string, present map[string]stamp) error {
 
 func (s *source) isCurrent(path string, found stamp) bool {
 	f := s.files[path]
-	return f != nil && f.Stamp == found && f.Complete && f.Trusted && !f.verifyIsDue()
+	if f == nil || f.Stamp != found {
+		return false
+	}
+	f.watched = true
+	return f.Complete && f.Trusted && !f.verifyIsDue()
 }
 
 func (s *source) forgetWriter(path string) {
@@ -67,6 +73,9 @@ func (s *source) lookAtAll() error {
 	present, err := s.origin.list(s.ctx, s.watcher.watch)
 	if err != nil {
 		return stall{err}
+	}
+	if err := s.checkMounted(len(present)); err != nil {
+		return err
 	}
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(s.waits)), maps.Keys(s.writers))
 	for path, f := range s.files {
@@ -86,6 +95,18 @@ func (s *source) lookAtAll() error {
 	}
 	s.listing = time.Since(began)
 	return s.look(paths, present)
+}
+
+// checkMounted takes a root without files, on another file system than it had them, for a bare mount point.
+func (s *source) checkMounted(listed int) error {
+	device := s.pattern.device()
+	if listed > 0 || len(s.files) == 0 {
+		s.device = device
+	} else if s.device != "" && device != s.device {
+		return stall{sqlerr.New(sqlerr.IOError, "%q has no files, and is on another file system than before", s.pattern.root).
+			WithHint("Mount it again. If it is right as it is, put a file in it.")}
+	}
+	return nil
 }
 
 // lookAt looks at the given paths, at those whose wait is due, and at all that is in some new directories.
@@ -158,7 +179,7 @@ func (s *source) removeMissing(paths []string, present map[string]stamp) error {
 		}
 		if !w.due.After(now) {
 			s.endWait(f.path())
-			if err := s.remove(f, s.keepDeleted); err != nil {
+			if err := s.blame(s.remove(f, s.keepDeleted), f.path()); err != nil {
 				return err
 			}
 		}

@@ -110,7 +110,7 @@ func matchSegments(segments, names []string, partly bool) bool {
 // temporaryName matches what editors, downloaders and batch jobs leave beside
 // their files. 4913 is the name with which Vim probes a directory.
 var temporaryName = regexp.MustCompile(`^(~\$.*|#.*#|4913|sed[0-9A-Za-z]{6}|tmp[0-9a-z_]{8}|_SUCCESS|_temporary|_(common_|spark_)?metadata|_(committed|started)_.*|.*_\$folder\$|Thumbs\.db|desktop\.ini)$` +
-	`|(?i)(~|___jb_(tmp|old)___|\.(te?mp([-._0-9].*)?|sw[opx]|part|partial|filepart|crdownload|bak|orig|new|lock))$`)
+	`|(?i)(~|___jb_(tmp|old)___|\.(te?mp([-._0-9].*)?|sw[opx]|part|partial|filepart|crdownload|bak|old|orig|new|lock))$`)
 
 func isIgnored(name string) bool {
 	if strings.HasPrefix(name, ".") {

@@ -159,6 +159,9 @@ func (s *source) commit() error {
 		return err
 	}
 	p.change.Put([]byte(versionKey), []byte{stateVersion})
+	if s.device != "" {
+		p.change.Put([]byte(deviceKey), []byte(s.device))
+	}
 	p.change.SetPosition(s.position())
 	err := p.change.Commit()
 	p.abort()

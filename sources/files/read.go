@@ -56,7 +56,13 @@ func (s *source) examine(path string, listed stamp) error {
 		return err
 	}
 	defer r.contents.close()
-	return r.read()
+	if err := r.leaveToStranger(); err != nil {
+		return err
+	}
+	if !r.intact && r.file.Forgotten {
+		return r.forgottenError(r.file, "edited")
+	}
+	return s.blame(r.read(), path)
 }
 
 // prepare reports whether the file is to be decoded now. Unless it succeeds, it
@@ -87,6 +93,9 @@ func (r *reading) prepare(path string) (ready bool, err error) {
 		r.awaitWriter(path, rewritten, r.activity)
 		return false, nil
 	}
+	if r.awaitsRemovalOfPlain(path) {
+		return false, nil
+	}
 	r.file = r.fileAt(path)
 	if f := r.file; r.intact && f.Complete && len(f.Held) == 0 && f.Stamp.Size == r.stamp.Size {
 		if f.Stamp != r.stamp || r.stamp.outlasts(r.opened) || f.Unverified != r.sampled {
@@ -95,21 +104,18 @@ func (r *reading) prepare(path string) (ready bool, err error) {
 		r.endWait(path)
 		return false, nil
 	}
-	if !r.intact && r.file.Forgotten {
-		return false, r.forgottenError(r.file, "edited")
-	}
 	return true, nil
 }
 
-// compare sets intact. A large file that is the same one, and has grown or has the
-// same stamp, is taken to have been appended to until it is next verified.
+// compare sets intact. A large file that is the same one, and has grown while it was
+// watched or has the same stamp, is taken to have been appended to until it is next verified.
 func (r *reading) compare(known *file) (err error) {
 	if r.intact = known == nil; r.intact || r.format.whole && known.Stamp.Size != r.stamp.Size {
 		return nil
 	}
 	w := r.waits[known.path()]
 	r.sampled = known.Length > sampledBytes && r.version.file != nil && !r.settings.Static && !known.verifyIsDue() &&
-		known.Stamp.Inode == r.stamp.Inode && (r.stamp.Size > known.Stamp.Size || r.stamp == known.Stamp) && (w == nil || w.reason != rewritten)
+		known.Stamp.isOf(r.stamp) && (r.stamp.Size > known.Stamp.Size && known.watched || r.stamp == known.Stamp) && (w == nil || w.reason != rewritten)
 	if r.sampled {
 		r.intact, err = r.seemsToBeginWith(known.fingerprint)
 		r.sampled = r.intact
@@ -129,12 +135,24 @@ func (s *source) forgottenError(f *file, what string) error {
 		WithHint("Put the file back as it was. With on_delete = 'keep', files may be removed.")
 }
 
+// blame names the file in the error that the engine has for an append-only source's retraction.
+func (s *source) blame(err error, path string) error {
+	if err == nil && s.settings.AppendOnly {
+		err = s.pending.flush()
+	}
+	if errors.Is(err, sources.ErrRetraction) {
+		return sqlerr.New(sources.ErrRetraction.Code, "%s: %s", format.Printable(path), sources.ErrRetraction.Message).WithHint("%s", sources.ErrRetraction.Hint)
+	}
+	return err
+}
+
 // record saves the file as of this version.
 func (r *reading) record(complete bool) {
 	f := r.file
 	if r.restamp(f, r.stamp); r.sampled && !f.Unverified {
 		f.sampledAt = time.Now()
 	}
+	f.watched = true
 	f.Complete, f.Trusted, f.Unverified = complete, r.stamp.outlasts(r.opened), r.sampled
 	r.pending.save(f)
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,11 +19,16 @@ import (
 )
 
 // Connector is the FILES source.
-type Connector struct{}
+type Connector struct {
+	// NeedsFiles has Resolve refuse an address that has none yet.
+	NeedsFiles bool
+}
+
+const globHint = `A glob has *, ?, [a-z] and **. Put a backslash before a literal one.`
 
 // Resolve implements sources.Connector. It leaves an envelope that was not
 // named empty, so that a change log that arrives later is still refused.
-func (Connector) Resolve(ctx context.Context, def sources.Definition, baseDir string) (sources.Definition, error) {
+func (c Connector) Resolve(ctx context.Context, def sources.Definition, baseDir string) (sources.Definition, error) {
 	_, err := sources.ParseSettings(def.Options, false)
 	if err != nil {
 		return def, err
@@ -31,8 +37,18 @@ func (Connector) Resolve(ctx context.Context, def sources.Definition, baseDir st
 		return def, err
 	}
 	s := sampler{ctx: ctx}
+	if literal := def; objects.IsRemote(def.Address) && strings.Contains(def.Address, "[") {
+		// As on a disk, a name that exists is taken literally.
+		literal.Address = escapeGlob(def.Address)
+		if listed, _ := listFirst(ctx, literal); len(listed) > 0 {
+			def = literal
+		}
+	}
 	if s.listed, err = listFirst(ctx, def); err != nil {
 		return def, err
+	}
+	if len(s.listed) == 0 && c.NeedsFiles {
+		return def, sqlerr.New(sqlerr.UndefinedFile, "no file matches %q", def.Address).WithHint(globHint)
 	}
 	s.paths = slices.Sorted(maps.Keys(s.listed))
 	if def.Format == "" {
@@ -122,11 +138,13 @@ func resolveAddress(address, baseDir string) (string, error) {
 	return glob, checkGlob(glob, address)
 }
 
+// alternatives are those of a shell, which would match nothing here.
+var alternatives = regexp.MustCompile(`\{.*,.*\}`)
+
 func checkGlob(glob, written string) error {
 	for _, segment := range parsePattern(glob).segments {
-		if _, err := filepath.Match(segment, ""); err != nil {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "%q is not a valid glob", written).
-				WithHint(`Use *, ?, [a-z] and **, and put a backslash before a literal one.`)
+		if _, err := filepath.Match(segment, ""); err != nil || !isLiteral(segment) && alternatives.MatchString(segment) {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "%q is not a valid glob", written).WithHint(globHint)
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // followRotations finds the logs that were renamed out of the address, where
@@ -17,7 +16,7 @@ func (s *source) followRotations(paths []string, present map[string]stamp) (rota
 	outsiders := map[string][]string{}
 	for _, path := range paths {
 		f := s.files[path]
-		if f == nil || f.Stamp.Inode == present[path].Inode {
+		if f == nil || f.Stamp.isOf(present[path]) {
 			continue
 		}
 		directory, own := filepath.Split(path)
@@ -30,7 +29,11 @@ func (s *source) followRotations(paths []string, present map[string]stamp) (rota
 				return isIgnored(name) || s.pattern.matches(directory+name)
 			})
 		}
-		if name, found := otherName(directory, own, outsiders[directory], f.Stamp.Inode); name != "" {
+		name, found := otherName(directory, own, outsiders[directory], func(name string, found stamp) bool {
+			_, compressed := withoutCompression(name)
+			return found.isOf(f.Stamp) || compressed && s.isCompressedAt(f, directory+name)
+		})
+		if name != "" {
 			rotated = append(rotated, directory+name)
 			defer func() { present[directory+name] = found }()
 		}
@@ -49,11 +52,10 @@ func namesIn(directory string) []string {
 }
 
 // otherName returns the one of some names that a file has taken in place of its own, or "".
-func otherName(directory, own string, names []string, inode uint64) (string, stamp) {
+func otherName(directory, own string, names []string, isIt func(string, stamp) bool) (string, stamp) {
 	for _, name := range names {
-		// Rotation and backups derive the new name from the old.
-		if name != own && strings.Contains(name, strings.TrimSuffix(own, filepath.Ext(own))) {
-			if found, regular, _ := statFile(directory + name); regular && found.Inode == inode {
+		if derivesFrom(name, own) {
+			if found, regular, _ := statFile(directory + name); regular && isIt(name, found) {
 				return name, found
 			}
 		}
@@ -64,7 +66,7 @@ func otherName(directory, own string, names []string, inode uint64) (string, sta
 // isBackedUp reports whether a missing file has the name of a backup now.
 func isBackedUp(f *file) bool {
 	directory, own := filepath.Split(f.path())
-	name, _ := otherName(directory, own, namesIn(directory), f.Stamp.Inode)
+	name, _ := otherName(directory, own, namesIn(directory), func(_ string, found stamp) bool { return found.isOf(f.Stamp) })
 	return name != "" && isIgnored(name)
 }
 
@@ -78,6 +80,7 @@ func (s *source) followRenames(paths []string, present map[string]stamp) error {
 			moves[f] = path
 		}
 	}
+	compressed := s.addCompressions(paths, present, moves)
 	for f := range moves {
 		delete(s.files, f.path())
 		if _, exists := present[f.path()]; !exists {
@@ -96,6 +99,12 @@ func (s *source) followRenames(paths []string, present map[string]stamp) error {
 		if outdated && !s.settings.AppendOnly && !f.Rotated {
 			f.Complete, f.Position.Provisional = false, true
 		}
+		if compressed[f] {
+			// Positions are in the unpacked contents, so decoding goes on where it was.
+			s.bytesRead -= f.Length
+			f.fingerprint, f.Complete = fingerprint{}, false
+			s.restamp(f, present[path])
+		}
 		s.pending.save(f)
 	}
 	return nil
@@ -103,7 +112,7 @@ func (s *source) followRenames(paths []string, present map[string]stamp) error {
 
 // hasMoved also compares contents, since a new file can get a deleted one's inode.
 func (s *source) hasMoved(f *file, path string, found stamp) bool {
-	if there := s.files[path]; there != nil && there.Stamp.Inode == found.Inode || f.Length == 0 && s.pattern.matches(path) {
+	if there := s.files[path]; there != nil && there.Stamp.isOf(found) || !f.Stamp.isOf(found) || f.Length == 0 && s.pattern.matches(path) {
 		return false
 	}
 	if old, exists, err := statFile(f.path()); err != nil || exists && old.Inode == found.Inode {

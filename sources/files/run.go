@@ -29,6 +29,8 @@ type source struct {
 	lastID    uint64
 	bytesRead int64
 	backlog   backlog
+	// device is that of the root when it last had files.
+	device string
 	// keys is nil if each row stands for itself.
 	keys    *keyIndex
 	pending pending
@@ -78,7 +80,11 @@ func (s *source) load() error {
 	if err != nil {
 		return err
 	}
-	s.files, s.inodes, s.bytesRead = map[string]*file{}, map[uint64]*file{}, 0
+	device, err := s.host.Get([]byte(deviceKey))
+	if err != nil {
+		return err
+	}
+	s.files, s.inodes, s.bytesRead, s.device = map[string]*file{}, map[uint64]*file{}, 0, string(device)
 	for _, f := range files {
 		if s.lastID = max(s.lastID, f.id); !f.Kept {
 			s.files[f.path()] = f

@@ -37,7 +37,7 @@ func TestOnlyRowsThatDifferChange(t *testing.T) {
 	must(t, os.Remove(f.path("c.csv")))
 	must(t, os.RemoveAll(f.path("moved")))
 	f.awaitRows("[]")
-	f.want("keys of the state", f.StateKeys(), "1")
+	f.want("keys of the state", f.StateKeys(), "2")
 }
 
 func TestASaveIsOneChange(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 // The source's state, with ids and numbers as big-endian uint64s:
 //
 //	v             the version, one byte
+//	d             the device that the files are on, as text
 //	f id          a file, as JSON
 //	c id number   a chunk of the file's rows and rejections
 //	t key         the rejections of the rows that lost a primary key, as JSON
@@ -23,6 +24,7 @@ import (
 const (
 	stateVersion = 1
 	versionKey   = "v"
+	deviceKey    = "d"
 	filePrefix   = "f"
 	chunkPrefix  = "c"
 	twinsPrefix  = "t"
@@ -45,6 +47,8 @@ type file struct {
 	fingerprint
 	Unverified bool `json:"unverified,omitempty"`
 	sampledAt  time.Time
+	// watched says that this run has seen the file as it is stored.
+	watched bool
 	// The first Settled of the Chunks lie before Position. The others are the
 	// tail, which is decoded again when the file grows.
 	Position format.Position `json:"position"`

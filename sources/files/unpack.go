@@ -27,7 +27,8 @@ const (
 type compression struct {
 	name  string
 	magic *regexp.Regexp
-	open  func(io.Reader) (io.ReadCloser, error)
+	// open is nil for one that is refused.
+	open func(io.Reader) (io.ReadCloser, error)
 }
 
 // The magic numbers are in hexadecimal. Some zstd files begin with a skippable frame.
@@ -43,6 +44,8 @@ var compressions = []compression{
 	{"bzip2", regexp.MustCompile(`^425a683.(314159265359|177245385090)`), func(r io.Reader) (io.ReadCloser, error) {
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	}},
+	{"xz", regexp.MustCompile(`^fd377a585a00`), nil},
+	{"LZ4", regexp.MustCompile(`^04224d18`), nil},
 }
 
 // compressionOf goes by the first bytes, and returns nil for a plain file.
@@ -89,6 +92,9 @@ type damage struct{ error }
 func (c *config) unpack(ctx context.Context, v *version) (contents, error) {
 	plain := contents{ReaderAt: v, size: v.stamp.Size}
 	packing, err := c.compressionOf(v)
+	if packing != nil && packing.open == nil {
+		return plain, damage{fmt.Errorf("the file is compressed with %s, which is not supported: use gzip, zstd or bzip2", packing.name)}
+	}
 	if packing != nil {
 		plain, err = c.spool(ctx, v, func(dst io.Writer) error {
 			r, err := packing.open(io.NewSectionReader(v, 0, v.stamp.Size))

@@ -53,14 +53,14 @@ func (v *version) restat() (stamp, error) {
 	if v.file == nil {
 		return v.stamp, nil
 	}
-	var s unix.Stat_t
-	if err := unix.Fstat(int(v.file.Fd()), &s); err != nil {
+	found, regular, err := stat(int(v.file.Fd()), "")
+	if err != nil {
 		return stamp{}, stall{ioError(err)}
 	}
-	if !isRegular(&s) {
+	if !regular {
 		return stamp{}, os.ErrNotExist
 	}
-	return stampOf(&s), nil
+	return found, nil
 }
 
 func (v *version) snapshot() error {

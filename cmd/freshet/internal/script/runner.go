@@ -119,7 +119,7 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	prepared, err := session.Prepare(c.statement.parsed, nil)
+	prepared, err := session.Prepare(ctx, c.statement.parsed, nil)
 	if err != nil {
 		return err
 	}
