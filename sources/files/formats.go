@@ -62,7 +62,7 @@ var formats = map[string]*fileFormat{
 	},
 	"xlsx": {
 		extensions: []string{".xlsx", ".xlsm"}, envelopes: []string{format.Diff}, whole: true, convert: xlsx.ToCSV, decode: decodeText,
-		options: []string{"sheet", "header", "skip_rows", "null", "date_format", "time_unit", "decimal", "totals"},
+		options: []string{"sheet", "header", "skip_rows", "null", "date_format", "time_unit", "decimal", "leading_zeros", "totals"},
 	},
 	format.Bytes: {decode: decodeText, data: types.Bytea},
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Connector is the FILES source.
@@ -61,6 +62,13 @@ func (c Connector) Resolve(ctx context.Context, def sources.Definition, baseDir 
 	}
 	if def.Columns, err = s.columns(); err != nil {
 		return def, err
+	}
+	if _, given := def.Options["leading_zeros"]; !given && !s.declared() && slices.Contains(s.format.options, "leading_zeros") &&
+		slices.ContainsFunc(def.Columns, func(c types.Column) bool { return c.Type.Kind.IsInteger() || c.Type.Kind == types.Numeric }) {
+		// The sample had no such value, so a later one shows that the column holds codes.
+		with := map[string]string{"leading_zeros": "reject"}
+		maps.Copy(with, def.Options)
+		def.Options = with
 	}
 	def.Columns = slices.Clone(def.Columns)
 	for _, column := range def.Key {

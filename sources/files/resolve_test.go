@@ -2,6 +2,7 @@ package files
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -77,4 +78,14 @@ func TestMatches(t *testing.T) {
 			t.Errorf("%s: got %v", pair, got)
 		}
 	}
+}
+
+func TestALeadingZeroBeyondTheSampleIsNotDropped(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "", func(def *sources.Definition) {
+		def.Columns = nil
+		must(t, os.WriteFile(filepath.Join(def.Address, "a.csv"), []byte("zip\n90210\n"), 0o666))
+	}).start()
+	f.write("b.csv", "zip\n01234\n").wantChanges("[]")
+	f.wantRejected("[b.csv:2]")
 }
