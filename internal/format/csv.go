@@ -15,6 +15,8 @@ type dialect struct {
 	loose bool
 	// padded says that spaces after a delimiter are not part of the field.
 	padded bool
+	// keepsBlank says that a blank line is a record.
+	keepsBlank bool
 	ends   [256]bool
 }
 
@@ -73,7 +75,7 @@ func (d *dialect) split(r *record, data []byte, final bool) int {
 			r.cells = append(r.cells, cell{text: data[start:i]})
 		}
 		if i == len(data) || isLineEnd(data[i]) {
-			if isBlank(r.cells) {
+			if !d.keepsBlank && isBlank(r.cells) {
 				r.cells = r.cells[:0]
 			}
 			_, next := endOfLine(data, i, final)

@@ -101,6 +101,8 @@ var recordCases = []struct{ name, format, columns, with, input, rows, reject str
 		"d\n2024/01/02 3:04:05 PM GMT-5\nTue Jan 02 2024 03:04:05 GMT+0100 (Central European Time)\n25.01.2024 6:00\u202fAM UTC+5:30\n",
 		"2024-01-02 20:04:05+00 / 2024-01-02 02:04:05+00 / 2024-01-25 00:30:00+00", ""},
 	{"a rounded barcode", CSV, "n int8", "", "n\n1e+15\n1.5E+06\n4.00638E+12\n", "1000000000000000 / 1500000", "a spreadsheet has rounded"},
+	{"blank lines of one column", CSV, "n int8", "", "n\n1\n\n2\n", "1 / 2", ""},
+	{"blank lines as NULL", CSV, "n int8", "null=", "n\n\n1\n\n2\n", "NULL / 1 / NULL / 2", ""},
 	{"leading zeros dropped", CSV, "n int8", "", "n\n007\n", "7", ""},
 	{"leading zeros rejected", CSV, "n int8, m numeric", "leading_zeros=reject", "n,m\n" + strings.Repeat("0,0.5\n", 20) + "01234,1\n",
 		strings.Repeat("0|0.5 / ", 19) + "0|0.5", `22:column "n": "01234" would lose its leading zero`},

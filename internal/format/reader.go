@@ -242,7 +242,11 @@ func (r *reader) chooseSplitter() {
 	case r.spec.whole():
 		r.split = splitWhole
 	case r.spec.Format == CSV:
-		r.split = newDialect(&r.spec.Options, r.at.Table.Delimiter, r.at.Table.Padded).split
+		o := &r.spec.Options
+		d := newDialect(o, r.at.Table.Delimiter, r.at.Table.Padded)
+		// That is how COPY and a sink write NULL in a file of one column.
+		d.keepsBlank = r.at.Table.Most == 1 && o.nullGiven && o.null == ""
+		r.split = d.split
 	case r.spec.Format == JSON:
 		r.split = r.at.Array.split
 	default:
