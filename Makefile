@@ -8,7 +8,7 @@ GOLANGCI_LINT ?= golangci-lint
 TEST = go test -tags invariants
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
 
-.PHONY: build demo test clients lakehouse fuzz race mutants conformance lint bench clean
+.PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench clean
 
 build:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -17,13 +17,16 @@ demo: build
 	bin/freshet demo
 
 test:
-	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse)
+	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse -e /internal/streams)
 
 clients:
 	$(TEST) ./internal/clients
 
 lakehouse:
 	$(TEST) ./internal/lakehouse
+
+streams:
+	$(TEST) -timeout 20m -parallel 4 ./internal/streams
 
 # Each target runs for FUZZTIME. An input that fails is kept under testdata/fuzz, where `make test` runs it.
 FUZZTIME ?= 5m

@@ -253,4 +253,3 @@ func (r *reduce) reset() {
 		r.extremes[i].reset()
 	}
 }
-

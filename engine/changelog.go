@@ -169,6 +169,24 @@ func (r *logReader) read(after int64) (entries []logEntry, grown <-chan struct{}
 	return nil, nil, l.closed
 }
 
+// each visits the entries after one epoch and up to another, which has been published.
+func (r *logReader) each(after, through int64, visit func(logEntry)) error {
+	for more := true; more && after < through; {
+		entries, grown, err := r.read(after)
+		if err != nil {
+			return err
+		}
+		more = grown == nil
+		for _, entry := range entries {
+			if after = entry.epoch; after > through {
+				break
+			}
+			visit(entry)
+		}
+	}
+	return nil
+}
+
 // atEnd reports whether nothing has come after an epoch.
 func (r *logReader) atEnd(after int64) bool {
 	entries, _, err := r.read(after)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/freshet-db/freshet/dataflow"
-	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -19,25 +17,28 @@ import (
 // connector is the life of a source or a sink: one goroutine that can be
 // started and halted, and a state that others can wait on.
 type connector struct {
-	engine  *Engine
-	object  *catalog.Object
-	secrets secretOptions
+	engine *Engine
+	object *catalog.Object
+	// release, which may be nil, removes what a dropped connector has made elsewhere. The catalog still has its secrets.
+	release func(context.Context, *catalog.Catalog) error
 	// work runs until its context ends, it has finished, or it fails.
 	work func(context.Context) error
 	// idle reports, under mutex, that there is nothing to start.
 	idle func() bool
 	// wake asks the goroutine not to wait for its next turn.
 	wake chan struct{}
-	// control orders PAUSE and RESUME.
+	// control orders the ALTERs.
 	control sync.Mutex
 
 	// mutex guards the fields below, and those of the source or sink that change.
 	mutex sync.Mutex
 	// changed is closed, and replaced, when any of them does.
 	changed chan struct{}
+	// options stand in for those of the definition, which ALTER leaves as they were.
+	options connectorOptions
 	cancel  context.CancelFunc
 	running bool
-	// pausing keeps the goroutine from starting while PAUSE or RESUME is being saved.
+	// pausing keeps the goroutine from starting while an ALTER is being saved.
 	pausing bool
 	// restarting has the goroutine start again once it has ended.
 	restarting bool
@@ -45,8 +46,8 @@ type connector struct {
 	failure, trouble error
 }
 
-func (c *connector) init(e *Engine, object *catalog.Object, secrets secretOptions, work func(context.Context) error, idle func() bool) {
-	c.engine, c.object, c.secrets, c.work, c.idle = e, object, secrets, work, idle
+func (c *connector) init(e *Engine, object *catalog.Object, options connectorOptions, work func(context.Context) error, idle func() bool) {
+	c.engine, c.object, c.options, c.work, c.idle = e, object, options, work, idle
 	c.wake, c.changed = make(chan struct{}, 1), make(chan struct{})
 }
 
@@ -182,41 +183,30 @@ func (c *connector) saveProgress(prepare func(*epoch) (progress any, keep func()
 		if err != nil {
 			return err
 		}
-		ep.writer().PutState(uint32(c.object.ID), progressKey, encodeJSON(progress))
-		ep.then(func() { c.update(keep) })
+		c.putProgress(ep, progress, keep)
 		return nil
 	})
 }
 
-func (x *execution) runPause(command *ast.Pause) (string, error) {
-	tag := "ALTER " + strings.ToUpper(string(command.Kind))
-	if err := cmp.Or(x.checkNoTransaction(tag), x.checkWritable(tag)); err != nil {
-		return "", err
-	}
-	object, err := x.find(x.catalog, command.Kind, command.Name)
-	if err != nil {
-		return "", err
-	}
-	if s := x.engine.source(object.ID); s != nil {
-		return tag, s.pause(!command.Resume, s.savePaused)
-	}
-	if s := x.engine.sink(object.ID); s != nil {
-		return tag, s.pause(!command.Resume, s.savePaused)
-	}
-	return "", errStalePlan
+func (c *connector) putProgress(ep *epoch, progress any, keep func()) {
+	ep.writer().PutState(uint32(c.object.ID), progressKey, encodeJSON(progress))
+	ep.then(func() { c.update(keep) })
 }
 
-// pause stops the connector and records that, or undoes both. RESUME also
-// restarts one that has failed.
-func (c *connector) pause(paused bool, save func(paused bool) error) error {
-	c.control.Lock()
-	defer c.control.Unlock()
+// whileStopped calls change with the connector stopped, and then starts it, also if it had failed.
+func (c *connector) whileStopped(change func() error) error {
 	c.update(func() { c.pausing = true })
 	c.stop()
-	err := save(paused)
+	err := change()
 	c.update(func() { c.pausing, c.failure = false, nil })
 	c.start()
 	return err
+}
+
+func (c *connector) currentOptions() connectorOptions {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.options
 }
 
 func (e *Engine) source(id catalog.ID) *source {

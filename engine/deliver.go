@@ -30,7 +30,7 @@ func (s *sink) run(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if errors.Is(err, errFellBehind) {
-			return errFellBehind.WithHint("Drop the sink and create it again, to start from a fresh snapshot.")
+			return errFellBehind.WithHint("Run ALTER SINK … RESYNC, or create the sink again, to start from a fresh snapshot.")
 		}
 		s.setTrouble(err)
 		if s.currentProgress().Delivered != before {
@@ -70,9 +70,14 @@ func (s *sink) readLog(after int64) (entries []logEntry, grown <-chan struct{}, 
 // delivery is one open writer.
 type delivery struct {
 	*sink
-	writer   sinks.Writer
-	revealed revealed
-	permit   permit
+	writer sinks.Writer
+	// revealedDef has the values of revealed.
+	revealedDef sinks.Definition
+	revealed    revealed
+	interval    time.Duration
+	// keys is nil unless the writer needs them to be unique.
+	keys   *keyGuard
+	permit permit
 	// written is the progress as it will be after the next commit.
 	written          sinkProgress
 	uncommitted      bool
@@ -84,7 +89,10 @@ type delivery struct {
 
 func (s *sink) attempt(ctx context.Context) (err error) {
 	d := &delivery{sink: s, written: s.currentProgress()}
-	if d.revealed, err = s.revealSecrets(); err != nil {
+	if d.revealedDef, d.revealed, err = s.revealedDefinition(s.engine.catalog.Load(), d.written); err != nil {
+		return err
+	}
+	if d.interval, err = commitInterval(d.revealedDef.Options); err != nil {
 		return err
 	}
 	defer func() {
@@ -93,24 +101,24 @@ func (s *sink) attempt(ctx context.Context) (err error) {
 			_ = d.writer.Close()
 		}
 	}()
-	if d.written.Delivered == 0 {
+	if d.written.needs() != 0 {
+		err = d.resume(ctx)
+	}
+	if err == nil && d.written.Delivered == 0 {
 		err = d.begin(ctx)
-	} else {
-		err = d.open(ctx)
 	}
 	if err != nil {
 		return err
 	}
+	d.update(func() { d.begun = true })
 	return d.follow(ctx)
 }
 
 func (d *delivery) open(ctx context.Context) error {
-	if err := d.checkPermit(); err != nil {
+	if err := d.checkPermit(); err != nil || d.writer != nil {
 		return err
 	}
-	def := d.def
-	def.Options = d.revealed.into(def.Options)
-	writer, err := d.kind.Open(ctx, def, d.written.State)
+	writer, err := d.kind.Open(ctx, d.revealedDef, d.written.State)
 	if err == nil {
 		d.writer = writer
 	}
@@ -140,7 +148,7 @@ func (d *delivery) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.written.Delivered = snapshot.Epoch()
+	d.written.Delivered, d.written.Began = snapshot.Epoch(), 0
 	err = d.writeFirst(ctx, snapshot)
 	// A sink that skips the snapshot has to store its starting point at once.
 	if err == nil && d.snapshot {
@@ -149,12 +157,10 @@ func (d *delivery) begin(ctx context.Context) error {
 	if err == nil {
 		err = d.commit()
 	}
-	if err != nil {
+	if err != nil && d.currentProgress().Began == 0 {
 		d.reader.advance(math.MaxInt64)
-		return err
 	}
-	d.update(func() { d.begun = true })
-	return nil
+	return err
 }
 
 // writeFirst opens the writer, sends the rows that the sink starts with, and releases the snapshot.
@@ -164,7 +170,13 @@ func (d *delivery) writeFirst(ctx context.Context, snapshot *dataflow.Snapshot) 
 	if err := readRelation(ctx, snapshot, d.followed, d.def.Columns, false, nil); err != nil {
 		return err
 	}
-	if err := d.open(ctx); err != nil || !d.snapshot {
+	if err := d.open(ctx); err != nil {
+		return err
+	}
+	if err := d.guardKeys(ctx, snapshot); err != nil || !d.snapshot {
+		return err
+	}
+	if err := d.noteBeginning(); err != nil {
 		return err
 	}
 	if writer, ok := d.writer.(sinks.SnapshotWriter); ok {
@@ -231,6 +243,7 @@ func (d *delivery) follow(ctx context.Context) error {
 			return err
 		}
 		for _, entry := range entries {
+			entry = d.keys.admit(entry)
 			// While the relation is an error, the destination keeps its last good state.
 			if read, failing = entry.epoch, entry.err; failing != nil {
 				continue

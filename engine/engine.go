@@ -80,10 +80,14 @@ type Engine struct {
 	// rejectedOnce counts the records that read_files has left out, and those of dropped sources.
 	rejectedOnce atomic.Int64
 
+	// identity is that of sources.Definition.
+	identity string
+
 	// mutex guards the fields below it.
-	mutex   sync.Mutex
-	sources map[catalog.ID]*source
-	sinks   map[catalog.ID]*sink
+	mutex     sync.Mutex
+	sources   map[catalog.ID]*source
+	sinks     map[catalog.ID]*sink
+	upstreams map[upstreamName]*upstream
 	// logins counts the sessions of each role that came through a Login.
 	logins map[catalog.ID]int
 	// deferred is Options.Deferred until StartConnectors.
@@ -120,7 +124,7 @@ func Open(options Options) (*Engine, error) {
 	if options.BaseDir, err = filepath.Abs(options.BaseDir); err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, deferred: options.Deferred}
+	e := &Engine{options: options, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, upstreams: map[upstreamName]*upstream{}, deferred: options.Deferred}
 	e.store, err = storage.Open(storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger})
 	if err != nil {
 		return nil, err

@@ -139,8 +139,8 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		return command.Tag, nil
 	case *ast.Sync:
 		return "SYNC", x.runSync(command)
-	case *ast.Pause:
-		return x.runPause(command)
+	case *ast.AlterConnector:
+		return x.runAlterConnector(command)
 	case *ast.Refresh:
 		_, err := x.find(x.currentCatalog(), "materialized view", command.Name)
 		return "REFRESH MATERIALIZED VIEW", err

@@ -19,7 +19,7 @@ func (x *execution) authorize(command ast.Command) error {
 		enough catalog.Privileges
 	)
 	switch c := command.(type) {
-	case *ast.Pause:
+	case *ast.AlterConnector:
 		kind, name = c.Kind, &c.Name
 	case *ast.Refresh:
 		kind, name = "materialized view", &c.Name

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/freshet-db/freshet/sinks"
@@ -97,6 +98,8 @@ const (
 	stateProgress = 0
 	// stateConnector comes before each of the connector's own keys.
 	stateConnector = 1
+	// stateIdentity alone is the key of the database's identity.
+	stateIdentity = 2
 )
 
 var progressKey = []byte{stateProgress}
@@ -230,4 +233,14 @@ func (e *Engine) loadProgress(id catalog.ID, progress any) error {
 		return err
 	}
 	return json.Unmarshal(encoded, progress)
+}
+
+// identityKey is in the state of freshet.source_errors, which is never dropped.
+var identityKey = []byte{stateIdentity}
+
+// loadIdentity makes one up if there is none. It is stored with the first source.
+func (e *Engine) loadIdentity() error {
+	stored, err := e.store.State(uint32(sourceErrors.ID), identityKey)
+	e.identity = cmp.Or(string(stored), fmt.Sprintf("%016x", rand.Uint64()))
+	return err
 }

@@ -21,6 +21,9 @@ func (e *Engine) recover() error {
 	if err != nil {
 		return err
 	}
+	if err := e.loadIdentity(); err != nil {
+		return err
+	}
 	cat, definitions, err := e.loadCatalog(last, catalog.ID(lastObject))
 	if err != nil {
 		return err
@@ -62,8 +65,8 @@ func (e *Engine) neededSince(definitions []*definition, last int64) map[catalog.
 	}
 	for _, d := range slices.Backward(definitions) {
 		since := needed[d.object.ID]
-		if d.sink != nil && d.sink.progress.Delivered != 0 {
-			since = min(since, d.sink.progress.Delivered)
+		if d.sink != nil && d.sink.progress.needs() != 0 {
+			since = min(since, d.sink.progress.needs())
 		}
 		if span, first := d.retain(); span > 0 {
 			since = min(since, max(first, e.now()-span.Microseconds()))

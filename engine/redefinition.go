@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -13,9 +15,9 @@ import (
 type redefinition struct {
 	*execution
 	epoch *epoch
-	// current is the catalog as of the changes so far.
-	current *catalog.Catalog
-	changes []*catalogChange
+	// before is the catalog that the epoch began with, and current that as of the changes so far.
+	before, current *catalog.Catalog
+	changes         []*catalogChange
 	// logged has what the log must learn, in the current layouts. Made lists those sets that are no statement's.
 	logged, made []*changeSet
 	// ended has the reason for each subscription's own view that cannot go on.
@@ -26,7 +28,7 @@ type redefinition struct {
 }
 
 func (x *execution) newRedefinition(ep *epoch) *redefinition {
-	return &redefinition{execution: x, epoch: ep, current: ep.catalog, ended: map[catalog.ID]error{}}
+	return &redefinition{execution: x, epoch: ep, before: ep.catalog, current: ep.catalog, ended: map[catalog.ID]error{}}
 }
 
 // apply takes *pastWrites and *catalogChanges, in order.
@@ -86,7 +88,7 @@ func (r *redefinition) define(c *catalogChange) error {
 		if d.sink == nil {
 			continue
 		}
-		if err := checkDestinationIsFree(d.sink.def, append(e.allSinks(), r.sinks...), r.current); err != nil {
+		if err := checkDestinationIsFree(d.sink, append(e.allSinks(), r.sinks...), r.current); err != nil {
 			return err
 		}
 		r.sinks = append(r.sinks, d.sink)
@@ -149,7 +151,9 @@ func (r *redefinition) finish() {
 			switch {
 			case c.isNew(d.object):
 				d.record.CreatedAt, e.sequencer.records[id] = ep.time, d.record
-				e.register(d)
+				if e.register(d); d.source != nil {
+					ep.writer().PutState(uint32(sourceErrors.ID), identityKey, []byte(e.identity))
+				}
 			case c.Redefines:
 				e.sequencer.records[id].CreatedAt = ep.time
 				e.endFollowers(id, c.reasonToEnd(nil))
@@ -178,6 +182,9 @@ func (r *redefinition) afterCommit() {
 	for _, connector := range r.halting {
 		connector.halt()
 	}
+	for _, connector := range r.halting {
+		r.release(connector)
+	}
 	for _, c := range r.changes {
 		if r.client != nil {
 			c.client = r.client
@@ -187,6 +194,21 @@ func (r *redefinition) afterCommit() {
 				c.afterCreate(d)
 			}
 		}
+	}
+}
+
+// release is tried once, since nothing is left of a dropped connector to try again with.
+func (r *redefinition) release(c *connector) {
+	if c.release == nil || r.engine.options.Inert {
+		return
+	}
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(r.engine.ctx, patience)
+	defer cancel()
+	if err := sqlerr.Guard(func() error { return c.release(ctx, r.before) }); err != nil {
+		cause := sqlerr.From(err)
+		r.engine.options.Logger.Warn("a dropped "+string(c.object.Kind)+" could not clean up", "name", c.object.Name, "error", err, "hint", cause.Hint)
+		r.notify(Warning, sqlerr.New(sqlerr.Warning, "%s %q was dropped, but could not clean up: %s", c.object.Kind, c.object.Name, cause.Message).WithHint("%s", cause.Hint))
 	}
 }
 

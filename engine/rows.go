@@ -42,6 +42,10 @@ func (x *execution) lookUp(reader dataflow.Reader, table, index *catalog.Object,
 	if keys.Len() == 0 {
 		return nil
 	}
+	return reader.Query(x.ctx, dataflow.Query{Plan: lookupOf(table, index, keys, columns), Env: x.env}, emit)
+}
+
+func lookupOf(table, index *catalog.Object, keys *batch.Batch, columns []int) *plan.Lookup {
 	lookup := &plan.Lookup{Relation: plan.ID(table.ID), Index: plan.ID(index.ID), Columns: columns, Keys: make([][]plan.Expr, keys.Len())}
 	for _, column := range columns {
 		lookup.Schema = append(lookup.Schema, table.Columns[column].Type)
@@ -51,5 +55,5 @@ func (x *execution) lookUp(reader dataflow.Reader, table, index *catalog.Object,
 			lookup.Keys[row] = append(lookup.Keys[row], &plan.Constant{Value: keys.Columns[i].Value(row), Type: keys.Columns[i].Type})
 		}
 	}
-	return reader.Query(x.ctx, dataflow.Query{Plan: lookup, Env: x.env}, emit)
+	return lookup
 }

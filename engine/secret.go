@@ -100,15 +100,39 @@ func (r revealed) conceal(err error) error {
 	return credential.ConcealError(err, slices.Collect(maps.Values(r))...)
 }
 
-// revealSecrets reads the connector's secrets afresh, for one run or attempt.
-func (c *connector) revealSecrets() (revealed, error) {
-	cat := c.engine.catalog.Load()
-	for _, id := range c.secrets {
-		if err := cat.Check(catalog.Need{Via: c.object.ID, Object: id, Privileges: catalog.Usage}); err != nil {
-			return nil, err
+// connectorOptions are all that a source or a sink has.
+type connectorOptions struct {
+	values  map[string]string
+	secrets secretOptions
+}
+
+// describe returns the WITH clause, after a space, as it may be shown.
+func (o connectorOptions) describe(cat *catalog.Catalog) string {
+	var options []string
+	for _, name := range slices.Sorted(maps.Keys(o.values)) {
+		options = append(options, quoteName(name)+" = "+quoteText(credential.ConcealOption(name, o.values[name])))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.secrets)) {
+		if secret := cat.ByID(o.secrets[name]); secret != nil {
+			options = append(options, quoteName(name)+" = SECRET "+quoteName(secret.Schema)+"."+quoteName(secret.Name))
 		}
 	}
-	return c.secrets.reveal(cat)
+	if len(options) == 0 {
+		return ""
+	}
+	return " WITH (" + strings.Join(options, ", ") + ")"
+}
+
+// revealOptions reads the connector's secrets afresh, for one run or attempt, and returns all its options.
+func (c *connector) revealOptions(cat *catalog.Catalog) (map[string]string, revealed, error) {
+	options := c.currentOptions()
+	for _, id := range options.secrets {
+		if err := cat.Check(catalog.Need{Via: c.object.ID, Object: id, Privileges: catalog.Usage}); err != nil {
+			return nil, nil, err
+		}
+	}
+	values, err := options.secrets.reveal(cat)
+	return values.into(options.values), values, err
 }
 
 // restartUsersOf makes the connectors that use a secret connect again. It waits for none of them.
@@ -134,14 +158,4 @@ func (c *connector) restart() {
 	if failed {
 		c.start()
 	}
-}
-
-// secretNames returns the name of each option's secret, as SQL.
-func (x *execution) secretNames(options secretOptions) map[string]string {
-	names := map[string]string{}
-	for option, id := range options {
-		secret := x.catalog.ByID(id)
-		names[option] = quoteName(secret.Schema) + "." + quoteName(secret.Name)
-	}
-	return names
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
-	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -63,7 +61,7 @@ func (x *execution) runShow(command ast.Command) error {
 		}
 		cells = []string{object.Name, strings.Join(append([]string{object.Statement.Text()}, object.Altered...), ";\n")}
 		if s := x.engine.source(object.ID); s != nil {
-			cells[1] = describeSource(s.def, x.secretNames(s.secrets))
+			cells[1] = describeSource(s.def) + s.currentOptions().describe(x.catalog)
 		}
 	}
 	return x.sendText(len(x.Columns), cells...)
@@ -89,8 +87,8 @@ func (x *execution) sendText(width int, cells ...string) error {
 	return x.client.Rows(rows)
 }
 
-// describeSource writes the statement that would make a source again, with all that was inferred.
-func describeSource(def sources.Definition, secrets map[string]string) string {
+// describeSource writes the statement that would make a source again, with all that was inferred, up to its options.
+func describeSource(def sources.Definition) string {
 	var elements []string
 	for i, column := range def.Columns {
 		element := quoteName(column.Name) + " " + column.Type.String()
@@ -102,30 +100,20 @@ func describeSource(def sources.Definition, secrets map[string]string) string {
 		}
 		elements = append(elements, element)
 	}
-	var key, include, options []string
+	var key, include []string
 	for _, column := range def.Key {
 		key = append(key, quoteName(def.RowColumns()[column].Name))
 	}
 	for _, i := range def.Include {
 		include = append(include, i.Metadata+" AS "+quoteName(i.Column.Name))
 	}
-	for _, name := range slices.Sorted(maps.Keys(def.Options)) {
-		options = append(options, quoteName(name)+" = "+quoteText(credential.ConcealOption(name, def.Options[name])))
-	}
-	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		options = append(options, quoteName(name)+" = SECRET "+secrets[name])
-	}
 	if len(key) > 0 {
 		elements = append(elements, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
 	var sql strings.Builder
 	fmt.Fprintf(&sql, "CREATE SOURCE %s (%s) FROM %s", quoteName(def.Name), strings.Join(elements, ", "), describeConnection(def.Kind, def.Address, def.Format, def.Envelope))
-	for _, clause := range [][2]string{
-		{" INCLUDE %s", strings.Join(include, ", ")}, {" WITH (%s)", strings.Join(options, ", ")},
-	} {
-		if clause[1] != "" {
-			fmt.Fprintf(&sql, clause[0], clause[1])
-		}
+	if len(include) > 0 {
+		sql.WriteString(" INCLUDE " + strings.Join(include, ", "))
 	}
 	return sql.String()
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -23,7 +24,6 @@ type sink struct {
 	def      sinks.Definition
 	kind     sinks.Connector
 	snapshot bool
-	interval time.Duration
 	// followed is the relation whose changes are sent: for a query, the sink's own view.
 	followed catalog.ID
 	reader   *logReader
@@ -50,7 +50,14 @@ type sinkProgress struct {
 	State       []byte `json:"state,omitempty"`
 	Paused      bool   `json:"paused,omitempty"`
 	RowsWritten int64  `json:"rows_written,omitempty"`
+	// Began is, until the first commit is stored, the epoch of a snapshot that the destination may have: see sink_resume.go.
+	Began int64 `json:"began,omitempty"`
+	// Replaces says that RESYNC has made if_exists 'replace'.
+	Replaces bool `json:"replaces,omitempty"`
 }
+
+// needs returns the epoch after which changes are needed, or zero if none are.
+func (p sinkProgress) needs() int64 { return cmp.Or(p.Delivered, p.Began) }
 
 // resolveSink has the connector complete a new sink's definition.
 func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (err error) {
@@ -81,10 +88,10 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 				WithHint("Write to another directory.")
 		}
 	}
-	if err := checkDestinationIsFree(def, e.allSinks(), x.catalog); err != nil {
+	if err := e.defineSink(d, def); err != nil {
 		return err
 	}
-	if err := e.defineSink(d, def); err != nil {
+	if err := checkDestinationIsFree(d.sink, e.allSinks(), x.catalog); err != nil {
 		return err
 	}
 	d.sink.progress.State = state
@@ -99,10 +106,8 @@ func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 	if s.kind, err = registry.Find(def.Kind, e.options.Supplied.Sinks); err != nil {
 		return err
 	}
-	if value, ok := def.Options["commit_interval"]; ok {
-		if s.interval, err = parseDuration(value); err != nil {
-			return err
-		}
+	if _, err := commitInterval(def.Options); err != nil {
+		return err
 	}
 	if value, ok := def.Options["snapshot"]; ok {
 		parsed, err := types.ParseValue(types.Of(types.Bool), value, nil)
@@ -111,19 +116,43 @@ func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 		}
 		s.snapshot = parsed.Word != 0
 	}
-	s.init(e, d.object, statement.Secrets, s.run, func() bool { return s.progress.Paused })
+	s.init(e, d.object, connectorOptions{def.Options, statement.Secrets}, s.run, func() bool { return s.progress.Paused })
+	if _, releases := s.kind.(sinks.Releaser); releases {
+		s.release = s.releaseDestination
+	}
 	d.sink = s
 	return nil
 }
 
+func commitInterval(options map[string]string) (time.Duration, error) {
+	if value, ok := options["commit_interval"]; ok {
+		return parseDuration(value)
+	}
+	return 0, nil
+}
+
+// revealedDefinition has the present options, with the values of secrets.
+func (s *sink) revealedDefinition(cat *catalog.Catalog, progress sinkProgress) (def sinks.Definition, values revealed, err error) {
+	def = s.def
+	if def.Options, values, err = s.revealOptions(cat); err == nil && progress.Replaces {
+		def.Options["if_exists"] = "replace"
+	}
+	return def, values, err
+}
+
+func (s *sink) releaseDestination(ctx context.Context, cat *catalog.Catalog) error {
+	progress := s.currentProgress()
+	def, values, err := s.revealedDefinition(cat, progress)
+	if err != nil {
+		return err
+	}
+	return values.conceal(s.kind.(sinks.Releaser).Release(ctx, def, progress.State))
+}
+
 // follow, in the sequencer, keeps a relation's changes that the sink has yet to deliver.
 func (s *sink) follow(relation catalog.ID, at int64) {
-	needed := s.progress.Delivered
-	if s.begun = needed != 0; !s.begun {
-		needed = math.MaxInt64
-	}
-	s.followed = relation
-	s.reader, _ = s.engine.changeLogOf(relation, at).newReader(needed)
+	s.begun, s.followed = s.progress.Delivered != 0, relation
+	s.reader, _ = s.engine.changeLogOf(relation, at).newReader(cmp.Or(s.progress.needs(), math.MaxInt64))
 }
 
 func (s *sink) currentProgress() sinkProgress {

@@ -37,13 +37,21 @@ func readsOutput(source sources.Definition, kind sinks.Connector, sink sinks.Def
 var globLiteral = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
 // checkDestinationIsFree fails if one of those sinks that a catalog has writes where a new one would.
-func checkDestinationIsFree(def sinks.Definition, others []*sink, cat *catalog.Catalog) error {
+func checkDestinationIsFree(s *sink, others []*sink, cat *catalog.Catalog) error {
+	destination := s.destination()
 	for _, other := range others {
-		if def.Address != "" && other.def.Kind == def.Kind && other.def.Address == def.Address && cat.ByID(other.object.ID) != nil {
-			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, def.Address).WithHint("Choose another destination, or drop that sink.")
+		if destination != "" && other.def.Kind == s.def.Kind && other.destination() == destination && cat.ByID(other.object.ID) != nil {
+			return sqlerr.New(sqlerr.ObjectInUse, "sink %q already writes to %s", other.def.Name, destination).WithHint("Choose another destination, or drop that sink.")
 		}
 	}
 	return nil
+}
+
+func (s *sink) destination() string {
+	if locator, ok := s.kind.(sinks.Locator); ok {
+		return locator.Destination(s.def)
+	}
+	return s.def.Address
 }
 
 func (e *Engine) inDataDirectory(path string) bool {

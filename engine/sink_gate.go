@@ -98,11 +98,9 @@ func (d *delivery) writeHeld() error {
 		}
 		return nil
 	}
-	var net sinks.Changes
+	var net batch.Tally
 	for _, entry := range held {
-		for _, b := range entry.batches {
-			net.Add(b)
-		}
+		net.Add(entry.batches...)
 	}
 	return net.Each(types.ColumnTypes(d.def.Columns), func(b *batch.Batch) error { return d.write(last.epoch, b) })
 }

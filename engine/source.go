@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/freshet-db/freshet/planner"
@@ -16,8 +17,12 @@ import (
 // source runs one source's connector.
 type source struct {
 	connector
-	def      sources.Definition
+	kind sources.Connector
+	def  sources.Definition
+	// settings are as of CREATE. Those that the engine heeds cannot be altered.
 	settings sources.Settings
+	// upstream is nil unless the source is read together with others.
+	upstream *upstream
 
 	progress sourceProgress
 	// A look is one full reading of the upstream. They are numbered from the
@@ -28,6 +33,10 @@ type source struct {
 	seenAt int64
 	// finished says that the connector has returned, having nothing more to read.
 	finished bool
+	// joined is set while the source is a member of its upstream's run, and takes how that ends for it.
+	joined chan error
+	// handler, if set, takes the requests for the source's route.
+	handler http.Handler
 }
 
 // sourceProgress is stored in the epoch of each of a source's changes.
@@ -35,6 +44,7 @@ type sourceProgress struct {
 	// LoadedAt is the epoch by which all that existed at CREATE was in, or zero.
 	LoadedAt     int64  `json:"loaded_at,omitempty"`
 	Paused       bool   `json:"paused,omitempty"`
+	Resync       bool   `json:"resync,omitempty"`
 	Position     string `json:"position,omitempty"`
 	RowsRead     int64  `json:"rows_read,omitempty"`
 	RowsRejected int64  `json:"rows_rejected,omitempty"`
@@ -50,6 +60,7 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 	def := sources.Definition{
 		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
 		Columns: slices.Clone(d.object.Columns), Defaults: statement.Defaults, Key: d.object.Key, Options: statement.Options, Zone: d.object.Zone,
+		Database: x.engine.identity,
 	}
 	for _, include := range statement.Include {
 		def.Include = append(def.Include, sources.Include{Metadata: include.Metadata, Column: types.Column{Name: include.Column}})
@@ -79,7 +90,8 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	if err != nil {
 		return err
 	}
-	s := &source{def: def}
+	def.Database = e.identity
+	s := &source{kind: kind, def: def}
 	if s.settings, err = sources.ParseSettings(def.Options, e.options.StaticSources); err != nil {
 		return err
 	}
@@ -87,22 +99,40 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a source with keep = 'none' cannot have a PRIMARY KEY").
 			WithHint("Checking a key needs the rows. Leave out one or the other.")
 	}
-	s.settings.Once = s.settings.Static && e.options.DataDir == "" && e.options.StaticSources
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
-	s.init(e, d.object, d.build.(*planner.CreateSource).Secrets, func(ctx context.Context) error {
-		values, err := s.revealSecrets()
+	s.init(e, d.object, connectorOptions{def.Options, d.build.(*planner.CreateSource).Secrets}, s.run, func() bool {
+		return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 && !s.progress.Resync
+	})
+	if sharer, shares := kind.(sources.Sharer); shares {
+		s.upstream = e.upstreamOf(sharer, def)
+		s.wake, s.release = s.upstream.wake, s.releaseUpstream
+	}
+	d.source, d.object.Columns, d.object.Key = s, def.RowColumns(), def.Key
+	return nil
+}
+
+func (s *source) run(ctx context.Context) (err error) {
+	defer func() { s.update(func() { s.finished = err == nil && ctx.Err() == nil }) }()
+	if s.upstream != nil {
+		return s.upstream.join(ctx, s)
+	}
+	return sqlerr.Guard(func() error {
+		host, err := s.newHost(ctx, false)
 		if err != nil {
 			return err
 		}
-		def := def
-		def.Options = values.into(def.Options)
-		err = values.conceal(kind.Run(ctx, def, s.settings, &sourceHost{source: s, ctx: ctx, revealed: values}))
-		s.update(func() { s.finished = err == nil && ctx.Err() == nil })
+		return host.revealed.conceal(s.kind.Run(ctx, host.def, host.settings, host))
+	})
+}
+
+func (s *source) releaseUpstream(ctx context.Context, cat *catalog.Catalog) error {
+	def := s.def
+	options, values, err := s.revealOptions(cat)
+	if def.Options = options; err != nil {
 		return err
-	}, func() bool { return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 })
-	d.source, d.object.Columns, d.object.Key = s, def.RowColumns(), def.Key
-	return nil
+	}
+	return values.conceal(s.upstream.release(ctx, def))
 }
 
 func (s *source) currentProgress() sourceProgress {

@@ -35,14 +35,19 @@ func rejectionWarning(source string, rejected int64) *sqlerr.Error {
 		WithHint("See why with: SELECT * FROM freshet.source_errors WHERE source = %s;", quoteText(source))
 }
 
+// rejectionsOf reads what freshet.source_errors lists for some sources.
+func rejectionsOf(all ...*source) *plan.Lookup {
+	labels := batch.New([]types.Type{types.Of(types.Text)})
+	for _, s := range all {
+		labels.AppendValues(1, text(s.object.Label()))
+	}
+	return lookupOf(sourceErrors, sourceErrors, labels, scanAll(sourceErrors.ID, sourceErrors.Columns).Columns)
+}
+
 // withdrawRejections retracts what freshet.source_errors lists for the sources among objects.
 func (r *redefinition) withdrawRejections(objects []*catalog.Object) error {
 	e := r.engine
-	all := scanAll(sourceErrors.ID, sourceErrors.Columns)
-	listed := &plan.Lookup{Schema: all.Schema, Relation: all.Relation, Index: all.Relation, Columns: all.Columns}
-	for _, s := range e.sourcesAmong(objects) {
-		listed.Keys = append(listed.Keys, []plan.Expr{&plan.Constant{Value: text(s.object.Label()), Type: types.Of(types.Text)}})
-	}
+	listed := rejectionsOf(e.sourcesAmong(objects)...)
 	if len(listed.Keys) == 0 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -39,22 +40,15 @@ func (k *keyCounts) add(b *batch.Batch, row int, diff int64) int64 {
 func (s *subscription) countKeys(snapshot *dataflow.Snapshot, at int64) error {
 	defer s.guardMemory()()
 	s.keys = &keyCounts{columns: s.Key, rows: map[xxh3.Uint128]int64{}}
-	for more := true; more && at < snapshot.Epoch(); {
-		entries, grown, err := s.reader.read(at)
-		if err != nil {
-			return err
-		}
-		more = grown == nil
-		for _, entry := range entries {
-			if at = entry.epoch; at > snapshot.Epoch() {
-				break
-			}
-			for _, b := range entry.batches {
-				for row, diff := range b.Diffs {
-					s.keys.add(b, row, -diff)
-				}
+	err := s.reader.each(at, snapshot.Epoch(), func(entry logEntry) {
+		for _, b := range entry.batches {
+			for row, diff := range b.Diffs {
+				s.keys.add(b, row, -diff)
 			}
 		}
+	})
+	if err != nil {
+		return err
 	}
 	return readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, func(b *batch.Batch) error { return s.countChanges(b) })
 }
@@ -64,21 +58,21 @@ func (s *subscription) countChanges(batches ...*batch.Batch) error {
 	for _, b := range batches {
 		for row, diff := range b.Diffs {
 			if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 {
-				return s.duplicateKey(b, row)
+				return duplicateKeyError(s.Subscribe.Columns, s.Key, b, row, s.env.Zone).
+					WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
 			}
 		}
 	}
 	return nil
 }
 
-func (s *subscription) duplicateKey(b *batch.Batch, row int) error {
-	names := make([]string, len(s.Key))
-	for i, column := range s.Key {
-		names[i] = s.Subscribe.Columns[column].Name
+func duplicateKeyError(columns []types.Column, key []int, b *batch.Batch, row int, zone *time.Location) *sqlerr.Error {
+	names := make([]string, len(key))
+	for i, column := range key {
+		names[i] = columns[column].Name
 	}
-	values := dataflow.DescribeValues(columnsAt(b, s.Key).Columns, row, s.env.Zone)
-	return sqlerr.New(sqlerr.UniqueViolation, "two rows have the key (%s)=(%s)", strings.Join(names, ", "), values).
-		WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
+	values := dataflow.DescribeValues(columnsAt(b, key).Columns, row, zone)
+	return sqlerr.New(sqlerr.UniqueViolation, "two rows have the key (%s)=(%s)", strings.Join(names, ", "), values)
 }
 
 // sendUpserts sends changes that have been counted. A retraction is a delete unless its key has a new row.

@@ -96,7 +96,7 @@ func (x *execution) joinGroup() error {
 		return nil
 	}
 	switch x.Statement.(type) {
-	case *ast.CreateSource, *ast.CreateSink, *ast.Sync, *ast.Pause, *ast.Subscribe:
+	case *ast.CreateSource, *ast.CreateSink, *ast.Sync, *ast.AlterConnector, *ast.Subscribe:
 		return x.commitImplicit()
 	case *ast.CopyTo:
 		if x.Subscribes {

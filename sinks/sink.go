@@ -21,6 +21,8 @@ type Definition struct {
 	Columns []types.Column
 	Options map[string]string
 	Zone    *time.Location
+	// Previous is set when RESYNC resolves a sink again, with if_exists = 'replace'. It is the state that the sink had.
+	Previous []byte
 }
 
 // Connector is one kind of sink.
@@ -45,43 +47,4 @@ type Writer interface {
 	// engine stores with the last epoch. It is called only between epochs.
 	Commit() (state []byte, err error)
 	Close() error
-}
-
-// SnapshotWriter is a Writer that tells the rows that a sink starts with from changes.
-type SnapshotWriter interface {
-	Writer
-	// BeginSnapshot comes before those rows, even if there are none.
-	BeginSnapshot(epoch int64)
-}
-
-// ReplacingWriter is a Writer that is sent no changes. When the relation has
-// changed, it is sent all of its rows again before the next Commit.
-type ReplacingWriter interface {
-	Writer
-	// Missing reports whether what was last committed had gone from the
-	// destination at Open, and has not been written again.
-	Missing() bool
-}
-
-// SkippingWriter is a Writer that cannot undo a commit whose state was lost, and
-// skips its epochs when they are sent again.
-type SkippingWriter interface {
-	Writer
-	// SkipsTo returns an epoch after which none is skipped.
-	SkipsTo() int64
-}
-
-// PreparingWriter is a Writer that can judge rows only once it has all of a commit's.
-type PreparingWriter interface {
-	Writer
-	// Prepare may come between the last Write and Commit. It fails where Commit
-	// would refuse the rows, and publishes nothing.
-	Prepare() error
-}
-
-// FileConnector is a Connector that writes files, which a source could read.
-type FileConnector interface {
-	Connector
-	// Paths returns an example of each form of path that a resolved sink writes.
-	Paths(def Definition) []string
 }

@@ -3,6 +3,7 @@ package sources
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func ReadOnce(ctx context.Context, kind Connector, def Definition, unused []bool
 	if err != nil {
 		return Rejected{}, err
 	}
-	settings.Static, settings.Once = true, true
+	settings.Static, settings.Transient, settings.Once = true, true, true
 	h := &onceHost{state: map[string][]byte{}, unused: unused, emit: emit}
 	err = kind.Run(ctx, def, settings, h)
 	return h.rejected, err
@@ -46,6 +47,9 @@ func (h *onceHost) Begin() Change                  { return &onceChange{host: h,
 func (*onceHost) Wake() <-chan struct{}            { return nil }
 func (*onceHost) Looking() func()                  { return func() {} }
 func (*onceHost) Stalled(error)                    {}
+func (*onceHost) Serve(http.Handler) func()        { return func() {} }
+
+func (*onceHost) Stored(*batch.Batch, func(*batch.Batch) error) error { return errMoved }
 
 func (h *onceHost) Scan(prefix []byte, visit func(key, value []byte) error) error {
 	for _, key := range slices.Sorted(maps.Keys(h.state)) {
@@ -85,12 +89,17 @@ func (c *onceChange) Reject(r Rejection, diff int64) {
 	}
 }
 
+func (c *onceChange) WithdrawRejections() error {
+	c.host.rejected = Rejected{}
+	return nil
+}
+
 func (c *onceChange) Put(key, value []byte) { c.state[string(key)] = append([]byte{}, value...) }
 func (c *onceChange) Delete(key []byte)     { c.state[string(key)] = nil }
 func (*onceChange) SetPosition(string)      {}
 func (c *onceChange) Abort()                { c.host.aborted = c.host.aborted || c.sent }
 
-func (c *onceChange) Commit() error {
+func (c *onceChange) Commit(...Change) error {
 	if c.host.aborted {
 		return errMoved
 	}

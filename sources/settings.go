@@ -32,8 +32,11 @@ type Settings struct {
 	// Unstored is keep = 'none', which implies AppendOnly. The connector's own
 	// state should not grow with the rows either.
 	Unstored bool
-	// Once says that the source is static, and that its state ends with this process.
-	Once bool
+	// Transient says that the source's state ends with this process, and Once that it is static too.
+	Transient, Once bool
+	// Resync asks for a fresh snapshot, and for its difference from the rows. It is
+	// set in every run until one of them has caught up.
+	Resync bool
 }
 
 const defaultCommitInterval = 100 * time.Millisecond

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -27,6 +28,8 @@ type Definition struct {
 	Options map[string]string
 	// Zone reads timestamps that name no zone.
 	Zone *time.Location
+	// Database tells this database from all others but its copies, in 16 hexadecimal digits.
+	Database string
 }
 
 // RowColumns returns the columns of a row: Columns, then those of Include.
@@ -66,6 +69,11 @@ type Host interface {
 	// Unused is nil, or says for each column of a row whether its values may be
 	// left NULL. The answer holds until the present look has caught up.
 	Unused() []bool
+	// Stored lends visit the committed rows that have some keys, which are a batch
+	// of the Key's columns, or with nil all of them. See also Editor.
+	Stored(keys *batch.Batch, visit func(*batch.Batch) error) error
+	// Serve has the requests for the source's own route go to a handler, until stop is called.
+	Serve(handler http.Handler) (stop func())
 	// Begin starts a change. A source has one open at a time.
 	Begin() Change
 	// Wake receives when someone waits for the source to look upstream now.
@@ -88,13 +96,16 @@ type Change interface {
 	// Reject lists a record in freshet.source_errors, with diff 1, or withdraws
 	// an identical earlier rejection, with diff -1.
 	Reject(r Rejection, diff int64)
+	// WithdrawRejections withdraws all that earlier changes have listed.
+	WithdrawRejections() error
 	// Put and Delete change the source's state. They copy their arguments.
 	Put(key, value []byte)
 	Delete(key []byte)
 	// SetPosition describes how far the source has read, for people.
 	SetPosition(position string)
-	// Commit returns once the change is visible. After an error, nothing of it is.
-	Commit() error
+	// Commit returns once the change is visible, in one epoch with those of other
+	// members of its upstream. After an error, nothing of any is.
+	Commit(with ...Change) error
 	// Abort drops the change. It does nothing after Commit.
 	Abort()
 }

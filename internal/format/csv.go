@@ -17,7 +17,7 @@ type dialect struct {
 	padded bool
 	// keepsBlank says that a blank line is a record.
 	keepsBlank bool
-	ends   [256]bool
+	ends       [256]bool
 }
 
 // newDialect takes a delimiter that was found, which counts unless one was given.

@@ -40,6 +40,15 @@ func (r *Reader) Unsupported(names ...string) {
 	}
 }
 
+// Fixed refuses those of the options that ALTER has changed which are among the fixed ones.
+func (r *Reader) Fixed(changed []string, fixed ...string) {
+	for _, name := range changed {
+		if slices.Contains(fixed, name) {
+			r.fail(sqlerr.FixedOption(name))
+		}
+	}
+}
+
 // Has reports whether an option was given.
 func (r *Reader) Has(name string) bool {
 	_, given := r.Values[name]

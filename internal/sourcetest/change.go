@@ -1,6 +1,7 @@
 package sourcetest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,8 +22,8 @@ type change struct {
 }
 
 type rowChange struct {
-	row, key string
-	diff     int64
+	row, key, packed string
+	diff             int64
 }
 
 // ShowRow returns a row's values joined by |, with NULL for none.
@@ -41,7 +42,7 @@ func (c *change) Rows(b *batch.Batch) error {
 		return fmt.Errorf("a batch has the types %v, not %v", b.Types(), want)
 	}
 	for row, diff := range b.Diffs {
-		c.rows = append(c.rows, rowChange{ShowRow(b, row), string(b.AppendKey(nil, c.host.def.Key, row)), diff})
+		c.rows = append(c.rows, rowChange{ShowRow(b, row), string(b.AppendKey(nil, c.host.def.Key, row)), string(batch.PackRow(nil, b.Columns, row)), diff})
 	}
 	return nil
 }
@@ -52,7 +53,19 @@ func (c *change) Delete(key []byte)                      { c.state[string(key)] 
 func (c *change) SetPosition(string)                     {}
 func (c *change) Abort()                                 {}
 
-func (c *change) Commit() error {
+func (c *change) WithdrawRejections() error {
+	c.host.mu.Lock()
+	defer c.host.mu.Unlock()
+	for r, copies := range c.host.rejections {
+		c.rejections[r] -= copies
+	}
+	return nil
+}
+
+func (c *change) Commit(with ...sources.Change) error {
+	if len(with) > 0 {
+		return errors.New("this host has one source")
+	}
 	h := c.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -61,7 +74,7 @@ func (c *change) Commit() error {
 	}
 	var shown []string
 	for _, r := range c.rows {
-		if add(h.rows, r.row, r.diff) < 0 {
+		if add(h.packed, r.packed, r.diff); add(h.rows, r.row, r.diff) < 0 {
 			return fmt.Errorf("the row %s is retracted, but is not there", r.row)
 		}
 		if r.key != "" && add(h.keys, r.key, r.diff) > 1 {

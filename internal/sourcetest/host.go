@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // patience is how long a source may take over anything.
@@ -24,10 +27,13 @@ type Host struct {
 	def  sources.Definition
 	wake chan struct{}
 
-	mu         sync.Mutex
-	state      map[string][]byte
-	rows       map[string]int64
-	keys       map[string]int64
+	mu    sync.Mutex
+	state map[string][]byte
+	rows  map[string]int64
+	keys  map[string]int64
+	// packed has the rows of the same counts, for Stored.
+	packed     map[string]int64
+	handler    http.Handler
 	rejections map[sources.Rejection]int64
 	changes    [][]string
 	stalled    error
@@ -43,7 +49,7 @@ type Host struct {
 func New(def sources.Definition) *Host {
 	return &Host{
 		def: def, wake: make(chan struct{}, 1), state: map[string][]byte{}, commitsLeft: -1,
-		rows: map[string]int64{}, keys: map[string]int64{}, rejections: map[sources.Rejection]int64{},
+		rows: map[string]int64{}, keys: map[string]int64{}, packed: map[string]int64{}, rejections: map[sources.Rejection]int64{},
 	}
 }
 
@@ -170,6 +176,35 @@ func (h *Host) Scan(prefix []byte, visit func(key, value []byte) error) error {
 	}
 	return nil
 }
+
+// Stored implements sources.Host.
+func (h *Host) Stored(keys *batch.Batch, visit func(*batch.Batch) error) error {
+	wanted, all := map[string]bool{}, make([]int, len(h.def.Key))
+	for i := range all {
+		all[i] = i
+	}
+	for row := 0; keys != nil && row < keys.Len(); row++ {
+		wanted[string(keys.AppendKey(nil, all, row))] = true
+	}
+	b := batch.New(types.ColumnTypes(h.def.RowColumns()))
+	for packed, copies := range locked(h, func() map[string]int64 { return maps.Clone(h.packed) }) {
+		if b.AppendPacked([]byte(packed), copies); keys != nil && !wanted[string(b.AppendKey(nil, h.def.Key, b.Len()-1))] {
+			b.Truncate(b.Len() - 1)
+		}
+	}
+	return visit(b)
+}
+
+// Serve implements sources.Host.
+func (h *Host) Serve(handler http.Handler) func() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.handler = handler
+	return func() { h.Serve(nil) }
+}
+
+// Handler returns what the source serves, or nil.
+func (h *Host) Handler() http.Handler { return locked(h, func() http.Handler { return h.handler }) }
 
 // Begin implements sources.Host.
 func (h *Host) Begin() sources.Change {

@@ -145,3 +145,9 @@ func (w *writer) checkNoOtherFiles() error {
 func (Connector) Paths(def sinks.Definition) []string {
 	return []string{def.Address + "/" + ownPrefix + "0.snappy.parquet", def.Address + "/" + delta.CommitName(0)}
 }
+
+// Alter implements sinks.Alterer.
+func (Connector) Alter(_ context.Context, def sinks.Definition, _ []string) error {
+	_, err := configure(def)
+	return err
+}

@@ -35,7 +35,7 @@ type writer struct {
 	// given has the changes to a table of the current rows, in the relation's types,
 	// so that a row that the table cannot hold is harmless once it is retracted.
 	// At a commit, changes has what is left of them.
-	given, changes sinks.Changes
+	given, changes batch.Tally
 	// prepared is the next commit, if it has been planned ahead.
 	prepared *proposal
 	// inDoubt says that a commit that failed may have been made all the same.
@@ -158,7 +158,7 @@ func (w *writer) Commit() ([]byte, error) {
 		return nil, err
 	}
 	first := !w.started()
-	w.given, w.changes, w.arrived = sinks.Changes{}, sinks.Changes{}, map[xxh3.Uint128]struct{}{}
+	w.given, w.changes, w.arrived = batch.Tally{}, batch.Tally{}, map[xxh3.Uint128]struct{}{}
 	if w.state.Table = w.snapshot.Metadata.ID; w.epoch >= w.skipTo {
 		w.state.Marker = w.marker()
 	}

@@ -138,6 +138,15 @@ func (Connector) Open(ctx context.Context, def sinks.Definition, state []byte) (
 	return openParts(ctx, c, state)
 }
 
+// Alter implements sinks.Alterer.
+func (Connector) Alter(_ context.Context, def sinks.Definition, changed []string) error {
+	if slices.Contains(changed, "spreadsheet_safe") {
+		return sqlerr.FixedOption("spreadsheet_safe")
+	}
+	_, err := configure(def)
+	return err
+}
+
 // Paths implements sinks.FileConnector.
 func (Connector) Paths(def sinks.Definition) []string {
 	c, err := configure(def)

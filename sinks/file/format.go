@@ -38,7 +38,7 @@ var formats = map[string]*fileFormat{
 	},
 	"json": {
 		extensions: []string{".jsonl", ".json", ".ndjson"}, appendable: true, open: openJSON,
-		check: func(c *config, file io.ReaderAt, size int64) error { return checkLines(file, size, jsonKeys(c)[0]) },
+		check: func(c *config, file io.ReaderAt, size int64) error { return checkLines(file, size, jsonBeginning(c)) },
 	},
 	"parquet": {
 		extensions: []string{".parquet"}, check: checkParquet,

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -79,22 +80,14 @@ func beginsLikeFormula(text []byte) bool {
 	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first)
 }
 
-// openJSON writes values as PostgreSQL's to_json does.
 func openJSON(c *config, out io.Writer, _ bool) encoder {
-	keys, zone := jsonKeys(c), cmp.Or(c.Zone, time.UTC)
+	members := sinks.NewJSONMembers(c.written, nil, c.Zone)
 	return &lineEncoder{out: out, appendRow: func(dst []byte, rows *batch.Batch, row int) []byte {
-		for i := range rows.Columns {
-			dst = types.FormatJSONLine(append(dst, keys[i]...), &rows.Columns[i], row, zone)
-		}
-		return append(dst, '}', '\n')
+		return append(members.Append(append(dst, '{'), sinks.Row{Batch: rows, Index: row}), '}', '\n')
 	}}
 }
 
-// jsonKeys returns what comes before each column's value.
-func jsonKeys(c *config) (keys [][]byte) {
-	for _, column := range c.written {
-		keys = append(keys, append(types.AppendJSONString([]byte{','}, []byte(column.Name)), ':'))
-	}
-	keys[0][0] = '{'
-	return keys
+// jsonBeginning returns what comes before the first value of each line.
+func jsonBeginning(c *config) []byte {
+	return append(types.AppendJSONString([]byte{'{'}, []byte(c.written[0].Name)), ':')
 }

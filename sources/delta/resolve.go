@@ -139,3 +139,15 @@ func inferColumns(schema *delta.Schema, changeLog bool) (columns []types.Column,
 func unknownType(field delta.Field) error {
 	return sqlerr.Unsupported("the Delta type %s of the column %q", field.Type, field.Name).WithHint("List the other columns, and leave this one out.")
 }
+
+// Resyncs implements sources.Resyncer: the rows always follow the table's latest version.
+func (Connector) Resyncs() {}
+
+// Alter implements sources.Alterer.
+func (Connector) Alter(_ context.Context, def sources.Definition, changed []string) (resync bool, err error) {
+	if slices.Contains(changed, "start_version") {
+		return false, sqlerr.FixedOption("start_version")
+	}
+	_, err = configure(def)
+	return false, err
+}

@@ -55,7 +55,7 @@ func (s *source) look(paths []string, present map[string]stamp) error {
 
 func (s *source) isCurrent(path string, found stamp) bool {
 	f := s.files[path]
-	if f == nil || f.Stamp != found {
+	if f == nil || f.Stamp != found || f.stale {
 		return false
 	}
 	f.watched = true

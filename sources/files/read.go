@@ -110,7 +110,7 @@ func (r *reading) prepare(path string) (ready bool, err error) {
 // compare sets intact. A large file that is the same one, and has grown while it was
 // watched or has the same stamp, is taken to have been appended to until it is next verified.
 func (r *reading) compare(known *file) (err error) {
-	if r.intact = known == nil; r.intact || r.format.whole && known.Stamp.Size != r.stamp.Size {
+	if r.intact = known == nil; r.intact || known.stale || r.format.whole && known.Stamp.Size != r.stamp.Size {
 		return nil
 	}
 	w := r.waits[known.path()]
@@ -152,7 +152,7 @@ func (r *reading) record(complete bool) {
 	if r.restamp(f, r.stamp); r.sampled && !f.Unverified {
 		f.sampledAt = time.Now()
 	}
-	f.watched = true
+	f.watched, f.stale = true, false
 	f.Complete, f.Trusted, f.Unverified = complete, r.stamp.outlasts(r.opened), r.sampled
 	r.pending.save(f)
 }

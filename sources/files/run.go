@@ -86,7 +86,7 @@ func (s *source) load() error {
 	}
 	s.files, s.inodes, s.bytesRead, s.device = map[string]*file{}, map[uint64]*file{}, 0, string(device)
 	for _, f := range files {
-		if s.lastID = max(s.lastID, f.id); !f.Kept {
+		if s.lastID, f.stale = max(s.lastID, f.id), s.settings.Resync; !f.Kept {
 			s.files[f.path()] = f
 			s.restamp(f, f.Stamp)
 			s.bytesRead += f.Length
@@ -182,6 +182,7 @@ func (s *source) keepPromises() bool {
 	s.promises = slices.DeleteFunc(s.promises, func(p promise) bool {
 		kept := p.kept(s.settings.Static)
 		if kept {
+			s.settings.Resync = false
 			p.caughtUp()
 		}
 		return kept

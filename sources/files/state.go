@@ -49,6 +49,8 @@ type file struct {
 	sampledAt  time.Time
 	// watched says that this run has seen the file as it is stored.
 	watched bool
+	// stale says that RESYNC has yet to decode it again.
+	stale bool
 	// The first Settled of the Chunks lie before Position. The others are the
 	// tail, which is decoded again when the file grows.
 	Position format.Position `json:"position"`

@@ -112,3 +112,6 @@ func findField(generator string, column types.Column) (field, error) {
 	return found, sqlerr.New(sqlerr.UndefinedColumn, "the generator %q has no column %q", generator, column.Name).
 		WithHint("Its columns are: %s.", strings.Join(names, ", "))
 }
+
+// Resyncs implements sources.Resyncer: its rows cannot drift.
+func (Connector) Resyncs() {}

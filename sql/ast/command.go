@@ -122,13 +122,26 @@ type Sync struct {
 	Name *Name
 }
 
-// Pause is ALTER SOURCE or SINK, with PAUSE or RESUME.
-type Pause struct {
+// AlterConnector is ALTER SOURCE or SINK, other than for its owner.
+type AlterConnector struct {
 	Source
 	Kind   ObjectKind
 	Name   Name
-	Resume bool
+	Action ConnectorAction
+	// Options are those of SetOptions.
+	Options []Option
 }
+
+// ConnectorAction is the keyword of an AlterConnector.
+type ConnectorAction string
+
+// The actions.
+const (
+	Pause      ConnectorAction = "PAUSE"
+	Resume     ConnectorAction = "RESUME"
+	Resync     ConnectorAction = "RESYNC"
+	SetOptions ConnectorAction = "SET"
+)
 
 // Refresh is REFRESH MATERIALIZED VIEW.
 type Refresh struct {
@@ -174,15 +187,15 @@ type Deallocate struct {
 	Name string
 }
 
-func (*Nothing) command()     {}
-func (*Set) command()         {}
-func (*Show) command()        {}
-func (*ShowObjects) command() {}
-func (*ShowCreate) command()  {}
-func (*Sync) command()        {}
-func (*Pause) command()       {}
-func (*Refresh) command()     {}
-func (*Prepare) command()     {}
-func (*Execute) command()     {}
-func (*Discard) command()     {}
-func (*Deallocate) command()  {}
+func (*Nothing) command()        {}
+func (*Set) command()            {}
+func (*Show) command()           {}
+func (*ShowObjects) command()    {}
+func (*ShowCreate) command()     {}
+func (*Sync) command()           {}
+func (*AlterConnector) command() {}
+func (*Refresh) command()        {}
+func (*Prepare) command()        {}
+func (*Execute) command()        {}
+func (*Discard) command()        {}
+func (*Deallocate) command()     {}

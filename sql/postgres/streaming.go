@@ -100,17 +100,24 @@ func (p *tokenParser) objectKind() ast.ObjectKind {
 
 func (p *tokenParser) alter(source ast.Source) ast.Statement {
 	p.expect("ALTER")
-	pause := &ast.Pause{Source: source, Kind: p.objectKind(), Name: p.name(), Resume: p.accept("RESUME")}
-	switch {
-	case pause.Resume || p.accept("PAUSE"):
-	case p.accept("OWNER TO"):
-		return p.setOwner(source, pause.Kind, pause.Name)
-	case p.sees("RESYNC"), p.sees("SET"), p.sees("RENAME"):
-		p.fail(sqlerr.Unsupported("%s", strings.ToUpper("ALTER "+string(pause.Kind)+" … "+p.text(p.next, p.next+1))))
-	default:
-		p.expected("PAUSE, RESUME or OWNER TO")
+	alter := &ast.AlterConnector{Source: source, Kind: p.objectKind(), Name: p.name()}
+	for _, alter.Action = range []ast.ConnectorAction{ast.Pause, ast.Resume, ast.Resync} {
+		if p.accept(string(alter.Action)) {
+			return alter
+		}
 	}
-	return pause
+	switch alter.Action = ast.SetOptions; {
+	case p.accept("OWNER TO"):
+		return p.setOwner(source, alter.Kind, alter.Name)
+	case p.sees("SET SCHEMA"), p.sees("RENAME TO"):
+		p.fail(sqlerr.Unsupported("%s", strings.ToUpper("ALTER "+string(alter.Kind)+" … "+p.text(p.next, p.next+2))))
+	case p.accept("SET"):
+		alter.Options = p.optionList()
+		alter.SQL = p.maskedText()
+	default:
+		p.expected("PAUSE, RESUME, RESYNC, SET or OWNER TO")
+	}
+	return alter
 }
 
 func (p *tokenParser) drop(source ast.Source) ast.Statement {
@@ -203,10 +210,32 @@ func (p *tokenParser) options() []ast.Option {
 	if !p.accept("WITH") {
 		return nil
 	}
+	return p.optionList()
+}
+
+func (p *tokenParser) optionList() []ast.Option {
 	p.expect("(")
 	options := list(p, p.option)
 	p.expect(")")
 	return options
+}
+
+// WithoutOptions returns the text of a valid CREATE SOURCE or SINK up to its WITH, if it has one.
+func WithoutOptions(sql string) string {
+	statements, err := scanStatements(sql)
+	if err != nil || len(statements) != 1 {
+		return sql
+	}
+	tokens := statements[0]
+	open := len(tokens) - 1
+	// No option's value has parentheses.
+	for open > 2 && tokens[open].Token != pg.Token_ASCII_40 {
+		open--
+	}
+	if tokens[len(tokens)-1].Token == pg.Token_ASCII_41 && tokens[open-1].Token == pg.Token_WITH {
+		tokens = tokens[:open-1]
+	}
+	return sql[:tokens[len(tokens)-1].End]
 }
 
 func (p *tokenParser) option() ast.Option {

@@ -109,3 +109,8 @@ func (e *Error) At(position int) *Error {
 	changed.Position = position
 	return &changed
 }
+
+// FixedOption is the error of altering an option that a source or a sink keeps for life.
+func FixedOption(name string) *Error {
+	return New(ObjectNotInPrerequisiteState, "option %s cannot be changed", name).WithHint("Drop the source or sink, and create it again.")
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sinks"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// keyGuard keeps two rows with one key from a sinks.KeyedWriter.
+type keyGuard struct {
+	keyCounts
+	def *sinks.Definition
+	// crowded has a packed row of each key that has several.
+	crowded map[xxh3.Uint128][]byte
+	// held has the changes since the last epoch in which no key had.
+	held batch.Tally
+}
+
+// guardKeys counts the keys as of the epoch that has been written, if the writer needs that.
+func (d *delivery) guardKeys(ctx context.Context, snapshot *dataflow.Snapshot) error {
+	if _, keyed := d.writer.(sinks.KeyedWriter); !keyed || len(d.def.Key) == 0 {
+		return nil
+	}
+	g := &keyGuard{keyCounts: keyCounts{columns: d.def.Key, rows: map[xxh3.Uint128]int64{}}, def: &d.def, crowded: map[xxh3.Uint128][]byte{}}
+	d.keys = g
+	err := d.rowsAsWritten(ctx, snapshot, func(b *batch.Batch) error {
+		g.count(b)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return g.duplicate()
+}
+
+func (g *keyGuard) count(b *batch.Batch) {
+	for row, diff := range b.Diffs {
+		if after := g.add(b, row, diff); after > 1 {
+			g.crowded[g.of(b, row)] = batch.PackRow(nil, b.Columns, row)
+		} else if after-diff > 1 {
+			delete(g.crowded, g.of(b, row))
+		}
+	}
+}
+
+// duplicate names one of the keys that have several rows, or is nil.
+func (g *keyGuard) duplicate() error {
+	for _, packed := range g.crowded {
+		b := batch.New(types.ColumnTypes(g.def.Columns))
+		b.AppendPacked(packed, 1)
+		return duplicateKeyError(g.def.Columns, g.def.Key, b, 0, g.def.Zone).WithHint("Make the key unique in the relation.")
+	}
+	return nil
+}
+
+// admit returns an entry as the writer is to see it: an error while a key has
+// several rows, and then with the changes that were held back.
+func (g *keyGuard) admit(entry logEntry) logEntry {
+	if g == nil || entry.err != nil {
+		return entry
+	}
+	for _, b := range entry.batches {
+		g.count(b)
+	}
+	if entry.err = g.duplicate(); entry.err == nil && g.held.Len() == 0 {
+		return entry
+	}
+	g.held.Add(entry.batches...)
+	if entry.batches = nil; entry.err == nil {
+		entry.err = g.held.Each(types.ColumnTypes(g.def.Columns), func(b *batch.Batch) error {
+			entry.batches = append(entry.batches, b.Clone())
+			return nil
+		})
+		g.held = batch.Tally{}
+	}
+	return entry
+}

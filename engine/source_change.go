@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/credential"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+func (h *sourceHost) Begin() sources.Change {
+	e := h.source.engine
+	return &sourceChange{
+		host: h, rows: e.newChangeSet(h.source.object), rejections: e.newChangeSet(sourceErrors),
+		rejected: batch.New(types.ColumnTypes(sourceErrors.Columns)),
+	}
+}
+
+// mostCopies keeps counts of rows from overflowing.
+const mostCopies = 1 << 32
+
+// sourceChange is a sources.Change.
+type sourceChange struct {
+	host             *sourceHost
+	rows, rejections *changeSet
+	// held has the rows that are not in their change set.
+	held heldBatches
+	// rejected has the rejections that are not in their change set yet.
+	rejected               *batch.Batch
+	rowsRead, rowsRejected int64
+	// state has keys with their values, or with nil to delete them.
+	state    [][2][]byte
+	position *string
+	err      error
+}
+
+func (c *sourceChange) Rows(b *batch.Batch) error {
+	var inserted, least, most int64
+	for _, diff := range b.Diffs {
+		inserted, least, most = inserted+max(diff, 0), min(least, diff), max(most, diff)
+	}
+	if least < 0 && c.host.source.settings.AppendOnly {
+		return sources.ErrRetraction
+	}
+	if most > mostCopies {
+		return sqlerr.New(sqlerr.NumericValueOutOfRange, "a change has %d copies of one row, and the limit is %d", most, mostCopies).WithHint("Check its _diff.")
+	}
+	if c.rowsRead += inserted; b.Len() == 0 {
+		return nil
+	}
+	if c.held.add(b, c.host.Unused()); c.rows.rows == 0 && c.held.bytes < stepBytes {
+		return nil
+	}
+	defer c.held.release()
+	return c.held.stageIn(c.rows)
+}
+
+func (c *sourceChange) Reject(r sources.Rejection, diff int64) {
+	c.rowsRejected += diff
+	c.rejected.AppendValues(diff, text(c.host.source.object.Label()), text(credential.ConcealURLs(r.Location)), text(r.Reason), text(r.Record), timestamp(r.SeenAt))
+	if c.rejected.Full() {
+		c.stageRejected()
+	}
+}
+
+func (c *sourceChange) WithdrawRejections() error {
+	s := c.host.source
+	if s.currentProgress().RowsRejected == 0 {
+		return nil
+	}
+	return c.host.query(rejectionsOf(s), func(listed *batch.Batch) error {
+		for _, copies := range listed.Diffs {
+			c.rowsRejected -= copies
+		}
+		return c.rejections.add(listed.Negated())
+	})
+}
+
+func (c *sourceChange) stageRejected() {
+	if c.err == nil {
+		c.err = c.rejections.add(c.rejected)
+	}
+	c.rejected.Reset()
+}
+
+func (c *sourceChange) Put(key, value []byte) {
+	c.state = append(c.state, [2][]byte{connectorKey(key), append([]byte{}, value...)})
+}
+
+func (c *sourceChange) Delete(key []byte) {
+	c.state = append(c.state, [2][]byte{connectorKey(key), nil})
+}
+
+func (c *sourceChange) SetPosition(position string) { c.position = &position }
+
+func (c *sourceChange) Commit(with ...sources.Change) error {
+	all := []*sourceChange{c}
+	for _, other := range with {
+		all = append(all, other.(*sourceChange))
+	}
+	defer func() {
+		for _, c := range all {
+			c.Abort()
+		}
+	}()
+	e := c.host.source.engine
+	var sets []*changeSet
+	for _, c := range all {
+		if c.stageRejected(); c.err != nil {
+			return c.err
+		}
+		if err := c.held.lendTo(c.rows, e.options.DataDir != ""); err != nil {
+			return err
+		}
+		sets = append(sets, c.rows, c.rejections)
+	}
+	return e.submit(e.ctx, func(ep *epoch) error {
+		for _, c := range all {
+			if c.host.source.settings.Unstored && ep.used {
+				// Recovery fills a view after the epoch that made it, too late for rows in that epoch.
+				return errNeedsNewEpoch
+			}
+		}
+		if err := e.apply(c.host.ctx, ep, c.host.source.object.Zone, sets...); err != nil {
+			return err
+		}
+		for _, c := range all {
+			c.putState(ep)
+		}
+		return nil
+	})
+}
+
+func (c *sourceChange) putState(ep *epoch) {
+	s := c.host.source
+	for _, entry := range c.state {
+		ep.writer().PutState(uint32(s.object.ID), entry[0], entry[1])
+	}
+	progress := s.currentProgress()
+	progress.RowsRead += c.rowsRead
+	progress.RowsRejected += c.rowsRejected
+	if progress.LastCommitAt = ep.time; c.position != nil {
+		progress.Position = credential.ConcealURLs(*c.position)
+	}
+	s.putProgress(ep, progress, func() { s.progress = progress })
+}
+
+func (c *sourceChange) Abort() {
+	closeAll([]*changeSet{c.rows, c.rejections})
+	c.held.release()
+	c.state = nil
+}
