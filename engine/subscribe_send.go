@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -137,7 +138,8 @@ func (s *subscription) sendEntries(entries []logEntry) error {
 			return nil
 		}
 		if entry.err != nil && entry.epoch > s.attachedAt {
-			return entry.err
+			// The epochs before it are whole, and still the client's.
+			return cmp.Or(s.client.Flush(), entry.err)
 		}
 		if s.keys != nil {
 			if err := s.countChanges(entry.batches...); err != nil {

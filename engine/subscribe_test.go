@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -91,4 +92,20 @@ func TestASubscriberThatStopsReadingDelaysNobody(t *testing.T) {
 		}
 	}
 	slow.expectError("SUBSCRIBE t", sqlerr.SnapshotTooOld, "fell too far behind")
+}
+
+func TestEpochsBeforeAnErrorAreStillSent(t *testing.T) {
+	e := openEngine(t, Options{})
+	writer, reader := connect(t, e), connect(t, e)
+	writer.run("CREATE TABLE t (n int)")
+	var flushed []string
+	behind := sync.OnceFunc(func() { writer.run("INSERT INTO t VALUES (4); COMMIT; INSERT INTO t VALUES (0)") })
+	reader.onFlush = func(rows []string) {
+		flushed = append(flushed, rows...)
+		behind()
+	}
+	reader.expectError("SUBSCRIBE (SELECT 12 / n FROM t)", sqlerr.DivisionByZero, "division by zero")
+	if len(flushed) != 1 || !strings.HasSuffix(flushed[0], "|1|3") {
+		t.Fatalf("got %v", flushed)
+	}
 }
