@@ -38,7 +38,7 @@ type part struct {
 func planField(s Selection, zone *time.Location) (*fieldPlan, error) {
 	f := s.Field
 	p := &fieldPlan{name: f.Name}
-	fits := true
+	var fits bool
 	var err error
 	switch {
 	case f.unreadable != "":

@@ -36,7 +36,7 @@ func (r *valueReader) startChunk() {
 
 func (r *valueReader) setDictionary(h *meta.DictionaryPageHeader, body []byte) error {
 	switch {
-	case h.NumValues < 0 || h.Encoding != meta.Plain && h.Encoding != meta.PlainDictionary:
+	case h.NumValues < 0 || h.Encoding != meta.Plain && h.Encoding != olderDictionary:
 		return damaged("its dictionary has an invalid header")
 	case h.NumValues > maxPageBytes/8:
 		return errDecodedPage
@@ -59,7 +59,7 @@ func (r *valueReader) setDictionary(h *meta.DictionaryPageHeader, body []byte) e
 // startPage takes the values of a page with so many entries, nulls included.
 func (r *valueReader) startPage(encoding meta.Encoding, data []byte, entries int) (err error) {
 	switch r.encoding = encoding; {
-	case encoding == meta.RLEDictionary || encoding == meta.PlainDictionary:
+	case encoding == meta.RLEDictionary || encoding == olderDictionary:
 		r.encoding, r.valueBytes = meta.RLEDictionary, r.longestEntry
 		if r.runs.start(nil, 0); len(data) > 0 {
 			r.runs.start(data[1:], int(data[0]))
@@ -184,3 +184,6 @@ func (r *valueReader) lookUp(n int, out *types.Vector, failed *faults) error {
 }
 
 func compareRow(f Fault, row int) int { return f.Row - row }
+
+// olderDictionary is PLAIN_DICTIONARY, which the format has deprecated and many files have.
+const olderDictionary meta.Encoding = 2

@@ -73,7 +73,7 @@ func (s *supervised) launch(name string, process *exec.Cmd, ready, failed string
 func (s *supervised) Halt(signal string) error {
 	_, err := fmt.Fprintln(s.lifeline, signal)
 	for deadline := time.Now().Add(startTimeout); err == nil; time.Sleep(5 * time.Millisecond) {
-		if _, err := os.Stat(filepath.Join(s.dir, "log")); err != nil {
+		if _, err := os.Stat(filepath.Join(s.dir, "log")); os.IsNotExist(err) {
 			return nil
 		}
 		if time.Now().After(deadline) {

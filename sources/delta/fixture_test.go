@@ -101,7 +101,7 @@ func (u *upstream) follow(def sources.Definition, options string) follower {
 	return follower{u, sourcetest.New(def)}
 }
 
-func (f follower) look() error { return f.Host.Run(f.Context(), Connector{}.Run, true) }
+func (f follower) look() error { return f.Run(f.Context(), Connector{}.Run, true) }
 
 // sees looks, and compares the epochs that this makes.
 func (f follower) sees(epochs string) {

@@ -101,7 +101,7 @@ func (s *source) observe(path string, v *version) activity {
 
 // finished reports whether the end of the file ends its last record.
 func (a activity) finished() bool {
-	return a.writer == writerClosed || a.quiet >= quietTail && !(a.patient && a.writer == writerOpen)
+	return a.writer == writerClosed || a.quiet >= quietTail && (!a.patient || a.writer != writerOpen)
 }
 
 // saved reports whether a rewritten file is the whole of its new version.
