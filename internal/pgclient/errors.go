@@ -23,7 +23,7 @@ func Explain(err error) error {
 		return err
 	}
 	if sent, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return &sqlerr.Error{Code: sqlerr.Code(sent.Code), Message: "PostgreSQL says: " + sent.Message, Detail: sent.Detail, Hint: sent.Hint}
+		return &sqlerr.Error{Code: sqlerr.Code(sent.Code), Message: "PostgreSQL says: " + sent.Message, Detail: sent.Detail, Hint: sent.Hint, Where: sent.Where}
 	}
 	if refusal, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return sqlerr.New(sqlerr.InvalidAuthorization, "PostgreSQL's certificate is not trusted: %v", refusal.Err).

@@ -8,12 +8,14 @@ import (
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sinks/delta"
 	"github.com/freshet-db/freshet/sinks/file"
+	"github.com/freshet-db/freshet/sinks/postgres"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 var connectors = map[string]sinks.Connector{
-	"delta": delta.Connector{},
-	"file":  file.Connector{},
+	"delta":    delta.Connector{},
+	"file":     file.Connector{},
+	"postgres": postgres.Connector{},
 }
 
 // Find returns the connector for a kind of sink, named in lower case, among
