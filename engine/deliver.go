@@ -155,7 +155,7 @@ func (d *delivery) begin(ctx context.Context) error {
 		err = d.passGate(ctx)
 	}
 	if err == nil {
-		err = d.commit()
+		err = d.commit(ctx)
 	}
 	if err != nil && d.currentProgress().Began == 0 {
 		d.reader.advance(math.MaxInt64)
@@ -191,10 +191,37 @@ func (d *delivery) write(epoch int64, b *batch.Batch) error {
 	return d.writer.Write(epoch, b)
 }
 
-func (d *delivery) commit() (err error) {
-	if d.written.State, err = d.writer.Commit(); err != nil {
+// commitWriter calls Commit for as long as it is sinks.Unfinished.
+func (d *delivery) commitWriter(ctx context.Context) (state []byte, err error) {
+	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		state, err = d.writer.Commit()
+		unfinished, goesOn := errors.AsType[sinks.Unfinished](err)
+		if !goesOn {
+			if err == nil && pause != firstRetry {
+				d.setTrouble(nil)
+				// The wait may have taken a wake that was meant for the epochs after these.
+				d.poke()
+			}
+			return state, err
+		}
+		d.setTrouble(d.revealed.conceal(unfinished.Cause))
+		select {
+		case <-ctx.Done():
+		case <-d.wake:
+		case <-time.After(max(pause, unfinished.Pause)):
+		}
+		if err := cmp.Or(ctx.Err(), d.checkPermit()); err != nil {
+			return nil, err
+		}
+		d.update(func() { d.answering = d.asked })
+	}
+}
+
+func (d *delivery) commit(ctx context.Context) (err error) {
+	if d.written.State, err = d.commitWriter(ctx); err != nil {
 		return err
 	}
+	d.written.Ending = 0
 	if err := d.save(d.written); err != nil {
 		return err
 	}
@@ -220,7 +247,10 @@ func (d *delivery) finish(ctx context.Context, replacing bool) error {
 	if err := d.passGate(ctx); err != nil {
 		return err
 	}
-	return d.commit()
+	if err := d.noteEnding(); err != nil {
+		return err
+	}
+	return d.commit(ctx)
 }
 
 func (d *delivery) writeAll(ctx context.Context, snapshot *dataflow.Snapshot) error {
@@ -243,6 +273,11 @@ func (d *delivery) follow(ctx context.Context) error {
 			return err
 		}
 		for _, entry := range entries {
+			if ending := d.written.Ending; ending != 0 && entry.epoch > ending && d.uncommitted {
+				if err := d.finish(ctx, replacing); err != nil {
+					return err
+				}
+			}
 			entry = d.keys.admit(entry)
 			// While the relation is an error, the destination keeps its last good state.
 			if read, failing = entry.epoch, entry.err; failing != nil {

@@ -52,6 +52,8 @@ type sinkProgress struct {
 	RowsWritten int64  `json:"rows_written,omitempty"`
 	// Began is, until the first commit is stored, the epoch of a snapshot that the destination may have: see sink_resume.go.
 	Began int64 `json:"began,omitempty"`
+	// Ending is the last epoch of a commit that a sinks.RepeatingWriter may have begun.
+	Ending int64 `json:"ending,omitempty"`
 	// Replaces says that RESYNC has made if_exists 'replace'.
 	Replaces bool `json:"replaces,omitempty"`
 }

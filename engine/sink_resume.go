@@ -24,6 +24,16 @@ func (d *delivery) noteBeginning() error {
 	return nil
 }
 
+// noteEnding stores where the next commit ends, if it could be sent twice.
+func (d *delivery) noteEnding() error {
+	progress := d.currentProgress()
+	if _, repeats := d.writer.(sinks.RepeatingWriter); !repeats || progress.Ending == d.written.Delivered {
+		return nil
+	}
+	progress.Ending = d.written.Delivered
+	return d.save(progress)
+}
+
 // resume opens the writer, and leaves the sink with nothing delivered if it has to begin anew.
 func (d *delivery) resume(ctx context.Context) error {
 	if err := d.open(ctx); err != nil {
@@ -65,7 +75,7 @@ func (d *delivery) resume(ctx context.Context) error {
 	if d.written.Delivered == before {
 		return nil
 	}
-	return d.commit()
+	return d.commit(ctx)
 }
 
 // skipThrough passes over the epochs that the destination already has.

@@ -1,6 +1,9 @@
 package sinks
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // FileConnector is a Connector that writes files, which a source could read.
 type FileConnector interface {
@@ -75,11 +78,21 @@ type TransactionalWriter interface {
 
 // RepeatingWriter is a Writer that can take nothing back. After a failure it is
 // sent the same rows in the same epochs again, the snapshot too, though maybe in another order.
+// A Commit that may have begun is repeated with just the epochs that it had.
 type RepeatingWriter interface {
 	Writer
 	// Repeats only marks the type.
 	Repeats()
 }
+
+// Unfinished is the error of a Commit that can go on from where it has got to. The
+// sink is stalled by the cause, and Commit is called again after at least Pause, or on SYNC.
+type Unfinished struct {
+	Cause error
+	Pause time.Duration
+}
+
+func (u Unfinished) Error() string { return u.Cause.Error() }
 
 // KeyedWriter is a Writer that is never sent two rows with one Key. While the
 // relation has such rows the sink is stalled, and their epochs then come as one.
