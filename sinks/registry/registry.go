@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-db/freshet/sinks/delta"
 	"github.com/freshet-db/freshet/sinks/file"
 	"github.com/freshet-db/freshet/sinks/postgres"
+	"github.com/freshet-db/freshet/sinks/webhook"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -16,6 +17,7 @@ var connectors = map[string]sinks.Connector{
 	"delta":    delta.Connector{},
 	"file":     file.Connector{},
 	"postgres": postgres.Connector{},
+	"webhook":  webhook.Connector{},
 }
 
 // Find returns the connector for a kind of sink, named in lower case, among
