@@ -37,6 +37,9 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzCheckpoint$$' ./internal/delta
 	$(FUZZ) -fuzz '^FuzzSchema$$' ./internal/delta
 	$(FUZZ) -fuzz '^FuzzDeletionVector$$' ./internal/delta
+	$(FUZZ) -fuzz '^FuzzHeaders$$' ./internal/web
+	$(FUZZ) -fuzz '^FuzzDecode$$' ./sources/internal/payload
+	$(FUZZ) -fuzz '^FuzzRecords$$' ./sources/httppoll
 	$(FUZZ) -fuzz '^FuzzLogin$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire

@@ -9,6 +9,8 @@ import (
 	"github.com/freshet-db/freshet/sources/delta"
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sources/generator"
+	"github.com/freshet-db/freshet/sources/httppoll"
+	"github.com/freshet-db/freshet/sources/webhook"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -16,6 +18,8 @@ var connectors = map[string]sources.Connector{
 	"delta":     delta.Connector{},
 	"files":     files.Connector{},
 	"generator": generator.Connector{},
+	"http":      httppoll.Connector{},
+	"webhook":   webhook.Connector{},
 }
 
 // Find returns the connector for a kind of source, named in lower case, among
