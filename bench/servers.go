@@ -49,7 +49,7 @@ func startFreshet(ctx context.Context, binary string) (*server, error) {
 	if err := errors.Join(err, listener.Close()); err != nil {
 		return nil, err
 	}
-	command := exec.Command(binary, "serve", "--data", filepath.Join(dir, "data"), "--listen", address)
+	command := exec.Command(binary, "serve", "--data", filepath.Join(dir, "data"), "--listen", address, "--http", "off")
 	if err := command.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%w: run make build first", err), os.RemoveAll(dir))
 	}

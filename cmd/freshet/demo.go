@@ -74,7 +74,9 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 	}
 	screen := demo.NewScreen(os.Stdout)
 	return untilOneEnds(ctx,
-		func(ctx context.Context) error { return serveUntilDone(ctx, e, pgwire.NewServer(e, logger), listener) },
+		func(ctx context.Context) error {
+			return serveUntilDone(ctx, e, pgwire.NewServer(e, logger), listener, httpAPI{})
+		},
 		func(ctx context.Context) error { return screen.FollowAlerts(ctx, e) },
 		func(ctx context.Context) error { return screen.FollowRejections(ctx, e) },
 		dir.Feed,

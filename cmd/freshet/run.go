@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ type runFlags struct {
 	mode, data, format, dialect string
 	set                         []string
 	check                       bool
+	http                        httpFlag
 }
 
 func runCommand() *cobra.Command {
@@ -50,6 +52,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.format, "format", "table", "`format` of results: table, csv or json")
 	flags.StringVar(&f.dialect, "dialect", string(ast.Postgres), "`dialect` of the script: postgres, or mysql, which also reads mysqldump's files")
 	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
+	f.http.register(flags, "`address` at which a streaming script's WEBHOOK sources take requests, or off")
 	flags.BoolVar(&f.check, "check", false, "plan the script and print its graph, without moving data")
 	return command
 }
@@ -58,6 +61,8 @@ func (f runFlags) validate() error {
 	switch {
 	case f.mode != "static" && f.mode != "streaming":
 		return fmt.Errorf("--mode must be static or streaming, not %q", f.mode)
+	case f.mode == "static" && f.http.given && f.http.address != nil:
+		return errors.New("--http needs --mode streaming")
 	case f.dialect != string(ast.Postgres) && f.dialect != string(ast.MySQL):
 		return fmt.Errorf("--dialect must be postgres or mysql, not %q", f.dialect)
 	case output.Formats[f.format] == nil:
@@ -99,12 +104,20 @@ func run(ctx context.Context, path string, f runFlags) error {
 	if err != nil {
 		return err
 	}
+	var api httpAPI
+	if streaming && (f.http.given || s.CreatesSource("webhook")) {
+		if api, err = f.http.open(e, nil, options.Logger); err != nil {
+			return errors.Join(err, e.Close())
+		}
+	}
 	progress := &progressLine{terminal: os.Stderr}
 	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: progress.above(os.Stdout), Notices: progress.above(os.Stderr)}
+	runner.Defined = sync.OnceFunc(api.start)
 	stopProgress := progress.follow(e)
 	if err = runner.Run(ctx, s); err == nil {
-		err = finishRun(ctx, runner)
+		err = finishRun(ctx, runner, api)
 	}
+	api.close()
 	if stopProgress(); err == nil {
 		err = reportRejections(e)
 	}
@@ -148,15 +161,17 @@ func readUnlessInterrupted(ctx context.Context, path string, options script.Opti
 }
 
 // finishRun lets data flow: until all of it is in the sinks, or when streaming, until ctx ends.
-func finishRun(ctx context.Context, runner script.Runner) error {
+func finishRun(ctx context.Context, runner script.Runner, api httpAPI) error {
 	e := runner.Engine
 	e.StartConnectors()
 	if runner.Streaming {
+		runner.Defined()
 		select {
 		case <-e.Done():
 			return engineFailure(e)
 		case <-ctx.Done():
 		}
+		api.close()
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 		defer cancel()

@@ -17,9 +17,10 @@ import (
 )
 
 type serveFlags struct {
-	data, listen, http, memory, init string
-	workers                          int
-	access                           accessFlags
+	data, listen, memory, init string
+	http                       httpFlag
+	workers                    int
+	access                     accessFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -42,7 +43,7 @@ func serveCommand() *cobra.Command {
 	f.access.register(flags)
 	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
 	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
-	flags.StringVar(&f.http, "http", "off", "`address` of the HTTP API, which is not available yet")
+	f.http.register(flags, "`address` of the HTTP API, which WEBHOOK sources need, or off")
 	flags.StringVar(&f.memory, "memory", "", "`size` of the memory budget, which is not available yet")
 	return command
 }
@@ -64,8 +65,6 @@ func (f serveFlags) check() error {
 	switch {
 	case f.data == "":
 		return errors.New("--data needs a directory")
-	case f.http != "off":
-		return errors.New("--http: the HTTP API is not available yet; leave the flag out, or pass off")
 	case f.memory != "":
 		return errors.New("--memory: a memory budget is not available yet, and all state is held in memory; leave the flag out")
 	}
@@ -100,8 +99,13 @@ func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPL
 	if err != nil {
 		return errors.Join(err, e.Close())
 	}
+	api, err := f.http.open(e, policy.Certificate, logger)
+	if err != nil {
+		return errors.Join(err, listener.Close(), e.Close())
+	}
+	api.start()
 	fmt.Fprintf(os.Stderr, "Freshet is ready on %s. Connect with: %s\n", listener.Addr(), psqlCommand(listener))
 	server := pgwire.NewServer(e, logger)
 	server.Policy = policy
-	return serveUntilDone(ctx, e, server, listener)
+	return serveUntilDone(ctx, e, server, listener, api)
 }

@@ -39,8 +39,8 @@ func psqlCommand(listener *net.TCPListener) string {
 }
 
 // serveUntilDone answers clients until ctx ends or something fails, and then
-// closes the engine and the listener.
-func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server, listener net.Listener) (err error) {
+// closes the engine and the listeners.
+func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server, listener net.Listener, api httpAPI) (err error) {
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	select {
@@ -49,6 +49,7 @@ func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server
 		err = engineFailure(e)
 	case err = <-served:
 	}
+	api.close()
 	// The server goes first, since the engine would wait for a client that has stopped reading.
 	return errors.Join(err, server.Close(), e.Close())
 }

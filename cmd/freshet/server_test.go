@@ -34,7 +34,7 @@ func TestListeningBeyondLoopbackNeedsAPassword(t *testing.T) {
 		{data: "b", address: "0.0.0.0:5454", file: file, binds: true},
 	} {
 		t.Setenv(passwordVariable, c.variable)
-		flags := serveFlags{data: filepath.Join(dir, c.data), listen: c.address, http: "off", access: accessFlags{
+		flags := serveFlags{data: filepath.Join(dir, c.data), listen: c.address, access: accessFlags{
 			passwordFile: c.file, Policy: pgwire.Policy{MaxConnections: 1, LoginTimeout: time.Second},
 		}}
 		err := serve(t.Context(), flags, func(*net.TCPAddr) (*net.TCPListener, error) { return nil, wouldBind })

@@ -101,7 +101,8 @@ func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {
 	t.Parallel()
 	serving := func(args ...string) []string { return append([]string{"serve", "--listen", "127.0.0.1:0"}, args...) }
 	for want, args := range map[string][]string{
-		"HTTP API is not available yet":      serving("--http", "127.0.0.1:0"),
+		"such as 127.0.0.1:5455, or off":     serving("--http", "5455"),
+		"--http needs --mode streaming":      {"run", "-", "--http", "127.0.0.1:0"},
 		"memory budget is not available yet": serving("--memory", "2GiB"),
 		"workers must be between":            serving("--workers", "-1"),
 		"--data needs a directory":           serving("--data", ""),

@@ -25,6 +25,7 @@ var allowed = map[string][]string{
 	"sinks":        {"internal"},
 	"engine":       {"sql", "planner", "dataflow", "storage", "sources", "sinks"},
 	"pgwire":       {"engine"},
+	"console":      {"engine"},
 	"sqllogictest": {"engine", "pgwire"},
 	root:           {"engine", "pgwire", "sources", "sinks", "internal"},
 	"freshettest":  {root},

@@ -16,6 +16,8 @@ type Ordeal struct {
 	Server Server
 	// Seed decides the order and the moments of the faults. FRESHET_TEST_SEED sets it.
 	Seed uint64
+	// Restarted, if set, is called after each Crash.
+	Restarted func()
 
 	dir  string
 	args []string
@@ -39,7 +41,9 @@ func (o *Ordeal) start(t *testing.T) {
 // Crash is kill -9, and a new start.
 func (o *Ordeal) Crash() {
 	o.Server.Kill()
-	o.start(o.T)
+	if o.start(o.T); o.Restarted != nil {
+		o.Restarted()
+	}
 }
 
 // Run brings about 50 faults, shared evenly among Crash and the given ones. Before

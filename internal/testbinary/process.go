@@ -85,7 +85,7 @@ func Command(dir, program string, args ...string) *exec.Cmd {
 	c.Dir = dir
 	c.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "FRESHET_") || strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "AWS_")
-	}), "LC_ALL=C", "PGCLIENTENCODING=UTF8", "AWS_EC2_METADATA_DISABLED=true")
+	}), "FRESHET_HTTP=off", "LC_ALL=C", "PGCLIENTENCODING=UTF8", "AWS_EC2_METADATA_DISABLED=true")
 	return c
 }
 

@@ -20,10 +20,10 @@ type Server struct {
 	Database
 }
 
-// Serve starts a server on a free port, with dir as its working directory.
+// Serve starts a server on free ports, with dir as its working directory.
 func Serve(t *testing.T, dir string, args ...string) Server {
 	t.Helper()
-	p := Freshet(t, dir, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	p := Freshet(t, dir, append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, args...)...)
 	return Server{p, Announced(t, &p.Stderr)}
 }
 
@@ -32,6 +32,12 @@ func Announced(t *testing.T, output *Transcript) Database {
 	t.Helper()
 	port := output.Await(t, `psql -h 127\.0\.0\.1 -p (\d+) -U freshet\n`)[1]
 	return Database("postgres://freshet@127.0.0.1:" + port + "/freshet")
+}
+
+// Webhooks returns the URL to which a source's name is added, once a process has printed it.
+func Webhooks(t *testing.T, output *Transcript) string {
+	t.Helper()
+	return output.Await(t, `Webhooks are at (\S+/)NAME\n`)[1]
 }
 
 // Psql runs a script, going on after errors. Rows are printed bare, with | between values.

@@ -21,6 +21,8 @@ type Runner struct {
 	// Streaming lets a SUBSCRIBE without UP TO go on until the context ends,
 	// which is then no error. Otherwise it ends after its snapshot.
 	Streaming bool
+	// Defined, if set, is called before such a SUBSCRIBE, since the script will define nothing more.
+	Defined func()
 	// PlanOnly runs only the statements that later ones are planned by.
 	PlanOnly bool
 	// Format and Results are needed only for statements that return rows.
@@ -140,7 +142,9 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 	switch {
 	case c.endless && c.Streaming:
 		// This is the end of the script, for which sinks have been waiting.
-		c.Engine.StartConnectors()
+		if c.Engine.StartConnectors(); c.Defined != nil {
+			c.Defined()
+		}
 	case c.endless && session.TransactionStatus() != 'I':
 		// Cutting it short would fail the transaction.
 		return sqlerr.Unsupported("an endless SUBSCRIBE inside a transaction in a static run").WithHint("Commit first, or use SELECT.")

@@ -24,6 +24,16 @@ type Script struct {
 	statements []*statement
 }
 
+// CreatesSource reports whether the script has a CREATE SOURCE of a kind, named in lower case.
+func (s *Script) CreatesSource(kind string) bool {
+	for _, next := range s.statements {
+		if create, ok := next.parsed.(*ast.CreateSource); ok && create.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
 type statement struct {
 	parsed engine.Statement
 	// start is the offset of the first token in the script.
