@@ -137,11 +137,14 @@ func (Connector) Destination(def sinks.Definition) string {
 	return def.Options["table"] + " in " + pgclient.Database(def.Address)
 }
 
-// Alter implements sinks.Alterer.
+// Alter implements sinks.Alterer. It tries a new password.
 func (Connector) Alter(ctx context.Context, def sinks.Definition, changed []string) error {
 	r := options.Reader{}
 	if r.Fixed(changed, "table", "progress_table"); r.Err != nil {
 		return r.Err
+	}
+	if _, err := configure(def); err != nil || !slices.Contains(changed, "password") {
+		return err
 	}
 	s, err := connect(ctx, def)
 	if err == nil {

@@ -136,8 +136,9 @@ func (t *table) createStaging() string {
 // mergeStaged touches only the rows that differ, and those with a NULL in their key, which it writes anew.
 func (w *writer) mergeStaged() error {
 	t, rows := w.target, stagingTable+" AS s"
-	same, replaced := t.sameKey(w.Key, ""), ""
-	if replaced = "NOT EXISTS (SELECT FROM " + rows + " WHERE " + same + ")"; w.ifExists == "append" {
+	same := t.sameKey(w.Key, "")
+	replaced := "NOT EXISTS (SELECT FROM " + rows + " WHERE " + same + ")"
+	if w.ifExists == "append" {
 		heldKey, sentKey := "ROW("+list(w.Key, ", ", t.held)+")", "ROW("+list(w.Key, ", ", t.compared)+")"
 		replaced = "NOT " + heldKey + " IS NOT NULL AND " + heldKey + "::text IN (SELECT " + sentKey + "::text FROM " + rows + " WHERE NOT " + sentKey + " IS NOT NULL)"
 	}

@@ -121,7 +121,7 @@ func (p *poller) poll(ctx context.Context) error {
 func (p *poller) replace(change sources.Change, records []byte) error {
 	contents, err := p.decoder.Decode(records)
 	if err == nil {
-		err = p.checkIsData(contents)
+		err = checkIsData(contents)
 	}
 	if err != nil {
 		return failedPoll{error: err}
@@ -157,7 +157,7 @@ func (p *poller) replace(change sources.Change, records []byte) error {
 }
 
 // checkIsData refuses what is likely an error page that came with the status 200.
-func (p *poller) checkIsData(c *payload.Contents) error {
+func checkIsData(c *payload.Contents) error {
 	if c.Rows.Len() == 0 && len(c.Rejects) > 0 {
 		return sqlerr.New(sqlerr.DataException, "no record of the response can be read: %s", payload.Refusal(c.Rejects[0]).Message)
 	}

@@ -40,10 +40,9 @@ type post struct {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body := &meter{from: http.MaxBytesReader(w, r.Body, h.bodyLimit), handler: h}
 	a := h.admit(r)
 	if a == nil {
-		a = h.take(r, body)
+		a = h.take(r, &meter{from: http.MaxBytesReader(w, r.Body, h.bodyLimit), handler: h})
 	}
 	a.send(w)
 }

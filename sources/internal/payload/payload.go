@@ -17,7 +17,7 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// SplitAuto, as the option split, makes a row of each element of an array, of a lone value, or else of each line.
+// SplitAuto is a value of the option split. It makes a row of each element of an array, of a lone value, or else of each line.
 const SplitAuto = "auto"
 
 // Decoder is safe for concurrent use.
