@@ -60,7 +60,7 @@ func (x *execution) resolveSource(d *definition, statement *planner.CreateSource
 	def := sources.Definition{
 		Name: d.object.Name, Kind: statement.Kind, Address: statement.Address, Format: statement.Format, Envelope: statement.Envelope,
 		Columns: slices.Clone(d.object.Columns), Defaults: statement.Defaults, Key: d.object.Key, Options: statement.Options, Zone: d.object.Zone,
-		Database: x.engine.identity,
+		Database: x.engine.identity, StaticByDefault: x.engine.options.StaticSources,
 	}
 	for _, include := range statement.Include {
 		def.Include = append(def.Include, sources.Include{Metadata: include.Metadata, Column: types.Column{Name: include.Column}})

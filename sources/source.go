@@ -30,6 +30,8 @@ type Definition struct {
 	Zone *time.Location
 	// Database tells this database from all others but its copies, in 16 hexadecimal digits.
 	Database string
+	// StaticByDefault tells Resolve what to pass to ParseSettings.
+	StaticByDefault bool
 }
 
 // RowColumns returns the columns of a row: Columns, then those of Include.
