@@ -20,8 +20,8 @@ type MySQLServer struct {
 }
 
 // MySQL returns a new server, which is stopped when the test ends. Its zone is
-// UTC, and it compares text by bytes, as Freshet does.
-func MySQL(tb testing.TB) *MySQLServer {
+// UTC, and it compares text by bytes, as Freshet does. A setting is given as --name=value.
+func MySQL(tb testing.TB, settings ...string) *MySQLServer {
 	tb.Helper()
 	mysqld, err := exec.LookPath("mysqld")
 	if err != nil {
@@ -30,7 +30,7 @@ func MySQL(tb testing.TB) *MySQLServer {
 	// Another process may take the port before the server binds it.
 	for range startAttempts {
 		server := &MySQLServer{bin: filepath.Dir(mysqld)}
-		if err = server.start(); err == nil {
+		if err = server.start(settings); err == nil {
 			tb.Cleanup(server.Stop)
 			return server
 		}
@@ -46,7 +46,7 @@ func (s *MySQLServer) Client(program string, args ...string) *exec.Cmd {
 	return exec.Command(filepath.Join(s.bin, program), append(connection, args...)...)
 }
 
-func (s *MySQLServer) start() (err error) {
+func (s *MySQLServer) start(settings []string) (err error) {
 	if s.dir, err = os.MkdirTemp("", "freshet-mysql-"); err != nil {
 		return err
 	}
@@ -63,6 +63,6 @@ func (s *MySQLServer) start() (err error) {
 	}
 	args := slices.Concat([]string{"-c", supervisor, "sh", s.dir, "KILL"}, server, []string{
 		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(s.Port), "--socket=" + filepath.Join(s.dir, "socket"), "--mysqlx=OFF",
-		"--default-time-zone=+00:00", "--collation-server=utf8mb4_0900_bin"})
+		"--default-time-zone=+00:00", "--collation-server=utf8mb4_0900_bin"}, settings)
 	return s.launch("MySQL", exec.Command("sh", args...), "ready for connections", "Aborting")
 }

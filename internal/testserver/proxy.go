@@ -12,8 +12,9 @@ type Proxy struct {
 	// Address is on 127.0.0.1.
 	Address string
 
-	mutex sync.Mutex
-	open  map[net.Conn]bool
+	mutex  sync.Mutex
+	open   map[net.Conn]bool
+	target string
 	// flowing is held for writing while the proxy is frozen.
 	flowing sync.RWMutex
 }
@@ -23,7 +24,7 @@ func NewProxy(tb testing.TB, target string) *Proxy {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require(tb, err)
-	p := &Proxy{Address: listener.Addr().String(), open: map[net.Conn]bool{}}
+	p := &Proxy{Address: listener.Addr().String(), open: map[net.Conn]bool{}, target: target}
 	tb.Cleanup(func() {
 		listener.Close()
 		p.Cut()
@@ -34,13 +35,16 @@ func NewProxy(tb testing.TB, target string) *Proxy {
 			if err != nil {
 				return
 			}
-			go p.forward(client, target)
+			go p.forward(client)
 		}
 	}()
 	return p
 }
 
-func (p *Proxy) forward(client net.Conn, target string) {
+func (p *Proxy) forward(client net.Conn) {
+	p.mutex.Lock()
+	target := p.target
+	p.mutex.Unlock()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
 		client.Close()
@@ -86,4 +90,11 @@ func (p *Proxy) Cut() {
 func (p *Proxy) Freeze() (thaw func()) {
 	p.flowing.Lock()
 	return sync.OnceFunc(p.flowing.Unlock)
+}
+
+// Redirect has new connections go to another server of the same test.
+func (p *Proxy) Redirect(target string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.target = target
 }

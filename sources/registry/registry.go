@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sources/generator"
 	"github.com/freshet-db/freshet/sources/httppoll"
+	"github.com/freshet-db/freshet/sources/postgres"
 	"github.com/freshet-db/freshet/sources/webhook"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -20,6 +21,7 @@ var connectors = map[string]sources.Connector{
 	"generator": generator.Connector{},
 	"http":      httppoll.Connector{},
 	"webhook":   webhook.Connector{},
+	"postgres":  postgres.Connector{},
 }
 
 // Find returns the connector for a kind of source, named in lower case, among
