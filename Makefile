@@ -44,6 +44,7 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzMessages$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzParameters$$' ./pgwire
 	$(FUZZ) -fuzz '^FuzzStreamingStatements$$' ./sql/postgres
+	$(FUZZ) -fuzz '^FuzzLoggedStatement$$' ./sql/mysql
 	$(FUZZ) -fuzz '^FuzzFile$$' ./internal/parquet
 	$(FUZZ) -fuzz '^FuzzPage$$' ./internal/parquet
 	$(FUZZ) -fuzz '^FuzzToCSV$$' ./internal/xlsx

@@ -31,6 +31,9 @@ var allowed = map[string][]string{
 	"freshettest":  {root},
 }
 
+// exceptions has what single packages may import besides.
+var exceptions = map[string][]string{"sources/mysql": {"sql/mysql"}}
+
 // libraries has those that only one folder of the product may import.
 var libraries = map[string]string{"github.com/cockroachdb/pebble": "storage", "github.com/pganalyze/pg_query_go": "sql/postgres",
 	"github.com/pingcap": "sql/mysql"}
@@ -64,7 +67,7 @@ func TestPackagesImportOnlyWhatTheirFolderMay(t *testing.T) {
 				}
 			}
 			imported, ours := strings.CutPrefix(imported, module)
-			if ours && !slices.ContainsFunc(slices.Concat(may, leaves, []string{folder}), func(f string) bool { return within(imported, f) }) {
+			if ours && !slices.ContainsFunc(slices.Concat(may, exceptions[importer], leaves, []string{folder}), func(f string) bool { return within(imported, f) }) {
 				t.Errorf("%s may not import %s", importer, imported)
 			}
 		}

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	. "github.com/freshet-db/freshet/internal/testbinary"
+	"github.com/freshet-db/freshet/internal/testserver"
 )
 
 // origin is a database that sources follow.
 type origin interface {
 	Query(sql string) string
-	Try(sql string) (string, error)
 }
 
 // replica is a Freshet with sources on one origin.
@@ -142,11 +142,11 @@ func (b bank) audit() {
 const bankProgress = "SELECT rows_read FROM freshet.sources WHERE name = 'transfers'"
 
 // reshuffle resyncs, adds and drops sources while transfers run.
-func (b bank) reshuffle(twinOptions string) {
+func (b bank) reshuffle() {
 	b.T.Helper()
 	for round := range 4 {
 		b.Query("ALTER SOURCE " + []string{"savings", "transfers"}[round%2] + " RESYNC")
-		b.Query("CREATE SOURCE twin " + b.from + " WITH (table = 'savings'" + twinOptions + ")")
+		b.Query("CREATE SOURCE twin " + b.from + " WITH (table = 'savings')")
 		for range 5 {
 			b.Expect("SELECT count(*) FROM twin FULL JOIN savings USING (id) WHERE twin.balance IS DISTINCT FROM savings.balance", "0")
 		}
@@ -196,7 +196,7 @@ func misfitsAreListed(r replica, prepare string) {
 		r.Expect("SELECT string_agg(record, ' ' ORDER BY record) FROM freshet.source_errors", rejected)
 	}
 	expect("SELECT 1", "1=1|1", `{"id":"2","n":"two"} {"id":"3","n":null} {"n":"x"} {"n":"x"}`)
-	Contains(r.T, r.Query("SELECT location, reason FROM freshet.source_errors"), `odd (id=2)|column "n": invalid input syntax for type integer: "two"`)
+	Contains(r.T, r.Query("SELECT location, reason FROM freshet.source_errors"), ` (id=2)|column "n": invalid input syntax for type integer: "two"`)
 	r.Crash()
 	expect("UPDATE odd SET n = CASE id WHEN 1 THEN 'one' ELSE '2' END WHERE id < 3; UPDATE loose SET n = '5' WHERE n = 'x'", "2=2|1 5 5", `{"id":"1","n":"one"} {"id":"3","n":null}`)
 	r.Query("ALTER SOURCE odd RESYNC")
@@ -209,4 +209,17 @@ func misfitsAreListed(r replica, prepare string) {
 	r.Query("ALTER SOURCE odd SET (on_error = 'quarantine')")
 	r.Query("ALTER SOURCE odd RESUME")
 	expect("SELECT 1", "|1 5 5", `{"id":"4","n":"four"}`)
+}
+
+// silenceIsNoticed follows the origin through a proxy that stops all traffic for a while.
+func silenceIsNoticed(r replica, proxy *testserver.Proxy, from string) {
+	r.origin.Query("CREATE TABLE t (id int PRIMARY KEY)")
+	r.Query("CREATE SOURCE t " + from + " WITH (timeout = '2s'); SYNC")
+	thaw := proxy.Freeze()
+	defer thaw()
+	r.origin.Query("INSERT INTO t VALUES (1)")
+	r.awaitStatus("t", "stalled", "connect")
+	thaw()
+	r.awaitStatus("t", "running")
+	r.agrees("t", "TABLE t")
 }

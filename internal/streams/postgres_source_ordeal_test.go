@@ -29,7 +29,7 @@ func TestPostgresSourceOrdeal(t *testing.T) {
 	proxy, url := proxied(t, server.URL)
 	b := openBank(newReplica(t, Database(server.URL).Connect(t), fromPostgres(url)), "ALTER TABLE transfers REPLICA IDENTITY FULL")
 	stop := b.trade(postgresTrader(server.URL))
-	b.reshuffle("")
+	b.reshuffle()
 	restarts := 0
 	b.Run(bankProgress, proxy.Cut, func() {
 		// An immediate shutdown is a crash, after which the slot is where it last was on disk.

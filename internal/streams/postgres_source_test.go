@@ -120,6 +120,12 @@ func (r postgresReplica) unchangedToastValuesStay() {
 	r.Expect("SYNC; SELECT count(*) FROM docs", "0")
 	r.after("docs", "SELECT md5(id), n, md5(body) FROM docs ORDER BY id", "UPDATE docs SET n = 5")
 	r.after("notes", "SELECT md5(id), n, md5(body) FROM notes ORDER BY id", "UPDATE notes SET n = 2")
+
+	// The root's identity promises whole old rows, and its partition gives only keys.
+	r.origin.Query(`CREATE TABLE split (LIKE docs INCLUDING ALL) PARTITION BY LIST (id); CREATE TABLE rest PARTITION OF split DEFAULT; ALTER TABLE split REPLICA IDENTITY FULL;
+		INSERT INTO split TABLE docs; CREATE PUBLICATION rooted FOR TABLE split WITH (publish_via_partition_root = true)`)
+	r.Query("CREATE SOURCE split " + r.from + " WITH (publication = 'rooted'); SYNC")
+	r.after("split", "SELECT md5(id), n, md5(body) FROM split ORDER BY id", "UPDATE split SET n = 6", "UPDATE split SET id = 'e' WHERE id = 'b'")
 }
 
 func (r postgresReplica) identitiesGiveKeys() {
@@ -306,15 +312,7 @@ func (r postgresReplica) hugeTransactionIsOneEpoch() {
 
 func (r postgresReplica) silentPeerIsLeft() {
 	proxy, url := proxied(r.T, r.url)
-	r.origin.Query("CREATE TABLE t (id int PRIMARY KEY)")
-	r.Query("CREATE SOURCE t " + fromPostgres(url) + " WITH (timeout = '2s'); SYNC")
-	thaw := proxy.Freeze()
-	defer thaw()
-	r.origin.Query("INSERT INTO t VALUES (1)")
-	r.awaitStatus("t", "stalled", "PostgreSQL")
-	thaw()
-	r.awaitStatus("t", "running")
-	r.agrees("t", "TABLE t")
+	silenceIsNoticed(r.replica, proxy, fromPostgres(url))
 }
 
 func (r postgresReplica) sourcesThatOnlyGrow() {

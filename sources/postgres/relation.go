@@ -148,7 +148,11 @@ func (r *relation) bind(def sources.Definition, static bool) (columns []attribut
 	if static {
 		return columns, nil
 	}
-	for _, p := range r.leaves() {
+	senders := r.leaves()
+	if r.Publication != nil && r.Publication.ViaRoot {
+		senders = append(senders, r.Parts[0])
+	}
+	for _, p := range senders {
 		if !p.Full && (!cdc.Within(key, p.Identity) || len(key) == 0 && !strings.EqualFold(def.Options["keep"], "none")) {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "changes to %s name their rows by (%s), which is not the source's key", p.Name, strings.Join(p.Identity, ", ")).
 				WithHint("Create the source with these columns, in the upstream's types, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL.", p.Name)

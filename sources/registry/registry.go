@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sources/generator"
 	"github.com/freshet-db/freshet/sources/httppoll"
+	"github.com/freshet-db/freshet/sources/mysql"
 	"github.com/freshet-db/freshet/sources/postgres"
 	"github.com/freshet-db/freshet/sources/webhook"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -21,6 +22,7 @@ var connectors = map[string]sources.Connector{
 	"generator": generator.Connector{},
 	"http":      httppoll.Connector{},
 	"webhook":   webhook.Connector{},
+	"mysql":     mysql.Connector{},
 	"postgres":  postgres.Connector{},
 }
 

@@ -46,8 +46,8 @@ func (t *Table) Insert(row Row) (err error) {
 
 // Delete removes a row, of which it needs the key, or without a key every value.
 func (t *Table) Delete(old Row) error {
-	if t.Settings.Unstored {
-		return t.Fail(sources.ErrRetraction)
+	if t.direct {
+		return t.refuseRetraction()
 	}
 	t.begin()
 	if rejected, err := t.withdraw(old); rejected || err != nil {
@@ -61,12 +61,13 @@ func (t *Table) Delete(old Row) error {
 
 // Update replaces a row, given as for Delete. It fills in the values that are absent from the new one.
 func (t *Table) Update(old, row Row) error {
-	if t.Settings.Unstored {
-		return t.Fail(sources.ErrRetraction)
+	if t.direct {
+		return t.refuseRetraction()
 	}
 	var current Row
 	for i := range row {
-		if row[i].Absent {
+		// Only long values are left out, so an old NULL is a placeholder.
+		if row[i].Absent && !old[i].Null {
 			row[i] = old[i]
 		}
 		if !row[i].Absent {
@@ -88,12 +89,19 @@ func (t *Table) Update(old, row Row) error {
 
 // Clear removes every row.
 func (t *Table) Clear() error {
-	if t.Settings.Unstored {
-		return t.Fail(sources.ErrRetraction)
+	if t.direct {
+		return t.refuseRetraction()
 	}
 	t.begin()
 	t.journal.clear()
 	return t.Fail(t.withdrawAll())
+}
+
+func (t *Table) refuseRetraction() error {
+	if t.Settings.Unstored {
+		return t.Fail(sources.ErrRetraction)
+	}
+	return t.Reload(errors.New("the stream changed a table before reaching its snapshot"))
 }
 
 // current returns the row that has the key of old, whether or not it was rejected.

@@ -114,7 +114,7 @@ func Attended(ctx context.Context, ping, work func(context.Context) error) error
 			case <-time.After(pulse):
 			}
 			// A ping that was cut short would cost its connection.
-			if err := ping(ctx); err != nil {
+			if err := sqlerr.Guard(func() error { return ping(ctx) }); err != nil {
 				cancel(err)
 			}
 		}
