@@ -26,8 +26,8 @@ type event struct {
 type eventReader struct {
 	payload, row record
 	// Messages repeat their schema, so the last is kept.
-	schemaText string
-	schema     *connectSchema
+	schemaText    string
+	whole, schema *connectSchema
 }
 
 // member returns the last member of a name, or nil if it is absent or null.
@@ -114,6 +114,7 @@ func (e *eventReader) readSchema(text *cell) (_ *connectSchema, problem string) 
 		if err := json.Unmarshal(text.raw, &envelope); err != nil {
 			return nil, "the event's schema is not one of Kafka Connect"
 		}
+		e.whole = &envelope
 		e.schemaText, e.schema = string(text.raw), cmp.Or(envelope.field([]byte("after")), envelope.field([]byte("before")))
 	}
 	return e.schema, ""
@@ -124,6 +125,8 @@ func (d *Decoder) appendEvent(rows *batch.Batch, message *record) (problem strin
 	change, problem := d.events.read(message)
 	switch {
 	case problem != "":
+	case change.before != nil && change.after != nil && d.lacksKey(change.before):
+		// It has only the values that changed, so the key has not.
 	case change.before != nil:
 		problem = d.appendImage(rows, change.before, change.schema, -1)
 	case change.retracts && len(d.spec.Key) == 0:
@@ -140,10 +143,21 @@ func (d *Decoder) appendEvent(rows *batch.Batch, message *record) (problem strin
 // of the other values, Debezium may write NULL, a zero or a placeholder.
 func (d *Decoder) appendImage(rows *batch.Batch, image *cell, schema *connectSchema, diff int64) (problem string) {
 	members, problem := d.events.members(image)
-	if problem == "" {
-		problem = d.locateMembers(members)
-	}
 	if problem != "" {
+		return problem
+	}
+	return d.appendMembers(rows, members, schema, diff)
+}
+
+// lacksKey reports whether the source has a key, and an image none of its columns.
+func (d *Decoder) lacksKey(image *cell) bool {
+	members, problem := d.events.members(image)
+	return len(d.spec.Key) > 0 && problem == "" && d.locateMembers(members) == "" &&
+		!slices.ContainsFunc(d.spec.Key, func(column int) bool { return column >= len(d.fields) || d.fields[column] >= 0 })
+}
+
+func (d *Decoder) appendMembers(rows *batch.Batch, members *record, schema *connectSchema, diff int64) (problem string) {
+	if problem := d.locateMembers(members); problem != "" {
 		return problem
 	}
 	for i, field := range d.fields {

@@ -102,7 +102,7 @@ func (d *Decoder) presumeSchema(t types.Type, c *cell) (*connectSchema, error) {
 		return presume(types.Numeric, 0), nil
 	case isString && kind == types.Bytea && len(c.text) > 0 && len(bytes.Trim(c.text, "0123456789abcdef")) == 0:
 		return nil, fmt.Errorf("%q may be base64 or hexadecimal: %s, or declare the column as text", excerpt(c.text), remedy)
-	case isString && kind == types.Bytea:
+	case isString && kind == types.Bytea && !bytes.HasPrefix(c.text, []byte(`\x`)):
 		return presume(types.Bytea, 0), nil
 	case isString && kind.IsJSON():
 		return presume(types.JSONB, 0), nil

@@ -16,7 +16,8 @@ import (
 // unavailable is what Debezium writes for a large value that an update left alone.
 const unavailable = "__debezium_unavailable_value"
 
-var placeholders = []string{unavailable, base64.StdEncoding.EncodeToString([]byte(unavailable)), `["` + unavailable + `"]`}
+var placeholders = []string{unavailable, base64.StdEncoding.EncodeToString([]byte(unavailable)), `["` + unavailable + `"]`,
+	`\x` + hex.EncodeToString([]byte(unavailable))}
 
 // convertEncoded is convert for a value in one of Debezium's encodings. schema may be nil.
 func (d *Decoder) convertEncoded(v *types.Vector, c *cell, schema *connectSchema) (err error) {
@@ -25,6 +26,9 @@ func (d *Decoder) convertEncoded(v *types.Vector, c *cell, schema *connectSchema
 	}
 	if slices.Contains(placeholders, string(c.text)) {
 		return errors.New("the event has a placeholder for its value: give the upstream table REPLICA IDENTITY FULL")
+	}
+	if d.spec.Transcoded {
+		return d.convert(v, c)
 	}
 	if schema == nil {
 		if schema, err = d.presumeSchema(v.Type, c); err != nil {

@@ -3,4 +3,5 @@
 // whatever it would have to guess. Decoding can stop after any piece and resume
 // from a stored Position, also once the input has grown. Start with decoder.go;
 // reader.go cuts input into records, and convert.go turns their cells into values.
+// messages.go reads the messages of a stream in the same way.
 package format

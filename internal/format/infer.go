@@ -27,6 +27,8 @@ type Survey struct {
 	doubleQuoted       bool
 	// opening is what the first record of the present CSV input holds.
 	opening []evidence
+	// messages is the reader of AddMessage.
+	messages *reader
 }
 
 // field is what has been seen under one name.
@@ -39,6 +41,9 @@ type field struct {
 	key string
 	row int
 }
+
+var errTooManyFields = sqlerr.New(sqlerr.TooManyColumns, "the data has more than %d fields", MaxColumns).
+	WithHint("Declare the columns that you need.")
 
 // NewSurvey returns a survey of inputs in spec's format.
 func NewSurvey(spec Spec) *Survey {
@@ -75,8 +80,7 @@ func (s *Survey) Add(input io.ReaderAt, size, limit int64, final bool) error {
 		fields[i].merge(s.opening[i])
 	}
 	if len(s.fields) > MaxColumns {
-		return sqlerr.New(sqlerr.TooManyColumns, "the data has more than %d fields", MaxColumns).
-			WithHint("Declare the columns that you need.")
+		return errTooManyFields
 	}
 	// A title in quotes, here and there, is no sign of a dialect.
 	if s.spec.doubtsQuote() && !s.doubleQuoted && 10*s.singleQuoted > s.rows {
@@ -166,13 +170,17 @@ func (s *Survey) addEvent(r *record) (problem string) {
 	if problem != "" || image == nil {
 		return problem
 	}
+	return s.addImage(image, e.schema)
+}
+
+func (s *Survey) addImage(image *cell, schema *connectSchema) (problem string) {
 	members, problem := s.events.members(image)
 	s.rows++
 	for i := range members.cells {
 		c := &members.cells[i]
 		f := s.member(c.name)
-		if schema := e.schema.field(c.name); schema != nil {
-			f.stated = schema.kind()
+		if own := schema.field(c.name); own != nil {
+			f.stated = own.kind()
 		}
 		f.add(c, &s.spec.Options)
 	}
@@ -210,14 +218,17 @@ func (s *Survey) names() (names []string) {
 	return names
 }
 
+// ErrChangeLog refuses to read a change log as rows unless the definition says so.
+var ErrChangeLog = sqlerr.New(sqlerr.InvalidObjectDefinition, "data with _time and _diff columns needs an explicit envelope").
+	WithHint("It is a change log. Write ENVELOPE DIFF to apply its changes, or ENVELOPE APPEND to read each of its lines as a row.")
+
 // CheckEnvelope refuses an envelope that does not fit the format or the data,
 // and a change log if the spec does.
 func (s *Survey) CheckEnvelope() error {
 	spec := &s.spec
 	switch {
 	case spec.refusesChangeLog() && isChangeLog(s.names()):
-		return sqlerr.New(sqlerr.InvalidObjectDefinition, "data with _time and _diff columns needs an explicit envelope").
-			WithHint("It is a change log. Write ENVELOPE DIFF to apply its changes, or ENVELOPE APPEND to read each of its lines as a row.")
+		return ErrChangeLog
 	case spec.Envelope == Debezium && spec.Format != JSON:
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "ENVELOPE DEBEZIUM needs FORMAT JSON")
 	case spec.readsValues() && (spec.Envelope == Diff || spec.Envelope == Debezium):
@@ -237,6 +248,9 @@ func (s *Survey) Columns() ([]types.Column, error) {
 	fields := s.fields
 	for n := len(fields); n > 0 && fields[n-1].unnamed && fields[n-1].seen == 0; n-- {
 		fields = fields[:n-1]
+	}
+	if len(fields) > MaxColumns {
+		return nil, errTooManyFields
 	}
 	var columns []types.Column
 	for _, f := range fields {

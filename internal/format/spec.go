@@ -50,6 +50,8 @@ type Spec struct {
 	// Key has the positions of the key's columns. Under Debezium, a retracted row
 	// may be NULL in all others, and an update may come as its new row alone.
 	Key []int
+	// Transcoded says that the JSON was made from typed values, so that none is in an encoding of Debezium's.
+	Transcoded bool
 
 	// hidden counts the columns at the end that withChangeColumns has added.
 	hidden int
