@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-db/freshet/sources/files"
 	"github.com/freshet-db/freshet/sources/generator"
 	"github.com/freshet-db/freshet/sources/httppoll"
+	"github.com/freshet-db/freshet/sources/kafka"
 	"github.com/freshet-db/freshet/sources/mysql"
 	"github.com/freshet-db/freshet/sources/postgres"
 	"github.com/freshet-db/freshet/sources/webhook"
@@ -24,6 +25,7 @@ var connectors = map[string]sources.Connector{
 	"webhook":   webhook.Connector{},
 	"mysql":     mysql.Connector{},
 	"postgres":  postgres.Connector{},
+	"kafka":     kafka.Connector{},
 }
 
 // Find returns the connector for a kind of source, named in lower case, among
