@@ -87,7 +87,7 @@ func (r mysqlReplica) address() string { return fmt.Sprint("127.0.0.1:", r.serve
 
 func TestMySQLSource(t *testing.T) {
 	t.Parallel()
-	server := loggingMySQL(t, "--innodb-native-foreign-keys")
+	server := loggingMySQL(t, "--loose-innodb-native-foreign-keys", "--binlog-ignore-db=unlogged")
 	var databases atomic.Int32
 	run := func(name, metadata string, test func(mysqlReplica)) {
 		t.Run(name, func(t *testing.T) {
@@ -243,6 +243,10 @@ func (r mysqlReplica) gapsAreErrors() {
 	r.Query("ALTER SOURCE b RESYNC")
 	r.agrees("b", "TABLE a", "TABLE b")
 
+	r.origin.Query("SET GLOBAL gtid_purged = '+bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb:1'")
+	r.refuses("SYNC SOURCE a", "RESYNC")
+	r.Query("ALTER SOURCE a RESYNC")
+
 	r.Server.Kill()
 	r.origin.Query("DELETE FROM a; RESET BINARY LOGS AND GTIDS")
 	r.Crash()
@@ -254,10 +258,12 @@ func (r mysqlReplica) gapsAreErrors() {
 
 func (r mysqlReplica) mistakesAreExplained() {
 	r.origin.Query(`CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1); CREATE TABLE plain (id int) ENGINE = MyISAM; CREATE VIEW v AS SELECT 1 AS one;
-		CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE); CREATE TABLE odd (s text CHARSET tis620); CREATE USER reader IDENTIFIED BY 'hush'`)
+		CREATE TABLE child (id int, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE); CREATE TABLE odd (s text CHARSET tis620); CREATE USER reader IDENTIFIED BY 'hush';
+		CREATE DATABASE unlogged; CREATE TABLE unlogged.t (id int)`)
 	for statement, part := range map[string]string{
 		"missing %s": "does not exist", "plain %s": "InnoDB", "v %s": "mode = 'static'", "child %s": "ignore_cascades", "odd %s": "tis620",
 		"t (w int) %s": `no column "w"`, "t (v int PRIMARY KEY) %s": "not a key", "t %s WITH (table = 'a b')": "invalid table name", "t %s WITH (publication = 'p')": "publication",
+		"t %s WITH (table = 'unlogged.t')": "binlog-ignore-db",
 	} {
 		r.refuses("CREATE SOURCE "+fmt.Sprintf(statement, r.from), part)
 	}
@@ -312,6 +318,11 @@ func TestMySQLSourceOrdeal(t *testing.T) {
 		}
 	})
 	b.reshuffle()
+	// The outcome of an XA transaction that a snapshot did not see brings another, under a lock.
+	b.origin.Query("XA START 'x'; INSERT INTO parent VALUES (9); XA END 'x'; XA PREPARE 'x'")
+	b.Query("ALTER SOURCE savings RESYNC")
+	b.origin.Query("XA COMMIT 'x'")
+	b.Query("SYNC")
 	// A restart takes MySQL seconds, so it is a tenth of the faults.
 	faults := slices.Repeat([]func(){proxy.Cut, b.Crash}, 4)
 	b.Run(bankProgress, append(faults, func() {

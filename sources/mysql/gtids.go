@@ -60,4 +60,7 @@ func (c *conn) gtids(ctx context.Context, expression string) (gtids, error) {
 	return parseGTIDs(text)
 }
 
-const executed = "@@GLOBAL.gtid_executed"
+const (
+	executed = "@@GLOBAL.gtid_executed"
+	purged   = "@@GLOBAL.gtid_purged"
+)

@@ -89,6 +89,9 @@ func (r *relation) bind(def sources.Definition, s server, static bool) ([]*reade
 	case r.engine != "InnoDB":
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an InnoDB table, so it has no snapshot that a stream could follow", r.name).
 			WithHint("Read it once with mode = 'static'.")
+	case !s.logs(r.name.database):
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "MySQL leaves the database %s out of its binary log", quote(r.name.database)).
+			WithHint("Change its binlog-do-db or binlog-ignore-db, or read the table once with mode = 'static'.")
 	case r.cascade != "" && !s.logsCascades() && !checkOptions(def).Bool("ignore_cascades", false):
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the foreign key %s can change rows of %s, and this MySQL does not log such changes", quote(r.cascade), r.name).
 			WithHint("Use MySQL 9.6 or later without innodb_native_foreign_keys. If no change ever cascades, say ignore_cascades = true.")

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -12,6 +13,8 @@ type server struct {
 	variables map[string]string
 	// executed is every transaction, and purged those that are no longer in the log.
 	executed, purged gtids
+	// logged, unless empty, lists the only databases that are in the log, and unlogged some that are not.
+	logged, unlogged string
 }
 
 // required has the settings without which the log does not spell out each change, and how to make them.
@@ -40,7 +43,14 @@ func (c *conn) server(ctx context.Context) (s server, err error) {
 	if version := s.variables["version"]; strings.Contains(version, "MariaDB") || strings.HasPrefix(version, "5.") {
 		return s, sqlerr.Unsupported("a source on version %s", version).WithHint("It needs MySQL 8.0.17 or later.")
 	}
-	if s.purged, err = c.gtids(ctx, "@@GLOBAL.gtid_purged"); err == nil {
+	// The statement was renamed in MySQL 8.2. It needs a privilege that a source can do without.
+	for _, statement := range []string{"SHOW BINARY LOG STATUS", "SHOW MASTER STATUS"} {
+		if rows, _ := c.query(ctx, statement); len(rows) > 0 {
+			s.logged, s.unlogged = rows[0][2], rows[0][3]
+			break
+		}
+	}
+	if s.purged, err = c.gtids(ctx, purged); err == nil {
 		s.executed, err = c.gtids(ctx, executed)
 	}
 	return s, err
@@ -54,6 +64,13 @@ func (s server) checkFollowable() error {
 		}
 	}
 	return nil
+}
+
+func (s server) logs(database string) bool {
+	if s.logged != "" {
+		return slices.Contains(strings.Split(s.logged, ","), database)
+	}
+	return !slices.Contains(strings.Split(s.unlogged, ","), database)
 }
 
 func (s server) foldsCase() bool { return s.variables["lower_case_table_names"] != "0" }

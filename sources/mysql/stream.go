@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/sources/internal/cdc"
@@ -17,6 +19,9 @@ import (
 type stream struct {
 	*decoder
 	log, control *conn
+	// purged is as of the last Check, and idleBeats counts the heartbeats for which the stream has lacked some of it.
+	purged    atomic.Pointer[wire.MysqlGTIDSet]
+	idleBeats int
 }
 
 func (s *session) stream(ctx context.Context) (err error) {
@@ -41,7 +46,7 @@ func (s *session) stream(ctx context.Context) (err error) {
 		return err
 	}
 	s.group.Connected()
-	return s.group.Follow(ctx, &stream{newDecoder(s.group, s.tables, from, s.server.foldsCase()), log, s.control}, from)
+	return s.group.Follow(ctx, &stream{decoder: newDecoder(s.group, s.tables, from, s.server.foldsCase()), log: log, control: s.control}, from)
 }
 
 // requestLog asks for every transaction that is not in a set. The library's own reader would reconnect behind our back.
@@ -87,11 +92,29 @@ func (st *stream) Head(ctx context.Context) (cdc.Position, error) {
 	return st.control.gtids(ctx, executed)
 }
 
-// Check leaves the tables to the stream, which has their DDL. It notices a server that has stopped using GTIDs, and so has no Head.
+// Check leaves the tables to the stream, which has their DDL. It looks for what would keep the stream from reaching its Head.
 func (st *stream) Check(ctx context.Context) error {
-	mode, err := st.control.value(ctx, "CONCAT(@@GLOBAL.gtid_mode)")
+	rows, err := st.control.query(ctx, "SELECT @@GLOBAL.gtid_mode, "+purged)
 	if err != nil {
 		return err
 	}
-	return server{variables: map[string]string{"gtid_mode": mode}}.checkFollowable()
+	set, err := parseGTIDs(rows[0][1])
+	if err != nil {
+		return err
+	}
+	st.purged.Store(set.set)
+	return server{variables: map[string]string{"gtid_mode": rows[0][0]}}.checkFollowable()
+}
+
+// Apply also notices transactions that count as executed and will never be sent, as after loading a dump.
+// One heartbeat could be older than the purge of a log that is still on its way, so it takes a few in a row.
+func (st *stream) Apply(ctx context.Context, event []byte) error {
+	const typeOffset, enough = 4, 3
+	purged := st.purged.Load()
+	if len(event) <= typeOffset || replication.EventType(event[typeOffset]) != replication.HEARTBEAT_EVENT || purged == nil || st.reached.Covers(gtids{purged}) {
+		st.idleBeats = 0
+	} else if st.idleBeats++; st.idleBeats == enough {
+		return st.tables[0].Gap("MySQL has transactions that are not in its binary log, as after loading a dump")
+	}
+	return st.decoder.Apply(ctx, event)
 }
