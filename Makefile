@@ -55,6 +55,9 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzBytes$$' ./internal/format
 	$(FUZZ) -fuzz '^FuzzDiff$$' ./internal/format
 	$(FUZZ) -fuzz '^FuzzDebezium$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzMessage$$' ./internal/format
+	$(FUZZ) -fuzz '^FuzzAnswer$$' ./internal/kafka
+	$(FUZZ) -fuzz '^FuzzValue$$' ./internal/avro
 
 race:
 	$(TEST) -race $(CONCURRENT)
@@ -66,7 +69,7 @@ mutants:
 conformance:
 	@test -d "$(CORPUS)/sqllogictest" || { echo "$(CORPUS) has no sqllogictest directory: set CORPUS (see docs/testing.md)"; exit 1; }
 	FRESHET_TEST_CORPUS="$(abspath $(CORPUS))" FRESHET_TEST_DATA="$(abspath $(DATA))" \
-		go test -count=1 -v -timeout 20m -run '^TestConformance' ./sqllogictest/... ./internal/endtoend ./internal/lakehouse
+		go test -count=1 -v -timeout 20m -run '^TestConformance' ./sqllogictest/... ./internal/endtoend ./internal/lakehouse ./internal/streams
 
 lint:
 	go vet ./...

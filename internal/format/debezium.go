@@ -84,6 +84,12 @@ func (e *eventReader) read(message *record) (change event, problem string) {
 		return event{}, "the record has no op, so it is not a Debezium change event"
 	}
 	before, after := message.member("before"), message.member("after")
+	for _, image := range [...]*cell{before, after} {
+		// MongoDB's connector sends a document as a string.
+		if image != nil && image.kind == jsonString && bytes.HasPrefix(image.text, []byte("{")) && checkDocument(image.text) == nil {
+			image.kind = jsonNested
+		}
+	}
 	switch string(op.text) {
 	case "c", "r":
 		change.after = after
