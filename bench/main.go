@@ -33,6 +33,7 @@ var benchmarks = []benchmark{
 	{"subscribers", benchmarkSubscribers},
 	{"scan", benchmarkScan},
 	{"watch", benchmarkWatch},
+	{"kafka", benchmarkKafka},
 	{"cdc", benchmarkCDC},
 }
 
@@ -48,7 +49,7 @@ func main() {
 	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,cdc")
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
