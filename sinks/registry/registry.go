@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sinks/delta"
 	"github.com/freshet-db/freshet/sinks/file"
+	"github.com/freshet-db/freshet/sinks/kafka"
 	"github.com/freshet-db/freshet/sinks/postgres"
 	"github.com/freshet-db/freshet/sinks/webhook"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -16,6 +17,7 @@ import (
 var connectors = map[string]sinks.Connector{
 	"delta":    delta.Connector{},
 	"file":     file.Connector{},
+	"kafka":    kafka.Connector{},
 	"postgres": postgres.Connector{},
 	"webhook":  webhook.Connector{},
 }
