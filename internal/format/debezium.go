@@ -120,8 +120,9 @@ func (e *eventReader) readSchema(text *cell) (_ *connectSchema, problem string) 
 		if err := json.Unmarshal(text.raw, &envelope); err != nil {
 			return nil, "the event's schema is not one of Kafka Connect"
 		}
+		// A schema without images is taken for that of the row.
 		e.whole = &envelope
-		e.schemaText, e.schema = string(text.raw), cmp.Or(envelope.field([]byte("after")), envelope.field([]byte("before")))
+		e.schemaText, e.schema = string(text.raw), cmp.Or(envelope.field([]byte("after")), envelope.field([]byte("before")), e.whole)
 	}
 	return e.schema, ""
 }
