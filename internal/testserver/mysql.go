@@ -63,6 +63,6 @@ func (s *MySQLServer) start(settings []string) (err error) {
 	}
 	args := slices.Concat([]string{"-c", supervisor, "sh", s.dir, "KILL"}, server, []string{
 		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(s.Port), "--socket=" + filepath.Join(s.dir, "socket"), "--mysqlx=OFF",
-		"--default-time-zone=+00:00", "--collation-server=utf8mb4_0900_bin"}, settings)
+		"--default-time-zone=+00:00", "--character-set-server=utf8mb4", "--collation-server=utf8mb4_0900_bin"}, settings)
 	return s.launch("MySQL", exec.Command("sh", args...), "ready for connections", "Aborting")
 }
