@@ -103,6 +103,10 @@ func parseURL(address string) (map[string]string, error) {
 	if err != nil {
 		return nil, invalidURL("its parameters cannot be read")
 	}
+	// What looks like the host is then a part of the password, and must be neither looked up nor shown.
+	if strings.Contains(u.EscapedPath()+strings.Join(slices.Collect(maps.Keys(query)), ""), "@") {
+		return nil, invalidURL("it has an @ after its host")
+	}
 	settings := maps.Clone(defaults)
 	var hosts, ports []string
 	for host := range strings.SplitSeq(u.Host, ",") {

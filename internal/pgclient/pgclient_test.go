@@ -39,11 +39,15 @@ func TestConfigReadsURLs(t *testing.T) {
 	if config, _ = Config(address, "other"); config.Password != "other" {
 		t.Errorf("the option lost to the URL's %q", config.Password)
 	}
+	if got := Database("postgres://a@b:p@ss@h/d%40e?application_name=f@g"); got != "h:5432/d@e" {
+		t.Errorf("got %s", got)
+	}
 	if got := Database("postgres://ann:hush@[::1]/shop"); got != "[::1]:5432/shop" {
 		t.Errorf("got %s", got)
 	}
 	for _, bad := range []string{"", "host=x", "mysql://a:hush@h/d", "postgres://h/d", "postgres://a:hush@/d", "postgres://a:hush@h:x/d",
-		"postgres://a:hush@h/d?service=s", "postgres://a:hush@h/d?passfile=f", "postgres://a:hush@h/d?sslmode=odd"} {
+		"postgres://a:hush@h/d?service=s", "postgres://a:hush@h/d?passfile=f", "postgres://a:hush@h/d?sslmode=odd",
+		"postgres://a:p@hush/word@h/d", "postgres://a:12/hush@h/d", "postgres://a:p@s?hush@h/d"} {
 		if _, err := Config(bad, ""); err == nil || strings.Contains(err.Error(), "hush") || Passes(err) {
 			t.Errorf("%s: got %v", bad, err)
 		}
