@@ -49,6 +49,26 @@ func respondRaw(response string) http.HandlerFunc {
 	}
 }
 
+// respondUnsized sends the bodies in turn, with no length, as Python's http.server does unless it is told one.
+func respondUnsized(bodies ...string) http.HandlerFunc {
+	var requests atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request) {
+		respondRaw("HTTP/1.0 200 OK\r\n\r\n"+bodies[int(requests.Add(1)-1)%len(bodies)])(w, r)
+	}
+}
+
+func TestHTTPSourceTakesResponsesWithoutALength(t *testing.T) {
+	t.Parallel()
+	c := Serve(t, t.TempDir()).Connect(t)
+	for name, bodies := range map[string][]string{
+		"CSV":  {"id,v\n1,a\n2,b"},
+		"JSON": {`{"id": 1, "at": 9}` + "\n" + `{"id": 2}`, `{"id": 1, "at": 10}` + "\n" + `{"id": 2}`},
+	} {
+		c.Query("CREATE SOURCE " + name + "_rows FROM HTTP '" + newScriptedSite(t, respondUnsized(bodies...)).URL + "' FORMAT " + name)
+		c.Expect("SELECT id FROM "+name+"_rows ORDER BY 1", "1", "2")
+	}
+}
+
 func TestHTTPSourceFollowsItsResponses(t *testing.T) {
 	t.Parallel()
 	const first = `{"data": {"items": [{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]}}`
@@ -107,7 +127,7 @@ func TestHTTPSourceRetractsNothingWhenAPollFails(t *testing.T) {
 		{"the response", respondWith(200, `{"error": "slow down"}`)}, {"longer than", respondWith(200, strings.Repeat(line, 200))},
 		{"EOF", respondRaw("HTTP/1.1 200 OK\r\nContent-Length: 20\r\n\r\n" + line)},
 		{"EOF", respondRaw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\na\r\n" + line + "\r\n")},
-		{"allow_unsized", respondRaw("HTTP/1.0 200 OK\r\n\r\n" + line)},
+		{"allow_unsized", respondUnsized(line, line+line)}, {"allow_unsized", respondUnsized(line+line, line)},
 		{"Timeout", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }},
 		{"302", respondWith(302, "", "Location", "/private")},
 	} {
@@ -120,6 +140,19 @@ func TestHTTPSourceRetractsNothingWhenAPollFails(t *testing.T) {
 		}
 		c.Expect("SELECT sum(id), (SELECT rows_read FROM freshet.sources) FROM s", "3|2")
 	}
+}
+
+func TestHTTPSourceMakesNoRowOfDefaultsFromAnErrorPage(t *testing.T) {
+	t.Parallel()
+	site, server := newScriptedSite(t, respondWith(200, `{"n": 0}`)), Serve(t, t.TempDir())
+	c := server.Connect(t)
+	c.Query("CREATE SOURCE s (n int DEFAULT 0, note text NOT NULL DEFAULT 'none') FROM HTTP '" + site.URL + "'")
+	c.Expect("TABLE s", "0|none")
+	site.set(respondWith(200, `{"n": 1}`))
+	c.Query("SYNC")
+	site.set(respondWith(200, `{"error": "slow down"}`))
+	Contains(t, server.Psql(t, "SYNC").Stderr.String(), "stalled")
+	c.Expect("TABLE s", "1|none")
 }
 
 func TestHTTPSourceKeepsItsSecretsFromOtherOrigins(t *testing.T) {

@@ -53,19 +53,43 @@ func (c *config) fetch(ctx context.Context, etag string) (r response, err error)
 	return r, nil
 }
 
+// confirm fetches again a response whose end may be that of a broken connection. Two
+// are unlikely to be cut on the same line, and values may differ, as a clock's would.
+func (c *config) confirm(ctx context.Context, first response) (response, error) {
+	if !first.unsized || c.allowUnsized || c.showsItsEnd(first) {
+		return first, nil
+	}
+	second, err := c.fetch(ctx, "")
+	if err != nil || !second.unsized || sameExtent(first.body, second.body) {
+		return second, err
+	}
+	return response{}, sqlerr.New(sqlerr.ProtocolViolation, "the response has no length, and a second one ended elsewhere, so either may be cut short").
+		WithHint("Have the server send Content-Length, or set allow_unsized = true.")
+}
+
+// showsItsEnd is false for a lone JSON line, which may be the first of many.
+func (c *config) showsItsEnd(r response) bool {
+	text := payload.Trim(r.body)
+	return c.Format == format.JSON && json.Valid(text) && (text[0] == '[' || c.Options["records"] != "")
+}
+
+// sameExtent reports whether two bodies are equal, or else are as many whole lines.
+func sameExtent(a, b []byte) bool {
+	newline := []byte("\n")
+	whole := func(body []byte) bool {
+		return bytes.HasSuffix(body, newline) || bytes.HasSuffix(body, []byte("}")) && json.Valid(body[bytes.LastIndexByte(body, '\n')+1:])
+	}
+	return bytes.Equal(a, b) || whole(a) && whole(b) && bytes.Count(bytes.TrimSpace(a), newline) == bytes.Count(bytes.TrimSpace(b), newline)
+}
+
 // records returns the part of a response that has them, unless there is a sign that some are missing.
 func (c *config) records(r response) ([]byte, error) {
 	text, isJSON := payload.Trim(r.body), c.Format == format.JSON
-	document := isJSON && json.Valid(text)
 	switch {
 	case len(text) == 0 && (isJSON || c.Format == format.CSV):
 		return nil, sqlerr.New(sqlerr.DataException, "the response is empty").WithHint("For no rows, it should be [] or a header.")
-	case isJSON && !document && !json.Valid(text[bytes.LastIndexByte(text, '\n')+1:]):
+	case isJSON && !json.Valid(text) && !json.Valid(text[bytes.LastIndexByte(text, '\n')+1:]):
 		return nil, sqlerr.New(sqlerr.DataException, "the response is not JSON, or is cut short").WithHint("If it is in another format, name that with FORMAT.")
-	// A lone line may be the first of many.
-	case r.unsized && !c.allowUnsized && (!document || text[0] != '[' && c.Options["records"] == ""):
-		return nil, sqlerr.New(sqlerr.ProtocolViolation, "the response has no length, so nothing shows that it is whole").
-			WithHint("Have the server send Content-Length, or set allow_unsized = true.")
 	case c.Options["records"] == "":
 		return r.body, nil
 	}

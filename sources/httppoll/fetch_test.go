@@ -7,6 +7,16 @@ import (
 	"github.com/freshet-db/freshet/sources"
 )
 
+func TestABodyCutAnywhereDiffersFromTheWholeOne(t *testing.T) {
+	for _, whole := range []string{"id,v\n1,a\n2,{b}\n", "id,v\n1,a\n2,34", `{"a": {"b": 1}}` + "\n" + `{"a": {"b": 2}}`} {
+		for end := range len(whole) {
+			if a, b := []byte(whole[:end]), []byte(whole); sameExtent(a, b) || sameExtent(b, a) {
+				t.Errorf("%q passes for %q", a, b)
+			}
+		}
+	}
+}
+
 func FuzzRecords(f *testing.F) {
 	for _, seed := range []string{`{"a": {"b": [1]}}`, `{"a": {"b": [1`, `{"a": null}`, "", "{}\n{}"} {
 		f.Add([]byte(seed))

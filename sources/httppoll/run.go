@@ -88,6 +88,9 @@ func (p *poller) poll(ctx context.Context) error {
 	if r.unchanged {
 		return nil
 	}
+	if err == nil {
+		r, err = p.confirm(ctx, r)
+	}
 	var records []byte
 	if err == nil {
 		records, err = p.records(r)
