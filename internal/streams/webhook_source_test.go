@@ -124,6 +124,15 @@ func TestWebhookSourceReadsEachFormatAndEnvelope(t *testing.T) {
 	}
 }
 
+func TestWebhookSourceKeepsAllOfABodyWithoutItsHeader(t *testing.T) {
+	t.Parallel()
+	s := serveWebhooks(t, t.TempDir())
+	s.Query("CREATE SOURCE s (id int, v text) FROM WEBHOOK FORMAT CSV")
+	s.answers(`200 {"rows":0,"rejected":1`, "s", "1,a\n2,b\n3,c\n")
+	s.answers(`200 {"rows":0,"rejected":1`, "s", "id,v\r\nx,d\r\n")
+	s.Expect(`SELECT replace(record, E'\n', ';') FROM freshet.source_errors ORDER BY location`, "1,a;2,b;3,c", "x,d")
+}
+
 func TestWebhookSourceChecksItsSenders(t *testing.T) {
 	t.Parallel()
 	s := serveWebhooks(t, t.TempDir())
@@ -149,6 +158,10 @@ func TestWebhookSourceChecksItsSenders(t *testing.T) {
 	s.answers("401", "signed", "1", signed...)
 	s.answers("200", "signed", "4", signed...)
 	s.answers("200", "signed", "4", signed...)
+	for _, name := range []string{"X-Signature", "Webhook-Signature", "X-Shopify-Hmac-Sha256"} {
+		s.answers("401", "signed", "1", name, signed[1])
+		s.answers(`200 {"rows":1,"rejected":0,"duplicate":true}`, "signed", "4", name, signed[1], "X-Delivery", "one")
+	}
 	s.Expect("TABLE open UNION ALL TABLE guarded UNION ALL TABLE signed ORDER BY 1", "2", "3", "4")
 }
 

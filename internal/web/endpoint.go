@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -40,6 +41,10 @@ func NewEndpoint(address string, r *options.Reader) (e *Endpoint, err error) {
 	}
 	if e.URL, err = url.Parse(address); err != nil || e.URL.Scheme != "http" && e.URL.Scheme != "https" || e.URL.Hostname() == "" {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the address is not a valid URL").WithHint("Write 'https://host/path' or 'http://host/path'.")
+	}
+	// What looks like the host is then a part of the password.
+	if _, given := e.URL.User.Password(); given && strings.Contains(e.URL.RequestURI()+e.URL.EscapedFragment(), "@") {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the URL has a password, and an @ after its host").WithHint("Percent-encode special characters: @ is %%40, and / is %%2F.")
 	}
 	if e.headers, err = parseHeaders(r.Values["headers"]); err != nil {
 		return nil, err
@@ -128,6 +133,14 @@ func (e *Endpoint) Refusal(response *http.Response) error {
 	text := string(start)
 	// A server may quote what it was sent.
 	sent := []string{e.URL.RequestURI(), e.URL.Path}
+	for pair := range strings.SplitSeq(e.URL.RawQuery, "&") {
+		_, value, _ := strings.Cut(pair, "=")
+		plain, _ := url.QueryUnescape(value) // It is empty if the value is not valid.
+		sent = append(sent, value, plain)
+	}
+	if password, given := e.URL.User.Password(); given {
+		sent = append(sent, base64.StdEncoding.EncodeToString([]byte(e.URL.User.Username()+":"+password)), password)
+	}
 	for _, values := range e.headers {
 		sent = append(sent, strings.Fields(values[0])...)
 	}

@@ -65,12 +65,15 @@ func (k Key) Signed(headers http.Header, body []byte, now time.Time) bool {
 	return slices.ContainsFunc(strings.Fields(headers.Get(SignatureHeader)), func(got string) bool { return hmac.Equal([]byte(got), want) })
 }
 
-// SignedBody reports whether a signature is that of the body alone, in hexadecimal or base64, after any "sha256=".
-func (k Key) SignedBody(signature string, body []byte) bool {
-	signature = strings.TrimPrefix(signature, "sha256=")
-	got, err := hex.DecodeString(signature)
-	if err != nil {
-		got, err = base64.StdEncoding.DecodeString(signature)
-	}
-	return err == nil && hmac.Equal(got, k.sum("", body))
+// SignedBody reports whether any of the signatures is that of the body alone, in hexadecimal or base64, after any "sha256=".
+func (k Key) SignedBody(body []byte, signatures ...string) bool {
+	want := k.sum("", body)
+	return slices.ContainsFunc(signatures, func(signature string) bool {
+		signature = strings.TrimPrefix(signature, "sha256=")
+		got, err := hex.DecodeString(signature)
+		if err != nil {
+			got, err = base64.StdEncoding.DecodeString(signature)
+		}
+		return err == nil && hmac.Equal(got, want)
+	})
 }

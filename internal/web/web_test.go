@@ -1,11 +1,14 @@
 package web
 
 import (
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/freshet-db/freshet/internal/options"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // The examples are those that Standard Webhooks and GitHub publish.
@@ -24,8 +27,22 @@ func TestSignaturesAgreeWithPublishedExamples(t *testing.T) {
 	}
 	const signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
 	key, body = Key("It's a Secret to Everybody"), []byte("Hello, World!")
-	if !key.SignedBody(signature, body) || key.SignedBody(signature[:len(signature)-2], body) || key.SignedBody("", body) {
+	if !key.SignedBody(body, "sha1=00", signature) || key.SignedBody(body, signature[:len(signature)-2], "") || key.SignedBody(body) {
 		t.Error("the signature of a body alone is misjudged")
+	}
+}
+
+func TestErrorsShowNoPartOfAPassword(t *testing.T) {
+	if _, err := NewEndpoint("http://ann:p@hush/word@127.0.0.1/", &options.Reader{}); err == nil || strings.Contains(err.Error(), "hush") {
+		t.Errorf("got %v", err)
+	}
+	e, err := NewEndpoint("http://ann:hush@127.0.0.1/?key=a%2Bkey", &options.Reader{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	echo := &http.Response{StatusCode: http.StatusBadRequest, Body: io.NopCloser(strings.NewReader("bad YW5uOmh1c2g= hush a+key a%2Bkey"))}
+	if got := sqlerr.From(e.Refusal(echo)).Detail; got != "bad … … … …" {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -49,7 +66,7 @@ func FuzzHeaders(f *testing.F) {
 		if wait := RetryAfter(http.Header{"Retry-After": {text}}, now); wait < 0 || wait > time.Hour {
 			t.Errorf("it would wait %v", wait)
 		}
-		if key.SignedBody(text, nil) || key.Signed(http.Header{TimestampHeader: {"12"}, SignatureHeader: {text}}, nil, now) {
+		if key.SignedBody(nil, text) || key.Signed(http.Header{TimestampHeader: {"12"}, SignatureHeader: {text}}, nil, now) {
 			t.Error("it passes for a signature")
 		}
 		headers, _ := parseHeaders(text)

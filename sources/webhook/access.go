@@ -14,9 +14,6 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// gitHubSignatureHeader is the usual one for a signature of the body alone.
-const gitHubSignatureHeader = "X-Hub-Signature-256"
-
 // foreignHeaders are those that a browser adds to whatever a page posts, and those of a proxy.
 var foreignHeaders = []string{"Origin", "Sec-Fetch-Site", "Forwarded", "X-Forwarded-For", "X-Real-Ip"}
 
@@ -48,16 +45,13 @@ func (c *config) admit(r *http.Request) *answer {
 // A signed id wins over one that whoever replays the request could change.
 func (c *config) verify(headers http.Header, body []byte, now time.Time) (key string, _ *answer) {
 	key = cmp.Or(headers.Get("Idempotency-Key"), headers.Get(web.IDHeader))
-	signed := c.key == nil
 	switch {
-	case signed:
-	case c.signatureHeader == "" && headers[web.SignatureHeader] != nil:
-		signed, key = c.key.Signed(headers, body, now), cmp.Or(headers.Get(web.IDHeader), key)
-	default:
-		signed = c.key.SignedBody(headers.Get(cmp.Or(c.signatureHeader, gitHubSignatureHeader)), body)
-	}
-	if !signed {
-		return "", refusal(http.StatusUnauthorized, sqlerr.New(sqlerr.InvalidAuthorization, "the signature is missing, wrong or too old"))
+	case c.key == nil:
+	case c.signatureHeader == "" && c.key.Signed(headers, body, now):
+		key = cmp.Or(headers.Get(web.IDHeader), key)
+	case !c.signsBody(headers, body):
+		return "", refusal(http.StatusUnauthorized, sqlerr.New(sqlerr.InvalidAuthorization, "the signature is missing, wrong or too old").
+			WithHint("Send %s: sha256= and the body's HMAC-SHA256 in hexadecimal.", cmp.Or(c.signatureHeader, "X-Signature")))
 	}
 	if c.idempotencyHeader != "" {
 		key = headers.Get(c.idempotencyHeader)
@@ -65,8 +59,25 @@ func (c *config) verify(headers http.Header, body []byte, now time.Time) (key st
 	return key, nil
 }
 
+// signsBody looks in the signature_header, or else in all whose names suggest one, since senders agree on none.
+func (c *config) signsBody(headers http.Header, body []byte) bool {
+	if c.signatureHeader != "" {
+		return c.key.SignedBody(body, headers.Get(c.signatureHeader))
+	}
+	var signatures []string
+	for name := range headers {
+		if mentions(name, "signature", "hmac") {
+			signatures = append(signatures, headers.Get(name))
+		}
+	}
+	return c.key.SignedBody(body, signatures...)
+}
+
+func mentions(name string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
+}
+
 // isCredential reports whether a header is to be kept out of the rows.
 func (c *config) isCredential(name string) bool {
-	return strings.EqualFold(name, c.signatureHeader) || slices.ContainsFunc([]string{"authorization", "cookie", "signature", "token", "secret", "api-key"},
-		func(word string) bool { return strings.Contains(strings.ToLower(name), word) })
+	return strings.EqualFold(name, c.signatureHeader) || mentions(name, "authorization", "cookie", "signature", "hmac", "token", "secret", "api-key", "apikey")
 }

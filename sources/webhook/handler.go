@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sources"
@@ -71,6 +72,10 @@ func (h *handler) take(r *http.Request, from *meter) *answer {
 	if len(p.Rejects) > 0 && h.onError == sources.Hold {
 		return refusal(http.StatusUnprocessableEntity, payload.Refusal(p.Rejects[0]))
 	}
+	if h.Format == format.CSV && p.Rows.Len() == 0 && len(p.Rejects) == 1 && utf8.Valid(body) {
+		// A header that does not fit ends the decoding, and unlike a file the body cannot be read again.
+		p.Rejects[0].Record = format.Printable(fromLine(string(body), p.Rejects[0].Line))
+	}
 	select {
 	case h.posts <- p:
 		<-p.answered
@@ -78,6 +83,12 @@ func (h *handler) take(r *http.Request, from *meter) *answer {
 	case <-h.ended:
 		return unavailable
 	}
+}
+
+// fromLine returns a text from one of its lines on, counting from 1, without its last line end.
+func fromLine(text string, line int64) string {
+	parts := strings.SplitN(text, "\n", int(max(line, 1)))
+	return strings.TrimRight(parts[len(parts)-1], "\r\n")
 }
 
 func (h *handler) read(r *http.Request, from *meter) (body []byte, _ *answer) {
