@@ -22,6 +22,7 @@ const (
 // run delivers until ctx ends. Each attempt starts from the stored progress, and
 // opening the writer undoes whatever came after it, so nothing is sent twice.
 func (s *sink) run(ctx context.Context) error {
+	defer s.releaseIfTransient(ctx)
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		before := s.currentProgress().Delivered
 		s.update(func() { s.answering = s.asked })

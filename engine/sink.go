@@ -151,6 +151,20 @@ func (s *sink) releaseDestination(ctx context.Context, cat *catalog.Catalog) err
 	return values.conceal(s.kind.(sinks.Releaser).Release(ctx, def, progress.State))
 }
 
+// releaseIfTransient treats the end of an engine that has no data directory as a DROP, since the sink ends with it.
+func (s *sink) releaseIfTransient(ctx context.Context) {
+	e := s.engine
+	if s.release == nil || e.options.DataDir != "" || e.Err() == nil || s.currentProgress().Delivered == 0 {
+		return
+	}
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := s.release(ctx, e.catalog.Load()); err != nil {
+		e.options.Logger.Warn("a sink could not clean up", "name", s.object.Name, "error", err)
+	}
+}
+
 // follow, in the sequencer, keeps a relation's changes that the sink has yet to deliver.
 func (s *sink) follow(relation catalog.ID, at int64) {
 	s.begun, s.followed = s.progress.Delivered != 0, relation

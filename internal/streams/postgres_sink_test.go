@@ -44,7 +44,7 @@ func TestPostgresSink(t *testing.T) {
 		"random_changes": tableSinkFollowsRandomChanges, "types": tableSinkKeepsEveryType, "existing_table": tableSinkUpdatesInPlace,
 		"if_exists": tableSinkHeedsIfExists, "refusals": tableSinkRefusesMistakes, "stalls": tableSinkStallsAndMends,
 		"fencing": tableSinkFencesACopy, "static_run": tableSinkPublishesOnlyOnSuccess, "indexes": tableSinkScansNoTable,
-		"silent_writer": tableSinkEndsASilentWriter,
+		"silent_writer": tableSinkEndsASilentWriter, "waiting": tableSinkExplainsWhatItWaitsFor, "merging": tableSinkRefusesAMergeThatItCouldNotMake,
 	} {
 		t.Run(name, func(t *testing.T) {
 			admin.Query("CREATE DATABASE " + name)
@@ -259,7 +259,27 @@ func tableSinkPublishesOnlyOnSuccess(c tableSinkCase) {
 	Contains(c.T, Freshet(c.T, dir, "run", "job.sql", "--set", "n=3").Exits(1).Stderr.String(), "check constraint")
 	c.pg.Expect("SELECT to_regclass('made') IS NULL, (SELECT count(*) FROM small), (SELECT count(*) FROM freshet_progress)", "t|0|0")
 	Freshet(c.T, dir, "run", "job.sql", "--set", "n=2").Exits(0)
-	c.pg.Expect("SELECT (SELECT sum(k) FROM made), (SELECT sum(k) FROM small)", "3|3")
+	c.pg.Expect("SELECT (SELECT sum(k) FROM made), (SELECT sum(k) FROM small), (SELECT count(*) FROM freshet_progress)", "3|3|0")
+}
+
+func tableSinkExplainsWhatItWaitsFor(c tableSinkCase) {
+	// The trigger stands in for another sink's open transaction, and saves the wait for its lock.
+	c.pg.Query(`CREATE FUNCTION busy() RETURNS event_trigger LANGUAGE plpgsql AS
+		$$BEGIN IF current_query() LIKE '%"shared"%' THEN RAISE lock_not_available; END IF; END$$`)
+	c.pg.Query("CREATE EVENT TRIGGER busy ON ddl_command_start EXECUTE FUNCTION busy()")
+	c.freshet.Query("CREATE SINK s FROM (SELECT 1 AS k)" + c.into() + "WITH (table = 'shared', create_table = true)")
+	c.refuses("SYNC", "Create the table first")
+}
+
+func tableSinkRefusesAMergeThatItCouldNotMake(c tableSinkCase) {
+	c.pg.Query("CREATE USER merger; GRANT CREATE ON SCHEMA public TO merger; REVOKE TEMPORARY ON DATABASE merging FROM public")
+	c.url += "&user=merger"
+	c.freshet.Query("CREATE TABLE t (k int PRIMARY KEY)")
+	c.freshet.Query("CREATE SINK s FROM t" + c.into() + "ENVELOPE UPSERT (KEY (k)) WITH (table = 't', create_table = true)")
+	c.agrees("TABLE t")
+	c.refuses("ALTER SINK s RESYNC", "ERROR", "GRANT TEMPORARY")
+	c.freshet.Query("INSERT INTO t VALUES (1)")
+	c.agrees("TABLE t")
 }
 
 func tableSinkScansNoTable(c tableSinkCase) {

@@ -42,9 +42,9 @@ func decodeState(encoded []byte) (s state, err error) {
 // config is a definition, parsed.
 type config struct {
 	sinks.Definition
-	table, progress pgclient.Table
-	creates         bool
-	ifExists        string
+	table, progress    pgclient.Table
+	creates, snapshots bool
+	ifExists           string
 	// logs says that the table is appended to, and whole that it has all of the relation's rows and no others.
 	logs, whole bool
 	// written are the columns that the table is given.
@@ -56,9 +56,9 @@ func configure(def sinks.Definition) (c config, err error) {
 	r.Only("a POSTGRES sink", "table", "password", "create_table", "progress_table", "if_exists", "snapshot", "commit_interval")
 	c = config{
 		Definition: def, creates: r.Bool("create_table", false), ifExists: r.Choice("if_exists", "", "replace", "append"),
-		logs: def.Envelope == "diff" || def.Envelope == "inserts", written: def.Columns,
+		logs: def.Envelope == "diff" || def.Envelope == "inserts", written: def.Columns, snapshots: r.Bool("snapshot", true),
 	}
-	if c.whole = r.Bool("snapshot", true) && c.ifExists != "append" && !c.logs; r.Err != nil {
+	if c.whole = c.snapshots && c.ifExists != "append" && !c.logs; r.Err != nil {
 		return c, r.Err
 	}
 	if !r.Has("table") {
@@ -122,6 +122,11 @@ func (Connector) Resolve(ctx context.Context, def sinks.Definition, _ string) (s
 	}
 	if t != nil && !s.logs && len(def.Key) == 0 && len(t.keys) > 0 {
 		def.Key = t.keys[0]
+	}
+	if t != nil && len(def.Key) > 0 && s.ifExists != "" && s.snapshots {
+		if err := s.checkStaging(); err != nil {
+			return def, nil, err
+		}
 	}
 	def.Options = maps.Clone(def.Options)
 	def.Options["table"] = s.table.String()

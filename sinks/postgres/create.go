@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/freshet-db/freshet/internal/pgclient"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -36,6 +37,9 @@ func (s *session) createTable() (*table, error) {
 		parts = append(parts, "PRIMARY KEY "+key)
 	}
 	if err := s.run("CREATE TABLE " + s.table.String() + " (" + strings.Join(parts, ", ") + ")"); err != nil {
+		if cause := sqlerr.From(err); cause.Code == sqlerr.LockNotAvailable {
+			return nil, cause.WithHint("Another sink may be creating %s. Create the table first if the sinks of a static run share it.", s.table)
+		}
 		return nil, err
 	}
 	return s.inspect()

@@ -129,6 +129,15 @@ func (w *writer) insert(rows pile) error {
 // stagingTable has a snapshot that is to be merged with the rows that the table already has.
 const stagingTable = "pg_temp.freshet_snapshot"
 
+func (s *session) checkStaging() error {
+	rows, err := s.query("SELECT quote_ident(current_database()), quote_ident(current_user) WHERE NOT has_database_privilege(current_database(), 'TEMPORARY')")
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "merging with the rows of %s takes a temporary table, which the user may not create", s.table).
+		WithHint("In PostgreSQL, run GRANT TEMPORARY ON DATABASE %s TO %s.", rows[0][0], rows[0][1])
+}
+
 func (t *table) createStaging() string {
 	return "CREATE TEMPORARY TABLE " + stagingTable + " (" + list(t.all(), ", ", func(i int) string { return sentName(i) + " text" }) + ") ON COMMIT DROP"
 }
