@@ -39,15 +39,12 @@ func payments(count int) (lines, want string) {
 
 // benchmarkKafka times whole processes, which read one topic from brokers in this one.
 func benchmarkKafka(ctx context.Context, s *settings) error {
-	binary, err := filepath.Abs(s.binary)
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "freshet-bench-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	data := filepath.Join(dir, "data")
 	cluster, err := testserver.StartKafka()
 	if err != nil {
 		return err
@@ -58,11 +55,11 @@ func benchmarkKafka(ctx context.Context, s *settings) error {
 	}
 	count := 5_000_000 / s.shrink
 	lines, want := payments(count)
-	if err := errors.Join(cluster.Fake.CreateTopic(paymentsTopic, 6, nil), kcat(lines, "-P").run(ctx, dir)); err != nil {
+	if err := errors.Join(cluster.Fake.CreateTopic(paymentsTopic, 6, nil), kcat(lines, "-P").run(ctx, "")); err != nil {
 		return err
 	}
 	freshet := func(keep string, args ...string) *job {
-		return &job{program: binary, args: append([]string{"run", "-", "--format", "csv"}, args...), script: fmt.Sprintf(
+		return &job{program: s.binary, args: append([]string{"run", "-", "--format", "csv"}, args...), script: fmt.Sprintf(
 			`CREATE SOURCE payments (id bigint, paid_at timestamptz, customer text, merchant int, amount numeric(10,2))
 			FROM KAFKA '%s' FORMAT JSON WITH (topic = '%s', keep = '%s');
 			CREATE MATERIALIZED VIEW totals AS SELECT merchant, count(*), sum(amount) FROM payments GROUP BY merchant;
@@ -71,9 +68,9 @@ func benchmarkKafka(ctx context.Context, s *settings) error {
 	// kcat prints a byte for each message. By default it would rest for a second whenever 100,000 are queued.
 	peer := kcat("", "-C", "-e", "-f", ".", "-X", "fetch.wait.max.ms=10", "-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2097151")
 	lean, whole := freshet("none"), freshet("all")
-	durable := freshet("all", "--data", "data")
+	durable := freshet("all", "--data", data)
 	for run := 0; run < s.runs && err == nil; run++ {
-		err = errors.Join(peer.run(ctx, dir), lean.run(ctx, dir), whole.run(ctx, dir), durable.run(ctx, dir), os.RemoveAll(filepath.Join(dir, "data")))
+		err = errors.Join(peer.run(ctx, ""), lean.run(ctx, ""), whole.run(ctx, ""), durable.run(ctx, ""), os.RemoveAll(data))
 	}
 	if err != nil {
 		return err

@@ -122,7 +122,7 @@ func TestKafkaSource(t *testing.T) {
 			c.do("CREATE SOURCE $s FROM $from FORMAT TEXT WITH ($topic)")
 			c.synced("SELECT trim(data), count(*) FROM $s GROUP BY 1 ORDER BY 1", "gzip|3001", "lz4|3001", "none|3001", "snappy|3001", "zstd|3001")
 		},
-		"CSV and bytes": func(t *testing.T, c kafkaCase) {
+		"CSV and bytes": func(_ *testing.T, c kafkaCase) {
 			c.create(1, `1,"a,b"`, "2,")
 			c.do("CREATE SOURCE $s (id int, note text) FROM $from FORMAT CSV WITH ($topic)", "CREATE SOURCE $s_inferred FROM $from FORMAT CSV WITH ($topic)")
 			c.Expect(c.sql("SELECT sum(column_1), max(column_2) FROM $s_inferred"), "3|a,b")
@@ -132,7 +132,7 @@ func TestKafkaSource(t *testing.T) {
 			c.do("CREATE SOURCE $s_raw FROM $from FORMAT BYTES INCLUDE key WITH ($topic)")
 			c.Expect(c.sql("SELECT key, data FROM $s_raw WHERE key IS NOT NULL"), `\x0001|\xff00`)
 		},
-		"a bad message stops nothing": func(t *testing.T, c kafkaCase) {
+		"a bad message stops nothing": func(_ *testing.T, c kafkaCase) {
 			c.create(1, `{"id":1}`, `{"id":`, `{"id":"x"}`, "k\t", `{"id":2}`)
 			c.do("CREATE SOURCE $s (id int) FROM $from FORMAT JSON WITH ($topic)")
 			c.synced(kafkaIDs, "1 2")
@@ -166,7 +166,7 @@ func TestKafkaSource(t *testing.T) {
 			c.do("CREATE SOURCE $s_late FROM $from FORMAT BYTES WITH ($topic)")
 			c.Expect(c.sql("SELECT count(*), (SELECT count(*) FROM freshet.source_errors WHERE source = '$s') FROM $s_late"), "2|0")
 		},
-		"where to start": func(t *testing.T, c kafkaCase) {
+		"where to start": func(_ *testing.T, c kafkaCase) {
 			c.create(2)
 			at := func(partition int32, id int, ago time.Duration) *kgo.Record {
 				return &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"id":%d}`, id), Timestamp: time.Now().Add(-ago)}
@@ -219,7 +219,7 @@ func TestKafkaSource(t *testing.T) {
 			c.do("SYNC SOURCE $s_whole")
 			c.Expect(c.sql("SELECT key, v FROM $s_whole"), "1|A")
 		},
-		"a key without upserts": func(t *testing.T, c kafkaCase) {
+		"a key without upserts": func(_ *testing.T, c kafkaCase) {
 			c.create(1, `{"id":1,"v":"first"}`, `{"id":1,"v":"twin"}`)
 			c.do("CREATE SOURCE $s (id int PRIMARY KEY, v text) FROM $from ENVELOPE APPEND WITH ($topic)")
 			c.synced("SELECT * FROM $s", "1|first")

@@ -121,7 +121,7 @@ func (d *decoder) appendRows(ctx context.Context, rows *batch.Batch) (problem st
 	m, before := &d.message, rows.Len()
 	switch {
 	case m.Damage != nil:
-		return m.Damage.Error(), nil
+		return m.Damage.Error(), nil //nolint:nilerr // It is the message that is at fault.
 	case m.Value != nil:
 		problem, err = d.appendValue(ctx, rows, m.Value)
 	case d.upsert || d.debezium:

@@ -83,12 +83,14 @@ func (c *config) resolveColumns(ctx context.Context, messages []kafka.Message) (
 		return survey.CheckKeys(&spec)
 	}
 	def.Columns, err = survey.Columns()
-	if _, given := def.Options["leading_zeros"]; !given && def.Format == format.CSV {
+	if _, given := def.Options["leading_zeros"]; !given && slices.ContainsFunc(def.Columns, isExact) {
 		// The sample had no such number, so a later one shows that its column holds codes.
 		def.Options["leading_zeros"] = "reject"
 	}
 	return err
 }
+
+func isExact(c types.Column) bool { return c.Type.Kind.IsInteger() || c.Type.Kind == types.Numeric }
 
 // describeColumns takes the columns from the latest schema of the topic's subject, or else from that of a late message.
 func (c *config) describeColumns(ctx context.Context, messages []kafka.Message) error {
