@@ -45,7 +45,10 @@ func (e *Engine) Outline() (lines []string) {
 
 // describeConnection returns the SQL from a connector's kind to its envelope.
 func describeConnection(kind, address, format, envelope string) string {
-	sql := strings.ToUpper(kind) + " " + quoteText(credential.ConcealURLs(address))
+	sql := strings.ToUpper(kind)
+	if address != "" {
+		sql += " " + quoteText(credential.ConcealURLs(address))
+	}
 	if format != "" {
 		sql += " FORMAT " + strings.ToUpper(format)
 	}

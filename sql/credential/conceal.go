@@ -13,13 +13,15 @@ const Mask = "********"
 
 const (
 	sensitiveWords = `password|passwd|secret|token|api_?key|signature|headers`
-	defining       = `(?:create|alter)\s+(?:or\s+replace\s+)?`
+	// sensitiveParameter names, in a URL's query, more than an option would.
+	sensitiveParameter = `(?:[\w-]*(?:` + sensitiveWords + `|key|credential)\w*|sig|auth|code)=`
+	defining           = `(?:create|alter)\s+(?:or\s+replace\s+)?`
 )
 
 var (
 	// A password may hold a slash or an @ that should have been escaped, so it runs to the last @.
 	userPassword   = regexp.MustCompile(`(://[^:/\s]*:)\S+@`)
-	queryPassword  = regexp.MustCompile(`(?i)(://\S*?[?&][\w-]*(?:` + sensitiveWords + `)\w*=|&[\w-]*(?:` + sensitiveWords + `)\w*=)[^&\s"']+`)
+	queryPassword  = regexp.MustCompile(`(?i)(://\S*?[?&]` + sensitiveParameter + `|&` + sensitiveParameter + `)[^&\s"']+`)
 	sensitiveName  = regexp.MustCompile(sensitiveWords)
 	sensitiveQuery = regexp.MustCompile(`(?is)\b(?:` + defining + `secret\b|(?:` + defining + `(?:role|user|group|source|sink)|read_files)\b.*(?:` + sensitiveWords + `|://))`)
 )
