@@ -81,14 +81,17 @@ func TestKafkaSinkOrdeal(t *testing.T) {
 	c.do("ALTER SOURCE $s PAUSE")
 	count := c.Query(c.sql("SELECT count(*) FROM $s"))
 	c.await("SELECT rows_written >= "+count+" FROM freshet.sinks WHERE name = '$s_out'", "t")
-	c.await("SELECT min(delivered_time) = max(delivered_time) FROM freshet.sinks", "t")
-	numbers, messages := map[int]bool{}, c.kafka.Consume(t, c.topic, "%s")
+	numbers, messages, last := map[int]bool{}, c.kafka.Consume(t, c.topic, "%s"), int64(0)
 	for _, message := range messages {
-		var row struct{ N int }
+		var row struct {
+			N    int
+			Time int64 `json:"_time"`
+		}
 		Check(t, json.Unmarshal([]byte(message), &row))
-		numbers[row.N] = true
+		numbers[row.N], last = true, max(last, row.Time)
 	}
-	c.Expect(c.sql("SELECT count(*), count(*) FROM $s"), fmt.Sprintf("%d|%d", len(messages), len(numbers)))
+	Equal(t, "messages and numbers", fmt.Sprint(len(messages), len(numbers)), count+" "+count)
+	c.await(fmt.Sprintf("SELECT delivered_time >= %d FROM freshet.sinks WHERE name = '$s_totals'", last), "t")
 	// Each event takes up where the last one of its key left off.
 	var totals [10]int
 	for _, message := range c.kafka.Consume(t, c.name+"_totals", "%s") {

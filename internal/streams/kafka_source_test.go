@@ -258,7 +258,7 @@ func TestKafkaSource(t *testing.T) {
 			script := c.sql("CREATE SOURCE s FROM $from WITH ($topic, keep = 'none'); CREATE MATERIALIZED VIEW v AS SELECT sum(id) FROM s; SELECT * FROM v;")
 			Contains(t, Freshet(t, Directory(t, "job.sql", script), "run", "job.sql").Exits(3).Stdout.String(), "10000")
 		},
-		"mistakes": func(t *testing.T, c kafkaCase) {
+		"mistakes": func(_ *testing.T, c kafkaCase) {
 			c.refused("CREATE SOURCE $s (id int) FROM $from WITH ($topic)", "has no topic")
 			c.create(1)
 			c.refused("CREATE SOURCE $s FROM $from WITH ($topic)", "no data yet")
