@@ -6,7 +6,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 # The invariants tag shrinks pages and scrambles freed memory.
 TEST = go test -tags invariants
-CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./sources/... ./sinks/...
+CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
 .PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench clean
 

@@ -147,9 +147,14 @@ func timestamp(micros int64) types.Value {
 	return types.Value{Word: micros + types.UnixEpochMicros}
 }
 
+// errorText has the hint too, since that says what to do.
 func errorText(err error) types.Value {
 	if err == nil {
 		return types.Null
 	}
-	return text(sqlerr.From(err).Message)
+	cause := sqlerr.From(err)
+	if cause.Hint == "" {
+		return text(cause.Message)
+	}
+	return text(cause.Message + ". " + cause.Hint)
 }

@@ -46,12 +46,14 @@ func (o *Ordeal) Crash() {
 	}
 }
 
-// Run brings about 50 faults, shared evenly among Crash and the given ones. Before
+// Run brings about 50 faults, or FRESHET_TEST_FAULTS, shared evenly among Crash and the given ones. Before
 // each it waits for progress, a query of the server, to give a new answer, so that
 // the fault meets a connector at work, and then for a moment more.
 func (o *Ordeal) Run(progress string, faults ...func()) {
 	o.T.Helper()
-	const rounds, longestPause = 50, 40 * time.Millisecond
+	const longestPause = 40 * time.Millisecond
+	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("FRESHET_TEST_FAULTS"), "50"))
+	Check(o.T, err)
 	random, faults := rand.New(rand.NewPCG(o.Seed, 0)), append(faults, o.Crash)
 	for round, fault := range random.Perm(rounds) {
 		before, now := o.Query(progress), ""
