@@ -7,7 +7,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
@@ -40,10 +39,8 @@ func (c *Client) drop(address string) {
 
 // with lends use a connection, which is dropped if anything but the broker's refusal comes of it.
 func (c *Client) with(ctx context.Context, address string, use func(*conn) error) (err error) {
-	// Brokers and load balancers close idle connections.
-	const longestIdle = time.Minute
 	open := c.conns[address]
-	if open == nil || time.Since(open.usedAt) > longestIdle {
+	if open == nil || open.isStale() {
 		c.drop(address)
 		open, err = dial(ctx, &c.config, address)
 	}

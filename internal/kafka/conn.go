@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 	"time"
@@ -37,6 +38,15 @@ type conn struct {
 	versions    map[protocol.ApiKey]apiversions.ApiKeyResponse
 	correlation int32
 	usedAt      time.Time
+	// renewAt is when the login is about to lapse, or zero if it never does.
+	renewAt time.Time
+}
+
+// isStale reports whether the other side may have closed the connection, or would at the next
+// request. Brokers and load balancers close idle ones, and brokers those whose login has lapsed.
+func (c *conn) isStale() bool {
+	const longestIdle = time.Minute
+	return time.Since(c.usedAt) > longestIdle || !c.renewAt.IsZero() && time.Now().After(c.renewAt)
 }
 
 func dial(ctx context.Context, config *Config, address string) (_ *conn, err error) {
@@ -87,6 +97,9 @@ func (c *conn) logIn(ctx context.Context, mechanism sasl.Mechanism) error {
 		var answer *saslauthenticate.Response
 		if answer, err = call[*saslauthenticate.Response](ctx, c, &saslauthenticate.Request{AuthBytes: message}); err != nil {
 			break
+		}
+		if answer.SessionLifetimeMs > 0 {
+			c.renewAt = c.usedAt.Add(time.Duration(min(answer.SessionLifetimeMs, math.MaxInt32)) * time.Millisecond * 3 / 4)
 		}
 		if err = codeError(answer.ErrorCode, answer.ErrorMessage); err == nil {
 			done, message, err = session.Next(ctx, answer.AuthBytes)

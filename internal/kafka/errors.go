@@ -69,7 +69,7 @@ func partitionError(code int16, topic string, partition int32) error {
 // IsBrief reports whether a broker has refused in a way that ends once leaders and coordinators have settled.
 func IsBrief(err error) bool {
 	code, refused := errors.AsType[kafkago.Error](err)
-	return refused && (code.Temporary() || code == kafkago.ConcurrentTransactions)
+	return refused && (code.Temporary() || code == kafkago.ConcurrentTransactions || code == kafkago.ReplicaNotAvailable)
 }
 
 // Persist calls try again for as long as its error IsBrief, within limits.

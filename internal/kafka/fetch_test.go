@@ -87,3 +87,18 @@ func FuzzAnswer(f *testing.F) {
 		}
 	})
 }
+
+func TestCompactedBatchesMoveTheOffsetOn(t *testing.T) {
+	// Compaction keeps a batch's range of offsets, whatever is left of its records.
+	compacted := func(offset int64, width uint32, values ...string) []byte {
+		batch := batchAt(offset, 1, compress.None, values...)
+		binary.BigEndian.PutUint32(batch[attributesAt+2:], width-1)
+		return sign(batch)
+	}
+	emptyMarker := compacted(30, 1)
+	emptyMarker[attributesAt+1] |= isControl
+	log := slices.Concat(compacted(0, 5, "a", "b"), compacted(10, 5), compacted(20, 5, "c"), sign(emptyMarker))
+	if got, want := readSpan(1, log), "[1=b 20=c] 31"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -53,6 +53,8 @@ type Outlet struct {
 	lanes    []lane
 	numbers  []int
 	held     int
+	// batchBytes shrinks if the topic refuses batches as too large.
+	batchBytes int
 }
 
 // lane is a producer's state in one partition.
@@ -60,6 +62,8 @@ type lane struct {
 	draft
 	sequence int32
 	enlisted bool
+	// tooLarge says that the draft was refused for its size, and has several messages.
+	tooLarge bool
 	// last is the offset of the last message that was sent.
 	last int64
 }
@@ -101,7 +105,7 @@ func coordinate[Response protocol.Message](ctx context.Context, p *Producer, req
 
 // Outlet adds a topic.
 func (p *Producer) Outlet(t Topic) *Outlet {
-	o := &Outlet{producer: p}
+	o := &Outlet{producer: p, batchBytes: batchBytes}
 	o.Update(t)
 	p.outlets = append(p.outlets, o)
 	return o
@@ -128,7 +132,7 @@ func (o *Outlet) LastOffset(partition int32) int64 { return o.lanes[partition].l
 // Add puts a message in the transaction, which it begins if need be. nil is null.
 func (o *Outlet) Add(ctx context.Context, partition int32, key, value []byte) error {
 	l, size := &o.lanes[partition], len(key)+len(value)+binary.MaxVarintLen64
-	if o.held > heldBytes || l.count > 0 && len(l.records)+size > batchBytes {
+	if o.held > heldBytes || l.count > 0 && len(l.records)+size > o.batchBytes {
 		if err := o.flush(ctx); err != nil {
 			return err
 		}
@@ -170,8 +174,32 @@ func (o *Outlet) flush(ctx context.Context) error {
 	if err == nil && len(unsent) > 0 {
 		err = errMalformed
 	}
-	p.doubtful = err != nil
-	return err
+	if p.doubtful = err != nil; err != nil {
+		return err
+	}
+	return o.splitRefused(ctx)
+}
+
+// splitRefused sends the messages of drafts that were too large again, in smaller batches.
+func (o *Outlet) splitRefused(ctx context.Context) error {
+	refused := map[int32]draft{}
+	for partition := range o.lanes {
+		if l := &o.lanes[partition]; l.tooLarge {
+			o.batchBytes = min(o.batchBytes, len(l.records)/2)
+			refused[int32(partition)], l.draft, l.tooLarge = l.draft, draft{}, false
+		}
+	}
+	if len(refused) == 0 {
+		return nil
+	}
+	for partition, whole := range refused {
+		for records, m := (decoder{data: whole.records}), (Message{}); m.read(&records, &header{}); {
+			if err := o.Add(ctx, partition, m.Key, m.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return o.flush(ctx)
 }
 
 // enlist tells the coordinator of the partitions that are about to be written.
@@ -200,7 +228,7 @@ func (o *Outlet) enlist(ctx context.Context) error {
 	})
 }
 
-// send takes from unsent the batches that a leader has stored on all replicas in sync.
+// send takes from unsent the batches that a leader has stored on all replicas in sync, or that must be split.
 func (o *Outlet) send(ctx context.Context, leader string, partitions []int32, unsent map[int32][]byte) (refused error) {
 	topic := rawproduce.RequestTopic{Topic: o.Topic.Name}
 	for _, partition := range partitions {
@@ -219,13 +247,19 @@ func (o *Outlet) send(ctx context.Context, leader string, partitions []int32, un
 	}
 	for _, topic := range answer.Topics {
 		for _, result := range topic.Partitions {
-			if result.ErrorCode != 0 {
-				refused = partitionError(result.ErrorCode, o.Topic.Name, result.Partition)
-			} else if unsent[result.Partition] != nil {
-				delete(unsent, result.Partition)
-				l := &o.lanes[result.Partition]
-				l.last, l.sequence, l.draft = result.BaseOffset+int64(l.count)-1, (l.sequence+l.count)&math.MaxInt32, draft{}
+			if unsent[result.Partition] == nil {
+				continue
 			}
+			switch l, code := &o.lanes[result.Partition], kafkago.Error(result.ErrorCode); {
+			case code == 0:
+				l.last, l.sequence, l.draft = result.BaseOffset+int64(l.count)-1, (l.sequence+l.count)&math.MaxInt32, draft{}
+			case l.count > 1 && (code == kafkago.MessageSizeTooLarge || code == kafkago.RecordListTooLarge):
+				l.tooLarge = true
+			default:
+				refused = partitionError(result.ErrorCode, o.Topic.Name, result.Partition)
+				continue
+			}
+			delete(unsent, result.Partition)
 		}
 	}
 	return refused

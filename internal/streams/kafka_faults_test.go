@@ -3,12 +3,16 @@ package streams
 import (
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	. "github.com/freshet-db/freshet/internal/testbinary"
@@ -117,6 +121,40 @@ func TestKafkaConnectorsReportAnOutageAndReconnect(t *testing.T) {
 		c.await(kafkaStatus, "running|")
 		c.await(kafkaSinkStatus, "running|")
 	}}.run(t, testserver.NewFakeKafka(t, kfake.DataDir(t.TempDir())))
+}
+
+func TestKafkaSinkSplitsBatchesThatAreTooLarge(t *testing.T) {
+	t.Parallel()
+	kafkaCases{"a limit of 5000 bytes": func(t *testing.T, c kafkaCase) {
+		Check(t, c.kafka.Fake.CreateTopic(c.topic, 2, map[string]string{"max.message.bytes": "5000"}))
+		c.do("CREATE TABLE $s_in AS SELECT id, repeat('x', id) AS pad FROM generate_series(1, 1000) id", "CREATE SINK $s_out FROM $s_in INTO $from WITH ($topic)", "SYNC",
+			"CREATE SOURCE $s FROM $from ENVELOPE DIFF WITH ($topic)")
+		c.synced("SELECT count(*), count(DISTINCT id), sum(length(pad)) FROM $s", "1000|1000|500500")
+		c.do("INSERT INTO $s_in VALUES (0, repeat('x', 5000)), (-1, '')")
+		c.await(kafkaSinkStatus, "too large")
+	}}.run(t, testserver.NewFakeKafka(t))
+}
+
+func TestKafkaSinkOutlivesRefusals(t *testing.T) {
+	t.Parallel()
+	cases := kafkaCases{}
+	for _, refusal := range []*kerr.Error{kerr.ConcurrentTransactions, kerr.CoordinatorLoadInProgress, kerr.NotCoordinator, kerr.InvalidProducerIDMapping, kerr.ProducerFenced} {
+		cases[refusal.Message] = func(t *testing.T, c kafkaCase) {
+			c.relay("")
+			var refused atomic.Bool
+			c.kafka.Fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+				answer := request.ResponseKind().(*kmsg.EndTxnResponse)
+				answer.ErrorCode = refusal.Code
+				refused.Store(true)
+				return answer, nil, true
+			})
+			c.do("INSERT INTO $s_in VALUES (2)", "INSERT INTO $s_in VALUES (3)")
+			c.await(kafkaIDs, "3")
+			c.synced(kafkaIDs, "1 2 3")
+			Equal(t, "a commit was refused", fmt.Sprint(refused.Load()), "true")
+		}
+	}
+	cases.run(t, testserver.NewFakeKafka(t))
 }
 
 func TestKafkaOfOlderVersions(t *testing.T) {
