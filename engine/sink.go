@@ -86,8 +86,7 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 	values.removeFrom(def.Options)
 	for _, s := range append(e.sourcesAmong(x.reads.inputs), x.uncommittedSources(x.reads.inputs)...) {
 		if readsOutput(s.def, kind, def) {
-			return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", def.Name, def.Address, s.def.Name).
-				WithHint("Write to another directory.")
+			return feedbackError(s.def, def)
 		}
 	}
 	if err := e.defineSink(d, def); err != nil {

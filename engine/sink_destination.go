@@ -15,6 +15,10 @@ import (
 // readsOutput reports whether a source reads where a sink writes. A bucket is
 // known by its name alone, since one store may have several endpoints.
 func readsOutput(source sources.Definition, kind sinks.Connector, sink sinks.Definition) bool {
+	if sink.Kind == "kafka" {
+		topic := source.Options["topic"]
+		return source.Kind == "kafka" && (topic == sink.Options["topic"] || topic == sink.Options["progress_topic"]) && shareBroker(source.Address, sink.Address)
+	}
 	// VACUUM deletes whatever else is in a table's directory.
 	if sink.Kind == "delta" && strings.HasPrefix(source.Address, sink.Address+"/") {
 		return true
@@ -32,6 +36,23 @@ func readsOutput(source sources.Definition, kind sinks.Connector, sink sinks.Def
 		}
 		return false
 	})
+}
+
+// shareBroker reports whether two lists of Kafka brokers name the same one.
+func shareBroker(a, b string) bool {
+	spelling := strings.NewReplacer(" ", "", "localhost:", "127.0.0.1:", "[::1]:", "127.0.0.1:")
+	brokers := func(list string) []string { return strings.Split(spelling.Replace(strings.ToLower(list)), ",") }
+	others := brokers(b)
+	return slices.ContainsFunc(brokers(a), func(broker string) bool { return slices.Contains(others, broker) })
+}
+
+// feedbackError is for a sink of whose output readsOutput holds.
+func feedbackError(source sources.Definition, sink sinks.Definition) error {
+	place, hint := sink.Address, "Write to another directory."
+	if sink.Kind == "kafka" {
+		place, hint = "the topic "+source.Options["topic"], "Write to another topic."
+	}
+	return sqlerr.New(sqlerr.InvalidObjectDefinition, "sink %q would write to %s, which its own source %q reads", sink.Name, place, source.Name).WithHint("%s", hint)
 }
 
 var globLiteral = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

@@ -102,6 +102,15 @@ func TestKafkaSink(t *testing.T) {
 			Freshet(t, Directory(t, "job.sql", script), "run", "job.sql").Exits(0)
 			Equal(t, "messages", fmt.Sprint(len(c.kafka.Consume(t, c.topic, "%o"))), "20000")
 		},
+		"a topic that its own source reads": func(_ *testing.T, c kafkaCase) {
+			c.create(1)
+			c.do("CREATE SOURCE $s (id int) FROM $from WITH ($topic)", "CREATE VIEW $s_view AS SELECT id + 1 AS id FROM $s")
+			last := c.kafka.Address[strings.LastIndex(c.kafka.Address, ",")+1:]
+			for _, into := range []string{"$from WITH ($topic)", "KAFKA '" + last + "' WITH ($topic)", "$from WITH (topic = '$s_2', progress_topic = '$s')"} {
+				c.refused("CREATE SINK $s_out FROM $s_view INTO "+into, "the topic "+c.topic+", which its own source")
+			}
+			c.do("CREATE SINK $s_out FROM $s_view INTO $from WITH (topic = '$s_2')")
+		},
 		"mistakes": func(_ *testing.T, c kafkaCase) {
 			c.do(`CREATE TABLE $s (id int, "a b" int)`)
 			for statement, complaint := range map[string]string{
