@@ -266,8 +266,8 @@ func (s *Survey) Columns() ([]types.Column, error) {
 }
 
 // CheckKeys refuses a declared column that no JSON object has, since it would
-// be NULL unnoticed. It also refuses columns that the envelope or the option
-// split rules out.
+// be NULL unnoticed; of messages, only one that looks like a mistake. It also
+// refuses columns that the envelope or the option split rules out.
 func (s *Survey) CheckKeys(declared *Spec) error {
 	if err := declared.checkColumns(); err != nil {
 		return err
@@ -287,8 +287,12 @@ func (s *Survey) CheckKeys(declared *Spec) error {
 	slices.Sort(spare)
 	// Debezium's deletes may hold nothing but the key.
 	telling := len(spare) > 0 || len(s.byKey) > 0 && declared.Envelope != Debezium
+	// A sample of a stream cannot show the fields that are rare or yet to come.
+	partial := s.messages != nil && slices.Contains(found, true)
 	for i, column := range declared.Columns {
-		if !found[i] && telling && declared.defaultOf(i) == nil {
+		mayCome := partial && !column.NotNull && !slices.Contains(declared.Key, i) &&
+			!slices.ContainsFunc(spare, func(key string) bool { return mayMisspell(column.Name, key) })
+		if !found[i] && telling && !mayCome && declared.defaultOf(i) == nil {
 			refusal := sqlerr.New(sqlerr.UndefinedColumn, "no object has a key for the column %q", column.Name)
 			if len(spare) > 0 {
 				refusal = refusal.WithDetail("Keys without a column: %s.", Printable(string(excerpt([]byte(strings.Join(spare, ", "))))))
@@ -297,6 +301,21 @@ func (s *Survey) CheckKeys(declared *Spec) error {
 		}
 	}
 	return nil
+}
+
+// mayMisspell reports whether a name has nearly the letters of a key, in any order.
+func mayMisspell(name, key string) bool {
+	surplus, odd := map[rune]int{}, 0
+	for _, letter := range strings.ToLower(name) {
+		surplus[letter]++
+	}
+	for _, letter := range strings.ToLower(key) {
+		surplus[letter]--
+	}
+	for _, n := range surplus {
+		odd += max(n, -n)
+	}
+	return odd <= min(2, max(len(name), len(key))/3)
 }
 
 func (s *Spec) checkColumns() error {

@@ -92,13 +92,21 @@ func (r *reader) readMessage(message []byte) *record {
 	return record
 }
 
+// withoutMark drops the byte order mark that some producers put before JSON and CSV.
+func (s *Spec) withoutMark(message []byte) []byte {
+	if len(message) == 0 || message[0] != 0xef || s.Format != JSON && s.Format != CSV {
+		return message
+	}
+	return bytes.TrimPrefix(message, []byte("\ufeff"))
+}
+
 // IsText reports whether bytes can be a value of the type text.
 func IsText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
 // Append adds a message's rows to a batch that begins with the spec's columns, or says why it adds none.
 // Later columns, which must be as long as the batch, are left for the caller to fill.
 func (m *Messages) Append(rows *batch.Batch, message []byte) (problem string) {
-	if m.wide == nil {
+	if message = m.decoder.spec.withoutMark(message); m.wide == nil {
 		return m.append(rows, message)
 	}
 	m.wide.Reset()
@@ -245,7 +253,7 @@ func (s *Survey) AddMessage(message []byte) {
 		s.messages.beginMessages()
 	}
 	r := s.messages
-	record := r.readMessage(message)
+	record := r.readMessage(s.spec.withoutMark(message))
 	switch {
 	case record.problem != "" || s.spec.Envelope == Debezium:
 	case s.spec.wraps(record):

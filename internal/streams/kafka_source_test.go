@@ -132,6 +132,11 @@ func TestKafkaSource(t *testing.T) {
 			c.do("CREATE SOURCE $s_raw FROM $from FORMAT BYTES INCLUDE key WITH ($topic)")
 			c.Expect(c.sql("SELECT key, data FROM $s_raw WHERE key IS NOT NULL"), `\x0001|\xff00`)
 		},
+		"a byte order mark": func(_ *testing.T, c kafkaCase) {
+			c.create(1, "\ufeff"+`{"id":1}`)
+			c.do("CREATE SOURCE $s FROM $from WITH ($topic)")
+			c.synced(kafkaIDs, "1")
+		},
 		"a bad message stops nothing": func(_ *testing.T, c kafkaCase) {
 			c.create(1, `{"id":1}`, `{"id":`, `{"id":"x"}`, "k\t", `{"id":2}`)
 			c.do("CREATE SOURCE $s (id int) FROM $from FORMAT JSON WITH ($topic)")
@@ -213,7 +218,7 @@ func TestKafkaSource(t *testing.T) {
 			c.create(3, "1\t"+`{"id":1,"v":"a"}`, "2\t"+`{"v":"b"}`, `{"id":3}`+"\t"+`{"v":"c"}`, "1\t"+`{"id":1,"v":"A"}`)
 			c.do("CREATE SOURCE $s (id int PRIMARY KEY, v text) FROM $from WITH ($topic)", "CREATE SOURCE $s_whole (v text) FROM $from ENVELOPE UPSERT WITH ($topic)")
 			c.synced("SELECT * FROM $s ORDER BY 1", "1|A", "2|b", "3|c")
-			c.produce("2\t", `{"id":3}`+"\t", "9\t", `{"v":"keyless"}`)
+			c.produce("2\t", `{"id":3}`+"\t", "9\t", "4\t{}", "4\tnull", `{"v":"keyless"}`)
 			c.synced("SELECT * FROM $s", "1|A")
 			Contains(t, c.Query(c.sql(kafkaErrors)), "the message has no key", "keyless")
 			c.do("SYNC SOURCE $s_whole")
@@ -253,16 +258,47 @@ func TestKafkaSource(t *testing.T) {
 			c.synced("SELECT * FROM $s", "1970-01-02|123.45")
 			c.Expect(c.sql(kafkaErrors))
 		},
+		"Debezium of a table without a key": func(t *testing.T, c kafkaCase) {
+			event := func(op, before, after string) string {
+				return fmt.Sprintf(`{"op":%q,"before":%s,"after":%s}`, op, before, after)
+			}
+			const one, two, three = `{"id":1}`, `{"id":2}`, `{"id":3}`
+			c.create(1, event("r", "null", one), event("c", "null", one), event("c", "null", one), event("u", one, two))
+			c.do("CREATE SOURCE $s FROM $from ENVELOPE DEBEZIUM WITH ($topic)")
+			c.synced(kafkaIDs, "1 1 2")
+			c.produce(event("d", one, "null"), "k\t", "null", event("u", three, one), event("u", "null", one), event("u", two, three))
+			c.synced(kafkaIDs, "1 3")
+			c.Expect(c.sql("SELECT location FROM freshet.source_errors WHERE source = '$s' ORDER BY 1"), c.topic+"/0:7", c.topic+"/0:8")
+		},
+		"a topic that comes later": func(t *testing.T, c kafkaCase) {
+			const create = "CREATE SOURCE $s (id int) FROM $from WITH ($topic, start = 'latest')"
+			Contains(t, Freshet(t, Directory(t, "job.sql", c.sql(create+"; SELECT * FROM $s;")), "run", "job.sql").Exits(1).Stderr.String(), "has no topic")
+			c.do(create)
+			c.await(kafkaStatus, "stalled|Kafka has no topic")
+			c.Expect(c.sql("SELECT count(*) FROM $s"), "0")
+			c.create(3, "a\t"+`{"id":1}`, "b\t"+`{"id":2}`, "c\t"+`{"id":3}`)
+			c.synced(kafkaIDs, "1 2 3")
+			c.await(kafkaStatus, "running|")
+		},
+		"a field that comes later": func(_ *testing.T, c kafkaCase) {
+			c.create(1, `{"id":1,"amount":2}`)
+			c.refused("CREATE SOURCE $s (id int, amuont int) FROM $from WITH ($topic)", "no object has a key")
+			c.refused("CREATE SOURCE $s (id int, note text NOT NULL) FROM $from WITH ($topic)", "no object has a key")
+			c.refused("CREATE SOURCE $s (note text) FROM $from WITH ($topic)", "no object has a key")
+			c.do("CREATE SOURCE $s (id int, note text) FROM $from WITH ($topic)")
+			c.produce(`{"id":2,"note":"x"}`)
+			c.synced("SELECT * FROM $s ORDER BY 1", "1|", "2|x")
+		},
 		"a static run": func(t *testing.T, c kafkaCase) {
 			c.create(3, strings.Split(strings.Repeat(`{"id":2,"note":"x"} `, 5000)+"oops", " ")...)
 			script := c.sql("CREATE SOURCE s FROM $from WITH ($topic, keep = 'none'); CREATE MATERIALIZED VIEW v AS SELECT sum(id) FROM s; SELECT * FROM v;")
 			Contains(t, Freshet(t, Directory(t, "job.sql", script), "run", "job.sql").Exits(3).Stdout.String(), "10000")
 		},
 		"mistakes": func(_ *testing.T, c kafkaCase) {
-			c.refused("CREATE SOURCE $s (id int) FROM $from WITH ($topic)", "has no topic")
+			c.refused("CREATE SOURCE $s FROM $from WITH ($topic)", "has no topic")
 			c.create(1)
 			c.refused("CREATE SOURCE $s FROM $from WITH ($topic)", "no data yet")
-			c.produce(`{"id":1}`)
+			c.produce("k\t" + `{"id":1}`)
 			for statement, complaint := range map[string]string{
 				"FROM $from":                                            "needs the option topic",
 				"FROM KAFKA 'nowhere' WITH ($topic)":                    "not a list of Kafka brokers",

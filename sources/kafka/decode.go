@@ -52,7 +52,12 @@ func (c *config) rejection(partition int32, offset int64, reason, record string)
 
 // judgesRows reports whether a well-formed message can be at odds with the source's rows.
 func (c *config) judgesRows() bool {
-	return c.def.Envelope == format.Diff || c.def.Envelope == appendEnvelope && len(c.def.Key) > 0
+	return c.def.Envelope == format.Diff || c.lacksEventKey() || c.def.Envelope == appendEnvelope && len(c.def.Key) > 0
+}
+
+// lacksEventKey reports whether Debezium's events find their rows by all columns.
+func (c *config) lacksEventKey() bool {
+	return c.def.Envelope == format.Debezium && len(c.def.Key) == 0
 }
 
 // decoder turns messages into rows. It is for one goroutine.
@@ -102,7 +107,9 @@ func (d *decoder) add(ctx context.Context, c *chunk, m *kafka.Message) error {
 	case err != nil:
 		return err
 	case problem == "" && d.judged:
-		c.origins = append(c.origins, origin{m.Offset, string(printable(m.Value))})
+		for from := (origin{m.Offset, string(printable(m.Value))}); len(c.origins) < c.rows.Len(); {
+			c.origins = append(c.origins, from)
+		}
 	case problem == "":
 	case d.debezium && m.Value == nil && m.Damage == nil:
 		// The delete before such a tombstone has done its work.
@@ -122,8 +129,13 @@ func (d *decoder) appendRows(ctx context.Context, rows *batch.Batch) (problem st
 	switch {
 	case m.Damage != nil:
 		return m.Damage.Error(), nil //nolint:nilerr // It is the message that is at fault.
+	case d.upsert && string(m.Value) == "null" && d.def.Format == format.JSON:
+		// This is what a JSON serializer makes of a tombstone.
+		d.appendNulls(rows, -1)
 	case m.Value != nil:
 		problem, err = d.appendValue(ctx, rows, m.Value)
+	case d.lacksEventKey():
+		// A tombstone names no row.
 	case d.upsert || d.debezium:
 		d.appendNulls(rows, -1)
 	case wholeKinds[d.def.Format] != types.Unknown && !d.def.Columns[0].NotNull:

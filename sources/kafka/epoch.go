@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -82,10 +81,13 @@ func (e *epoch) add(c *chunk) error {
 	if e.editor == nil {
 		return e.change.Rows(c.rows)
 	}
+	rejected := int64(-1)
 	for row, diff := range c.rows.Diffs {
 		var problem string
 		var err error
 		switch judged := len(c.origins) > 0; {
+		case judged && c.origins[row].offset == rejected:
+			// The new row of an update goes with its old one.
 		case judged && len(e.def.Key) > 0:
 			problem, err = e.editKeyed(c.rows, row)
 		case judged:
@@ -96,7 +98,8 @@ func (e *epoch) add(c *chunk) error {
 			e.editor.Put(c.rows, row)
 		}
 		if problem != "" {
-			err = e.reject(e.rejection(c.partition, c.origins[row].offset, problem, c.origins[row].record))
+			rejected = c.origins[row].offset
+			err = e.reject(e.rejection(c.partition, rejected, problem, c.origins[row].record))
 		}
 		if err != nil {
 			return err
@@ -149,4 +152,4 @@ func (e *epoch) editCopies(rows *batch.Batch, row int) (problem string, _ error)
 }
 
 // edits reports whether messages can change or remove rows.
-func (c *config) edits() bool { return len(c.def.Key) > 0 || c.def.Envelope == format.Diff }
+func (c *config) edits() bool { return len(c.def.Key) > 0 || c.judgesRows() }

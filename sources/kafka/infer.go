@@ -125,7 +125,8 @@ func (c *config) describeColumns(ctx context.Context, messages []kafka.Message) 
 	return nil
 }
 
-// inferKey takes the columns that the keys of the messages name. Failing that, UPSERT goes by the whole key.
+// inferKey takes the columns that the keys of the messages name. Failing that, UPSERT
+// goes by the whole key, and DEBEZIUM, if the messages have no keys, by the whole row.
 func (c *config) inferKey(ctx context.Context, messages []kafka.Message) error {
 	def, survey, keys := &c.def, format.NewSurvey(format.Spec{Format: format.JSON}), c.newKeyReader()
 	for _, m := range messages {
@@ -149,7 +150,11 @@ func (c *config) inferKey(ctx context.Context, messages []kafka.Message) error {
 	if len(def.Key) > 0 && len(def.Key) == len(names) {
 		return nil
 	}
-	if def.Envelope == format.Debezium {
+	if def.Key = nil; def.Envelope == format.Debezium {
+		// Debezium sends no keys for a table that has none, and whose rows may be equal.
+		if len(messages) > 0 && len(def.Include) == 0 && !slices.ContainsFunc(messages, func(m kafka.Message) bool { return len(m.Key) > 0 }) {
+			return nil
+		}
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "ENVELOPE DEBEZIUM needs a PRIMARY KEY, and the keys of the topic's messages do not give one").
 			WithDetail("Debezium may send an event twice, and only a key tells that from a second row.").
 			WithHint("Declare the columns with the upstream table's PRIMARY KEY.")

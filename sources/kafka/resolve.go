@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Connector is the KAFKA source.
@@ -32,11 +33,14 @@ func (Connector) Resolve(ctx context.Context, def sources.Definition, baseDir st
 	client := kafka.NewClient(c.Config)
 	defer client.Close()
 	topic, err := client.Topic(ctx, c.Topic)
-	if errors.Is(err, kafka.ErrNoTopic) {
-		return def, noTopic(c.Topic)
-	}
 	var found sample
-	if err == nil || kafka.IsBrief(err) {
+	if errors.Is(err, kafka.ErrNoTopic) {
+		if len(def.Columns) == 0 && wholeKinds[def.Format] == types.Unknown && c.registry == nil {
+			return def, noTopic(c.Topic).WithHint("Check the option topic. To wait for a topic that is yet to be created, declare the columns.")
+		}
+		// All that the topic will have comes after CREATE.
+		found.ends, err = []int64{0}, nil
+	} else if err == nil || kafka.IsBrief(err) {
 		err = kafka.Persist(ctx, func() (err error) {
 			if topic, err = client.Topic(ctx, c.Topic); err == nil {
 				found, err = takeSample(ctx, client, topic)
@@ -62,8 +66,8 @@ func (Connector) Resolve(ctx context.Context, def sources.Definition, baseDir st
 	return c.def, err
 }
 
-func noTopic(name string) error {
-	return sqlerr.New(sqlerr.UndefinedObject, "Kafka has no topic %q", name).WithHint("Check the option topic, or create the topic first.")
+func noTopic(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.UndefinedObject, "Kafka has no topic %q", name).WithHint("Check the option topic, or create the topic.")
 }
 
 func checkEnvelope(def sources.Definition) error {

@@ -80,6 +80,8 @@ func (s *source) session(ctx context.Context, a *sources.Attempt) error {
 	var losses []loss
 	if n.topic, err = s.client.Topic(ctx, s.Topic); err == nil {
 		n.at, losses, err = s.place(ctx, n.topic, committed)
+	} else if errors.Is(err, kafka.ErrNoTopic) && committed.Offsets == nil {
+		return s.awaitTopic()
 	}
 	if err == nil && s.caughtUp != nil {
 		n.targets, err = s.client.StableEnds(ctx, n.topic)
@@ -97,6 +99,15 @@ func (s *source) session(ctx context.Context, a *sources.Attempt) error {
 	p := s.startPipeline(ctx, n.topic, n.at.Offsets, unused)
 	defer p.stop()
 	return n.follow(p, a, unused != nil)
+}
+
+// awaitTopic stalls a source whose topic has never existed. There is nothing to load, so reads need not wait.
+func (s *source) awaitTopic() error {
+	if s.caughtUp != nil && !s.settings.Static {
+		s.caughtUp()
+		s.caughtUp, s.loaded = nil, true
+	}
+	return sources.Passing(noTopic(s.Topic))
 }
 
 // begin commits a new place, with a record of what it passes over. A RESYNC is one epoch from there to its targets.
