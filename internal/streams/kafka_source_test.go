@@ -14,6 +14,7 @@ import (
 
 	. "github.com/freshet-db/freshet/internal/testbinary"
 	"github.com/freshet-db/freshet/internal/testserver"
+	"github.com/freshet-db/freshet/sources"
 )
 
 // kafkaCase is one test's topic and connection, on a cluster and a server that others share.
@@ -269,6 +270,12 @@ func TestKafkaSource(t *testing.T) {
 			c.produce(event("d", one, "null"), "k\t", "null", event("u", three, one), event("u", "null", one), event("u", two, three))
 			c.synced(kafkaIDs, "1 3")
 			c.Expect(c.sql("SELECT location FROM freshet.source_errors WHERE source = '$s' ORDER BY 1"), c.topic+"/0:7", c.topic+"/0:8")
+		},
+		"a retraction where no rows are kept": func(_ *testing.T, c kafkaCase) {
+			c.create(1, `{"op":"c","after":{"id":1}}`)
+			c.do("CREATE SOURCE $s FROM $from ENVELOPE DEBEZIUM WITH ($topic, keep = 'none')", "ALTER SOURCE $s RESUME", "SYNC SOURCE $s")
+			c.produce(`{"op":"d","before":{"id":1}}`)
+			c.await(kafkaStatus, "failed|"+sources.ErrRetraction.Error())
 		},
 		"a topic that comes later": func(t *testing.T, c kafkaCase) {
 			const create = "CREATE SOURCE $s (id int) FROM $from WITH ($topic, start = 'latest')"

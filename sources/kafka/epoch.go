@@ -86,6 +86,9 @@ func (e *epoch) add(c *chunk) error {
 		var problem string
 		var err error
 		switch judged := len(c.origins) > 0; {
+		case diff < 0 && e.settings.Unstored:
+			// There are no rows to look it up in, and unread columns could make it match another.
+			return sources.ErrRetraction
 		case judged && c.origins[row].offset == rejected:
 			// The new row of an update goes with its old one.
 		case judged && len(e.def.Key) > 0:
