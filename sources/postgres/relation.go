@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/internal/pgclient"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sources/internal/cdc"
@@ -87,7 +88,7 @@ func (c *conn) inspect(ctx context.Context, table, publication string) (*relatio
 	}
 	if len(result.Rows) == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "the upstream table %s does not exist", table).
-			WithHint("Check the database in the URL, and the option table, which takes name or schema.name.")
+			WithHint("Check the database in the URL, and the option table, which takes name or schema.name. A name with capitals needs double quotes.")
 	}
 	r := &relation{}
 	return r, json.Unmarshal(result.Rows[0][0], r)
@@ -153,12 +154,17 @@ func (r *relation) bind(def sources.Definition, static bool) (columns []attribut
 		senders = append(senders, r.Parts[0])
 	}
 	for _, p := range senders {
-		if !p.Full && (!cdc.Within(key, p.Identity) || len(key) == 0 && !strings.EqualFold(def.Options["keep"], "none")) {
+		if !p.Full && (!cdc.Within(key, p.Identity) || len(key) == 0 && !onlyGrows(def)) {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "changes to %s name their rows by (%s), which is not the source's key", p.Name, strings.Join(p.Identity, ", ")).
 				WithHint("Create the source with these columns, in the upstream's types, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL.", p.Name)
 		}
 	}
 	return columns, publicationOf(def).checkUsable(r, columns)
+}
+
+// onlyGrows reports whether a source promises that no row is updated or deleted, and so needs no replica identity.
+func onlyGrows(def sources.Definition) bool {
+	return (&options.Reader{Values: def.Options}).Bool("append_only", strings.EqualFold(def.Options["keep"], "none"))
 }
 
 // unidentified returns a part whose updates and deletes fail while it is published.
@@ -178,9 +184,9 @@ func (r *relation) checkFollowable(def sources.Definition) error {
 				WithHint("Read it once with mode = 'static'.")
 		}
 	}
-	if p, found := r.unidentified(); found {
+	if p, found := r.unidentified(); found && !onlyGrows(def) {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the upstream table %s has no replica identity, so publishing it would make its updates and deletes fail", p.Name).
-			WithHint("Give it a primary key that is not deferrable, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL.", p.Name)
+			WithHint("Give it a primary key that is not deferrable, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL. If it only ever gets inserts, say append_only = true.", p.Name)
 	}
 	for _, a := range r.Columns {
 		if a.Generated && slices.ContainsFunc(def.Columns, func(c types.Column) bool { return c.Name == a.Name }) {
