@@ -280,7 +280,7 @@ func (r postgresReplica) mistakesAreExplained() {
 		CREATE UNLOGGED TABLE unlogged (id int PRIMARY KEY); CREATE TABLE parted (v int) PARTITION BY LIST (v)`)
 	for statement, part := range map[string]string{
 		"missing %s": "does not exist", "keyless %s": "REPLICA IDENTITY FULL", "v %s": "mode = 'static'", "unlogged %s": "logged", "parted %s": "each new partition",
-		"t (id numeric, w int) %s": `no column "w"`, "t (v int) %s": "name their rows by (id)", "t (v int PRIMARY KEY) %s": "not a key", "t (id int PRIMARY KEY) %s": "could become equal",
+		"t (id numeric, w int) %s": `no column "w"`, "t (v int) %s": "name their rows by (id)", "t (v int PRIMARY KEY) %s": "not a key by which", "t (id int PRIMARY KEY) %s": "could become equal",
 		"t (id numeric, g int) %s": "generated", "t %s FORMAT JSON": "FORMAT", "t %s WITH (tabel = 't')": "tabel", "t %s WITH (table = 'a b')": "invalid table name",
 	} {
 		r.refuses("CREATE SOURCE "+fmt.Sprintf(statement, r.from), part)

@@ -130,7 +130,7 @@ func (l Layout) Bind(def sources.Definition) (places []int, key []string, err er
 		}
 	}
 	if !slices.ContainsFunc(l.Keys, func(unique []string) bool { return Within(unique, key) }) {
-		return nil, nil, sqlerr.New(sqlerr.InvalidTableDefinition, "the source's key (%s) is not a key of the upstream table %s", strings.Join(key, ", "), l.Name).
+		return nil, nil, sqlerr.New(sqlerr.InvalidTableDefinition, "the source's key (%s) is not a key by which the upstream table %s can be followed", strings.Join(key, ", "), l.Name).
 			WithHint("Create the source without PRIMARY KEY, and it takes the table's own.")
 	}
 	return places, key, nil
