@@ -23,7 +23,11 @@ func Explain(err error) error {
 		return err
 	}
 	if sent, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return &sqlerr.Error{Code: sqlerr.Code(sent.Code), Message: "PostgreSQL says: " + sent.Message, Detail: sent.Detail, Hint: sent.Hint, Where: sent.Where}
+		explained := &sqlerr.Error{Code: sqlerr.Code(sent.Code), Message: "PostgreSQL says: " + sent.Message, Detail: sent.Detail, Hint: sent.Hint, Where: sent.Where}
+		if explained.Code == sqlerr.InvalidPassword {
+			explained.Hint = "Give the right one in the option password, or in the URL with its special characters escaped."
+		}
+		return explained
 	}
 	if refusal, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return sqlerr.New(sqlerr.InvalidAuthorization, "PostgreSQL's certificate is not trusted: %v", refusal.Err).

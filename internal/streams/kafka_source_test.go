@@ -259,7 +259,7 @@ func TestKafkaSource(t *testing.T) {
 			c.synced("SELECT * FROM $s", "1970-01-02|123.45")
 			c.Expect(c.sql(kafkaErrors))
 		},
-		"Debezium of a table without a key": func(t *testing.T, c kafkaCase) {
+		"Debezium of a table without a key": func(_ *testing.T, c kafkaCase) {
 			event := func(op, before, after string) string {
 				return fmt.Sprintf(`{"op":%q,"before":%s,"after":%s}`, op, before, after)
 			}

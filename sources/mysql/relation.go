@@ -49,7 +49,7 @@ func (c *conn) inspect(ctx context.Context, name tableName) (*relation, error) {
 	}
 	if len(answers[0]) == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "the upstream table %s does not exist, or the user may not read it", name).
-			WithHint("Check the option table, which takes name or database.name, and GRANT SELECT ON %s TO the user.", name)
+			WithHint("Check the option table, which takes name or database.name with its capitals, and GRANT SELECT ON %s TO the user.", name)
 	}
 	found := answers[0][0]
 	r := &relation{name: tableName{found[0], found[1]}, engine: found[2]}

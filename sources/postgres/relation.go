@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet-db/freshet/internal/options"
 	"github.com/freshet-db/freshet/internal/pgclient"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sources/internal/cdc"
@@ -154,17 +153,12 @@ func (r *relation) bind(def sources.Definition, static bool) (columns []attribut
 		senders = append(senders, r.Parts[0])
 	}
 	for _, p := range senders {
-		if !p.Full && (!cdc.Within(key, p.Identity) || len(key) == 0 && !onlyGrows(def)) {
+		if !p.Full && (!cdc.Within(key, p.Identity) || len(key) == 0 && !strings.EqualFold(def.Options["keep"], "none")) {
 			return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "changes to %s name their rows by (%s), which is not the source's key", p.Name, strings.Join(p.Identity, ", ")).
 				WithHint("Create the source with these columns, in the upstream's types, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL.", p.Name)
 		}
 	}
 	return columns, publicationOf(def).checkUsable(r, columns)
-}
-
-// onlyGrows reports whether a source promises that no row is updated or deleted, and so needs no replica identity.
-func onlyGrows(def sources.Definition) bool {
-	return (&options.Reader{Values: def.Options}).Bool("append_only", strings.EqualFold(def.Options["keep"], "none"))
 }
 
 // unidentified returns a part whose updates and deletes fail while it is published.
@@ -184,9 +178,9 @@ func (r *relation) checkFollowable(def sources.Definition) error {
 				WithHint("Read it once with mode = 'static'.")
 		}
 	}
-	if p, found := r.unidentified(); found && !onlyGrows(def) {
+	if p, found := r.unidentified(); found {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the upstream table %s has no replica identity, so publishing it would make its updates and deletes fail", p.Name).
-			WithHint("Give it a primary key that is not deferrable, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL. If it only ever gets inserts, say append_only = true.", p.Name)
+			WithHint("Give it a primary key that is not deferrable, or run upstream: ALTER TABLE %s REPLICA IDENTITY FULL.", p.Name)
 	}
 	for _, a := range r.Columns {
 		if a.Generated && slices.ContainsFunc(def.Columns, func(c types.Column) bool { return c.Name == a.Name }) {

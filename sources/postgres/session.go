@@ -166,7 +166,7 @@ func (s *session) inspect(ctx context.Context, t *table) (*shape, error) {
 	if err != nil {
 		return nil, blame(t, err)
 	}
-	if _, lost := r.unidentified(); lost && !s.group.Static && !onlyGrows(t.Definition) {
+	if _, lost := r.unidentified(); lost && !s.group.Static {
 		if err := s.publication.remove(ctx, s.control, fmt.Sprint("prrelid = ", r.Parts[0].OID)); err != nil {
 			return nil, blame(t, err)
 		}
