@@ -94,6 +94,10 @@ func (h *sourceHost) Looking() func() {
 	}
 }
 
+func (h *sourceHost) Log(event string, cause error) {
+	h.source.engine.options.Logger.Warn(event, "name", h.source.object.Name, "cause", h.revealed.conceal(cause))
+}
+
 func (h *sourceHost) Stalled(err error) {
 	s, err := h.source, h.revealed.conceal(err)
 	s.update(func() {

@@ -47,6 +47,7 @@ func (h *onceHost) Begin() Change                  { return &onceChange{host: h,
 func (*onceHost) Wake() <-chan struct{}            { return nil }
 func (*onceHost) Looking() func()                  { return func() {} }
 func (*onceHost) Stalled(error)                    {}
+func (*onceHost) Log(string, error)                {}
 func (*onceHost) Serve(http.Handler) func()        { return func() {} }
 
 func (*onceHost) Stored(*batch.Batch, func(*batch.Batch) error) error { return errMoved }

@@ -87,6 +87,8 @@ type Host interface {
 	// Stalled reports that the upstream cannot be read for now, or with nil that
 	// it can again. The rows stay as they are.
 	Stalled(err error)
+	// Log tells the operator of something that the source does by itself, and why.
+	Log(event string, cause error)
 }
 
 // Change is rows, rejections and state that become durable and visible in one

@@ -231,5 +231,8 @@ func (h *Host) Stalled(err error) {
 	h.stalled = err
 }
 
+// Log implements sources.Host.
+func (h *Host) Log(string, error) {}
+
 // Unused implements sources.Host.
 func (h *Host) Unused() []bool { return nil }
