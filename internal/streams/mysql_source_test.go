@@ -106,6 +106,8 @@ func TestMySQLSource(t *testing.T) {
 		"misfits":  func(r mysqlReplica) { misfitsAreListed(r.replica, "") },
 		"logs":     mysqlReplica.unusualLogsAreNotMisread,
 		"xa":       mysqlReplica.xaShowsAtItsCommit,
+		"unique":   mysqlReplica.uniqueIndexesAreKeys,
+		"capitals": mysqlReplica.tableIsFoundInAnotherCase,
 		"gaps":     mysqlReplica.gapsAreErrors,
 		"refusals": mysqlReplica.mistakesAreExplained,
 		"silence":  mysqlReplica.silentPeerIsLeft,
@@ -225,6 +227,38 @@ func (r mysqlReplica) xaShowsAtItsCommit() {
 	r.after("t", query, "DO 0", "XA COMMIT 'early'", prepare("a", "UPDATE t SET v = 'a' WHERE id = 1"), prepare("b", "DELETE FROM t WHERE id = 2"))
 	r.Crash()
 	r.after("t", query, "XA ROLLBACK 'b'", "XA COMMIT 'a'", "XA START 'c'; INSERT INTO t VALUES (3, 'c'); XA END 'c'; XA COMMIT 'c' ONE PHASE")
+}
+
+func (r mysqlReplica) uniqueIndexesAreKeys() {
+	r.origin.Query(`CREATE TABLE t (n int, Code varchar(9) NOT NULL, part int NOT NULL, UNIQUE a (n, part), UNIQUE b (part, (n + 1)), UNIQUE c (part, Code(3)));
+		INSERT INTO t VALUES (NULL, 'a', 1), (NULL, 'b', 1)`)
+	r.refuses("CREATE SOURCE t (n int, part int, PRIMARY KEY (n, part)) "+r.from, "not a key")
+	r.refuses("CREATE SOURCE t (part int PRIMARY KEY) "+r.from, "not a key")
+	r.follow("t")
+	Contains(r.T, r.Query("SHOW CREATE SOURCE t"), "PRIMARY KEY (part, code)")
+	const query = "SELECT * FROM t ORDER BY code"
+	r.after("t", query, "UPDATE t SET code = 'c', n = 1 WHERE code = 'b'", "ALTER TABLE t RENAME INDEX c TO d")
+
+	// Read by its key, the twin would take the first row with it.
+	r.Query("ALTER SOURCE t PAUSE")
+	r.origin.Query("ALTER TABLE t DROP CONSTRAINT d; INSERT INTO t VALUES (7, 'a', 1); DELETE FROM t WHERE n = 7; CREATE UNIQUE INDEX e ON t (code)")
+	r.Crash()
+	r.Query("ALTER SOURCE t RESUME")
+	r.agrees("t", query)
+	r.origin.Query("DROP INDEX e ON t")
+	r.awaitStatus("t", "failed", "not a key")
+}
+
+func (r mysqlReplica) tableIsFoundInAnotherCase() {
+	if r.origin.Query("SELECT @@lower_case_table_names") != "0" {
+		r.T.Skip("this server ignores the case of names")
+	}
+	r.origin.Query("CREATE TABLE Orders (id int); CREATE TABLE Twin (id int); CREATE TABLE TWIN (id int)")
+	r.refuses("CREATE SOURCE o "+r.from+" WITH (table = 'orders')", "does not exist")
+	r.refuses("CREATE SOURCE twin "+r.from, "TWIN, Twin")
+	r.origin.Query("CREATE TABLE twin (id int); INSERT INTO twin VALUES (2)")
+	r.follow("orders", "twin")
+	r.after("orders", "SELECT * FROM Orders, twin", "INSERT INTO Orders VALUES (1)")
 }
 
 func (r mysqlReplica) gapsAreErrors() {

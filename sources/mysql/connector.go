@@ -52,6 +52,11 @@ func (Connector) Resolve(ctx context.Context, def sources.Definition, _ string) 
 			return def, err
 		}
 	}
+	if def.Options["table"] == "" {
+		if name, err = c.findTable(ctx, name); err != nil {
+			return def, err
+		}
+	}
 	r, err := c.inspect(ctx, name)
 	if err != nil {
 		return def, err

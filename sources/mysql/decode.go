@@ -145,7 +145,7 @@ func (d *decoder) statement(sql, database string) error {
 		return d.end()
 	}
 	for _, t := range d.wanting {
-		followed := dialect.Followed{Database: t.name.database, Name: t.name.table, FoldsCase: d.foldsCase, Columns: namesOf(t.Columns)}
+		followed := dialect.Followed{Database: t.name.database, Name: t.name.table, FoldsCase: d.foldsCase, Columns: namesOf(t.Columns), KeyIndex: t.KeyIndex}
 		if err := t.undergo(followed.EffectOf(sql, database)); err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (d *decoder) statement(sql, database string) error {
 func (t *table) undergo(effect dialect.Effect) error {
 	switch {
 	case effect.Unknown:
-		return t.Reload(errors.New("a logged statement may have changed the table's rows"))
+		return t.Reload(errors.New("a logged statement may have changed the table's rows or key"))
 	case effect.Emptied:
 		return t.Clear()
 	case effect.Columns == nil:

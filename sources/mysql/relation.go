@@ -17,9 +17,15 @@ type relation struct {
 	// engine is empty for a view.
 	engine  string
 	columns []column
-	key     []string
+	// keys are the unique indexes over NOT NULL columns, the primary key first.
+	keys []index
 	// cascade names a foreign key by which changes to another table change this one, if there is any.
 	cascade string
+}
+
+type index struct {
+	name    string
+	columns []string
 }
 
 // column is stored. One that DDL has defined since the snapshot has only its name, and no source reads it.
@@ -38,7 +44,8 @@ func (c *conn) inspect(ctx context.Context, name tableName) (*relation, error) {
 	for i, query := range []string{
 		"SELECT table_schema, table_name, engine FROM information_schema.tables" + of("table_schema"),
 		"SELECT column_name, column_type, character_set_name FROM information_schema.columns" + of("table_schema") + " ORDER BY ordinal_position",
-		"SELECT column_name FROM information_schema.statistics" + of("table_schema") + " AND index_name = 'PRIMARY' ORDER BY seq_in_index",
+		"SELECT index_name, column_name, nullable FROM information_schema.statistics" + of("table_schema") +
+			" AND non_unique = 0 ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index",
 		"SELECT constraint_name FROM information_schema.referential_constraints" + of("constraint_schema") +
 			" AND (update_rule IN ('CASCADE', 'SET NULL') OR delete_rule IN ('CASCADE', 'SET NULL'))",
 	} {
@@ -56,13 +63,52 @@ func (c *conn) inspect(ctx context.Context, name tableName) (*relation, error) {
 	for _, row := range answers[1] {
 		r.columns = append(r.columns, column{row[0], row[1], row[2]})
 	}
-	for _, row := range answers[2] {
-		r.key = append(r.key, strings.ToLower(row[0]))
-	}
+	r.keys = keysOf(answers[2])
 	for _, row := range answers[3] {
 		r.cascade = row[0]
 	}
 	return r, nil
+}
+
+// keysOf takes the parts of unique indexes in order, each an index, a column or none for an expression, and whether that can be NULL.
+func keysOf(parts [][]string) (keys []index) {
+	unfit := map[string]bool{}
+	for _, part := range parts {
+		name, column, nullable := part[0], part[1], part[2]
+		if len(keys) == 0 || keys[len(keys)-1].name != name {
+			keys = append(keys, index{name: name})
+		}
+		last := &keys[len(keys)-1]
+		last.columns = append(last.columns, strings.ToLower(column))
+		unfit[name] = unfit[name] || column == "" || nullable == "YES"
+	}
+	return slices.DeleteFunc(keys, func(key index) bool { return unfit[key.name] })
+}
+
+// keyIndex names the index that keeps a source's key unique, if it has a key.
+func (r *relation) keyIndex(def sources.Definition) string {
+	_, columns, _ := r.layout().Bind(def) // A source that cannot be bound has no index.
+	for _, key := range r.keys {
+		if cdc.Within(key.columns, columns) {
+			return key.name
+		}
+	}
+	return ""
+}
+
+// findTable returns the table that has a name, or else the only one that has it in another case.
+func (c *conn) findTable(ctx context.Context, name tableName) (tableName, error) {
+	rows, err := c.query(ctx, "SELECT table_name FROM information_schema.tables WHERE table_schema = "+literal(name.database)+
+		" AND LOWER(table_name) = LOWER("+literal(name.table)+") ORDER BY 1")
+	alike := slices.Concat(rows...)
+	switch {
+	case err != nil || len(alike) == 0 || slices.Contains(alike, name.table):
+		return name, err
+	case len(alike) > 1:
+		return name, sqlerr.New(sqlerr.UndefinedTable, "the upstream table %s does not exist, and several have that name in another case: %s", name, strings.Join(alike, ", ")).
+			WithHint("Name one with the option table.")
+	}
+	return tableName{name.database, alike[0]}, nil
 }
 
 // layout has names in lower case, since MySQL ignores their case and SQL here folds it.
@@ -71,8 +117,8 @@ func (r *relation) layout() cdc.Layout {
 	for _, c := range r.columns {
 		l.Columns = append(l.Columns, types.Column{Name: strings.ToLower(c.Name), Type: c.inferred()})
 	}
-	if len(r.key) > 0 {
-		l.Keys = [][]string{r.key}
+	for _, key := range r.keys {
+		l.Keys = append(l.Keys, key.columns)
 	}
 	return l
 }

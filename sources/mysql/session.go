@@ -31,6 +31,8 @@ type table struct {
 type notes struct {
 	// Columns are all the table's, since the log may give values by place alone.
 	Columns []column `json:"columns"`
+	// KeyIndex names the index that keeps the source's key unique.
+	KeyIndex string `json:"key_index,omitempty"`
 	// Locked says that the snapshot began under a lock, so that no XA transaction prepared before it touches the table.
 	Locked bool `json:"locked,omitempty"`
 	// Prepared has the edits of the XA transactions that await their outcome.

@@ -61,7 +61,7 @@ func (s *session) describe(ctx context.Context, tables []*table) error {
 			_, err = r.bind(t.Definition, s.server, s.group.Static)
 		}
 		if err == nil {
-			err = t.setColumns(r.columns)
+			t.KeyIndex, err = r.keyIndex(t.Definition), t.setColumns(r.columns)
 		}
 		if err != nil {
 			return t.blame(err)

@@ -18,6 +18,8 @@ type Followed struct {
 	// FoldsCase says that the server ignores case in these two.
 	FoldsCase bool
 	Columns   []string
+	// KeyIndex names a unique index that matters as the primary key does, or is empty.
+	KeyIndex string
 }
 
 // Effect is what a logged statement did to a table. The zero value is nothing.
@@ -75,7 +77,7 @@ func (f Followed) EffectOf(sql, database string) Effect {
 	case *my.DropTableStmt:
 		return Effect{Unknown: slices.ContainsFunc(n.Tables, named)}
 	case *my.DropIndexStmt:
-		return Effect{Unknown: named(n.Table) && strings.EqualFold(n.IndexName, "PRIMARY")}
+		return Effect{Unknown: named(n.Table) && f.isKey(n.IndexName)}
 	case *my.RenameTableStmt:
 		return Effect{Unknown: slices.ContainsFunc(n.TableToTables, func(t *my.TableToTable) bool { return named(t.OldTable) || named(t.NewTable) })}
 	case *my.AlterTableStmt:
@@ -89,6 +91,10 @@ func (f Followed) EffectOf(sql, database string) Effect {
 }
 
 func (f Followed) same(a, b string) bool { return a == b || f.FoldsCase && strings.EqualFold(a, b) }
+
+func (f Followed) isKey(index string) bool {
+	return strings.EqualFold(index, "PRIMARY") || f.KeyIndex != "" && strings.EqualFold(index, f.KeyIndex)
+}
 
 func firstTokens(sql string) (ts tokens) {
 	for s := (&scanner{text: sql}); !s.done() && len(ts) < 2; {
@@ -107,10 +113,10 @@ func mayMention(sql, name string) bool {
 
 // harmlessAlterations change neither columns nor rows.
 var harmlessAlterations = []my.AlterTableType{
-	my.AlterTableDropForeignKey, my.AlterTableAlterColumn, my.AlterTableLock, my.AlterTableAlgorithm, my.AlterTableRenameIndex, my.AlterTableForce,
+	my.AlterTableDropForeignKey, my.AlterTableAlterColumn, my.AlterTableLock, my.AlterTableAlgorithm, my.AlterTableForce,
 	my.AlterTableAddPartitions, my.AlterTableCoalescePartitions, my.AlterTablePartition, my.AlterTableRemovePartitioning, my.AlterTableRebuildPartition,
 	my.AlterTableReorganizePartition, my.AlterTableOptimizePartition, my.AlterTableEnableKeys, my.AlterTableDisableKeys, my.AlterTableWithValidation,
-	my.AlterTableWithoutValidation, my.AlterTableAlterCheck, my.AlterTableDropCheck, my.AlterTableIndexInvisible, my.AlterTableOrderByColumns,
+	my.AlterTableWithoutValidation, my.AlterTableAlterCheck, my.AlterTableIndexInvisible, my.AlterTableOrderByColumns,
 }
 
 // placement is a column that ALTER TABLE adds or moves.
@@ -153,7 +159,12 @@ func (f Followed) altered(specs []*my.AlterTableSpec) Effect {
 		case my.AlterTableAddConstraint:
 			known = known && !bearsOnRows(spec.Constraint)
 		case my.AlterTableDropIndex:
-			known = known && !strings.EqualFold(spec.Name, "PRIMARY")
+			known = known && !f.isKey(spec.Name)
+		case my.AlterTableDropCheck:
+			// This is also DROP CONSTRAINT, which drops keys too.
+			known = known && !f.isKey(spec.Constraint.Name)
+		case my.AlterTableRenameIndex:
+			known = known && !f.isKey(spec.FromKey.O)
 		case my.AlterTableOption:
 			known = known && !slices.ContainsFunc(spec.Options, func(o *my.TableOption) bool {
 				return o.Tp == my.TableOptionCharset || o.Tp == my.TableOptionEngine && !strings.EqualFold(o.StrValue, "InnoDB")
