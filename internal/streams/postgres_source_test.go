@@ -15,7 +15,7 @@ import (
 func logicalPostgres(t *testing.T) *testserver.PostgresServer {
 	testserver.Psql(t)
 	// A shared server has a slot or two for each subtest.
-	server, err := testserver.StartPostgres(false, "--wal_level=logical", "--max_replication_slots=40", "--max_wal_senders=40", "--autovacuum=off")
+	server, err := testserver.StartPostgres(false, "--wal_level=logical", "--max_replication_slots=40", "--max_wal_senders=40", "--autovacuum=off", "--max_prepared_transactions=1")
 	Check(t, err)
 	t.Cleanup(server.Stop)
 	return server
@@ -52,6 +52,7 @@ func TestPostgresSource(t *testing.T) {
 		"partitions":   postgresReplica.partitionsAreFollowed,
 		"rewrites":     postgresReplica.silentChangesBringASnapshot,
 		"slot":         postgresReplica.slotFollowsItsSources,
+		"blockers":     postgresReplica.blockedSnapshotSaysWhy,
 		"gaps":         postgresReplica.gapsAreErrors,
 		"publications": postgresReplica.publicationsAndPrivileges,
 		"refusals":     postgresReplica.mistakesAreExplained,
@@ -178,6 +179,7 @@ func (r postgresReplica) silentChangesBringASnapshot() {
 		"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'",
 		"CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u (id) VALUES (2); DROP TABLE t; ALTER TABLE u RENAME TO t",
 		"ALTER PUBLICATION "+publication+" DROP TABLE t; INSERT INTO t (id) VALUES (3); ALTER PUBLICATION "+publication+" ADD TABLE t")
+	r.Server.Stderr.Await(r.T, "source takes a fresh snapshot.*column n has changed")
 	r.origin.Query("DROP PUBLICATION " + publication + "; INSERT INTO t (id) VALUES (4)")
 	r.awaitUpstream("SELECT pubname FROM pg_publication", publication)
 	r.awaitStatus("t", "running")
@@ -210,6 +212,23 @@ func (r postgresReplica) slotFollowsItsSources() {
 	r.awaitUpstream("SELECT tablename FROM pg_publication_tables", "b")
 	r.Query("DROP SOURCE b")
 	Equal(r.T, "what is left", r.origin.Query("SELECT slot_name "+ownSlots+" UNION SELECT pubname FROM pg_publication"), "")
+}
+
+func (r postgresReplica) blockedSnapshotSaysWhy() {
+	r.origin.Query("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)")
+	r.follow("a")
+	long := Database(r.url).Connect(r.T)
+	pid := long.Query("BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); SELECT pg_backend_pid()")
+	r.Query("CREATE SOURCE b " + r.from)
+	for _, source := range []string{"b", "a"} {
+		r.awaitStatus(source, "stalled", `source "b" waits for the transaction of process `+pid)
+	}
+	long.Query("PREPARE TRANSACTION 'slow'")
+	r.refuses("SYNC", "the prepared transaction 'slow'")
+	r.refuses("SYNC SOURCE a", "the prepared transaction 'slow'")
+	long.Query("COMMIT PREPARED 'slow'")
+	r.awaitStatus("b", "running")
+	r.agrees("b", "TABLE a", "TABLE b")
 }
 
 func (r postgresReplica) gapsAreErrors() {

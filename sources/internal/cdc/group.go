@@ -1,6 +1,8 @@
 package cdc
 
 import (
+	"errors"
+
 	"github.com/freshet-db/freshet/sources"
 )
 
@@ -46,11 +48,27 @@ type look struct {
 // Connected says that the upstream can be read.
 func (g *Group) Connected() { g.attempt.Connected() }
 
+// Blocked stalls a streaming group until Connected. It is called again and again before Follow,
+// for as long as the cause lasts, so that a SYNC learns of it too.
+func (g *Group) Blocked(cause error) {
+	select {
+	case <-g.Tables[0].Host.Wake():
+		g.attempt.CaughtUp = g.attempt.Looking()
+	default:
+	}
+	for _, t := range g.Tables {
+		t.Host.Stalled(cause)
+	}
+}
+
 // Load has read give all the rows of a table as of a position, which is nil for a static one.
 func (g *Group) Load(t *Table, at Position, read func(add func(Row) error) error) error {
 	t.Start, g.held = at, at
 	if err := t.beginSnapshot(); err != nil {
 		return t.Fail(err)
+	}
+	if t.loaded && !g.Static && t.stale != nil && !errors.Is(t.stale, errResync) {
+		t.Host.Log("source takes a fresh snapshot", t.stale)
 	}
 	if err := read(t.Insert); err != nil {
 		return err
