@@ -3,10 +3,12 @@ package kafka
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
@@ -60,10 +62,25 @@ func (c *Client) with(ctx context.Context, address string, use func(*conn) error
 		WithHint("Check that it is running and can be reached by that name, and whether it needs tls or sasl_username.")
 }
 
-// withAny is with for the first broker that answers.
+// read is with for a request that changes nothing. If the broker has closed a
+// connection that was kept from an earlier request, it is made once more on a new one.
+func (c *Client) read(ctx context.Context, address string, use func(*conn) error) error {
+	kept, closed := c.conns[address], false
+	err := c.with(ctx, address, func(open *conn) error {
+		err := use(open)
+		closed = open == kept && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE))
+		return err
+	})
+	if closed && ctx.Err() == nil {
+		return c.with(ctx, address, use)
+	}
+	return err
+}
+
+// withAny is read for the first broker that answers.
 func (c *Client) withAny(ctx context.Context, use func(*conn) error) (err error) {
 	for _, address := range slices.Concat(slices.Collect(maps.Keys(c.conns)), c.config.seeds) {
-		if err = c.with(ctx, address, use); err == nil || sqlerr.From(err).Code != sqlerr.ConnectionFailure {
+		if err = c.read(ctx, address, use); err == nil || sqlerr.From(err).Code != sqlerr.ConnectionFailure {
 			break
 		}
 	}

@@ -52,7 +52,7 @@ type abortion struct{ producer, first int64 }
 // past them. It waits a while if there is nothing. The first cursor has the first claim to the bytes.
 func (c *Client) Fetch(ctx context.Context, t Topic, cursors []Cursor, bytes int) (*Fetched, error) {
 	f := spareAnswers.Get().(*Fetched)
-	err := c.with(ctx, t.Leaders[cursors[0].Partition], func(open *conn) error {
+	err := c.read(ctx, t.Leaders[cursors[0].Partition], func(open *conn) error {
 		// From version 13 a topic is named by its id, so that none is taken for an earlier one of its name.
 		newest := int16(13)
 		if t.ID == "" {

@@ -78,7 +78,11 @@ func (c *Client) offsets(ctx context.Context, t Topic, at int64, isolation int8)
 			wanted.Partitions = append(wanted.Partitions, listoffsets.RequestPartition{Partition: partition, CurrentLeaderEpoch: -1, Timestamp: at})
 		}
 		request := &listoffsets.Request{ReplicaID: -1, IsolationLevel: isolation, Topics: []listoffsets.RequestTopic{wanted}}
-		answer, err := ask[*listoffsets.Response](ctx, c, leader, request)
+		var answer *listoffsets.Response
+		err := c.read(ctx, leader, func(open *conn) (err error) {
+			answer, err = call[*listoffsets.Response](ctx, open, request)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
