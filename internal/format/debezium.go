@@ -17,6 +17,10 @@ type event struct {
 	before, after *cell
 	// retracts says that the event replaces or deletes a row.
 	retracts bool
+	// truncates says that it removes all rows.
+	truncates bool
+	// op and source are those members, or nil.
+	op, source *cell
 	// schema is that of a row, or nil if the message has none.
 	schema *connectSchema
 }
@@ -83,6 +87,7 @@ func (e *eventReader) read(message *record) (change event, problem string) {
 	if op == nil {
 		return event{}, "the record has no op, so it is not a Debezium change event"
 	}
+	change.op, change.source = op, message.member("source")
 	before, after := message.member("before"), message.member("after")
 	for _, image := range [...]*cell{before, after} {
 		// MongoDB's connector sends a document as a string.
@@ -101,9 +106,10 @@ func (e *eventReader) read(message *record) (change event, problem string) {
 		}
 		return change, ""
 	case "t":
-		return event{}, "the event truncates the table, which cannot be applied: remove it and the events before it"
+		change.truncates = true
+		return change, ""
 	default:
-		return event{}, fmt.Sprintf("the op %q is not one of c, r, u and d", excerpt(op.text))
+		return event{}, fmt.Sprintf("the op %q is not one of c, r, u, d and t", excerpt(op.text))
 	}
 	if after == nil {
 		return event{}, fmt.Sprintf("the event has the op %q, and no after", op.text)
@@ -130,8 +136,13 @@ func (e *eventReader) readSchema(text *cell) (_ *connectSchema, problem string) 
 // appendEvent adds the row that a message retracts, and then the one that it inserts.
 func (d *Decoder) appendEvent(rows *batch.Batch, message *record) (problem string) {
 	change, problem := d.events.read(message)
+	if d.notes != nil {
+		*d.notes = Notes{Truncates: change.truncates, change: change}
+	}
 	switch {
 	case problem != "":
+	case change.truncates && d.notes == nil:
+		problem = "the event truncates the table, which cannot be applied: remove it and the events before it"
 	case change.before != nil && change.after != nil && d.lacksKey(change.before):
 		// It has only the values that changed, so the key has not.
 	case change.before != nil:
@@ -172,6 +183,10 @@ func (d *Decoder) appendMembers(rows *batch.Batch, members *record, schema *conn
 		switch {
 		case diff < 0 && len(d.spec.Key) > 0 && !inKey:
 			v.AppendNull()
+			continue
+		case field >= 0 && d.notes != nil && len(d.spec.Key) > 0 && !inKey && isPlaceholder(&members.cells[field]):
+			v.AppendNull()
+			d.notes.Unchanged = append(d.notes.Unchanged, i)
 			continue
 		case field >= 0:
 			c := &members.cells[field]

@@ -73,6 +73,8 @@ func debeziumCases() []envelopeCase {
 		{name: "another op", columns: columns, input: change("m", "null", "null"), reject: `the op "m"`},
 		{name: "a plain row", columns: columns, input: x, reject: "no op"},
 		{name: "a placeholder", columns: columns, keyed: true, input: change("u", "null", `{"id":1,"a":"`+unavailable+`"}`), reject: "placeholder"},
+		{name: "a placeholder of UUIDs", columns: "v uuid[]", input: bare(`["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`), reject: "placeholder"},
+		{name: "a placeholder of hstore", columns: "v jsonb", input: bare(fmt.Sprintf(`{%q: %[1]q}`, unavailable)), reject: "placeholder"},
 		{name: "bare days", columns: "v date[]", input: bare("[20089]"), rows: "{2025-01-01}"},
 		{name: "a bare timestamp", columns: "v timestamp", input: bare("20250101"), reject: "set the option time_unit"},
 		{name: "time_unit", columns: "v timestamptz", with: "time_unit=us", input: bare("1735732800000001"), rows: "2025-01-01 12:00:00.000001+00"},
@@ -98,6 +100,8 @@ func TestDebeziumEvents(t *testing.T) {
 
 func TestDebeziumColumnsAreInferredFromAfter(t *testing.T) {
 	inputs := map[string]string{"null\n" + change("u", `{"old":1}`, `{"id":1,"Due Day":"2025-01-01"}`): "id int8, due_day date"}
+	inputs[withSchema(`"type":"int32"`, `"AQ=="`)] = "v text"
+	inputs[withSchema(`"type":"int16"`, "false")] = "v bool"
 	for _, v := range encodedValues {
 		inputs[withSchema(v.schema, v.value)] = "v " + v.kind
 	}

@@ -13,18 +13,12 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// unavailable is what Debezium writes for a large value that an update left alone.
-const unavailable = "__debezium_unavailable_value"
-
-var placeholders = []string{unavailable, base64.StdEncoding.EncodeToString([]byte(unavailable)), `["` + unavailable + `"]`,
-	`\x` + hex.EncodeToString([]byte(unavailable))}
-
 // convertEncoded is convert for a value in one of Debezium's encodings. schema may be nil.
 func (d *Decoder) convertEncoded(v *types.Vector, c *cell, schema *connectSchema) (err error) {
 	if c.kind == jsonNull {
 		return d.convert(v, c)
 	}
-	if slices.Contains(placeholders, string(c.text)) {
+	if isPlaceholder(c) {
 		return errors.New("the event has a placeholder for its value: give the upstream table REPLICA IDENTITY FULL")
 	}
 	if d.spec.Transcoded {

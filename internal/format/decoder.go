@@ -61,6 +61,8 @@ type Decoder struct {
 	// wide is the piece that has the hidden columns too.
 	wide   *Piece
 	events eventReader
+	// notes is nil unless the caller applies what an event says beyond its rows.
+	notes *Notes
 
 	pace pace
 	// careful counts the rows of the careful path, and plain is the fast one, or nil.

@@ -180,7 +180,10 @@ func (s *Survey) addImage(image *cell, schema *connectSchema) (problem string) {
 		c := &members.cells[i]
 		f := s.member(c.name)
 		if own := schema.field(c.name); own != nil {
-			f.stated = own.kind()
+			// A column of a type that the values belie would reject them all.
+			if f.stated = own.kind(); f.stated == types.Int8 && c.kind != jsonNull && c.kind != jsonNumber && !isCount(c.text) {
+				f.stated = types.Unknown
+			}
 		}
 		f.add(c, &s.spec.Options)
 	}

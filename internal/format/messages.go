@@ -35,6 +35,9 @@ func NewMessages(spec Spec) *Messages {
 	d := NewDecoder(&spec, nil, 0, Position{}, true)
 	d.reader.beginMessages()
 	m := &Messages{decoder: d, fresh: d.lessons()}
+	if spec.Envelope == Debezium {
+		d.notes = &Notes{}
+	}
 	t := &d.reader.at.Table
 	t.Least, t.Most = len(d.spec.Columns), len(d.spec.Columns)
 	for column := range d.spec.Columns {

@@ -68,12 +68,44 @@ func TestEachMessageIsOneRecord(t *testing.T) {
 	}
 }
 
+func TestAStampOutlastsOnlyWhatAReplayChanges(t *testing.T) {
+	spec := Spec{Format: JSON, Envelope: Debezium, Columns: messageSpec.Columns}
+	stamp := func(message string) Stamp {
+		m := NewMessages(spec)
+		readMessage(m, spec, message)
+		return m.Stamp()
+	}
+	const event = `{"op":"c","after":{"id":1},"ts_ms":7,"source":{"name":"a","table":"t","file":"f","pos":4,"row":0,"ts_ms":5,"sequence":"x"}}`
+	for edit, want := range map[[2]string]string{
+		{":7", ":8"}: "same", {`"x"`, "null"}: "same", {`"f"`, `""`}: "none", {":5", ":0"}: "none",
+		{":1", ":2"}: "other", {`"a"`, `"b"`}: "other", {`"t"`, `"u"`}: "other", {":4", ":3"}: "other", {":0", ":1"}: "other", {":5", ":6"}: "other",
+	} {
+		got := "other"
+		if edited := stamp(strings.Replace(event, edit[0], edit[1], 1)); edited == (Stamp{}) {
+			got = "none"
+		} else if edited.Event == stamp(event).Event {
+			got = "same"
+		}
+		if got != want {
+			t.Errorf("%q: got %s, want %s", edit, got, want)
+		}
+	}
+}
+
 // A message reads the same after any others as it does just after a restart.
 func FuzzMessage(f *testing.F) {
 	for _, c := range messageCases {
 		f.Add(c.message)
 	}
+	f.Add(`{"op":"u","after":{"id":1,"note":"` + unavailable + `"},"source":{"lsn":1,"ts_ms":1}}`)
 	f.Fuzz(func(t *testing.T, message string) {
+		ofEvents := Spec{Format: JSON, Envelope: Debezium, Columns: messageSpec.Columns, Key: []int{0}}
+		events := NewMessages(ofEvents)
+		readMessage(events, ofEvents, message)
+		first := events.Stamp()
+		if readMessage(events, ofEvents, message); events.Stamp() != first {
+			t.Fatal("the event has another stamp when it is sent again")
+		}
 		for format := range usualMessages {
 			spec := messageSpec
 			spec.Format = format

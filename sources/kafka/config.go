@@ -34,10 +34,11 @@ type config struct {
 	startsLatest bool
 	startTime    time.Time
 	// startOffsets, which win over startTime, have a place for each of the first partitions.
-	startOffsets []int64
-	skipsLost    bool
-	binaryKeys   bool
-	group        string
+	startOffsets     []int64
+	skipsLost        bool
+	skipsTruncations bool
+	binaryKeys       bool
+	group            string
 	// poll is how often the topic is asked for new partitions.
 	poll time.Duration
 }
@@ -45,7 +46,7 @@ type config struct {
 func configure(def sources.Definition) (c config, err error) {
 	r := options.Reader{Values: def.Options}
 	known := slices.Concat(sources.SettingNames(), kafka.OptionNames(), format.MessageOptionNames(def.Format),
-		[]string{"start", "start_offsets", "group", "on_lost_offsets", "key_format", "poll_interval"})
+		[]string{"start", "start_offsets", "group", "on_lost_offsets", "on_truncate", "key_format", "poll_interval"})
 	if _, exists := format.OptionNames(def.Format); def.Format == avroFormat {
 		known = slices.Concat(known, avro.OptionNames(), []string{"schema_id", "time_unit"})
 	} else if !exists {
@@ -55,9 +56,10 @@ func configure(def sources.Definition) (c config, err error) {
 	r.Choice("on_error", "", string(sources.Quarantine), string(sources.Stop))
 	c = config{
 		def: def, formatOptions: format.ReadOptions(&r), group: def.Options["group"],
-		schemaID:  int32(min(r.Count("schema_id", 0), math.MaxInt32)),
-		skipsLost: r.Choice("on_lost_offsets", "stop", "stop", "skip") == "skip",
-		poll:      r.Duration("poll_interval", 5*time.Second),
+		schemaID:         int32(min(r.Count("schema_id", 0), math.MaxInt32)),
+		skipsLost:        r.Choice("on_lost_offsets", "stop", "stop", "skip") == "skip",
+		skipsTruncations: r.Choice("on_truncate", "apply", "apply", "skip") == "skip",
+		poll:             r.Duration("poll_interval", 5*time.Second),
 	}
 	keys := r.Choice("key_format", "", format.Text, format.Bytes)
 	c.binaryKeys = keys == format.Bytes || keys == "" && def.Format == format.Bytes

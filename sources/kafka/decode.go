@@ -24,7 +24,9 @@ type chunk struct {
 	rejections []sources.Rejection
 	// origins has each row's message, if the source's rows could still refuse it.
 	origins []origin
-	bytes   int
+	// events has the messages that the rows come from, under DEBEZIUM.
+	events []event
+	bytes  int
 }
 
 type origin struct {
@@ -36,12 +38,12 @@ const chunkBytes = 1 << 20
 
 func (c *chunk) reset(s *kafka.Span) {
 	c.rows.Reset()
-	*c = chunk{partition: s.Partition, stableEnd: s.StableEnd, rows: c.rows, origins: c.origins[:0]}
+	*c = chunk{partition: s.Partition, stableEnd: s.StableEnd, rows: c.rows, origins: c.origins[:0], events: c.events[:0]}
 }
 
 // full leaves room for the two rows of an update.
 func (c *chunk) full() bool {
-	return c.rows.Len()+len(c.rejections)+2 > batch.Size || c.bytes > chunkBytes
+	return max(c.rows.Len(), len(c.events))+len(c.rejections)+2 > batch.Size || c.bytes > chunkBytes
 }
 
 func (c *config) rejection(partition int32, offset int64, reason, record string) sources.Rejection {
@@ -52,7 +54,7 @@ func (c *config) rejection(partition int32, offset int64, reason, record string)
 
 // judgesRows reports whether a well-formed message can be at odds with the source's rows.
 func (c *config) judgesRows() bool {
-	return c.def.Envelope == format.Diff || c.lacksEventKey() || c.def.Envelope == appendEnvelope && len(c.def.Key) > 0
+	return c.def.Envelope == format.Diff || c.def.Envelope == appendEnvelope && len(c.def.Key) > 0
 }
 
 // lacksEventKey reports whether Debezium's events find their rows by all columns.
@@ -106,6 +108,8 @@ func (d *decoder) add(ctx context.Context, c *chunk, m *kafka.Message) error {
 	switch c.next, c.bytes = m.Offset+1, c.bytes+len(m.Key)+len(m.Value); {
 	case err != nil:
 		return err
+	case problem == "" && d.debezium:
+		c.events = append(c.events, d.event(m, before, c.rows.Len()))
 	case problem == "" && d.judged:
 		for from := (origin{m.Offset, string(printable(m.Value))}); len(c.origins) < c.rows.Len(); {
 			c.origins = append(c.origins, from)

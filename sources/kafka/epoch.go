@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -28,6 +29,10 @@ type epoch struct {
 	began   time.Time
 	bytes   int
 	current *batch.Batch
+	// partitions is how many the topic has.
+	partitions int
+	// history is nil unless Debezium's events have no key.
+	history *history
 }
 
 func (e *epoch) open() {
@@ -50,6 +55,11 @@ func (e *epoch) commit(p position) error {
 	e.open()
 	if e.editor != nil {
 		if err := e.editor.Flush(e.change); err != nil {
+			return err
+		}
+	}
+	if e.history != nil {
+		if err := e.history.putIn(e.change); err != nil {
 			return err
 		}
 	}
@@ -81,7 +91,9 @@ func (e *epoch) add(c *chunk) error {
 	if e.editor == nil {
 		return e.change.Rows(c.rows)
 	}
-	rejected := int64(-1)
+	if e.def.Envelope == format.Debezium {
+		return e.addEvents(c)
+	}
 	for row, diff := range c.rows.Diffs {
 		var problem string
 		var err error
@@ -89,8 +101,6 @@ func (e *epoch) add(c *chunk) error {
 		case diff < 0 && e.settings.Unstored:
 			// There are no rows to look it up in, and unread columns could make it match another.
 			return sources.ErrRetraction
-		case judged && c.origins[row].offset == rejected:
-			// The new row of an update goes with its old one.
 		case judged && len(e.def.Key) > 0:
 			problem, err = e.editKeyed(c.rows, row)
 		case judged:
@@ -101,8 +111,7 @@ func (e *epoch) add(c *chunk) error {
 			e.editor.Put(c.rows, row)
 		}
 		if problem != "" {
-			rejected = c.origins[row].offset
-			err = e.reject(e.rejection(c.partition, rejected, problem, c.origins[row].record))
+			err = e.reject(e.rejection(c.partition, c.origins[row].offset, problem, c.origins[row].record))
 		}
 		if err != nil {
 			return err
@@ -113,13 +122,18 @@ func (e *epoch) add(c *chunk) error {
 
 const notThere = "the message retracts a row that the source does not have"
 
-// editKeyed inserts a row whose key is free, or retracts the very row that has it.
-func (e *epoch) editKeyed(rows *batch.Batch, row int) (problem string, _ error) {
+// lookUp makes e.current the row that has the key of another, if there is one.
+func (e *epoch) lookUp(rows *batch.Batch, row int) (found bool, _ error) {
 	if e.current == nil {
 		e.current = batch.New(rows.Types())
 	}
 	e.current.Reset()
-	found, err := e.editor.Current(e.current, rows, row)
+	return e.editor.Current(e.current, rows, row)
+}
+
+// editKeyed inserts a row whose key is free, or retracts the very row that has it.
+func (e *epoch) editKeyed(rows *batch.Batch, row int) (problem string, _ error) {
+	found, err := e.lookUp(rows, row)
 	switch diff, data := rows.Diffs[row], len(e.def.Columns); {
 	case err != nil:
 		return "", err
@@ -155,4 +169,4 @@ func (e *epoch) editCopies(rows *batch.Batch, row int) (problem string, _ error)
 }
 
 // edits reports whether messages can change or remove rows.
-func (c *config) edits() bool { return len(c.def.Key) > 0 || c.judgesRows() }
+func (c *config) edits() bool { return len(c.def.Key) > 0 || c.judgesRows() || c.lacksEventKey() }

@@ -111,9 +111,14 @@ func (s *source) awaitTopic() error {
 }
 
 // begin commits a new place, with a record of what it passes over. A RESYNC is one epoch from there to its targets.
-func (n *session) begin(committed position, losses []loss) error {
+func (n *session) begin(committed position, losses []loss) (err error) {
 	n.stableEnds = make([]int64, len(n.at.Offsets))
 	copy(n.stableEnds, n.targets)
+	if n.partitions = len(n.at.Offsets); n.lacksEventKey() {
+		if n.history, err = loadHistory(n.host, n.resync); err != nil {
+			return err
+		}
+	}
 	if n.edits() || n.resync {
 		n.editor = sources.NewEditor(n.def, n.host)
 	}
