@@ -51,6 +51,7 @@ func TestPostgresSource(t *testing.T) {
 		"identities":   postgresReplica.identitiesGiveKeys,
 		"partitions":   postgresReplica.partitionsAreFollowed,
 		"rewrites":     postgresReplica.silentChangesBringASnapshot,
+		"undone":       postgresReplica.undoneChangesAreNoticed,
 		"slot":         postgresReplica.slotFollowsItsSources,
 		"blockers":     postgresReplica.blockedSnapshotSaysWhy,
 		"gaps":         postgresReplica.gapsAreErrors,
@@ -184,6 +185,24 @@ func (r postgresReplica) silentChangesBringASnapshot() {
 	r.awaitUpstream("SELECT pubname FROM pg_publication", publication)
 	r.awaitStatus("t", "running")
 	r.after("t", "SELECT id FROM t ORDER BY id", "INSERT INTO t (id) VALUES (5)")
+}
+
+// The catalog has the same names before and after each of these.
+func (r postgresReplica) undoneChangesAreNoticed() {
+	r.origin.Query("CREATE TABLE t (early int, id int PRIMARY KEY, older text, v text, newer text); INSERT INTO t VALUES (0, 1, 'older', 'v', 'newer')")
+	r.Query("CREATE SOURCE t (id int, v text) " + r.from + "; SYNC")
+	const query = "SELECT id, v FROM t ORDER BY id"
+	swapped := func(other string) string {
+		swap := fmt.Sprintf("ALTER TABLE t RENAME v TO spare; ALTER TABLE t RENAME %s TO v; ALTER TABLE t RENAME spare TO %[1]s;", other)
+		return swap + "UPDATE t SET early = early + 1;" + swap
+	}
+	r.after("t", query, "UPDATE t SET v = 'w'; ALTER TABLE t DROP early, ADD early int DEFAULT 0; INSERT INTO t VALUES (2, 'a', 'b', 'c')", "REINDEX TABLE CONCURRENTLY t")
+	if log := r.Server.Stderr.String(); strings.Contains(log, "fresh snapshot") {
+		r.T.Fatalf("a snapshot was taken for nothing: %s", log)
+	}
+	r.after("t", query, swapped("older"), "ALTER TABLE t ADD newest text DEFAULT 'newest';"+swapped("newest"), swapped("newer"),
+		`ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL; INSERT INTO t (id, v) VALUES (1, 'twin');
+			DELETE FROM t WHERE v = 'twin'; ALTER TABLE t ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT`)
 }
 
 func (r postgresReplica) slotFollowsItsSources() {

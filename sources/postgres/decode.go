@@ -114,6 +114,11 @@ func (d *decoder) describe(ctx context.Context, m *pglogrepl.RelationMessage) er
 		def := t.Definition
 		to := &target{table: t, old: make(cdc.Row, len(def.Columns)), row: make(cdc.Row, len(def.Columns))}
 		to.places, to.unreadable = cdc.Match(def, def.Options["table"], names)
+		if to.unreadable == nil {
+			if err := d.checkPlaces(ctx, to); err != nil {
+				return err
+			}
+		}
 		to.identifies = m.ReplicaIdentity == 'f' || len(def.Key) > 0 || t.Settings.Unstored
 		for i, place := range to.places {
 			to.inIdentity = append(to.inIdentity, m.Columns[place].Flags&1 != 0)

@@ -32,7 +32,9 @@ SELECT json_build_object(
         'element', CASE WHEN typcategory = 'A' AND typdelim = ',' THEN typelem::int8 END,
         'labels', (SELECT json_object_agg(e.oid, enumlabel) FROM pg_enum e WHERE enumtypid = t.oid)))
         FROM pg_type t WHERE t.oid = ANY (array(SELECT oid FROM used WHERE oid >= 10000))),
-    'keys', (SELECT json_agg(names ORDER BY indisprimary DESC, indexrelid) FROM keys WHERE indrelid = root.oid),
+    'keys', (SELECT json_agg(json_build_object('columns', names, 'oid', coalesce(
+        (SELECT oid FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid AND contype IN ('p', 'u')), indexrelid)::int8)
+        ORDER BY indisprimary DESC, indexrelid) FROM keys WHERE indrelid = root.oid),
     'publication', (SELECT json_build_object('version', oid || ' ' || xmin::text, 'viaRoot', pubviaroot,
         'complete', pubinsert AND pubupdate AND pubdelete AND pubtruncate) FROM pg_publication WHERE pubname = $2),
     'parts', (SELECT json_agg(json_build_object('oid', c.oid::int8, 'name', format('%I.%I', n.nspname, c.relname), 'kind', c.relkind,

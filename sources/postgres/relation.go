@@ -21,7 +21,7 @@ type relation struct {
 	Columns          []attribute
 	// Types has the types in use that are not built in.
 	Types map[uint32]definedType
-	Keys  [][]string
+	Keys  []uniqueKey
 	// Publication is nil if there is no such publication.
 	Publication *struct {
 		Version           string
@@ -39,6 +39,12 @@ type attribute struct {
 	Generated bool
 	// Version changes with any alteration of the column.
 	Version string
+}
+
+type uniqueKey struct {
+	// OID is that of the constraint, which outlasts REINDEX CONCURRENTLY, or else of the index.
+	OID     uint32
+	Columns []string
 }
 
 type part struct {
@@ -110,8 +116,8 @@ func (r *relation) layout(static bool) cdc.Layout {
 	}
 	for _, key := range r.Keys {
 		// An update or a delete names its row by the replica identity alone.
-		if static || !slices.ContainsFunc(r.leaves(), func(p part) bool { return !p.Full && !cdc.Within(key, p.Identity) }) {
-			l.Keys = append(l.Keys, key)
+		if static || !slices.ContainsFunc(r.leaves(), func(p part) bool { return !p.Full && !cdc.Within(key.Columns, p.Identity) }) {
+			l.Keys = append(l.Keys, key.Columns)
 		}
 	}
 	return l

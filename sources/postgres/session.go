@@ -42,6 +42,14 @@ type table struct {
 	columns []attribute
 	// shape is nil for a table that needs a snapshot.
 	shape atomic.Pointer[shape]
+	// greatest has the places of the source's columns as of the table's position, beyond which they never will be.
+	greatest []int
+}
+
+// notes are stored with a table's position.
+type notes struct {
+	shape
+	Greatest []int `json:"places,omitempty"`
 }
 
 func read(ctx context.Context, g *cdc.Group) (err error) {
@@ -53,7 +61,7 @@ func read(ctx context.Context, g *cdc.Group) (err error) {
 	s.slot, s.publication = slotName(s.def), publicationOf(s.def)
 	for _, member := range g.Tables {
 		t := &table{Table: member}
-		t.Notes, s.tables = func() any { return t.shape.Load() }, append(s.tables, t)
+		t.Notes, s.tables = func() any { return notes{*t.shape.Load(), t.greatest} }, append(s.tables, t)
 	}
 	if !g.Static {
 		if s.transient {
@@ -127,7 +135,7 @@ func (s *session) resume(ctx context.Context) (holders []*cdc.Table, _ error) {
 		if s.transient {
 			return nil, t.Reload(errors.New("without a data directory, the slot lasts only as long as its connection"))
 		}
-		stored := &shape{}
+		stored := &notes{}
 		position, err := parseLSN(t.Stored)
 		if err := cmp.Or(err, t.ReadNotes(stored)); err != nil {
 			return nil, err
@@ -144,7 +152,8 @@ func (s *session) resume(ctx context.Context) (holders []*cdc.Table, _ error) {
 			holders = append(holders, t)
 		}
 		if resumes {
-			s.tables[i].shape.Store(stored)
+			s.tables[i].shape.Store(&stored.shape)
+			s.tables[i].greatest = stored.Greatest
 		}
 	}
 	return holders, nil
@@ -175,7 +184,7 @@ func (s *session) inspect(ctx context.Context, t *table) (*shape, error) {
 		return nil, t.Fail(err)
 	}
 	t.relation = r
-	return r.shape(s.system, t.columns), nil
+	return r.shape(s.system, t.columns, t.Definition.Key), nil
 }
 
 // blame puts an error down to one table, unless it may pass.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/freshet-db/freshet/sources/internal/cdc"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -22,9 +24,13 @@ type shape struct {
 	Parts map[uint32]uint32 `json:"parts"`
 	// Versions are those of the columns in use.
 	Versions []string `json:"versions"`
+
+	// least has the places of the columns in use, before which they never were.
+	least []int
 }
 
-func (r *relation) shape(system string, columns []attribute) *shape {
+// shape takes the source's key as positions in columns.
+func (r *relation) shape(system string, columns []attribute, key []int) *shape {
 	s := &shape{System: system, Root: r.Parts[0].OID, Marks: map[string]string{"the table itself": fmt.Sprint(r.Parts[0].OID)}, Parts: map[uint32]uint32{}}
 	if r.Publication != nil {
 		s.Marks["the publication"] = r.Publication.Version
@@ -48,6 +54,17 @@ func (r *relation) shape(system string, columns []attribute) *shape {
 			s.Marks["enum label "+id] = label
 		}
 	}
+	var keyNames []string
+	for _, i := range key {
+		keyNames = append(keyNames, columns[i].Name)
+	}
+	// While a key is dropped, rows may share its values.
+	for _, unique := range r.Keys {
+		if cdc.Within(unique.Columns, keyNames) {
+			s.Marks[fmt.Sprintf("key %d (%s)", unique.OID, strings.Join(unique.Columns, ", "))] = "unique"
+		}
+	}
+	s.least = r.places(columns, false)
 	return s
 }
 

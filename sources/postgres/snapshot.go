@@ -44,6 +44,7 @@ func (s *session) load(ctx context.Context, tables []*table, begin func(context.
 			return t.Reload(errAltered)
 		}
 		t.shape.Store(now)
+		t.greatest = t.relation.places(t.columns, true)
 	}
 	s.group.Connected()
 	return cdc.Attended(ctx, s.control.ping, func(ctx context.Context) error {
