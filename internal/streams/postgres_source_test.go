@@ -239,15 +239,26 @@ func (r postgresReplica) blockedSnapshotSaysWhy() {
 	long := Database(r.url).Connect(r.T)
 	pid := long.Query("BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); SELECT pg_backend_pid()")
 	r.Query("CREATE SOURCE b " + r.from)
-	for _, source := range []string{"b", "a"} {
-		r.awaitStatus(source, "stalled", `source "b" waits for the transaction of process `+pid)
-	}
-	long.Query("PREPARE TRANSACTION 'slow'")
-	r.refuses("SYNC", "the prepared transaction 'slow'")
+	r.awaitStatus("b", "stalled", `source "b" waits for the transaction of process `+pid)
+	r.after("a", "TABLE a", "INSERT INTO a VALUES (2); INSERT INTO b VALUES (2)")
+	r.refuses("SYNC SOURCE b", "process "+pid)
+	r.refuses("TABLE b", "process "+pid)
+	long.Query("COMMIT")
+	r.agrees("b", "SELECT * FROM a ORDER BY id", "SELECT * FROM b ORDER BY id")
+
+	// A source that has rows must not fall behind the others, so they wait with it.
+	r.Query("ALTER SOURCE b PAUSE")
+	r.origin.Query("ALTER PUBLICATION " + r.origin.Query("SELECT pubname FROM pg_publication") + " DROP TABLE b")
+	long.Query("BEGIN; DELETE FROM a WHERE id = 1; PREPARE TRANSACTION 'slow'")
+	long.Query("BEGIN; LOCK b IN SHARE MODE")
+	r.Query("ALTER SOURCE b RESUME")
+	r.awaitStatus("a", "stalled", `source "b" waits for the transaction of process `+pid)
+	long.Query("COMMIT")
+	Eventually(func() bool { return strings.Contains(r.Query("SELECT error FROM freshet.sources"), "'slow'") })
+	r.awaitStatus("a", "stalled", `source "b" waits for the prepared transaction 'slow'`)
 	r.refuses("SYNC SOURCE a", "the prepared transaction 'slow'")
 	long.Query("COMMIT PREPARED 'slow'")
-	r.awaitStatus("b", "running")
-	r.agrees("b", "TABLE a", "TABLE b")
+	r.agrees("b", "SELECT * FROM a ORDER BY id", "SELECT * FROM b ORDER BY id")
 }
 
 func (r postgresReplica) gapsAreErrors() {

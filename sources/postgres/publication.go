@@ -89,7 +89,8 @@ func (p publication) add(ctx context.Context, c *conn, r *relation) error {
 	if r.Publication == nil {
 		sql = "CREATE PUBLICATION " + p.name + "; " + sql
 	}
-	_, err := c.query(ctx, sql)
+	// It waits for a lock on the table, however long.
+	_, err := c.await(ctx, sql)
 	return err
 }
 

@@ -73,7 +73,7 @@ func read(ctx context.Context, g *cdc.Group) (err error) {
 		return err
 	}
 	defer s.reader.close()
-	if err := s.load(ctx, s.tables, func(ctx context.Context) (cdc.Position, error) {
+	if err := s.load(ctx, s.tables, s.control.ping, func(ctx context.Context) (cdc.Position, error) {
 		_, err := s.reader.query(ctx, beginSnapshot)
 		return nil, err
 	}); err != nil {
@@ -189,7 +189,7 @@ func (s *session) inspect(ctx context.Context, t *table) (*shape, error) {
 
 // blame puts an error down to one table, unless it may pass.
 func blame(t *table, err error) error {
-	if pgclient.Passes(err) {
+	if pgclient.Passes(err) || cdc.Postpones(err) {
 		return err
 	}
 	return t.Fail(err)
@@ -223,12 +223,11 @@ func (s *session) checkTables(ctx context.Context) error {
 // checkAfter is checkTables once a transaction shows in the catalog, which may be after the stream has it.
 func (s *session) checkAfter(ctx context.Context, xid uint32) error {
 	for ; ; time.Sleep(time.Millisecond) {
-		s.mutex.Lock()
-		running, err := s.control.query(ctx, fmt.Sprintf("SELECT FROM pg_locks WHERE transactionid = '%d' AND granted AND mode = 'ExclusiveLock'", xid))
-		if s.mutex.Unlock(); err != nil {
+		running, err := s.isRunning(ctx, fmt.Sprint(xid))
+		if err != nil {
 			return err
 		}
-		if len(running) == 0 {
+		if !running {
 			return s.checkTables(ctx)
 		}
 	}
@@ -236,11 +235,12 @@ func (s *session) checkAfter(ctx context.Context, xid uint32) error {
 
 // loadAligned takes a snapshot at a known position: that of a new slot, or if the slot is in use, of a temporary one.
 func (s *session) loadAligned(ctx context.Context, tables []*table, inUse bool) error {
+	watch := s.watchBlockers(tables)
 	for _, t := range tables {
 		if _, err := s.inspect(ctx, t); err != nil {
 			return err
 		}
-		if err := s.publication.add(ctx, s.control, t.relation); err != nil {
+		if err := cdc.Attended(ctx, watch, func(ctx context.Context) error { return s.publication.add(ctx, s.reader, t.relation) }); err != nil {
 			return blame(t, err)
 		}
 	}
@@ -251,7 +251,7 @@ func (s *session) loadAligned(ctx context.Context, tables []*table, inUse bool) 
 	if err := s.control.dropSlot(ctx, slot); err != nil && sqlerr.From(err).Code != sqlerr.UndefinedObject {
 		return err
 	}
-	err := s.load(ctx, tables, func(ctx context.Context) (cdc.Position, error) {
+	err := s.load(ctx, tables, watch, func(ctx context.Context) (cdc.Position, error) {
 		return s.reader.createSlot(ctx, slot, inUse || s.transient)
 	})
 	if err == nil && inUse {

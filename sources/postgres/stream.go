@@ -209,4 +209,9 @@ func (st *stream) Head(ctx context.Context) (cdc.Position, error) {
 	return parseLSN(head[0])
 }
 
-func (st *stream) Check(ctx context.Context) error { return st.checkTables(ctx) }
+func (st *stream) Check(ctx context.Context) error {
+	if err := st.checkAwaited(ctx); err != nil {
+		return err
+	}
+	return st.checkTables(ctx)
+}

@@ -81,6 +81,9 @@ func (g *Group) watch(ctx context.Context, looks chan<- look) error {
 		if err := g.stream.Check(ctx); err != nil {
 			return err
 		}
+		if g.postponed != nil {
+			g.postponed.stall()
+		}
 		// Many tables are checked less often, so as to take a small share of the upstream's time.
 		rest := max(pulse, 50*time.Since(began))
 		if caughtUp != nil {

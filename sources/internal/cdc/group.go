@@ -26,6 +26,8 @@ type Group struct {
 
 	attempt *sources.Attempt
 	stream  Stream
+	// postponed may be nil.
+	postponed *postponement
 	// reached is where the last whole transaction ended.
 	reached Position
 	// within is set from the start of a transaction to its end.

@@ -59,22 +59,31 @@ func Run(ctx context.Context, all []sources.Member, read func(context.Context, *
 	return err
 }
 
-func retry(ctx context.Context, members []*member, static bool, read func(context.Context, *Group) error) error {
-	var hosts []sources.Host
+func activeHosts(members []*member) (hosts []sources.Host) {
 	for _, m := range members {
 		if !m.Resting {
 			hosts = append(hosts, m.Host)
 		}
 	}
-	return sources.Retry(ctx, static, hosts, func(attempt *sources.Attempt) error {
+	return hosts
+}
+
+func retry(ctx context.Context, members []*member, static bool, read func(context.Context, *Group) error) error {
+	return sources.Retry(ctx, static, activeHosts(members), func(attempt *sources.Attempt) error {
 		for {
 			err := connect(ctx, members, &Group{Static: static, attempt: attempt}, read)
-			v, ok := errors.AsType[verdict](err)
-			if !ok || !v.reload || ctx.Err() != nil {
+			p, postponed := errors.AsType[*postponement](err)
+			if postponed {
+				err = p.followOthers(ctx, members, read)
+			}
+			switch v, decided := errors.AsType[verdict](err); {
+			case ctx.Err() != nil, decided && !v.reload, !decided && !postponed:
 				return err
+			case decided:
+				v.member.stale = v.error
 			}
 			// A new look stands in for those that were under way.
-			v.member.stale, attempt.CaughtUp = v.error, attempt.Looking()
+			attempt.CaughtUp = attempt.Looking()
 		}
 	})
 }
@@ -87,7 +96,7 @@ func connect(ctx context.Context, members []*member, g *Group, read func(context
 			return verdict{error: err, member: m}
 		case err != nil:
 			return err
-		case m.Resting:
+		case m.Resting, g.postponed.has(m):
 			g.Resting = append(g.Resting, t)
 		default:
 			g.Tables = append(g.Tables, t)
