@@ -52,6 +52,7 @@ func TestPostgresSource(t *testing.T) {
 		"partitions":   postgresReplica.partitionsAreFollowed,
 		"rewrites":     postgresReplica.silentChangesBringASnapshot,
 		"undone":       postgresReplica.undoneChangesAreNoticed,
+		"standby":      postgresReplica.commitThatAwaitsAStandbyIsNamed,
 		"slot":         postgresReplica.slotFollowsItsSources,
 		"blockers":     postgresReplica.blockedSnapshotSaysWhy,
 		"gaps":         postgresReplica.gapsAreErrors,
@@ -203,6 +204,25 @@ func (r postgresReplica) undoneChangesAreNoticed() {
 	r.after("t", query, swapped("older"), "ALTER TABLE t ADD newest text DEFAULT 'newest';"+swapped("newest"), swapped("newer"),
 		`ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL; INSERT INTO t (id, v) VALUES (1, 'twin');
 			DELETE FROM t WHERE v = 'twin'; ALTER TABLE t ADD PRIMARY KEY (id), REPLICA IDENTITY DEFAULT`)
+}
+
+func (r postgresReplica) commitThatAwaitsAStandbyIsNamed() {
+	r.origin.Query("CREATE TABLE t (early int, id int PRIMARY KEY)")
+	r.Query("CREATE SOURCE t (id int) " + r.from + "; SYNC")
+	standbys := func(names string) {
+		r.origin.Query("ALTER SYSTEM SET synchronous_standby_names = '" + names + "'")
+		r.origin.Query("SELECT pg_reload_conf()")
+	}
+	standbys("*")
+	defer standbys("")
+	r.awaitUpstream("SELECT sync_state FROM pg_stat_replication WHERE pid IN (SELECT active_pid "+ownSlots+")", "sync")
+	writer := Database(r.url).Connect(r.T)
+	commit := writer.Exec(r.T.Context(), "ALTER TABLE t DROP early; INSERT INTO t VALUES (1)")
+	r.Server.Stderr.Await(r.T, "source stalled.*waits for a synchronous standby")
+	standbys("")
+	Check(r.T, commit.Close())
+	Eventually(func() bool { _, err := r.Try("SYNC"); return err == nil })
+	r.agrees("t", "TABLE t")
 }
 
 func (r postgresReplica) slotFollowsItsSources() {

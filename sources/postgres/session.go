@@ -221,14 +221,20 @@ func (s *session) checkTables(ctx context.Context) error {
 }
 
 // checkAfter is checkTables once a transaction shows in the catalog, which may be after the stream has it.
+// Its commit may be waiting for this very connection, as a synchronous standby, so that is given up before long.
 func (s *session) checkAfter(ctx context.Context, xid uint32) error {
-	for ; ; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
+		late := time.Now().After(deadline)
 		running, err := s.isRunning(ctx, fmt.Sprint(xid))
 		if err != nil {
 			return err
 		}
 		if !running {
 			return s.checkTables(ctx)
+		}
+		if late {
+			return sources.Passing(sqlerr.New(sqlerr.LockNotAvailable, "the commit of upstream transaction %d waits for a synchronous standby", xid).
+				WithHint("See that synchronous_standby_names there does not match Freshet, as * does."))
 		}
 	}
 }
