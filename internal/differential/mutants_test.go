@@ -105,6 +105,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	finding := regexp.MustCompile(mismatchMarker + ` .*\n.*\n.*`)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
 			path, content := m.apply(t)
 			dir := t.TempDir()
 			mutated, overlay := filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
