@@ -46,12 +46,10 @@ func (Connector) Run(ctx context.Context, def sources.Definition, settings sourc
 	if p.config, err = configure(def); err != nil {
 		return err
 	}
-	stored, err := host.Get(stateKey)
-	if err != nil {
-		return err
-	}
-	if stored != nil && !settings.Resync && (json.Unmarshal(stored, &p.state) != nil || p.state.Version != stateVersion) {
-		return sqlerr.New(sqlerr.DataCorrupted, "the source's stored state is not one that this version of Freshet knows")
+	if !settings.Resync {
+		if err := sources.LoadState(host, stateKey, stateVersion, &p.state); err != nil {
+			return err
+		}
 	}
 	for backoff := time.Duration(0); ; {
 		caughtUp, pause := host.Looking(), p.pollInterval

@@ -27,15 +27,10 @@ type position struct {
 	Offsets []int64 `json:"offsets"`
 }
 
-func loadPosition(host sources.Host) (p position, _ error) {
-	stored, err := host.Get(positionKey)
-	if err != nil || stored == nil {
-		return position{Version: positionVersion}, err
-	}
-	if err := json.Unmarshal(stored, &p); err != nil || p.Version != positionVersion {
-		return p, sqlerr.New(sqlerr.DataCorrupted, "the source's offsets are damaged, or were stored by a later version of Freshet")
-	}
-	return p, nil
+func loadPosition(host sources.Host) (position, error) {
+	p := position{Version: positionVersion}
+	err := sources.LoadState(host, positionKey, positionVersion, &p)
+	return p, err
 }
 
 func (p position) putIn(c sources.Change) error {

@@ -3,11 +3,9 @@ package webhook
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"time"
 
 	"github.com/freshet-db/freshet/sources"
-	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // The source's state has its ledger under "l". Each idempotency key that is remembered
@@ -48,14 +46,9 @@ type slot struct {
 func memoKey(key digest) []byte   { return append([]byte("k"), key[:]...) }
 func slotKey(number int64) []byte { return binary.BigEndian.AppendUint64([]byte("q"), uint64(number)) }
 
-var errUnknownState = sqlerr.New(sqlerr.DataCorrupted, "the source's stored state is not one that this version of Freshet knows")
-
 func readLedger(host sources.Host) (ledger, error) {
 	l := ledger{Version: stateVersion}
-	stored, err := host.Get(ledgerKey)
-	if stored != nil && (json.Unmarshal(stored, &l) != nil || l.Version != stateVersion) {
-		return l, errUnknownState
-	}
+	err := sources.LoadState(host, ledgerKey, stateVersion, &l)
 	return l, err
 }
 
@@ -67,7 +60,7 @@ func load[T memo | slot](host sources.Host, key []byte) (*T, error) {
 	}
 	value := new(T)
 	if _, err := binary.Decode(stored, binary.BigEndian, value); err != nil {
-		return nil, errUnknownState
+		return nil, sources.ErrUnknownState
 	}
 	return value, nil
 }
