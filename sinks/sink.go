@@ -25,6 +25,12 @@ type Definition struct {
 	Previous []byte
 }
 
+// WithChangeColumns returns some columns after _time and _diff, as ENVELOPE DIFF writes them.
+func WithChangeColumns(columns []types.Column) []types.Column {
+	bigint := types.Of(types.Int8)
+	return append([]types.Column{{Name: "_time", Type: bigint}, {Name: "_diff", Type: bigint}}, columns...)
+}
+
 // Connector is one kind of sink.
 type Connector interface {
 	// Resolve checks a new definition, options included, and its destination,

@@ -7,8 +7,6 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-var changeColumns = []types.Column{{Name: "_time", Type: types.Of(types.Int8)}, {Name: "_diff", Type: types.Of(types.Int8)}}
-
 // envelope turns changes into the rows of files.
 type envelope struct {
 	logsChanges bool
@@ -30,7 +28,7 @@ func (e envelope) wrap(epoch int64, changes *batch.Batch, emit func(*batch.Batch
 			e.rows.Columns[0].AppendWord(epoch)
 			e.rows.Columns[1].AppendWord(diff)
 		}
-		return emit(&batch.Batch{Columns: slices.Concat(e.rows.Columns[:len(changeColumns)], changes.Columns), Diffs: changes.Diffs})
+		return emit(&batch.Batch{Columns: slices.Concat(e.rows.Columns[:2], changes.Columns), Diffs: changes.Diffs})
 	case !slices.ContainsFunc(changes.Diffs, func(diff int64) bool { return diff != 1 }):
 		return emit(changes)
 	}

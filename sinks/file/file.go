@@ -102,7 +102,7 @@ func configure(def sinks.Definition) (*config, error) {
 	case c.spreadsheetSafe && def.Format != "csv":
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "option spreadsheet_safe needs FORMAT CSV")
 	case def.Envelope == "diff":
-		c.written = slices.Concat(changeColumns, def.Columns)
+		c.written = sinks.WithChangeColumns(def.Columns)
 	case def.Envelope != "inserts" && !c.replaces():
 		return nil, sqlerr.Unsupported("ENVELOPE %s on a FILE sink", envelope).WithHint("Use DIFF, INSERTS, SNAPSHOT or UPSERT.")
 	case len(def.Columns) == 0:

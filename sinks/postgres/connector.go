@@ -71,8 +71,8 @@ func configure(def sinks.Definition) (c config, err error) {
 		return c, err
 	}
 	c.progress.Schema = cmp.Or(c.progress.Schema, c.table.Schema)
-	if bigint := types.Of(types.Int8); def.Envelope == "diff" {
-		c.written = slices.Concat([]types.Column{{Name: "_time", Type: bigint}, {Name: "_diff", Type: bigint}}, def.Columns)
+	if def.Envelope == "diff" {
+		c.written = sinks.WithChangeColumns(def.Columns)
 	}
 	for i, column := range c.written {
 		if slices.ContainsFunc(c.written[:i], func(earlier types.Column) bool { return earlier.Name == column.Name }) {
