@@ -77,8 +77,8 @@ var compressedExtensions = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2"}
 // past that of a compressor, and past the number or date that rotation adds.
 func formatByName(path string) string {
 	name := strings.ToLower(filepath.Base(path))
-	if extension := filepath.Ext(name); slices.Contains(compressedExtensions, extension) {
-		name = strings.TrimSuffix(name, extension)
+	if plain, compressed := withoutCompression(name); compressed {
+		name = plain
 	}
 	extension := filepath.Ext(strings.TrimRight(name, "0123456789.-_"))
 	for name, f := range formats {

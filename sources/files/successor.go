@@ -32,14 +32,17 @@ func (s *source) addCompressions(paths []string, present map[string]stamp, moves
 			}
 		}
 	}
-	compressed := map[*file]bool{}
 	if len(arrived) == 0 {
 		return nil
 	}
+	compressed := map[*file]bool{}
 	for _, f := range s.files {
+		if moves[f] != "" || !s.mayGetCompressed(f) {
+			continue
+		}
 		directory, own := filepath.Dir(f.path()), filepath.Base(f.path())
 		i := slices.IndexFunc(arrived[directory], func(path string) bool {
-			return moves[f] == "" && derivesFrom(filepath.Base(path), own) && s.isCompressedAt(f, path)
+			return derivesFrom(filepath.Base(path), own) && s.isCompressedAt(f, path)
 		})
 		if i >= 0 {
 			moves[f], compressed[f] = arrived[directory][i], true
@@ -49,9 +52,15 @@ func (s *source) addCompressions(paths []string, present map[string]stamp, moves
 	return compressed
 }
 
+// mayGetCompressed reports whether a file is plain, and has contents by which to know it again.
+func (s *source) mayGetCompressed(f *file) bool {
+	_, compressed := withoutCompression(f.path())
+	return !compressed && f.Length > 0 && !s.format.whole
+}
+
 // isCompressedAt reports whether a file has left its path, and another unpacks to what was read of it, or to more.
 func (s *source) isCompressedAt(f *file, path string) bool {
-	if _, compressed := withoutCompression(f.path()); compressed || f.Length == 0 || s.format.whole {
+	if !s.mayGetCompressed(f) {
 		return false
 	}
 	if old, exists, err := statFile(f.path()); err != nil || exists && old.isOf(f.Stamp) {
