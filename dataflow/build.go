@@ -3,67 +3,12 @@ package dataflow
 import (
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
 	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
-	"github.com/freshet-db/freshet/sql/types"
 )
-
-// nodeOrder numbers the nodes of every graph and query.
-var nodeOrder atomic.Uint64
-
-// builder turns a plan into nodes, for one view, index or query.
-type builder struct {
-	topology *topology
-	owner    plan.ID
-	env      *Env
-	// maintained says how to keep state that follows changes, and is nil for a query.
-	maintained *Options
-	// given has the rows of the relations that a query brought with it.
-	given  map[plan.ID]Rows
-	errors *node
-
-	built map[plan.Node]*node
-	// added lists the new nodes in order, and borrowed the existing ones that they read.
-	added, borrowed []*node
-	// shared lists the new arrangements that later views can use.
-	shared []sharedArrangement
-	// upstreamErrors lists the error nodes of the views that the plan reads.
-	upstreamErrors []*node
-	arrangements   uint64
-}
-
-// add completes a node and gives it the next place in the order.
-func (b *builder) add(n *node, arrangements int) *node {
-	n.order, n.owner, n.private = nodeOrder.Add(1), b.owner, b.maintained == nil
-	if n.layout == nil && len(n.reads) == 0 {
-		// Readers raise no errors of their own, and a shared one may outlive the view.
-		n.errors = b.errors
-	}
-	for range arrangements {
-		b.arrangements++
-		if n.private {
-			n.state = append(n.state, arrangement.New(b.arrangements, 1, nil))
-		} else {
-			n.state = append(n.state, arrangement.New(uint64(b.owner)<<32|b.arrangements, b.maintained.Workers, b.maintained.Store))
-		}
-	}
-	if n.joinLoops(); len(n.within) > 0 {
-		for _, a := range n.state {
-			a.Iterate()
-		}
-	}
-	b.added = append(b.added, n)
-	return n
-}
-
-func (b *builder) addArrange(input *node, stored []types.Type, l *layout) *node {
-	return b.add(&node{kind: "arrange", types: stored, inputs: []*node{input}, layout: l, create: newArrange}, 1)
-}
 
 func (b *builder) build(p plan.Node) *node {
 	if b.built[p] == nil {
@@ -152,21 +97,6 @@ func (b *builder) addOperator(kind string, p plan.Node, arrangements int, create
 	return b.add(n, arrangements)
 }
 
-// relation returns a relation that the plan reads, whose errors become the plan's.
-func (b *builder) relation(id plan.ID) *relation {
-	r := b.topology.relations[id]
-	if r == nil {
-		panic(fmt.Sprintf("relation %d is not in the graph", id))
-	}
-	b.borrowed = append(b.borrowed, r.changes)
-	for _, errors := range r.errors {
-		if !slices.Contains(b.upstreamErrors, errors) {
-			b.upstreamErrors = append(b.upstreamErrors, errors)
-		}
-	}
-	return r
-}
-
 // onlyGrows reports whether a plan is known never to retract a row.
 func (b *builder) onlyGrows(p plan.Node) bool {
 	switch p := p.(type) {
@@ -218,52 +148,4 @@ func (b *builder) buildJoin(p *plan.Join) *node {
 		spec.outputs = append(spec.outputs, stored[column])
 	}
 	return b.add(&node{kind: joinNames[p.Kind], types: p.Schema, reads: reads, create: func(s *site) operator { return newJoin(s, spec) }}, 0)
-}
-
-// arranged returns an arrange node with the rows of input by key, and where it
-// stores each of input's columns.
-func (b *builder) arranged(input plan.Node, key []int) (*node, []int) {
-	l, inPlace := &layout{key: key}, sequence(0, len(input.Types()))
-	p, isScan := input.(*plan.Scan)
-	if !isScan || b.given[p.Relation] != nil {
-		return b.addArrange(b.build(input), input.Types(), l), inPlace
-	}
-	b.relation(p.Relation)
-	l.columns = p.Columns
-	for _, column := range key {
-		l.keyColumns = append(l.keyColumns, p.Columns[column])
-	}
-	for _, candidate := range slices.Concat(b.topology.shared[p.Relation], b.shared) {
-		if columns, covers := candidate.covers(p.Relation, l); covers {
-			if !slices.Contains(b.added, candidate.node) {
-				b.borrowed = append(b.borrowed, candidate.node)
-			}
-			return candidate.node, columns
-		}
-	}
-	// The arrangement gets a scan of its own, since it may outlive this view.
-	n := b.addArrange(b.buildScan(p), p.Schema, l)
-	b.shared = append(b.shared, sharedArrangement{relation: p.Relation, node: n})
-	return n, inPlace
-}
-
-// sharedArrangement is an arrangement of some columns of a relation.
-type sharedArrangement struct {
-	relation plan.ID
-	node     *node
-}
-
-// covers reports whether the arrangement can stand in for one with the wanted
-// layout, and where it stores each wanted column.
-func (s sharedArrangement) covers(relation plan.ID, wanted *layout) ([]int, bool) {
-	if s.relation != relation || !slices.Equal(s.node.layout.keyColumns, wanted.keyColumns) {
-		return nil, false
-	}
-	stored := make([]int, len(wanted.columns))
-	for i, column := range wanted.columns {
-		if stored[i] = slices.Index(s.node.layout.columns, column); stored[i] < 0 {
-			return nil, false
-		}
-	}
-	return stored, true
 }
