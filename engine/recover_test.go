@@ -89,7 +89,7 @@ func TestEpochsGrowWhenTheClockIsSetBack(t *testing.T) {
 func TestADirectoryThatIsNotOursIsLeftAlone(t *testing.T) {
 	for file, want := range map[[2]string]string{
 		{"notes.txt", "mine"}:                 "is not a Freshet data directory",
-		{"FORMAT", "freshet data format 2\n"}: "has format version 2",
+		{"FORMAT", "freshet data format 3\n"}: "has format version 3",
 		{"FORMAT", "something else"}:          "damaged or not Freshet's",
 	} {
 		dir := t.TempDir()

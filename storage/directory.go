@@ -13,7 +13,7 @@ import (
 )
 
 // FormatVersion is the version of the data directory that this build writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	formatFile      = "FORMAT"
@@ -21,6 +21,7 @@ const (
 	formatLine      = "freshet data format %d\n"
 	lockFile        = "LOCK"
 	pebbleDirectory = "store"
+	filesDirectory  = "files"
 )
 
 // claimDirectory creates or checks a data directory, and locks it. One that is
@@ -42,8 +43,9 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("data directory %s is in use: stop the other Freshet, or choose another directory with --data (%w)", dir, err)
 	}
-	exists, err := checkFormat(files, dir)
-	if err == nil && !exists {
+	// An earlier format is a part of this one, and only has to be closed to earlier builds.
+	version, err := checkFormat(files, dir)
+	if err == nil && version < FormatVersion {
 		err = writeFormat(files, dir)
 	}
 	if err != nil {
@@ -76,36 +78,36 @@ func awaitLock(files vfs.FS, path string) (io.Closer, error) {
 	}
 }
 
-func checkFormat(files vfs.FS, dir string) (exists bool, err error) {
+// checkFormat returns the version of a directory, or zero for a new one.
+func checkFormat(files vfs.FS, dir string) (version int, err error) {
 	names, err := files.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return 0, nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("cannot read the data directory: %w", err)
+		return 0, fmt.Errorf("cannot read the data directory: %w", err)
 	}
 	if !slices.Contains(names, formatFile) {
 		names = slices.DeleteFunc(names, func(name string) bool {
 			return name == lockFile || name == formatDraftFile || name == "lost+found"
 		})
 		if len(names) > 0 {
-			return false, fmt.Errorf("%s holds other files and is not a Freshet data directory: give --data a new or empty directory", dir)
+			return 0, fmt.Errorf("%s holds other files and is not a Freshet data directory: give --data a new or empty directory", dir)
 		}
-		return false, nil
+		return 0, nil
 	}
 	file, err := files.Open(files.PathJoin(dir, formatFile))
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	defer file.Close()
-	var version int
 	if _, err := fmt.Fscanf(file, formatLine, &version); err != nil {
-		return false, fmt.Errorf("the %s file in %s is damaged or not Freshet's: %w", formatFile, dir, err)
+		return 0, fmt.Errorf("the %s file in %s is damaged or not Freshet's: %w", formatFile, dir, err)
 	}
-	if version != FormatVersion {
-		return false, fmt.Errorf("data directory %s has format version %d, and this Freshet reads version %d: use a newer Freshet", dir, version, FormatVersion)
+	if version < 1 || version > FormatVersion {
+		return 0, fmt.Errorf("data directory %s has format version %d, and this Freshet reads versions up to %d: use a newer Freshet", dir, version, FormatVersion)
 	}
-	return true, nil
+	return version, nil
 }
 
 // makeDirectory creates a directory, and any above it, so that they survive a crash.

@@ -1,4 +1,5 @@
-// Package storage is the data directory: the epoch log, catalog records and
-// connectors' state, in Pebble. Values are opaque to it. keys.go has the layout,
-// epoch.go the atomic write, and replay.go the way back.
+// Package storage is the data directory: the epoch log, catalog records, connectors'
+// state and the checkpoint in Pebble, and beside it the files that those name. Values
+// are opaque to it. keys.go has the layout, epoch.go and checkpoint.go the atomic
+// writes, and replay.go the way back.
 package storage

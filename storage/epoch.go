@@ -2,34 +2,56 @@ package storage
 
 import (
 	"encoding/binary"
-	"errors"
 
-	"github.com/cockroachdb/pebble/v2"
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
 // Epoch is everything that one epoch writes. It reaches the disk whole or not at all.
 type Epoch struct {
-	store   *Store
+	write
 	time    int64
-	batch   *pebble.Batch
+	changes []change
 	entries uint32
-	err     error
+	// replacing is the checkpoint that it commits, or nil.
+	replacing *Checkpoint
+}
+
+// change is the contents of a stage, for a relation.
+type change struct {
+	relation uint32
+	file     store.File
+	buffer   []byte
 }
 
 // Begin starts an epoch, which is later than every one before it.
-func (s *Store) Begin(time int64) *Epoch {
-	return &Epoch{store: s, time: time, batch: s.db.NewBatch()}
-}
+func (s *Store) Begin(time int64) *Epoch { return &Epoch{write: s.newWrite(), time: time} }
 
-func (e *Epoch) note(err error) {
-	if e.err == nil {
-		e.err = err
+// Log adds the records of a stage to the log, as changes to a relation. Nothing
+// more may be added to the stage, which may be closed.
+func (e *Epoch) Log(relation uint32, stage *Stage) {
+	if e.store.temporary {
+		return
 	}
+	if stage.file != nil {
+		stage.file.Retain()
+	}
+	e.changes = append(e.changes, change{relation, stage.file, stage.buffer})
 }
 
-func (e *Epoch) set(key, value []byte) { e.note(e.batch.Set(key, value, nil)) }
+func (e *Epoch) log(c change) {
+	if c.file != nil {
+		e.keep(c.file, e.time)
+		e.addEntry(c.relation, entryFile, binary.BigEndian.AppendUint64(nil, c.file.Name()))
+	}
+	for rest := c.buffer; len(rest) > 0; {
+		var record []byte
+		record, rest = store.CutRecord(rest)
+		e.addEntry(c.relation, entryRecord, record)
+	}
+	e.store.logged.Add(int64(len(c.buffer)))
+}
 
-func (e *Epoch) log(relation uint32, kind byte, payload []byte) {
+func (e *Epoch) addEntry(relation uint32, kind byte, payload []byte) {
 	const header = 5
 	key := sequenceKey(prefixLog, uint64(e.time), e.entries)
 	e.entries++
@@ -39,22 +61,6 @@ func (e *Epoch) log(relation uint32, kind byte, payload []byte) {
 	entry.Value[header-1] = kind
 	copy(entry.Value[header:], payload)
 	e.note(entry.Finish())
-}
-
-// Log adds the records of a stage to the log, as changes to a relation. The
-// stage then belongs to the epoch.
-func (e *Epoch) Log(relation uint32, stage *Stage) {
-	if e.store.temporary {
-		return
-	}
-	if stage.id != 0 {
-		e.log(relation, entryStage, binary.BigEndian.AppendUint64(nil, stage.id))
-		e.note(e.batch.Delete(numberKey(prefixOpenStage, stage.id), nil))
-	}
-	stage.logged = true
-	for record := range stage.buffered() {
-		e.log(relation, entryRecord, record)
-	}
 }
 
 // PutObject writes a catalog record.
@@ -69,28 +75,44 @@ func (e *Epoch) UseObjectID(id uint32) {
 
 // DeleteObject deletes a catalog record and the object's state.
 func (e *Epoch) DeleteObject(id uint32) {
-	e.note(e.batch.Delete(objectKey(prefixCatalog, id, nil), nil))
+	e.delete(objectKey(prefixCatalog, id, nil))
 	state := objectKey(prefixState, id, nil)
-	e.note(e.batch.DeleteRange(state, prefixEnd(state), nil))
+	e.deleteRange(state, prefixEnd(state))
 }
 
 // PutState sets a value of an object's state, or deletes it if value is nil.
 func (e *Epoch) PutState(id uint32, key, value []byte) {
 	if value == nil {
-		e.note(e.batch.Delete(objectKey(prefixState, id, key), nil))
+		e.delete(objectKey(prefixState, id, key))
 	} else {
 		e.set(objectKey(prefixState, id, key), value)
 	}
 }
 
-// Commit returns once the epoch, and the stages that it names, are on disk.
+// Commit returns once the epoch, and the files that it names, are on disk.
 func (e *Epoch) Commit() error {
+	defer e.releaseFiles()
 	e.set(lastEpochKey, binary.BigEndian.AppendUint64(nil, uint64(e.time)))
-	if e.err == nil {
-		e.err = e.batch.Commit(&pebble.WriteOptions{Sync: !e.store.temporary})
+	if e.replacing != nil {
+		e.checkpoint(e.replacing)
+		return e.commit()
 	}
-	return errors.Join(e.err, e.batch.Close())
+	for _, c := range e.changes {
+		e.log(c)
+	}
+	return e.commit()
 }
 
-// Abandon drops an epoch that wrote nothing.
-func (e *Epoch) Abandon() { _ = e.batch.Close() }
+// Abandon drops an epoch that is not to be committed.
+func (e *Epoch) Abandon() {
+	e.releaseFiles()
+	_ = e.batch.Close()
+}
+
+func (e *Epoch) releaseFiles() {
+	for _, c := range e.changes {
+		if c.file != nil {
+			c.file.Release()
+		}
+	}
+}

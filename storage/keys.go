@@ -13,21 +13,29 @@ const (
 	prefixState = 'v'
 	// uint64 epoch, uint32 sequence → uint32 relation id, entry kind, payload
 	prefixLog = 'e'
+	// name → a record of the checkpoint
+	prefixCheckpoint = 'k'
+	// uint64 file name → uint64 epoch that logged it or zero, uint64 size, the contents of a small one
+	prefixFile = 'f'
+
+	// Only format 1 wrote these, and the first checkpoint deletes them.
 	// uint64 stage id, uint32 sequence → batch record
 	prefixStage = 's'
-	// uint64 stage id → nothing; present until an epoch takes the stage in
+	// uint64 stage id → nothing; present until an epoch took the stage in
 	prefixOpenStage = 'p'
 )
 
 // The kinds of log entry.
 const (
 	entryRecord = 0 // a batch record
-	entryStage  = 1 // a uint64 stage id
+	entryStage  = 1 // a uint64 stage id, in format 1
+	entryFile   = 2 // the uint64 name of a file of batch records
 )
 
 var (
 	lastEpochKey  = append([]byte{prefixCounter}, "epoch"...)
 	lastObjectKey = append([]byte{prefixCounter}, "object"...)
+	checkpointKey = append([]byte{prefixCounter}, "checkpoint"...)
 )
 
 func objectKey(prefix byte, id uint32, rest []byte) []byte {

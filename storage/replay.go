@@ -3,20 +3,32 @@ package storage
 import (
 	"encoding/binary"
 	"fmt"
+
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
-// Replay visits, in the order they were logged, the batch records of the
-// relations that are wanted. Each record is valid during the call.
+// Replay visits, in the order they were logged, the batch records since the
+// checkpoint of the relations that are wanted. Each record is valid during the call.
 func (s *Store) Replay(wanted func(relation uint32) bool, visit func(epoch int64, relation uint32, record []byte) error) error {
-	return s.scan([]byte{prefixLog}, func(key, entry []byte) error {
+	after, _ := s.LastCheckpoint()
+	return s.scanRange(numberKey(prefixLog, uint64(after+1)), []byte{prefixLog + 1}, func(key, entry []byte) error {
 		epoch, relation := int64(binary.BigEndian.Uint64(key[1:])), binary.BigEndian.Uint32(entry)
+		visitRecord := func(record []byte) error { return visit(epoch, relation, record) }
+		s.logged.Add(int64(len(entry)))
 		switch kind, payload := entry[4], entry[5:]; {
 		case !wanted(relation):
 			return nil
 		case kind == entryRecord:
-			return visit(epoch, relation, payload)
+			return visitRecord(payload)
+		case kind == entryFile:
+			f, err := s.Open(binary.BigEndian.Uint64(payload))
+			if err != nil {
+				return err
+			}
+			defer f.Release()
+			return store.NewReader(f).Each(visitRecord)
 		case kind == entryStage:
-			return s.stagedRecords(binary.BigEndian.Uint64(payload), func(record []byte) error { return visit(epoch, relation, record) })
+			return s.scan(numberKey(prefixStage, binary.BigEndian.Uint64(payload)), func(_, record []byte) error { return visitRecord(record) })
 		default:
 			return fmt.Errorf("the log entry at epoch %d has unknown kind %d", epoch, kind)
 		}

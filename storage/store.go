@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,6 +26,10 @@ type Options struct {
 	// FS is the operating system's if nil.
 	FS     FS
 	Logger *slog.Logger
+	// Memory is the bytes that Pebble may take, or zero for as many as it has use for.
+	Memory int64
+	// SmallFile, unless it is zero, replaces the size past which a file goes to disk.
+	SmallFile int
 }
 
 // Store is an open data directory. Its methods are safe for concurrent use,
@@ -32,18 +37,30 @@ type Options struct {
 type Store struct {
 	db        *pebble.DB
 	lock      io.Closer
+	fs        FS
+	dir       string
 	temporary bool
-	lastStage atomic.Uint64
+	smallFile int
+	lastFile  atomic.Uint64
+	kept      kept
+	// logged counts the bytes that Pebble has been given for the log since freeCutLog.
+	logged atomic.Int64
 }
 
 // Open opens a data directory, creating it if need be, and locks it.
 func Open(options Options) (*Store, error) {
-	s := &Store{temporary: options.Dir == ""}
+	s := &Store{temporary: options.Dir == "", smallFile: cmp.Or(options.SmallFile, defaultSmallFile)}
 	switch {
 	case s.temporary:
 		options.FS, options.Dir = vfs.NewMem(), "data"
 	case options.FS == nil:
 		options.FS = vfs.Default
+	}
+	s.fs, s.dir = options.FS, options.Dir
+	memTable := int64(16 << 20)
+	if options.Memory > 0 {
+		// Two are in use, a third is kept for reuse, and the cache is as large.
+		memTable = min(memTable, max(options.Memory/4, 256<<10))
 	}
 	var err error
 	if s.lock, err = claimDirectory(options.FS, options.Dir); err != nil {
@@ -54,7 +71,8 @@ func Open(options Options) (*Store, error) {
 		Logger: pebbleLogger{options.Logger},
 		// Named, so that a newer Pebble does not move the directory on by itself.
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		MemTableSize:       32 << 20,
+		MemTableSize:       uint64(memTable),
+		CacheSize:          4 * memTable,
 		DisableWAL:         s.temporary,
 	}
 	// Records are large and already packed, and a load should not wait on a compressor.
@@ -64,14 +82,22 @@ func Open(options Options) (*Store, error) {
 	if s.db, err = pebble.Open(options.FS.PathJoin(options.Dir, pebbleDirectory), config); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open data directory %s: %w", options.Dir, err), s.lock.Close())
 	}
-	if err := s.recoverStages(); err != nil {
+	if err = s.loadCheckpoint(); err == nil {
+		err = s.loadFiles()
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
 // Close releases the directory.
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close()) }
+func (s *Store) Close() error {
+	for _, f := range s.kept.files {
+		f.close()
+	}
+	return errors.Join(s.db.Close(), s.lock.Close())
+}
 
 // get returns a copy of a value, or nil.
 func (s *Store) get(key []byte) ([]byte, error) {
@@ -86,8 +112,12 @@ func (s *Store) get(key []byte) ([]byte, error) {
 }
 
 // scan visits the keys under a prefix, with slices that are valid during the call.
-func (s *Store) scan(prefix []byte, visit func(key, value []byte) error) (err error) {
-	iterator, err := s.db.NewIter(&pebble.IterOptions{LowerBound: slices.Clip(prefix), UpperBound: prefixEnd(prefix)})
+func (s *Store) scan(prefix []byte, visit func(key, value []byte) error) error {
+	return s.scanRange(slices.Clip(prefix), prefixEnd(prefix), visit)
+}
+
+func (s *Store) scanRange(start, end []byte, visit func(key, value []byte) error) (err error) {
+	iterator, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
 	if err != nil {
 		return err
 	}

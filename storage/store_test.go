@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
 func must(t *testing.T, err error) {
@@ -29,7 +31,7 @@ func open(t *testing.T, disk FS) *Store {
 func stageOf(t *testing.T, s *Store, letters string) *Stage {
 	stage := s.NewStage()
 	for _, letter := range []byte(letters) {
-		must(t, stage.Add(func(dst []byte) []byte { return append(dst, bytes.Repeat([]byte{letter}, stageBuffer/2)...) }))
+		must(t, stage.Add(func(dst []byte) []byte { return append(dst, bytes.Repeat([]byte{letter}, 32*defaultSmallFile)...) }))
 	}
 	return stage
 }
@@ -61,13 +63,55 @@ func TestOnlyCommittedStagesSurviveACrash(t *testing.T) {
 	if got, want := replayed(t, s), []string{"10:1:a", "10:1:b", "10:1:c", "10:2:d", "11:1:e", "11:1:f"}; !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
-	var staged []byte
-	must(t, s.scan([]byte{prefixStage}, func(_, record []byte) error {
-		staged = append(staged, record[0])
-		return nil
-	}))
-	if string(staged) != "abef" {
-		t.Fatalf("the staged records are %q", staged)
+	expectFiles(t, s, 2)
+}
+
+func expectFiles(t *testing.T, s *Store, want int) {
+	t.Helper()
+	names, err := s.fs.List("data/files")
+	if must(t, err); len(names) != want {
+		t.Fatalf("the files are %v, want %d", names, want)
+	}
+}
+
+func TestACheckpointCutsTheLogAndKeepsOnlyItsOwnFiles(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := open(t, disk)
+	fileOf := func(size int) store.File {
+		f := s.Create()
+		_, err := f.Write(bytes.Repeat([]byte{'f'}, size))
+		must(t, err)
+		return f
+	}
+	for at, letters := range []string{"ab", "c", "de"} {
+		epoch, stage := s.Begin(int64(at+1)), stageOf(t, s, letters)
+		epoch.Log(1, stage)
+		stage.Close()
+		must(t, epoch.Commit())
+	}
+	first, small, large := fileOf(2*defaultSmallFile), fileOf(3), fileOf(2*defaultSmallFile)
+	must(t, s.WriteCheckpoint(&Checkpoint{Epoch: 1, Records: map[string][]byte{"a": {1}, "b": {2}}, Files: []store.File{first, small}}))
+	first.Release()
+	expectFiles(t, s, 3)
+	must(t, s.WriteCheckpoint(&Checkpoint{Epoch: 2, Records: map[string][]byte{"b": {3}}, Files: []store.File{small, large}}))
+	expectFiles(t, s, 2)
+
+	s = open(t, disk.CrashClone(vfs.CrashCloneCfg{}))
+	expectFiles(t, s, 2)
+	if epoch, records := s.LastCheckpoint(); epoch != 2 || fmt.Sprint(records) != "map[b:[3]]" || fmt.Sprint(replayed(t, s)) != "[3:1:d 3:1:e]" {
+		t.Fatalf("got epoch %d with %v, then %v", epoch, records, replayed(t, s))
+	}
+	for _, written := range []store.File{small, large} {
+		f, err := s.Open(written.Name())
+		must(t, err)
+		contents := make([]byte, written.Size())
+		_, err = f.ReadAt(contents, 0)
+		if must(t, err); bytes.Count(contents, []byte{'f'}) != len(contents) {
+			t.Errorf("file %d has other contents", f.Name())
+		}
+	}
+	if _, err := s.Open(first.Name()); err == nil {
+		t.Error("a file of the earlier checkpoint is still there")
 	}
 }
 

@@ -20,7 +20,7 @@ var allowed = map[string][]string{
 	"sql":          {},
 	"planner":      {"sql", "dataflow/plan"},
 	"dataflow":     {"sql/functions"},
-	"storage":      {},
+	"storage":      {"dataflow/store"},
 	"sources":      {"internal"},
 	"sinks":        {"internal"},
 	"engine":       {"sql", "planner", "dataflow", "storage", "sources", "sinks"},
