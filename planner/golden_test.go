@@ -19,15 +19,20 @@ CREATE TABLE orders (id bigint PRIMARY KEY, customer int, amount numeric(10,2) D
 CREATE TABLE lines (order_id bigint, n int, item text, PRIMARY KEY (order_id, n));
 CREATE SOURCE readings (sensor int, value float8) FROM FILES 'readings/'`
 
-// TestGolden runs the scripts in testdata; -rewrite renews their answers.
+// TestGolden runs the scripts in testdata; -rewrite renews their answers. Each
+// plan that could be maintained must also survive being stored.
 //
 //	define                      keeps the objects that the statements create
 //	explain [fires=r] [idle=r]  prints a plan, which rule r must or must not change
 //	describe                    prints what each statement plans to, or its error
 func TestGolden(t *testing.T) {
+	stored := 0
 	datadriven.Walk(t, "testdata/golden", func(t *testing.T, path string) {
 		w := goldenWorld(t)
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			for _, sql := range split(d.Input) {
+				stored += checkStorable(t, w, sql)
+			}
 			switch d.Cmd {
 			case "define":
 				w.define(t, d.Input)
@@ -45,6 +50,7 @@ func TestGolden(t *testing.T) {
 			return ""
 		})
 	})
+	t.Logf("%d plans were stored and read back", stored)
 }
 
 func TestEveryRuleHasGoldenPlans(t *testing.T) {

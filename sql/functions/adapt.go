@@ -2,23 +2,40 @@ package functions
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// adaptation identifies a function that is made from another.
-type adaptation struct {
-	of  *Function
-	how string
+// recipe is all that a function which is built on demand is built from: another
+// function, or the types of a cast.
+type recipe struct {
+	origin   Origin
+	of       *Function
+	from, to types.Type
+}
+
+// made holds those functions by recipe. Expressions are equal only if their
+// functions are the same pointer.
+var made sync.Map
+
+func makeOnce(r recipe, build func() *Function) *Function {
+	f, known := made.Load(r)
+	if !known {
+		built := build()
+		built.recipe = r
+		f, _ = made.LoadOrStore(r, built)
+	}
+	return f.(*Function)
 }
 
 // Quantified returns x f ANY (array), or the same with ALL, for an operator that gives a boolean.
 func (f *Function) Quantified(all bool) *Function {
-	name, decisive := f.Name+" ANY", int64(1)
+	name, origin, decisive := f.Name+" ANY", quantifiedAny, int64(1)
 	if all {
-		name, decisive = f.Name+" ALL", 0
+		name, origin, decisive = f.Name+" ALL", quantifiedAll, 0
 	}
-	return makeOnce(adaptation{f, name}, func() *Function {
+	return makeOnce(recipe{origin: origin, of: f}, func() *Function {
 		quantified := rowwise(name, kinds(types.Unknown, types.Unknown), boolean, func(c *Call, row int) (bool, error) {
 			if c.Args[1].IsNull(row) {
 				return false, errNull
@@ -86,7 +103,7 @@ func lookUpInOneArray(c *Call, found int64) bool {
 // Spread returns a variadic f as it is called with VARIADIC: its last argument is
 // an array of those that f repeats.
 func (f *Function) Spread() *Function {
-	return makeOnce(adaptation{f, "VARIADIC"}, func() *Function {
+	return makeOnce(recipe{origin: spreadOrigin, of: f}, func() *Function {
 		last := len(f.Args) - 1
 		spread := setting(f.Name, append(slices.Clone(f.Args[:last]), types.Unknown), f.Result, func(c *Call, row int) error {
 			// Only format takes a NULL array for an empty one.
@@ -122,7 +139,7 @@ func (f *Function) Lenient() *Function {
 	if f.Infallible {
 		return f
 	}
-	return makeOnce(adaptation{f, "TRY"}, func() *Function {
+	return makeOnce(recipe{origin: lenientOrigin, of: f}, func() *Function {
 		lenient := f.named("try_" + f.Name)
 		lenient.Kernel = func(c *Call) {
 			f.Kernel(c)

@@ -1,22 +1,6 @@
 package functions
 
-import (
-	"sync"
-
-	"github.com/freshet-db/freshet/sql/types"
-)
-
-// made holds the functions that are built on demand, by what they are built
-// from. Expressions are equal only if their functions are the same pointer.
-var made sync.Map
-
-func makeOnce(key any, build func() *Function) *Function {
-	f, known := made.Load(key)
-	if !known {
-		f, _ = made.LoadOrStore(key, build())
-	}
-	return f.(*Function)
-}
+import "github.com/freshet-db/freshet/sql/types"
 
 // castParts converts between two arrays, or two rows, part by part.
 func castParts(from, to types.Type, context CastContext) (*Function, bool) {
@@ -34,12 +18,11 @@ func castParts(from, to types.Type, context CastContext) (*Function, bool) {
 	if from.Plain() == to {
 		return nil, true
 	}
-	type key struct {
-		from, to types.Type
-		cuts     bool
+	origin := partsCast
+	if context == Explicit && hasModifier(to) {
+		origin = cuttingPartsCast
 	}
-	cuts := context == Explicit && to.Contains(func(part types.Type) bool { return part.Limited })
-	return makeOnce(key{from, to, cuts}, func() *Function {
+	return makeOnce(recipe{origin: origin, from: from, to: to}, func() *Function {
 		f := rowwise(to.Kind.ShortName(), kinds(from.Kind), array, func(c *Call, row int) (types.ArrayValue, error) {
 			a := array.get(c.Args[0], row)
 			elements, err := convertAll(c.Env, parts[0], a.Elements(sources[0]), targets[0])
@@ -64,6 +47,10 @@ func castParts(from, to types.Type, context CastContext) (*Function, bool) {
 		}
 		return f
 	}), true
+}
+
+func hasModifier(t types.Type) bool {
+	return t.Contains(func(part types.Type) bool { return part.Limited })
 }
 
 func partTypes(t types.Type) (parts []types.Type) {

@@ -53,6 +53,8 @@ type Function struct {
 	Generate func(c *Call, row int32, more func() bool) error
 
 	compares comparison
+	// recipe is set for a function that is supplied or made on demand.
+	recipe recipe
 }
 
 // Env is what a statement or view fixes for the functions it calls.

@@ -33,6 +33,7 @@ func (s Supplied) Function() *Function {
 	if s.Volatile {
 		f.Volatility = Volatile
 	}
+	f.recipe.origin = suppliedOrigin
 	f.explainFailures(f.spellCall)
 	return f
 }

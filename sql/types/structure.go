@@ -107,6 +107,8 @@ type storedType struct {
 	ID        uint32       `json:"id,omitempty"`
 	Name      string       `json:"name,omitempty"`
 	Labels    []string     `json:"labels,omitempty"`
+	// Bare tells Of(Row), whose fields are not defined, from a row of no fields, and likewise for other kinds.
+	Bare bool `json:"bare,omitempty"`
 }
 
 // Encode returns a form of t that every later version can read: the short name
@@ -125,6 +127,9 @@ func (t Type) stored() storedType {
 	if t.Limited {
 		s.Precision = &t.Precision
 	}
+	if s.Bare = t.Kind.IsConstructed() && t.parts == nil; s.Bare {
+		return s
+	}
 	if t.Kind == Array {
 		s.Parts = []storedType{parts.element.stored()}
 	}
@@ -137,14 +142,23 @@ func (t Type) stored() storedType {
 
 // DecodeType is the inverse of Encode. It reports whether it knows the type.
 func DecodeType(encoded string) (Type, bool) {
-	s := storedType{Kind: encoded}
-	if strings.HasPrefix(encoded, "{") && json.Unmarshal([]byte(encoded), &s) != nil {
+	if !strings.HasPrefix(encoded, "{") {
+		return storedType{Kind: encoded, Bare: true}.decode()
+	}
+	var s storedType
+	decoder := json.NewDecoder(strings.NewReader(encoded))
+	if decoder.DisallowUnknownFields(); decoder.Decode(&s) != nil || decoder.More() {
 		return Type{}, false
 	}
 	return s.decode()
 }
 
 func (s storedType) decode() (t Type, known bool) {
+	for kind := Enum; kind.IsConstructed() && s.Bare; kind++ {
+		if s.Kind == kind.ShortName() {
+			return Of(kind), true
+		}
+	}
 	fields := make([]Field, len(s.Parts))
 	for i, part := range s.Parts {
 		if t, known = part.decode(); !known {

@@ -45,13 +45,13 @@ var (
 
 // countOf returns a function that passes on a row count, and fails for a negative one.
 func countOf(name string, negative error) *functions.Function {
-	return &functions.Function{Name: name, Args: []types.Kind{types.Int8}, Result: types.Int8, Kernel: func(c *functions.Call) {
+	return functions.Internal(&functions.Function{Name: name, Args: []types.Kind{types.Int8}, Result: types.Int8, Kernel: func(c *functions.Call) {
 		for _, row := range c.Rows {
 			if c.Out.Words[row] = min(c.Args[0].Words[row], plan.MaxOffset); c.Out.Words[row] < 0 {
 				c.Fail(row, negative)
 			}
 		}
-	}}
+	}})
 }
 
 var checkOffset, checkLimit = countOf("offset", errNegativeOffset), countOf("limit", errNegativeLimit)

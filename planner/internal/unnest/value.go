@@ -11,7 +11,7 @@ import (
 var errSeveralRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
 
 // singleRow is true of a count of one, and fails for a greater count.
-var singleRow = &functions.Function{
+var singleRow = functions.Internal(&functions.Function{
 	Name: "single_row", Args: []types.Kind{types.Int8}, Result: types.Bool,
 	Kernel: func(c *functions.Call) {
 		for _, row := range c.Rows {
@@ -20,7 +20,7 @@ var singleRow = &functions.Function{
 			}
 		}
 	},
-}
+})
 
 // value joins a subquery to the rows, and returns the expression for its value.
 func (r *outerRows) value(s *logical.Subquery, args []*logical.Expr, g guard) *logical.Expr {
