@@ -149,6 +149,9 @@ type Refresh struct {
 	Name Name
 }
 
+// Checkpoint is CHECKPOINT.
+type Checkpoint struct{ Source }
+
 // Prepare is PREPARE name AS.
 type Prepare struct {
 	Source
@@ -195,6 +198,7 @@ func (*ShowCreate) command()     {}
 func (*Sync) command()           {}
 func (*AlterConnector) command() {}
 func (*Refresh) command()        {}
+func (*Checkpoint) command()     {}
 func (*Prepare) command()        {}
 func (*Execute) command()        {}
 func (*Discard) command()        {}

@@ -42,6 +42,8 @@ func (c *converter) statement(node *pg.Node, source ast.Source) ast.Statement {
 		return &ast.Lock{Source: source, Tables: c.names(n.LockStmt.Relations)}
 	case *pg.Node_VacuumStmt:
 		return c.vacuum(n.VacuumStmt, source)
+	case *pg.Node_CheckPointStmt:
+		return &ast.Checkpoint{Source: source}
 	case *pg.Node_RefreshMatViewStmt:
 		// A view is always fresh and never blocks readers, as CONCURRENTLY asks.
 		c.refuseIf(n.RefreshMatViewStmt.SkipData, nowhere, "WITH NO DATA")

@@ -43,6 +43,7 @@ var statementCases = map[string]ast.Statement{
 	"SHOW CREATE MATERIALIZED VIEW v":   &ast.ShowCreate{Kind: "materialized view", Name: named("v", 31)},
 	"DEALLOCATE ALL":                    &ast.Deallocate{},
 	"REFRESH MATERIALIZED VIEW v":       &ast.Refresh{Name: named("v", 27)},
+	"CHECKPOINT":                        &ast.Checkpoint{},
 	"SYNC":                              &ast.Sync{},
 	`SYNC SOURCE public."A""b"`:         &ast.Sync{Name: &ast.Name{Schema: "public", Name: `A"b`, Position: 13}},
 	"ALTER SINK /* c */ K RESUME":       &ast.AlterConnector{Kind: "sink", Name: named("k", 20), Action: ast.Resume},
