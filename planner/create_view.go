@@ -64,11 +64,13 @@ func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 		case "retain":
 			view.Retain = p.duration(option)
 		case "recursion_rounds":
-			p.Recursion.Rounds = p.count(option)
+			p.Recursion.Rounds = p.count(option, types.Int4)
 		case "recursion_megabytes":
-			p.Recursion.Bytes = p.count(option) << 20
+			p.Recursion.Bytes = p.count(option, types.Int4) << 20
+		case "work_limit":
+			view.WorkLimit = p.count(option, types.Int8)
 		default:
-			p.unknownOption(option, "CREATE MATERIALIZED VIEW", "retain", "recursion_rounds", "recursion_megabytes")
+			p.unknownOption(option, "CREATE MATERIALIZED VIEW", "retain", "recursion_rounds", "recursion_megabytes", "work_limit")
 		}
 	}
 	var r *bind.Relation

@@ -101,7 +101,11 @@ func describeStatement(w *world, statement any) string {
 		return fmt.Sprintf("subscribe %s planned=%t snapshot=%t progress=%t after=%t up-to=%t",
 			describeColumns(s.Columns), s.Plan != nil, s.Snapshot, s.Progress, s.After != nil, s.UpTo != nil)
 	case *CreateMaterializedView:
-		return fmt.Sprintf("%s retain=%s", describeObject(w, s.Object), s.Retain)
+		text := fmt.Sprintf("%s retain=%s", describeObject(w, s.Object), s.Retain)
+		if s.WorkLimit != 0 {
+			text += fmt.Sprint(" work-limit=", s.WorkLimit)
+		}
+		return text
 	case *CreateSource:
 		defaults := ""
 		for _, value := range s.Defaults {

@@ -38,12 +38,12 @@ func (p *planner) flag(option ast.Option) bool {
 	return value.Word != 0
 }
 
-// count reads an option that is a positive integer.
-func (p *planner) count(option ast.Option) int64 {
-	value, err := types.ParseValue(types.Of(types.Int4), option.Value, p.options.Zone)
+// count reads an option that is a positive value of an integer kind.
+func (p *planner) count(option ast.Option, kind types.Kind) int64 {
+	value, err := types.ParseValue(types.Of(kind), option.Value, p.options.Zone)
 	if err != nil || value.Word <= 0 {
 		p.Fail(option.Position(), sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for option "%s": "%s"`, option.Name, option.Value).
-			WithHint("Give a positive integer."))
+			WithHint("Give a positive %s.", kind))
 	}
 	return value.Word
 }

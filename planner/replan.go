@@ -67,35 +67,77 @@ func follows(object *catalog.Object, needed catalog.ID) bool {
 	return true
 }
 
-func (d *definer) replanStale() {
-	stale := map[catalog.ID]*catalog.Object{}
-	for pending := slices.Clone(d.stale); len(pending) > 0; pending = pending[1:] {
+// withFollowers returns the objects with the given ids and all that follow them, each after those that it needs.
+func withFollowers(cat *catalog.Catalog, ids ...catalog.ID) []*catalog.Object {
+	found := map[catalog.ID]*catalog.Object{}
+	for pending := slices.Clone(ids); len(pending) > 0; pending = pending[1:] {
 		id := pending[0]
-		if stale[id] != nil || d.cat().ByID(id) == nil {
+		if found[id] != nil || cat.ByID(id) == nil {
 			continue
 		}
-		stale[id] = d.cat().ByID(id)
-		for _, dependent := range d.cat().Dependents(id) {
+		found[id] = cat.ByID(id)
+		for _, dependent := range cat.Dependents(id) {
 			if follows(dependent, id) {
 				pending = append(pending, dependent.ID)
 			}
 		}
 	}
-	for _, old := range catalog.Ordered(stale) {
+	return catalog.Ordered(found)
+}
+
+func (d *definer) replanStale() {
+	for _, old := range withFollowers(d.cat(), d.stale...) {
 		if old.Kind == catalog.Sink && d.Redefines {
-			d.Fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot replace %s because %s depends on it", d.describe(d.cat().ByID(d.stale[0])), d.describe(old)).
-				WithDetail("What the sink has delivered would no longer follow from its query.").WithHint("Drop the sink first, and create it again afterwards."))
+			d.Fail(0, d.heldBySink("replace", d.cat().ByID(d.stale[0]), old))
 			return
 		}
-		object, build, err := Replan(d.cat(), old, d.options.DisabledRules)
-		if err != nil {
+		if err := d.replan(old); err != nil {
 			d.Fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot make this change because %s depends on what it changes", d.describe(old)).
 				WithDetail("It would fail with: %s.", err).WithHint("Drop or replace it first."))
 			return
 		}
-		d.Replanned = append(d.Replanned, object.ID)
-		if d.put(object); build != nil {
-			d.Builds = append(d.Builds, build)
+	}
+}
+
+func (d *definer) replan(old *catalog.Object) error {
+	object, build, err := Replan(d.cat(), old, d.options.DisabledRules)
+	if err != nil {
+		return err
+	}
+	d.Replanned = append(d.Replanned, object.ID)
+	if d.put(object); build != nil {
+		d.Builds = append(d.Builds, build)
+	}
+	return nil
+}
+
+func (d *definer) heldBySink(verb string, object, sink *catalog.Object) error {
+	return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot %s %s because %s depends on it", verb, d.describe(object), d.describe(sink)).
+		WithDetail("What the sink has delivered would no longer follow from its query.").WithHint("Drop the sink first, and create it again afterwards.")
+}
+
+// Rebuild plans a materialized view and all that follows it again, so that they
+// are computed afresh. It fails if a sink is among them, and checks no privilege.
+func Rebuild(cat *catalog.Catalog, id catalog.ID, options Options) (*Definition, error) {
+	view := cat.ByID(id)
+	switch {
+	case view == nil:
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "materialized view with id %d does not exist", id)
+	case view.Kind != catalog.MaterializedView:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a materialized view", view.Name)
+	}
+	d := &definer{planner: newPlanner(cat, options), Definition: &Definition{Tag: "REFRESH MATERIALIZED VIEW", Redefines: true}}
+	for _, old := range withFollowers(cat, id) {
+		if old.Kind == catalog.Sink {
+			return nil, d.heldBySink("refresh", view, old)
+		}
+		if err := d.replan(old); err != nil {
+			// Its position is in the object's own statement.
+			cause := *sqlerr.From(err)
+			cause.Position = 0
+			return nil, cause.WithWhere("%s", d.describe(old))
 		}
 	}
+	d.Catalog = d.cat()
+	return d.Definition, nil
 }

@@ -136,6 +136,8 @@ type CreateMaterializedView struct {
 	Plan plan.Node
 	// Retain is the retain option, or zero.
 	Retain time.Duration
+	// WorkLimit is the work_limit option, or zero.
+	WorkLimit int64
 }
 
 // CreateIndex arranges a relation by other keys, for an index or a foreign key.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/functions"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // checkStored requires that a plan comes back as it was. DeepEqual holds for two
@@ -55,4 +57,16 @@ func checkStorable(t testing.TB, w *world, sql string) (plans int) {
 		plans++
 	}
 	return plans
+}
+
+var twice = functions.Supplied{
+	Name: "twice", Args: []types.Type{types.Of(types.Int8)}, Result: types.Of(types.Int8),
+	Row: func(args []*types.Vector, out *types.Vector, row int) error {
+		out.Words[row] = 2 * args[0].Words[row]
+		return nil
+	},
+}
+
+func suppliedFunctions(s functions.Supplied) []*functions.Function {
+	return []*functions.Function{s.Function()}
 }
