@@ -111,7 +111,7 @@ func (r Ref) Resolve(supplied func(name string) *Function) (*Function, error) {
 		if err != nil {
 			return nil, err
 		}
-		if of.Kernel != nil && len(of.Args) > 0 || r.Origin == lenientOrigin {
+		if len(of.Args) > 0 {
 			f = adapt(of)
 		}
 	case r.Origin == partsCast || r.Origin == cuttingPartsCast:

@@ -14,13 +14,16 @@ func TestTypesKeepTheirStoredForm(t *testing.T) {
 		`{"kind":"numeric","precision":4,"scale":-1}`:                 {Kind: Numeric, Limited: true, Precision: 4, Scale: -1},
 		`{"kind":"anyarray","parts":[{"kind":"time","precision":0}]}`: ArrayOf(Type{Kind: Time, Limited: true}),
 		`{"kind":"record"}`: RowOf(nil),
+		"record":            Of(Row),
+		"anyarray":          Of(Array),
+		`{"kind":"anyarray","parts":[{"kind":"record","bare":true}]}`:                                                  ArrayOf(Of(Row)),
 		`{"kind":"record","parts":[{"field":"é","kind":"anyenum","id":7,"name":"level","labels":["low","\"high\""]}]}`: RowOf([]Field{{"é", level}}),
 	} {
 		if got, known := DecodeType(encoded); !known || got != want || want.Encode() != encoded {
 			t.Errorf("%s is read as %s, and %s is written as %s", encoded, got, want, want.Encode())
 		}
 	}
-	for _, encoded := range []string{"", "money", "{", `{"kind":"anyarray"}`, `{"kind":"record","parts":[{"kind":"money"}]}`} {
+	for _, encoded := range []string{"", "money", "{", `{"kind":"text","collation":"de"}`, `{"kind":"anyarray"}`, `{"kind":"record","parts":[{"kind":"money"}]}`} {
 		if got, known := DecodeType(encoded); known {
 			t.Errorf("%s is read as %s", encoded, got)
 		}
