@@ -138,6 +138,7 @@ func Open(options Options) (*Engine, error) {
 		e.stop(err)
 		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.store.Close())
 	}
+	go e.stopWithStorage()
 	if !options.Deferred {
 		e.StartConnectors()
 	}

@@ -159,8 +159,7 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 	if err := sqlerr.Guard(func() error { return e.commit(ep) }); err != nil {
 		// Memory is ahead of the disk, and only a restart can tell which epochs hold.
 		e.options.Logger.Error("stopping, because an epoch could not be committed", "error", err)
-		e.stop(sqlerr.New(sqlerr.IOError, "the server has stopped, because it could not commit: %v", err).
-			WithHint("Check the disk, then start the server again. Every acknowledged write is kept."))
+		e.stop(storageFailure(err))
 		failAll(requests[:taken], e.Err())
 	}
 	return taken

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -16,20 +17,43 @@ import (
 const FormatVersion = 2
 
 const (
-	formatFile      = "FORMAT"
-	formatDraftFile = "FORMAT.new"
-	formatLine      = "freshet data format %d\n"
-	lockFile        = "LOCK"
-	pebbleDirectory = "store"
-	filesDirectory  = "files"
+	formatFile       = "FORMAT"
+	draftSuffix      = ".new"
+	formatLine       = "freshet data format %d\n"
+	lockFile         = "LOCK"
+	pebbleDirectory  = "store"
+	filesDirectory   = "files"
+	witnessFile      = "COMMITS"
+	ballastDirectory = "ballast"
+	// restoringFile is there until a restore has finished.
+	restoringFile = "RESTORING"
 )
 
 // claimDirectory creates or checks a data directory, and locks it. One that is
 // not Freshet's, or is of a newer format, is left untouched.
-func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
+func claimDirectory(files vfs.FS, dir string) (lock io.Closer, isNew bool, err error) {
 	if _, err := checkFormat(files, dir); err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	if lock, err = lockDirectory(files, dir); err != nil {
+		return nil, false, err
+	}
+	version, err := checkFormat(files, dir)
+	switch {
+	case err != nil:
+	case version == 0:
+		err = beginDirectory(files, dir)
+	case version < FormatVersion:
+		// An earlier format is a part of this one, and only has to be closed to earlier builds.
+		err = writeFormat(files, dir)
+	}
+	if err != nil {
+		return nil, false, errors.Join(err, lock.Close())
+	}
+	return lock, version == 0, nil
+}
+
+func lockDirectory(files vfs.FS, dir string) (io.Closer, error) {
 	if err := makeDirectory(files, dir); err != nil {
 		return nil, fmt.Errorf("cannot create the data directory: %w", err)
 	}
@@ -37,21 +61,34 @@ func claimDirectory(files vfs.FS, dir string) (io.Closer, error) {
 		return nil, err
 	}
 	lock, err := awaitLock(files, files.PathJoin(dir, lockFile))
-	if errors.Is(err, fs.ErrPermission) {
+	if cannotWrite(err) {
 		return nil, fmt.Errorf("cannot write to the data directory: %w", err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("data directory %s is in use: stop the other Freshet, or choose another directory with --data (%w)", dir, err)
 	}
-	// An earlier format is a part of this one, and only has to be closed to earlier builds.
-	version, err := checkFormat(files, dir)
-	if err == nil && version < FormatVersion {
-		err = writeFormat(files, dir)
-	}
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
 	return lock, nil
+}
+
+func cannotWrite(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || isFull(err)
+}
+
+// beginDirectory marks a directory as being made, with a draft of its FORMAT, and
+// clears away what an earlier attempt left. That never took a commit.
+func beginDirectory(files vfs.FS, dir string) error {
+	draft, err := files.OpenReadWrite(files.PathJoin(dir, formatFile+draftSuffix), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return fmt.Errorf("cannot write to the data directory: %w", err)
+	}
+	if err := errors.Join(draft.Close(), files.RemoveAll(files.PathJoin(dir, pebbleDirectory)), syncDirectory(files, dir)); err != nil {
+		return err
+	}
+	// Whoever made the directory may not have synced its name.
+	if err := syncDirectory(files, files.PathDir(dir)); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil
 }
 
 // makePrivate closes a directory, which holds verifiers and secrets, to all but its owner.
@@ -72,7 +109,7 @@ func awaitLock(files vfs.FS, path string) (io.Closer, error) {
 	const patience, pause = 3 * time.Second, 20 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
 		lock, err := files.Lock(path)
-		if err == nil || errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {
+		if err == nil || cannotWrite(err) || time.Now().After(deadline) {
 			return lock, err
 		}
 	}
@@ -87,14 +124,11 @@ func checkFormat(files vfs.FS, dir string) (version int, err error) {
 	if err != nil {
 		return 0, fmt.Errorf("cannot read the data directory: %w", err)
 	}
+	if slices.Contains(names, restoringFile) {
+		return 0, fmt.Errorf("%s holds a restore that has not finished: unless that is still running, remove the directory and restore again", dir)
+	}
 	if !slices.Contains(names, formatFile) {
-		names = slices.DeleteFunc(names, func(name string) bool {
-			return name == lockFile || name == formatDraftFile || name == "lost+found"
-		})
-		if len(names) > 0 {
-			return 0, fmt.Errorf("%s holds other files and is not a Freshet data directory: give --data a new or empty directory", dir)
-		}
-		return 0, nil
+		return 0, checkUnused(dir, names)
 	}
 	file, err := files.Open(files.PathJoin(dir, formatFile))
 	if err != nil {
@@ -102,12 +136,26 @@ func checkFormat(files vfs.FS, dir string) (version int, err error) {
 	}
 	defer file.Close()
 	if _, err := fmt.Fscanf(file, formatLine, &version); err != nil {
-		return 0, fmt.Errorf("the %s file in %s is damaged or not Freshet's: %w", formatFile, dir, err)
+		return 0, fmt.Errorf("the %s file in %s is damaged or not Freshet's: put it back, or restore a backup (%w)", formatFile, dir, err)
 	}
 	if version < 1 || version > FormatVersion {
 		return 0, fmt.Errorf("data directory %s has format version %d, and this Freshet reads versions up to %d: use a newer Freshet", dir, version, FormatVersion)
 	}
 	return version, nil
+}
+
+// checkUnused fails unless a directory without a FORMAT is empty, or was still being made.
+func checkUnused(dir string, names []string) error {
+	own := []string{lockFile, "lost+found"}
+	if slices.Contains(names, formatFile+draftSuffix) {
+		own = append(own, formatFile+draftSuffix, pebbleDirectory, filesDirectory, ballastDirectory, witnessFile, witnessFile+draftSuffix)
+	} else if slices.Contains(names, pebbleDirectory) && slices.Contains(names, witnessFile) {
+		return damage("the %s file in %s is missing", formatFile, dir)
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(own, name) }) {
+		return fmt.Errorf("%s holds other files and is not a Freshet data directory: give --data a new or empty directory", dir)
+	}
+	return nil
 }
 
 // makeDirectory creates a directory, and any above it, so that they survive a crash.
@@ -128,19 +176,33 @@ func makeDirectory(files vfs.FS, dir string) error {
 }
 
 func writeFormat(files vfs.FS, dir string) error {
-	draft := files.PathJoin(dir, formatDraftFile)
-	file, err := files.Create(draft, vfs.WriteCategoryUnspecified)
+	return replaceFile(files, dir, formatFile, fmt.Appendf(nil, formatLine, FormatVersion))
+}
+
+// replaceFile writes a small file, at once and durably. It writes over a draft that is there, which so never goes missing.
+func replaceFile(files vfs.FS, dir, name string, contents []byte) error {
+	draft := files.PathJoin(dir, name+draftSuffix)
+	file, err := files.OpenReadWrite(draft, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, formatLine, FormatVersion)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	_, err = file.WriteAt(contents, 0)
+	if err := errors.Join(err, file.Sync(), file.Close(), syncDirectory(files, dir)); err != nil {
 		return err
 	}
-	if err := files.Rename(draft, files.PathJoin(dir, formatFile)); err != nil {
+	if err := files.Rename(draft, files.PathJoin(dir, name)); err != nil {
 		return err
 	}
 	return syncDirectory(files, dir)
+}
+
+func readSmallFile(files vfs.FS, path string) ([]byte, error) {
+	file, err := files.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 1<<10))
 }
 
 func syncDirectory(files vfs.FS, dir string) error {

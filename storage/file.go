@@ -3,12 +3,12 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -26,12 +26,15 @@ type file struct {
 	name       uint64
 	size       atomic.Int64
 	references atomic.Int32
+	purpose    purpose
 
 	// mutex is held for reading during each use of the fields below.
 	mutex sync.RWMutex
 	// small has the contents of a file that is not large.
 	small []byte
 	large bool
+	// checksum is the CRC-32C of it all, for backups. Readers check each part by its own.
+	checksum uint32
 	// handle is nil until a large file is first needed.
 	handle   handle
 	released bool
@@ -45,8 +48,10 @@ type handle interface {
 }
 
 // Create implements store.Store.
-func (s *Store) Create() store.File {
-	f := &file{store: s, name: s.lastFile.Add(1)}
+func (s *Store) Create() store.File { return s.create(forFiles) }
+
+func (s *Store) create(p purpose) *file {
+	f := &file{store: s, name: s.lastFile.Add(1), purpose: p}
 	f.Retain()
 	return f
 }
@@ -75,28 +80,45 @@ func (f *file) path() string {
 	return f.store.fs.PathJoin(f.store.dir, filesDirectory, fmt.Sprintf("%016x", f.name))
 }
 
+// Write fails with 53100 before the disk is quite full. After an error the file can only be released.
 func (f *file) Write(data []byte) (int, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	length := len(data)
-	if !f.large {
-		if len(f.small)+length <= f.store.smallFile {
-			f.small = append(f.small, data...)
-			f.size.Add(int64(length))
-			return length, nil
-		}
-		if err := f.create(); err != nil {
-			return 0, diskError("create a file", err)
-		}
-		if len(f.small) > 0 {
-			data, f.small = append(f.small, data...), nil
-		}
-	}
-	if _, err := f.handle.Write(data); err != nil {
+	// Summed first, since a filesystem may scramble what it is given.
+	checksum := crc32.Update(f.checksum, castagnoli, data)
+	if !f.large && len(f.small)+len(data) <= f.store.smallFile {
+		f.small = append(f.small, data...)
+	} else if err := f.writeToDisk(data); err != nil {
 		return 0, diskError("write a file", err)
 	}
-	f.size.Add(int64(length))
-	return length, nil
+	f.checksum = checksum
+	f.size.Add(int64(len(data)))
+	return len(data), nil
+}
+
+func (f *file) writeToDisk(data []byte) error {
+	room := &f.store.room
+	if len(f.small) > 0 {
+		data = append(f.small, data...)
+	}
+	if err := room.take(int64(len(data)), f.purpose); err != nil {
+		return err
+	}
+	room.wrote(int64(len(data)))
+	for {
+		var err error
+		if !f.large {
+			err = f.create()
+		}
+		if err == nil {
+			var n int
+			n, err = f.handle.Write(data)
+			data, f.small = data[max(n, 0):], nil
+		}
+		if !isFull(err) || !room.freeForFile(f.purpose) {
+			return err
+		}
+	}
 }
 
 // create gives a temporary store a file without a name, which no crash can leave behind.
@@ -175,7 +197,7 @@ func (f *file) Release() {
 	if f.references.Add(-1) > 0 {
 		return
 	}
-	if f.close(); f.large && !f.store.temporary {
+	if f.close(); f.large && !f.store.temporary && f.store.Err() == nil {
 		_ = f.store.fs.Remove(f.path())
 	}
 }
@@ -187,13 +209,4 @@ func (f *file) close() {
 		_ = f.handle.Close() // What had to last has been synced.
 	}
 	f.handle, f.small, f.released = nil, nil, true
-}
-
-// diskError words a failure of the filesystem for users.
-func diskError(action string, err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return sqlerr.New(sqlerr.DiskFull, "could not %s: %v", action, err).
-			WithHint("Free some space on that disk, or drop what is not needed. Every acknowledged write is kept.")
-	}
-	return sqlerr.New(sqlerr.IOError, "could not %s: %v", action, err).WithHint("Check the disk.")
 }

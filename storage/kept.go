@@ -2,7 +2,7 @@ package storage
 
 import (
 	"encoding/binary"
-	"fmt"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -24,11 +24,12 @@ type keptFile struct {
 	loggedAt int64
 }
 
-const keptFileHeader = 16
+const keptFileHeader = 20
 
 func (k keptFile) encode() []byte {
 	encoded := binary.BigEndian.AppendUint64(make([]byte, 0, keptFileHeader+len(k.small)), uint64(k.loggedAt))
-	return append(binary.BigEndian.AppendUint64(encoded, uint64(k.Size())), k.small...)
+	encoded = binary.BigEndian.AppendUint64(encoded, uint64(k.Size()))
+	return append(binary.BigEndian.AppendUint32(encoded, k.checksum), k.small...)
 }
 
 // loadFiles learns of the kept files, and deletes the others.
@@ -36,11 +37,11 @@ func (s *Store) loadFiles() error {
 	s.kept.files = map[uint64]keptFile{}
 	err := s.scan([]byte{prefixFile}, func(key, value []byte) error {
 		if len(value) < keptFileHeader {
-			return fmt.Errorf("the record of file %x is damaged", key[1:])
+			return damage("the record of file %x is damaged", key[1:])
 		}
 		f := &file{store: s, name: binary.BigEndian.Uint64(key[1:]), small: slices.Clone(value[keptFileHeader:])}
 		f.size.Store(int64(binary.BigEndian.Uint64(value[8:])))
-		f.large = f.Size() > int64(len(f.small))
+		f.large, f.checksum = f.Size() > int64(len(f.small)), binary.BigEndian.Uint32(value[16:])
 		f.synced.Store(true)
 		f.Retain()
 		s.kept.files[f.name] = keptFile{f, int64(binary.BigEndian.Uint64(value))}
@@ -51,7 +52,7 @@ func (s *Store) loadFiles() error {
 		return err
 	}
 	dir := s.fs.PathJoin(s.dir, filesDirectory)
-	if err := makeDirectory(s.fs, dir); err != nil {
+	if err := errors.Join(s.fs.MkdirAll(dir, 0o700), syncDirectory(s.fs, s.dir)); err != nil {
 		return err
 	}
 	names, err := s.fs.List(dir)
@@ -63,13 +64,14 @@ func (s *Store) loadFiles() error {
 	return err
 }
 
-// syncFiles makes files durable, so that a write to Pebble can name them.
+// syncFiles makes files durable, so that a write to Pebble can name them. A sync
+// that has failed may succeed next time without having written, so it fails the store.
 func (s *Store) syncFiles(files []keptFile) error {
 	anyNew := false
 	for _, f := range files {
 		isNew, err := f.sync()
 		if err != nil {
-			return fmt.Errorf("could not sync %s: %w", f.path(), err)
+			return s.failure.set(diskError("sync "+f.path(), err))
 		}
 		anyNew = anyNew || isNew
 	}
@@ -77,7 +79,7 @@ func (s *Store) syncFiles(files []keptFile) error {
 		return nil
 	}
 	if err := syncDirectory(s.fs, s.fs.PathJoin(s.dir, filesDirectory)); err != nil {
-		return fmt.Errorf("could not sync the data directory: %w", err)
+		return s.failure.set(diskError("sync the data directory", err))
 	}
 	for _, f := range files {
 		f.synced.Store(true)

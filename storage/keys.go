@@ -15,7 +15,7 @@ const (
 	prefixLog = 'e'
 	// name → a record of the checkpoint
 	prefixCheckpoint = 'k'
-	// uint64 file name → uint64 epoch that logged it or zero, uint64 size, the contents of a small one
+	// uint64 file name → uint64 epoch that logged it or zero, uint64 size, uint32 CRC-32C, the contents of a small one
 	prefixFile = 'f'
 
 	// Only format 1 wrote these, and the first checkpoint deletes them.
@@ -36,6 +36,8 @@ var (
 	lastEpochKey  = append([]byte{prefixCounter}, "epoch"...)
 	lastObjectKey = append([]byte{prefixCounter}, "object"...)
 	checkpointKey = append([]byte{prefixCounter}, "checkpoint"...)
+	// tallyKey has two numbers: see tally.go.
+	tallyKey = append([]byte{prefixCounter}, "commits"...)
 )
 
 func objectKey(prefix byte, id uint32, rest []byte) []byte {

@@ -22,7 +22,7 @@ func (s *Stage) Add(encode func(dst []byte) []byte) error {
 		return nil
 	}
 	if s.file == nil {
-		s.file = s.store.Create()
+		s.file = s.store.create(forWrites)
 	}
 	_, err := s.file.Write(s.buffer)
 	s.buffer = s.buffer[:0]

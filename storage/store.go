@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -44,71 +42,95 @@ type Store struct {
 	lastFile  atomic.Uint64
 	kept      kept
 	// logged counts the bytes that Pebble has been given for the log since freeCutLog.
-	logged atomic.Int64
+	logged  atomic.Int64
+	room    room
+	failure failure
+
+	// committing is held during each commit, and guards the fields below.
+	committing sync.Mutex
+	commits    uint64
+	// witness is nil in a temporary store.
+	witness vfs.File
 }
 
 // Open opens a data directory, creating it if need be, and locks it.
 func Open(options Options) (*Store, error) {
-	s := &Store{temporary: options.Dir == "", smallFile: cmp.Or(options.SmallFile, defaultSmallFile)}
-	switch {
-	case s.temporary:
-		options.FS, options.Dir = vfs.NewMem(), "data"
-	case options.FS == nil:
-		options.FS = vfs.Default
-	}
-	s.fs, s.dir = options.FS, options.Dir
-	memTable := int64(16 << 20)
-	if options.Memory > 0 {
-		// Two are in use, a third is kept for reuse, and the cache is as large.
-		memTable = min(memTable, max(options.Memory/4, 256<<10))
-	}
-	var err error
-	if s.lock, err = claimDirectory(options.FS, options.Dir); err != nil {
+	s := newStore(options)
+	lock, isNew, err := claimDirectory(s.fs, s.dir)
+	if err != nil {
 		return nil, err
 	}
-	config := &pebble.Options{
-		FS:     options.FS,
-		Logger: pebbleLogger{options.Logger},
-		// Named, so that a newer Pebble does not move the directory on by itself.
-		FormatMajorVersion: pebble.FormatVirtualSSTables,
-		MemTableSize:       uint64(memTable),
-		CacheSize:          4 * memTable,
-		DisableWAL:         s.temporary,
-	}
-	// Records are large and already packed, and a load should not wait on a compressor.
-	config.Levels[0].BlockSize = 32 << 10
-	config.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
-	config.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
-	if s.db, err = pebble.Open(options.FS.PathJoin(options.Dir, pebbleDirectory), config); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open data directory %s: %w", options.Dir, err), s.lock.Close())
-	}
-	if err = s.loadCheckpoint(); err == nil {
-		err = s.loadFiles()
+	s.lock = lock
+	// A directory gets its FORMAT last, so one that has it and lacks anything else is damaged.
+	if err = s.open(options, isNew); err == nil && isNew {
+		err = writeFormat(s.fs, s.dir)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		_ = s.Close()
+		return nil, err
 	}
 	return s, nil
 }
 
-// Close releases the directory.
-func (s *Store) Close() error {
+func newStore(options Options) *Store {
+	s := &Store{fs: options.FS, dir: options.Dir, temporary: options.Dir == "", smallFile: cmp.Or(options.SmallFile, defaultSmallFile)}
+	s.failure.done = make(chan struct{})
+	switch {
+	case s.temporary:
+		s.fs, s.dir = vfs.NewMem(), "data"
+	case s.fs == nil:
+		s.fs = vfs.Default
+	}
+	return s
+}
+
+func (s *Store) open(options Options, isNew bool) (err error) {
+	s.room.init(s.fs, s.dir)
+	disk := &shield{s.fs, &s.room, &s.failure}
+	config := s.pebbleOptions(options, disk)
+	if !isNew {
+		if err := s.verify(config); err != nil {
+			return err
+		}
+	}
+	if s.db, err = pebble.Open(s.fs.PathJoin(s.dir, pebbleDirectory), config); cmp.Or(err, s.Err()) != nil {
+		return s.readError(err)
+	}
+	if !s.temporary {
+		if err := s.openWitness(disk); err != nil {
+			return err
+		}
+	}
+	if err := s.loadCheckpoint(); err != nil {
+		return err
+	}
+	return s.loadFiles()
+}
+
+// Close releases the directory, also after the store has failed.
+func (s *Store) Close() (err error) {
 	for _, f := range s.kept.files {
 		f.close()
 	}
-	return errors.Join(s.db.Close(), s.lock.Close())
+	if s.witness != nil {
+		_, _ = s.witness.Sync(), s.witness.Close() // It may be behind.
+	}
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	return errors.Join(err, s.lock.Close())
 }
 
 // get returns a copy of a value, or nil.
 func (s *Store) get(key []byte) ([]byte, error) {
 	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
+		return nil, s.Err()
 	}
 	if err != nil {
-		return nil, err
+		return nil, s.readError(err)
 	}
-	return append([]byte{}, value...), closer.Close()
+	return append([]byte{}, value...), cmp.Or(closer.Close(), s.Err())
 }
 
 // scan visits the keys under a prefix, with slices that are valid during the call.
@@ -116,20 +138,24 @@ func (s *Store) scan(prefix []byte, visit func(key, value []byte) error) error {
 	return s.scanRange(slices.Clip(prefix), prefixEnd(prefix), visit)
 }
 
-func (s *Store) scanRange(start, end []byte, visit func(key, value []byte) error) (err error) {
-	iterator, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+func (s *Store) scanRange(start, end []byte, visit func(key, value []byte) error) error {
+	return s.scanIn(s.db, start, end, visit)
+}
+
+func (s *Store) scanIn(db pebble.Reader, start, end []byte, visit func(key, value []byte) error) (err error) {
+	iterator, err := db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
 	if err != nil {
-		return err
+		return s.readError(err)
 	}
 	defer func() {
-		if closeErr := iterator.Close(); err == nil {
-			err = closeErr
+		if closeErr := cmp.Or(iterator.Close(), s.Err()); err == nil && closeErr != nil {
+			err = s.readError(closeErr)
 		}
 	}()
 	for iterator.First(); iterator.Valid(); iterator.Next() {
 		value, err := iterator.ValueAndErr()
-		if err != nil {
-			return err
+		if err = cmp.Or(err, s.Err()); err != nil {
+			return s.readError(err)
 		}
 		if err := visit(iterator.Key(), value); err != nil {
 			return err
@@ -171,21 +197,4 @@ func (s *Store) State(id uint32, key []byte) ([]byte, error) {
 func (s *Store) ScanState(id uint32, prefix []byte, visit func(key, value []byte) error) error {
 	const header = 5
 	return s.scan(objectKey(prefixState, id, prefix), func(key, value []byte) error { return visit(key[header:], value) })
-}
-
-type pebbleLogger struct{ logger *slog.Logger }
-
-func (l pebbleLogger) Infof(format string, args ...any) {
-	l.logger.Debug("storage: " + fmt.Sprintf(format, args...))
-}
-
-func (l pebbleLogger) Errorf(format string, args ...any) {
-	l.logger.Error("storage: " + fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return. Pebble calls it when it can no longer tell what is on
-// disk, as after a failed fsync; a restart recovers what was acknowledged.
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	l.logger.Error("stopping, because storage failed: " + fmt.Sprintf(format, args...))
-	os.Exit(1)
 }

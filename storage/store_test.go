@@ -117,7 +117,7 @@ func TestACheckpointCutsTheLogAndKeepsOnlyItsOwnFiles(t *testing.T) {
 
 func TestOpenWaitsForALockThatIsAboutToBeReleased(t *testing.T) {
 	disk := vfs.NewMem()
-	dying, err := claimDirectory(disk, "data")
+	dying, _, err := claimDirectory(disk, "data")
 	must(t, err)
 	time.AfterFunc(50*time.Millisecond, func() { _ = dying.Close() })
 	open(t, disk)

@@ -1,7 +1,7 @@
 package storage
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -43,12 +43,28 @@ func (w *write) commit() error {
 		w.err = w.store.syncFiles(w.files)
 	}
 	if w.err == nil {
-		// A write that fails may yet be on disk, so its files stay in any case.
-		w.store.kept.add(w.files)
-		w.err = w.batch.Commit(&pebble.WriteOptions{Sync: !w.store.temporary})
+		w.err = w.apply()
 	}
 	if w.err == nil && w.afterwards != nil {
 		w.afterwards()
 	}
-	return errors.Join(w.err, w.batch.Close())
+	_ = w.batch.Close() // It fails only when closed twice.
+	return w.err
+}
+
+func (w *write) apply() error {
+	s := w.store
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if err := cmp.Or(s.Err(), w.batch.Merge(tallyKey, (&tally{1, s.commits + 1}).encode(), nil)); err != nil {
+		return err
+	}
+	// A write that fails may yet be on disk, so its files stay in any case.
+	s.kept.add(w.files)
+	if err := cmp.Or(w.batch.Commit(&pebble.WriteOptions{Sync: !s.temporary}), s.Err()); err != nil {
+		return err
+	}
+	s.commits++
+	s.noteCommit()
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // commands has the constructor of each subcommand.
@@ -64,6 +65,13 @@ func report(err error) int {
 		fmt.Fprintln(os.Stderr, err)
 	default:
 		fmt.Fprintln(os.Stderr, "freshet:", err)
+		if worded, is := errors.AsType[*sqlerr.Error](err); is {
+			for _, line := range [][2]string{{"DETAIL:", worded.Detail}, {"HINT:", worded.Hint}} {
+				if line[1] != "" {
+					fmt.Fprintln(os.Stderr, line[0], line[1])
+				}
+			}
+		}
 	}
 	return 1
 }
