@@ -15,14 +15,12 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// alterable is what ALTER does differently for a source and for a sink. All but
-// checkOptions and awaitResync are called while the connector is stopped.
+// alterable is what ALTER does differently for a source and for a sink.
 type alterable interface {
-	savePaused(paused bool) error
-	// checkOptions takes all the options as they would be, with secrets revealed.
+	// act is PAUSE, RESUME or RESYNC.
+	act(x *execution, action ast.ConnectorAction) error
+	// checkOptions takes all the options as they would be, with secrets revealed. Only a source may ask for a resync.
 	checkOptions(ctx context.Context, options map[string]string, changed []string) (resync bool, err error)
-	// saveResync has the connector start from a fresh snapshot. It does also, which may be nil, in the same epoch.
-	saveResync(ctx context.Context, also func(*epoch) error) error
 	awaitResync(ctx context.Context) error
 }
 
@@ -57,11 +55,8 @@ func (x *execution) runAlterConnector(command *ast.AlterConnector) (string, erro
 }
 
 func (x *execution) alterConnector(command *ast.AlterConnector, c *connector, a alterable) (resync bool, err error) {
-	switch command.Action {
-	case ast.Resync:
-		return true, c.whileStopped(func() error { return a.saveResync(x.ctx, nil) })
-	case ast.Pause, ast.Resume:
-		return false, c.whileStopped(func() error { return a.savePaused(command.Action == ast.Pause) })
+	if command.Action != ast.SetOptions {
+		return command.Action == ast.Resync, a.act(x, command.Action)
 	}
 	next, changed, err := x.withOptions(c.currentOptions(), command.Options)
 	if err != nil {
@@ -76,7 +71,7 @@ func (x *execution) alterConnector(command *ast.AlterConnector, c *connector, a 
 	}
 	return resync, c.whileStopped(func() error {
 		if resync {
-			return a.saveResync(x.ctx, func(ep *epoch) error { return c.setOptions(ep, next) })
+			return a.(*source).saveResync(x.ctx, func(ep *epoch) error { return c.setOptions(ep, next) })
 		}
 		return x.engine.submit(x.ctx, func(ep *epoch) error { return c.setOptions(ep, next) })
 	})
@@ -173,6 +168,19 @@ func (s *source) checkOptions(ctx context.Context, options map[string]string, ch
 	return alterer.Alter(ctx, def, changed)
 }
 
+func (s *source) act(x *execution, action ast.ConnectorAction) error {
+	if s.currentProgress().Restored != 0 && action != ast.Pause {
+		return s.tryRestored(x, action == ast.Resync)
+	}
+	return s.whileStopped(func() error {
+		if action == ast.Resync {
+			return s.saveResync(x.ctx, nil)
+		}
+		return s.savePaused(action == ast.Pause)
+	})
+}
+
+// saveResync has a stopped source start from a fresh snapshot. It does also, which may be nil, in the same epoch.
 func (s *source) saveResync(_ context.Context, also func(*epoch) error) error {
 	if _, resyncs := s.kind.(sources.Resyncer); !resyncs {
 		return sqlerr.Unsupported("RESYNC of a %s source", strings.ToUpper(s.def.Kind)).WithHint("It has no upstream that could be read again.")
@@ -206,24 +214,21 @@ func (s *sink) checkOptions(ctx context.Context, options map[string]string, chan
 	return false, alterer.Alter(ctx, def, changed)
 }
 
-// saveResync makes the sink a new one that replaces its destination.
-func (s *sink) saveResync(ctx context.Context, _ func(*epoch) error) error {
-	if envelope := s.def.Envelope; envelope != "snapshot" && envelope != "upsert" || !s.snapshot || s.engine.options.Supplied.Sinks[s.def.Kind] != nil {
-		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "sink %q does not keep its destination equal to a relation, so there is nothing to compare", s.object.Name).
-			WithHint("RESYNC is for ENVELOPE SNAPSHOT and UPSERT. Drop this sink and create it again.")
-	}
-	progress := s.currentProgress()
-	progress.Delivered, progress.Began, progress.Replaces = 0, 0, true
-	def, values, err := s.revealedDefinition(s.engine.catalog.Load(), progress)
-	if err != nil {
-		return err
-	}
-	def.Previous = progress.State
-	if _, progress.State, err = s.kind.Resolve(ctx, def, s.engine.options.BaseDir); err != nil {
-		return values.conceal(err)
-	}
-	defer s.update(func() { s.begun, s.caughtUp = false, 0 })
-	return s.save(progress)
+func (s *sink) act(x *execution, action ast.ConnectorAction) error {
+	return s.whileStopped(func() error {
+		progress := s.currentProgress()
+		switch action {
+		case ast.Resync:
+			return s.resync(x)
+		case ast.Resume:
+			if err := s.checkResumable(x.ctx); err != nil {
+				return err
+			}
+			progress.Restored = 0
+		}
+		progress.Paused = action == ast.Pause
+		return s.save(progress)
+	})
 }
 
 func (s *sink) awaitResync(ctx context.Context) error {

@@ -44,7 +44,7 @@ func TestAnOptionMovesFromOneSecretToAnother(t *testing.T) {
 func TestResyncRestoresWhatASinkKeepsEqual(t *testing.T) {
 	c, options, _ := inDirectory(t, "")
 	out := filepath.Join(options.BaseDir, "out.csv")
-	c.run("CREATE TABLE t (n int); INSERT INTO t VALUES (1); CREATE SINK k FROM t INTO FILE 'out.csv' ENVELOPE SNAPSHOT; CREATE SINK log FROM t INTO FILE 'log.csv'; SYNC")
+	c.run("CREATE TABLE t (n int); INSERT INTO t VALUES (1); CREATE SINK k FROM t INTO FILE 'out.csv' ENVELOPE SNAPSHOT; CREATE SINK log FROM t INTO FILE 'log.csv' ENVELOPE INSERTS; SYNC")
 	if err := os.Remove(out); err != nil {
 		t.Fatal(err)
 	}

@@ -113,8 +113,10 @@ func (c *connector) start() {
 }
 
 // stop returns once the goroutine has ended.
-func (c *connector) stop() {
-	_ = c.await(context.Background(), func() (bool, error) {
+func (c *connector) stop() { c.stopWithin(context.Background()) }
+
+func (c *connector) stopWithin(ctx context.Context) {
+	_ = c.await(ctx, func() (bool, error) {
 		if c.running {
 			c.cancel()
 		}
@@ -132,7 +134,7 @@ func (c *connector) halt() {
 // obstacle says, under the mutex, why waiting for the connector is no use, or is nil.
 func (c *connector) obstacle(paused bool) error {
 	kind, name := c.object.Kind, c.object.Name
-	resume := func() string { return "ALTER " + strings.ToUpper(string(kind)) + " " + quoteName(name) + " RESUME" }
+	resume := func() string { return c.alterStatement("RESUME") }
 	switch {
 	case paused:
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s %q is paused", kind, name).WithHint("Run %s.", resume())

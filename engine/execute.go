@@ -137,6 +137,8 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 		return x.runVacuum(command)
 	case *ast.Nothing:
 		return command.Tag, nil
+	case *ast.Backup:
+		return x.runBackup()
 	case *ast.Sync:
 		return "SYNC", x.runSync(command)
 	case *ast.AlterConnector:

@@ -48,7 +48,7 @@ type Prepared struct {
 	needsValues bool
 	// call is set for EXECUTE, DECLARE and FETCH.
 	call *call
-	// waits says that the statement takes rows from a subscription.
+	// waits says that the statement takes rows from a subscription or a backup, and holds none.
 	waits bool
 }
 

@@ -20,6 +20,9 @@ func (s *Session) planCommand(ctx context.Context, p *Prepared, command ast.Comm
 		p.needsValues = true
 		s.planFetch(p, command)
 		return nil
+	case *ast.Backup:
+		p.ReturnsRows, p.Columns, p.waits = true, backupColumns, true
+		return nil
 	}
 	p.Columns, err = commandColumns(command)
 	p.ReturnsRows = p.Columns != nil

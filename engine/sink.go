@@ -56,6 +56,11 @@ type sinkProgress struct {
 	Ending int64 `json:"ending,omitempty"`
 	// Replaces says that RESYNC has made if_exists 'replace'.
 	Replaces bool `json:"replaces,omitempty"`
+	// Appends says that it has made it 'append', and Mending that it has not finished: see sink_resync.go.
+	Appends bool `json:"appends,omitempty"`
+	Mending bool `json:"mending,omitempty"`
+	// Restored is the last epoch of the backup that the sink came from, until it has gone on: see restored.go.
+	Restored int64 `json:"restored,omitempty"`
 }
 
 // needs returns the epoch after which changes are needed, or zero if none are.
@@ -137,12 +142,17 @@ func (s *sink) revealedDefinition(cat *catalog.Catalog, progress sinkProgress) (
 	def = s.def
 	if def.Options, values, err = s.revealOptions(cat); err == nil && progress.Replaces {
 		def.Options["if_exists"] = "replace"
+	} else if err == nil && progress.Appends {
+		def.Options["if_exists"] = "append"
 	}
 	return def, values, err
 }
 
 func (s *sink) releaseDestination(ctx context.Context, cat *catalog.Catalog) error {
 	progress := s.currentProgress()
+	if progress.Restored != 0 {
+		return nil
+	}
 	def, values, err := s.revealedDefinition(cat, progress)
 	if err != nil {
 		return err
@@ -180,12 +190,6 @@ func (s *sink) save(progress sinkProgress) error {
 	return s.saveProgress(func(*epoch) (any, func(), error) {
 		return progress, func() { s.progress = progress }, nil
 	})
-}
-
-func (s *sink) savePaused(paused bool) error {
-	progress := s.currentProgress()
-	progress.Paused = paused
-	return s.save(progress)
 }
 
 func (s *sink) awaitStart(ctx context.Context) error {

@@ -49,6 +49,8 @@ type sourceProgress struct {
 	RowsRead     int64  `json:"rows_read,omitempty"`
 	RowsRejected int64  `json:"rows_rejected,omitempty"`
 	LastCommitAt int64  `json:"last_commit_at,omitempty"`
+	// Restored is the last epoch of the backup that the source came from, until it has gone on: see restored.go.
+	Restored int64 `json:"restored,omitempty"`
 }
 
 // resolveSource has the connector complete a new source's definition.
@@ -128,6 +130,7 @@ func (s *source) run(ctx context.Context) (err error) {
 
 func (s *source) releaseUpstream(ctx context.Context, cat *catalog.Catalog) error {
 	def := s.def
+	def.Restored = s.currentProgress().Restored != 0
 	options, values, err := s.revealOptions(cat)
 	if def.Options = options; err != nil {
 		return err

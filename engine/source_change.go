@@ -137,7 +137,7 @@ func (c *sourceChange) putState(ep *epoch) {
 		ep.writer().PutState(uint32(s.object.ID), entry[0], entry[1])
 	}
 	progress := s.currentProgress()
-	progress.RowsRead += c.rowsRead
+	progress.RowsRead, progress.Restored = progress.RowsRead+c.rowsRead, 0
 	progress.RowsRejected += c.rowsRejected
 	if progress.LastCommitAt = ep.time; c.position != nil {
 		progress.Position = credential.ConcealURLs(*c.position)

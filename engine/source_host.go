@@ -33,6 +33,7 @@ func (s *source) newHost(ctx context.Context, resting bool) (h *sourceHost, err 
 	}
 	h.settings, err = sources.ParseSettings(h.def.Options, e.options.StaticSources)
 	h.settings.Transient, h.settings.Resync = e.options.DataDir == "", s.currentProgress().Resync
+	h.def.Restored = s.currentProgress().Restored != 0
 	h.settings.Once = h.settings.Static && h.settings.Transient && e.options.StaticSources
 	return h, err
 }

@@ -21,7 +21,7 @@ type Definition struct {
 	Columns []types.Column
 	Options map[string]string
 	Zone    *time.Location
-	// Previous is set when RESYNC resolves a sink again, with if_exists = 'replace'. It is the state that the sink had.
+	// Previous is set when RESYNC resolves a sink again, with if_exists = 'replace' or 'append'. It is the state that the sink had.
 	Previous []byte
 }
 

@@ -30,6 +30,9 @@ type Definition struct {
 	Zone *time.Location
 	// Database tells this database from all others but its copies, in 16 hexadecimal digits.
 	Database string
+	// Restored says that the source is from a backup and has committed nothing since,
+	// so that what it has upstream may still be the original's.
+	Restored bool
 	// StaticByDefault tells Resolve what to pass to ParseSettings.
 	StaticByDefault bool
 }

@@ -144,11 +144,14 @@ func checkFormat(files vfs.FS, dir string) (version int, err error) {
 	return version, nil
 }
 
+// unfinishedNames are what a directory may have while it is being made.
+var unfinishedNames = []string{formatFile + draftSuffix, pebbleDirectory, filesDirectory, ballastDirectory, witnessFile, witnessFile + draftSuffix}
+
 // checkUnused fails unless a directory without a FORMAT is empty, or was still being made.
 func checkUnused(dir string, names []string) error {
 	own := []string{lockFile, "lost+found"}
 	if slices.Contains(names, formatFile+draftSuffix) {
-		own = append(own, formatFile+draftSuffix, pebbleDirectory, filesDirectory, ballastDirectory, witnessFile, witnessFile+draftSuffix)
+		own = append(own, unfinishedNames...)
 	} else if slices.Contains(names, pebbleDirectory) && slices.Contains(names, witnessFile) {
 		return damage("the %s file in %s is missing", formatFile, dir)
 	}

@@ -20,6 +20,8 @@ var commands = []func() *cobra.Command{
 	serveCommand,
 	runCommand,
 	demoCommand,
+	backupCommand,
+	restoreCommand,
 	sqllogictestCommand,
 	versionCommand,
 }

@@ -39,7 +39,7 @@ func psqlCommand(listener *net.TCPListener) string {
 }
 
 // serveUntilDone answers clients until ctx ends or something fails, and then
-// closes the engine and the listeners.
+// closes the listeners, lets the sinks catch up, and closes the engine.
 func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server, listener net.Listener, api httpAPI) (err error) {
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
@@ -51,7 +51,12 @@ func serveUntilDone(ctx context.Context, e *engine.Engine, server *pgwire.Server
 	}
 	api.close()
 	// The server goes first, since the engine would wait for a client that has stopped reading.
-	return errors.Join(err, server.Close(), e.Close())
+	if err = errors.Join(err, server.Close()); e.Err() == nil {
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+		defer cancel()
+		e.Drain(draining)
+	}
+	return errors.Join(err, e.Close())
 }
 
 func engineFailure(e *engine.Engine) error {

@@ -31,6 +31,8 @@ type state struct {
 	Marker int64 `json:"marker,omitempty"`
 	// Inherited is the latest time of a file that the table had at CREATE.
 	Inherited int64 `json:"inherited,omitempty"`
+	// Replaces is what Sink was before RESYNC.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 func (s state) application() string { return "freshet-" + s.Sink }
@@ -112,6 +114,13 @@ func (Connector) Resolve(ctx context.Context, def sinks.Definition, baseDir stri
 		return def, nil, err
 	}
 	w := &writer{config: c, ctx: ctx, state: state{Sink: strings.ToLower(rand.Text()[:16])}}
+	if def.Previous != nil {
+		var previous state
+		if err := json.Unmarshal(def.Previous, &previous); err != nil {
+			return def, nil, err
+		}
+		w.state.Replaces = previous.Sink
+	}
 	if err := w.load(); err != nil {
 		return def, nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-const recreateHint = "Drop the sink, and create it again with if_exists = 'replace'."
+const recreateHint = "Run ALTER SINK … RESYNC, or drop the sink and create it again with if_exists = 'replace'."
 
 // load reads the table as it is now.
 func (w *writer) load() (err error) {
@@ -207,6 +207,10 @@ func (w *writer) planFirst(p *proposal, now int64) error {
 			metadata.Configuration = map[string]string{}
 		}
 		p.actions = append(p.actions, delta.Action{Metadata: &metadata})
+	}
+	// A copy of the database that still writes under the former name finds its marker moved, and stops.
+	if former := w.snapshot.Transactions[state{Sink: w.state.Replaces}.application()]; former != nil {
+		p.actions = append(p.actions, delta.Action{Transaction: &delta.Transaction{Application: former.Application, Version: former.Version + 1, LastUpdated: now}})
 	}
 	for _, name := range w.superseded() {
 		p.actions = append(p.actions, delta.Action{Remove: w.snapshot.Files[name].Removal(now, true)})

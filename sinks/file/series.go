@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/internal/objects"
@@ -35,7 +38,7 @@ func (n names) name(number int64) string {
 	if number == 0 && n.first != "" {
 		return n.first
 	}
-	return fmt.Sprintf("%s%016d%s", n.prefix, number, n.extension)
+	return fmt.Sprintf("%s%0*d%s", n.prefix, partDigits, number, n.extension)
 }
 
 func (n names) number(name string) (number int64, isPart bool) {
@@ -43,16 +46,30 @@ func (n names) number(name string) (number int64, isPart bool) {
 	return number, number >= 0 && n.name(number) == name
 }
 
-// partState is stored as a version byte and two little-endian uint64s.
+// partState is stored as a version byte and three little-endian uint64s, of which format 1 lacks the last.
 type partState struct {
 	// first is the number of the first part. last is that of the latest, or -1 before the first commit.
 	first, last int64
+	// digest is the XXH3 of the latest.
+	digest uint64
 }
 
-const partStateVersion = 2
+const partStateVersion, partDigits = 2, 16
 
 func (s partState) encode() []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte{partStateVersion}, uint64(s.first)), uint64(s.last))
+	order := binary.LittleEndian
+	return order.AppendUint64(order.AppendUint64(order.AppendUint64([]byte{partStateVersion}, uint64(s.first)), uint64(s.last)), s.digest)
+}
+
+func decodePartState(state []byte) (s partState, _ error) {
+	if len(state) != 17 && len(state) != 25 || state[0] != partStateVersion {
+		return s, errState
+	}
+	if len(state) == 25 {
+		s.digest = binary.LittleEndian.Uint64(state[17:])
+	}
+	s.first, s.last = int64(binary.LittleEndian.Uint64(state[1:])), int64(binary.LittleEndian.Uint64(state[9:]))
+	return s, nil
 }
 
 // series writes files, one at a time, that appear whole.
@@ -64,8 +81,9 @@ type series struct {
 	store objects.Store
 	state partState
 	// draft and encoder are nil between files.
-	draft   draft
-	encoder encoder
+	draft    draft
+	encoder  encoder
+	contents xxh3.Hasher
 }
 
 func newSeries(ctx context.Context, c *config) (s *series, err error) {
@@ -75,11 +93,10 @@ func newSeries(ctx context.Context, c *config) (s *series, err error) {
 }
 
 func openSeries(ctx context.Context, c *config, state []byte) (*series, error) {
-	if len(state) != 17 || state[0] != partStateVersion {
-		return nil, errState
-	}
 	s, err := newSeries(ctx, c)
-	s.state = partState{int64(binary.LittleEndian.Uint64(state[1:])), int64(binary.LittleEndian.Uint64(state[9:]))}
+	if err == nil {
+		s.state, err = decodePartState(state)
+	}
 	if err == nil && s.state.last < 0 {
 		// There will be a first part even without rows, so a directory that refuses it fails early.
 		err = s.begin()
@@ -158,7 +175,8 @@ func (s *series) begin() error {
 		}
 		s.draft = local
 	}
-	s.encoder = s.format.open(s.config, s.draft, false)
+	s.contents.Reset()
+	s.encoder = s.format.open(s.config, io.MultiWriter(s.draft, &s.contents), false)
 	return nil
 }
 
@@ -183,7 +201,7 @@ func (s *series) publish(number int64) error {
 	}
 	// What is replaced goes only once its successor is there.
 	replaces := s.state.last < 0 && s.ifExists == "replace"
-	if s.state.last = number; replaces {
+	if s.state.last, s.state.digest = number, s.contents.Sum64(); replaces {
 		err = s.removeAfter(number)
 	}
 	return cmp.Or(err, s.Close())

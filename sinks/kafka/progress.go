@@ -48,7 +48,7 @@ func (c *config) progressLayout() kafka.Layout {
 }
 
 // startAgain ends a message, which is what freshet.sinks shows.
-const startAgain = "create the sink again, or under ENVELOPE UPSERT run ALTER SINK … RESYNC"
+const startAgain = "create the sink again, or run ALTER SINK … RESYNC"
 
 // latest returns the state that goes with the sink's last committed record, and whether that record exists.
 func (s state) latest(ctx context.Context, client *kafka.Client, topic kafka.Topic, until func(context.Context, kafka.Topic) ([]int64, error)) (_ state, found bool, _ error) {

@@ -80,13 +80,22 @@ func (s *session) readProgress(stored state) (state, error) {
 	if err := s.awaitEarlierWriters(stored.ID); err != nil {
 		return stored, err
 	}
+	return s.compareProgress(stored)
+}
+
+func (s *session) errRowGone() error {
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the sink's row in %s is gone", s.progress).
+		WithDetail("Another sink has taken over the table, or the row was removed.").WithHint(startAfresh)
+}
+
+// compareProgress is readProgress without waiting for other writers, or ending them.
+func (s *session) compareProgress(stored state) (state, error) {
 	rows, err := s.query("SELECT delivered_time, target = to_regclass($2) FROM "+s.progress.String()+" WHERE id = $1", stored.ID, s.table.String())
 	if err != nil || len(rows) == 0 && !stored.Started {
 		return stored, err
 	}
 	if len(rows) == 0 {
-		return stored, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the sink's row in %s is gone", s.progress).
-			WithDetail("Another sink has taken over the table, or the row was removed.").WithHint(startAfresh)
+		return stored, s.errRowGone()
 	}
 	delivered, err := strconv.ParseInt(rows[0][0], 10, 64)
 	switch {

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -24,6 +25,9 @@ type stream struct {
 	idleBeats int
 }
 
+// thisProcess keeps a database and its restored copy from displacing each other.
+var thisProcess = rand.Text()
+
 func (s *session) stream(ctx context.Context) (err error) {
 	from := s.tables[0].Start.(gtids)
 	for _, t := range s.tables {
@@ -37,7 +41,7 @@ func (s *session) stream(ctx context.Context) (err error) {
 	}
 	defer log.close()
 	// The server ends an earlier connection with the same id, which is one of ours that it has not noticed to be dead.
-	id := uint32(xxh3.HashString(s.def.Database+Connector{}.Upstream(s.def))) | 1<<31
+	id := uint32(xxh3.HashString(s.def.Database+thisProcess+Connector{}.Upstream(s.def))) | 1<<31
 	if err := log.requestLog(ctx, id, from); err != nil {
 		return err
 	}

@@ -112,7 +112,11 @@ func (Connector) Release(ctx context.Context, def sources.Definition) error {
 	c, err := dial(ctx, def, false)
 	if err == nil {
 		defer c.close()
-		err = cmp.Or(c.dropSlot(ctx, slotName(def)), publicationOf(def).drop(ctx, c))
+		if def.Restored {
+			err = c.leaveSlot(ctx, slotName(def))
+		} else {
+			err = cmp.Or(c.dropSlot(ctx, slotName(def)), publicationOf(def).drop(ctx, c))
+		}
 	}
 	if err != nil {
 		return sqlerr.From(err).WithHint("A slot that is left makes PostgreSQL keep its log for ever. Run there: SELECT pg_drop_replication_slot('%s'); DROP PUBLICATION IF EXISTS %[1]s;", slotName(def))

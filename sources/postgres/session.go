@@ -87,6 +87,9 @@ func (s *session) follow(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.reader.close()
+	if err := s.checkOriginalIsGone(ctx); err != nil {
+		return err
+	}
 	holders, err := s.resume(ctx)
 	if err != nil {
 		return err

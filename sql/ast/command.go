@@ -116,6 +116,9 @@ type ShowCreate struct {
 	Name Name
 }
 
+// Backup is BACKUP.
+type Backup struct{ Source }
+
 // Sync is SYNC, or SYNC SOURCE if Name is set.
 type Sync struct {
 	Source
@@ -195,6 +198,7 @@ func (*Set) command()            {}
 func (*Show) command()           {}
 func (*ShowObjects) command()    {}
 func (*ShowCreate) command()     {}
+func (*Backup) command()         {}
 func (*Sync) command()           {}
 func (*AlterConnector) command() {}
 func (*Refresh) command()        {}

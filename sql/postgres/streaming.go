@@ -58,6 +58,8 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return p.declare(source)
 	case p.sees("FETCH"), p.sees("MOVE"):
 		return p.fetch(source)
+	case p.accept("BACKUP"):
+		return &ast.Backup{Source: source}
 	case p.accept("SYNC SOURCE"):
 		return &ast.Sync{Source: source, Name: new(p.name())}
 	case p.accept("SYNC"):
