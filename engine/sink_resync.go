@@ -44,8 +44,12 @@ func (s *sink) resync(x *execution) error {
 		return values.conceal(err)
 	}
 	if log == nil {
+		since := "the sink last delivered"
+		if at := cmp.Or(progress.Delivered, progress.Restored); at != 0 {
+			since = backupTime(at)
+		}
 		x.notify(Warning, sqlerr.New(sqlerr.Warning, "sink %q goes on with the changes from now on, since its destination cannot be compared with its relation", s.object.Name).
-			WithDetail("The destination keeps whatever the original sent. This database's changes from %s until now are not sent.", backupTime(cmp.Or(progress.Delivered, progress.Restored))).
+			WithDetail("The destination keeps whatever it was sent. The changes that this database has had since %s are not sent.", since).
 			WithHint("To have all the rows sent, drop the sink and create it again."))
 	}
 	return nil

@@ -104,7 +104,7 @@ func (w *write) setRecords(old, records map[string][]byte) {
 // freeCutLog has Pebble act on the deletions, which it does only once they have left its memory.
 func (s *Store) freeCutLog() {
 	const worthwhile = 8 << 20
-	if s.logged.Load() >= worthwhile {
+	if logged := s.logged.Load(); logged >= worthwhile || logged > 0 && s.CheckRoom() != nil {
 		s.logged.Store(0)
 		_, _ = s.db.AsyncFlush() // It fails only for a store that is read-only.
 	}

@@ -93,10 +93,10 @@ func (s *shield) List(dir string) ([]string, error) {
 
 // Remove may fail: Pebble tries again when it is next opened.
 func (s *shield) Remove(name string) error {
-	if s.failure.cause() != nil {
-		return nil
+	if s.failure.cause() == nil {
+		return s.FS.Remove(name)
 	}
-	return s.FS.Remove(name)
+	return nil
 }
 
 func (s *shield) Unwrap() FS { return s.FS }

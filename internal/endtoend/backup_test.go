@@ -160,6 +160,22 @@ func TestResyncOfALogThatIsRightChangesNothing(t *testing.T) {
 	c.Expect("SELECT count(*) FROM c UNION ALL SELECT count(*) FROM d", "1", "1")
 }
 
+func TestAResyncThatFailsLeavesTheSinkPausedUntilAnotherFinishes(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	server, log := Serve(t, dir), filepath.Join(dir, "log.csv")
+	c := server.Connect(t)
+	c.Query("CREATE TABLE t (n int); INSERT INTO t VALUES (1), (2); CREATE SINK k FROM t INTO FILE 'log.csv'; SYNC")
+	Write(t, log, "_time,_diff,n\n5,1,1\n5,1,two\n")
+	c.Refuses("ALTER SINK k RESYNC", "cannot be read", "log.csv:3")
+	server.Kill()
+	c = Serve(t, dir).Connect(t)
+	c.Refuses("ALTER SINK k RESUME", "did not finish")
+	Write(t, log, "_time,_diff,n\n5,1,1\n5,2,9\n")
+	c.Query("ALTER SINK k RESYNC; INSERT INTO t VALUES (3); SYNC; CREATE SOURCE back FROM FILES 'log.csv' ENVELOPE DIFF")
+	c.Expect("SELECT n FROM back ORDER BY 1", "1", "2", "3")
+}
+
 func TestRestoredSourcesCatchUpWithFilesDeltaAndAGenerator(t *testing.T) {
 	t.Parallel()
 	dir := Directory(t, "in/a.csv", "n\n1\n", "in/b.csv", "n\n2\n")
