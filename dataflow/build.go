@@ -16,6 +16,7 @@ func (b *builder) build(p plan.Node) *node {
 			b.built = map[plan.Node]*node{}
 		}
 		n := b.buildNew(p)
+		b.addSweepers(p, n)
 		b.built[p] = n
 	}
 	return b.built[p]
@@ -71,7 +72,12 @@ func (b *builder) buildNew(p plan.Node) *node {
 		return b.buildWindow(p)
 	case *plan.Sessions:
 		return b.addOperator("sessions", p, 2, func(s *site) operator { return newSessions(s, p) })
+	case *plan.Outlet:
+		return b.build(p.Input)
 	case *plan.Threshold:
+		if p.Rises {
+			return b.addOperator("threshold", p, 2, func(s *site) operator { return newExpiry(s, p) })
+		}
 		return b.addOperator("threshold", p, 2, func(s *site) operator { return &threshold{twoSided: newTwoSided(s, p.Keys), spec: p} })
 	case *pairsInRange:
 		return b.addOperator("range join", p, 2, func(s *site) operator { return newRangeJoin(s, p, env) })
@@ -125,6 +131,8 @@ var joinNames = [...]string{
 	plan.FullOuter: "full join", plan.Semi: "semi join", plan.Anti: "anti join",
 }
 
+func horizonsOf(p *plan.Join) [2]plan.Horizon { return [2]plan.Horizon{p.ForgetLeft, p.ForgetRight} }
+
 func (b *builder) buildJoin(p *plan.Join) *node {
 	if len(p.Filters) > 0 {
 		return b.build(expandFilters(p))
@@ -138,7 +146,7 @@ func (b *builder) buildJoin(p *plan.Join) *node {
 	var reads []*node
 	var stored []joinOutput
 	for side, input := range p.Inputs() {
-		arranged, columns := b.arranged(input, keys[side])
+		arranged, columns := b.arrangedForgetting(input, keys[side], horizonsOf(p)[side])
 		reads = append(reads, arranged)
 		for _, column := range columns {
 			stored = append(stored, joinOutput{side: side, column: column})

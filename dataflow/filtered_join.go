@@ -15,18 +15,22 @@ import (
 func expandFilters(j *plan.Join) plan.Node {
 	left := len(j.Left.Types())
 	all := append(append(plan.Schema{}, j.Left.Types()...), j.Right.Types()...)
-	var candidates plan.Node = &plan.Join{Schema: all, Left: j.Left, Right: j.Right, Keys: j.Keys, Outputs: sequence(0, len(all))}
+	var candidates plan.Node = &plan.Join{
+		Schema: all, Left: j.Left, Right: j.Right, Keys: j.Keys, Outputs: sequence(0, len(all)), ForgetLeft: j.ForgetLeft, ForgetRight: j.ForgetRight,
+	}
 	if len(j.Ranges) > 0 {
-		candidates = &pairsInRange{Schema: all, left: j.Left, right: j.Right, keys: j.Keys, ranges: [2]plan.JoinRange{j.Ranges[0], j.Ranges[len(j.Ranges)-1]}}
+		candidates = &pairsInRange{
+			Schema: all, left: j.Left, right: j.Right, keys: j.Keys, ranges: [2]plan.JoinRange{j.Ranges[0], j.Ranges[len(j.Ranges)-1]}, forget: horizonsOf(j),
+		}
 	}
 	if j.Kind == plan.Inner {
 		return project(candidates, j.Filters, j.Outputs)
 	}
 	pairs := project(candidates, j.Filters, sequence(0, len(all)))
-	alone := func(side plan.Node, first int) plan.Node {
+	alone := func(side plan.Node, first int, forget plan.Horizon) plan.Node {
 		width := len(side.Types())
 		counted := &countMatches{
-			Schema: side.Types(), rows: side, matches: project(pairs, nil, sequence(first, first+width)), keepMatched: j.Kind == plan.Semi,
+			Schema: side.Types(), rows: side, matches: project(pairs, nil, sequence(first, first+width)), keepMatched: j.Kind == plan.Semi, forget: forget,
 		}
 		padded := &plan.Map{Schema: j.Schema, Input: counted}
 		for _, column := range j.Outputs {
@@ -39,14 +43,14 @@ func expandFilters(j *plan.Join) plan.Node {
 		return padded
 	}
 	if j.Kind == plan.Semi || j.Kind == plan.Anti {
-		return alone(j.Left, 0)
+		return alone(j.Left, 0, j.ForgetLeft)
 	}
 	union := &plan.Union{Schema: j.Schema, Parts: []plan.Node{project(pairs, nil, j.Outputs)}}
 	if j.Kind != plan.RightOuter {
-		union.Parts = append(union.Parts, alone(j.Left, 0))
+		union.Parts = append(union.Parts, alone(j.Left, 0, j.ForgetLeft))
 	}
 	if j.Kind != plan.LeftOuter {
-		union.Parts = append(union.Parts, alone(j.Right, left))
+		union.Parts = append(union.Parts, alone(j.Right, left, j.ForgetRight))
 	}
 	return union
 }
@@ -73,6 +77,7 @@ type countMatches struct {
 	plan.Schema
 	rows, matches plan.Node
 	keepMatched   bool
+	forget        plan.Horizon
 }
 
 func (c *countMatches) Inputs() []plan.Node { return []plan.Node{c.rows, c.matches} }

@@ -19,14 +19,18 @@ type groupView struct {
 
 // holdAsGroups makes the reduce at the top of a built plan hold the view's rows,
 // and returns it. It returns nil if there is none, if a filter would make reads
-// cost more than the rows they give, or if the view's key is not the groups'.
+// cost more than the rows they give, if the reduce forgets, or if the view's key is
+// not the groups'. For a plan.Outlet, it returns that.
 func (b *builder) holdAsGroups(root plan.Node, key []int) *node {
+	if _, isOutlet := root.(*plan.Outlet); isOutlet {
+		return b.addOutlet(b.built[root])
+	}
 	projection, projected := root.(*plan.Map)
 	if projected {
 		root = projection.Input
 	}
 	grouped, ok := root.(*plan.Reduce)
-	if !ok || len(grouped.Keys) == 0 || projected && len(projection.Filters) > 0 || len(key) > 0 && len(key) != len(grouped.Keys) {
+	if !ok || len(grouped.Keys) == 0 || len(grouped.Forget.Marks) > 0 || projected && len(projection.Filters) > 0 || len(key) > 0 && len(key) != len(grouped.Keys) {
 		return nil
 	}
 	for i, column := range key {

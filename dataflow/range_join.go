@@ -18,6 +18,7 @@ type pairsInRange struct {
 	left, right plan.Node
 	keys        []plan.JoinKey
 	ranges      [2]plan.JoinRange
+	forget      [2]plan.Horizon
 }
 
 func (p *pairsInRange) Inputs() []plan.Node { return []plan.Node{p.left, p.right} }

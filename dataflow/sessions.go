@@ -35,16 +35,17 @@ type sessions struct {
 // sessionBounds is the number of columns between a session's keys and its aggregates.
 const sessionBounds = 3
 
+func newSessionTotals(p *plan.Sessions) *aggregate.Summarizer {
+	return &aggregate.Summarizer{Accumulator: aggregate.NewAccumulator(p.Aggregates, p.Input.Types()), Row: order.Row}
+}
+
 func newSessions(s *site, p *plan.Sessions) *sessions {
 	input := p.Input.Types()
-	newTotals := func() *aggregate.Summarizer {
-		return &aggregate.Summarizer{Accumulator: aggregate.NewAccumulator(p.Aggregates, input), Row: order.Row}
-	}
 	o := &sessions{
 		orderedGroups: newOrderedGroups(s, p.Keys, order.New([]plan.SortKey{{Column: p.Time}}, nil, len(input))),
-		spec:          p, startSet: keySet{handle: s.open(s.node, 1)}, totals: newTotals(), scratch: batch.New(s.types).Columns,
+		spec:          p, startSet: keySet{handle: s.open(s.node, 1)}, totals: newSessionTotals(p), scratch: batch.New(s.types).Columns,
 	}
-	o.handle.Summarizer = newTotals()
+	o.handle.Summarizer = newSessionTotals(p)
 	return o
 }
 

@@ -84,7 +84,7 @@ func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 		view.Object.Columns[i].NotNull = facts.NotNull.Has(id)
 	}
 	view.Object.Key = shortestKey(facts, ids)
-	view.Object.Bound = &bind.MaterializedDefinition{Order: visibleOrder(r), Explained: p.printer.Lines()}
+	view.Object.Bound = &bind.MaterializedDefinition{Order: visibleOrder(r), Explained: p.printer.Lines(), Times: p.lowerer.EventTimes()}
 	return view
 }
 

@@ -145,7 +145,7 @@ func (p *planner) createSink(s *ast.CreateSink) Build {
 	p.requireConnectors("create a sink")
 	sink := &CreateSink{Live: p.live(s.From, "a sink"), Connection: p.connection(s.Connection)}
 	sink.Create = p.create(s.Create, catalog.Sink, sink.Columns)
-	sink.Key = p.key(s.Envelope, sink.Columns)
+	sink.Key, sink.Plan = p.key(s.Envelope, sink.Columns), p.withOutlet(sink.Plan, s.Envelope.Name)
 	return sink
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/postgres"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -48,7 +49,15 @@ func (w *world) mustPlan(t testing.TB, sql string, options Options) Statement {
 func (w *world) define(t testing.TB, script string) {
 	t.Helper()
 	for _, sql := range split(script) {
-		w.catalog = w.mustPlan(t, sql, Options{}).(*Definition).Catalog
+		definition := w.mustPlan(t, sql, Options{}).(*Definition)
+		for _, build := range definition.Builds {
+			if source, ok := build.(*CreateSource); ok && source.Options["keep"] == "none" {
+				// As the engine does, once a connector has resolved the columns.
+				object := source.Object
+				object.Bound = &Stream{Source: plan.ID(object.ID), TimeColumn: object.Ordinal(source.Options["time_column"]), Unstored: true}
+			}
+		}
+		w.catalog = definition.Catalog
 	}
 }
 

@@ -83,7 +83,8 @@ const (
 //
 // An input that is a Scan is read from any arrangement of its relation that has
 // the same key columns in the same order and covers the scan, and otherwise
-// from a new one that later views can share. Other inputs are arranged privately.
+// from a new one that later views can share. Other inputs, and those that
+// forget, are arranged privately.
 type Join struct {
 	Schema
 	Kind        JoinKind
@@ -95,6 +96,9 @@ type Join struct {
 	// Ranges, at most two, follow from Filters. With them, both inputs are kept in
 	// order and only the pairs within them are candidates.
 	Ranges []JoinRange
+	// ForgetLeft and ForgetRight name rows that will neither change nor gain or lose a
+	// match. Without Filters, they are on the two sides of one key, and have the same marks.
+	ForgetLeft, ForgetRight Horizon
 }
 
 // JoinRange compares an expression over each input, of kinds that share a key
@@ -135,6 +139,8 @@ type Reduce struct {
 	Input      Node
 	Keys       []int
 	Aggregates []Aggregate
+	// Forget is on one of Keys, here and in the other nodes that work on each group apart.
+	Forget Horizon
 }
 
 // AggregateFunc names an aggregate function.
@@ -183,6 +189,7 @@ type TopK struct {
 	// WithTies also keeps the rows that Order ties with the last one kept. It is
 	// set only with a positive Limit.
 	WithTies bool
+	Forget   Horizon
 }
 
 // Union is UNION ALL. Its parts have its column kinds.

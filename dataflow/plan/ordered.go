@@ -6,10 +6,11 @@ import "github.com/freshet-db/freshet/sql/functions"
 // that read those rows in order. Ties break by whole-row order.
 type OrderedReduce struct {
 	Schema
-	Input Node
-	Keys  []int
-	Order []SortKey
-	Calls []OrderedCall
+	Input  Node
+	Keys   []int
+	Order  []SortKey
+	Calls  []OrderedCall
+	Forget Horizon
 }
 
 // OrderedCall applies an aggregate to input columns.
@@ -37,6 +38,10 @@ type Threshold struct {
 	Keys          []JoinKey
 	Column, Limit int
 	Inequality
+	// Rises says that there are no Keys, and that the limit follows the clock: it never
+	// falls by more than Slack, which counts microseconds or, for a date, days.
+	Rises bool
+	Slack int64
 }
 
 // AsOfJoin pairs each left row with Limit right rows, after the first Offset, in
@@ -51,6 +56,8 @@ type AsOfJoin struct {
 	Inequality
 	Order         []SortKey
 	Offset, Limit int64
+	// Forget is on Column, holds for the right rows too, and needs an Order that descends.
+	Forget Horizon
 }
 
 // Sessions divides the rows with equal Keys, in order of Time, wherever one's Time
@@ -63,6 +70,8 @@ type Sessions struct {
 	Keys        []int
 	Time, Until int
 	Aggregates  []Aggregate
+	// Forget is on Time.
+	Forget Horizon
 }
 
 // Inputs implements Node.

@@ -11,6 +11,7 @@ type Window struct {
 	Keys        []int
 	Order, Ties []SortKey
 	Calls       []WindowCall
+	Forget      Horizon
 }
 
 // WindowCall applies a function to input columns: its own arguments, and then

@@ -61,7 +61,7 @@ type Binder struct {
 // New returns a binder. Parameters of Unknown type, and any beyond those given,
 // take their types from their uses.
 func New(cat *catalog.Catalog, zone *time.Location, parameters []types.Type) *Binder {
-	return &Binder{Plan: &logical.Query{Catalog: cat}, zone: zone, parameters: slices.Clone(parameters)}
+	return &Binder{Plan: &logical.Query{Catalog: cat, Zone: zone}, zone: zone, parameters: slices.Clone(parameters)}
 }
 
 // Define says that what follows is kept as an object of the given kind.

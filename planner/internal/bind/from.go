@@ -121,7 +121,12 @@ type MaterializedDefinition struct {
 	Order []plan.SortKey
 	// Explained is the plan as EXPLAIN shows it.
 	Explained []string
+	// Times describes its dates and timestamps, by position.
+	Times map[int]logical.EventTime
 }
+
+// EventTimes implements logical.Timed.
+func (d *MaterializedDefinition) EventTimes() map[int]logical.EventTime { return d.Times }
 
 func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 	switch {
@@ -132,6 +137,11 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 			WithDetail("It is computed when it is read, so it has no changes to follow."))
 	case object.Kind != catalog.Status && !object.Stored():
 		b.Failf(position, sqlerr.WrongObjectType, `"%s" is %s`, object.Name, object.Kind.WithArticle())
+	}
+	if timed, ok := object.Bound.(logical.Timed); ok {
+		for _, time := range timed.EventTimes() {
+			b.Plan.HasWatermarks = b.Plan.HasWatermarks || len(time.Frontier) > 0
+		}
 	}
 	scan := &logical.Scan{Relation: object}
 	r := &Relation{Node: scan}

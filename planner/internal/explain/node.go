@@ -111,7 +111,7 @@ func (p *Printer) print(node plan.Node, depth int) {
 		p.line(depth, fmt.Sprintf("Shared %d:", p.labels[node]))
 		depth++
 	}
-	p.line(depth, p.describe(node))
+	p.line(depth, p.describe(node)+p.forgetting(node))
 	for _, input := range node.Inputs() {
 		p.print(input, depth+1)
 	}

@@ -3,6 +3,7 @@ package logical
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
@@ -11,10 +12,14 @@ import (
 // Query is a whole plan, and the owner of its column ids.
 type Query struct {
 	Catalog *catalog.Catalog
+	// Zone is that in which the plan will run.
+	Zone *time.Location
 	// Maintained says that the plan will follow changes and not run just once.
 	Maintained bool
 	// HasSubqueries says that the plan may hold a Subquery, a lateral Join or a Recursion.
 	HasSubqueries bool
+	// HasWatermarks says that the plan reads a column that has a frontier.
+	HasWatermarks bool
 	Root          Node
 	// Output lists the columns of Root that are wanted. One may occur twice.
 	Output  []ColumnID

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/frontier"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -21,7 +22,8 @@ type Lowerer struct {
 	shared  map[*logical.Shared]plan.Node
 	working map[*logical.Loop]*plan.Working
 	// frozen has the nodes that may have several readers, and so must not change.
-	frozen map[plan.Node]bool
+	frozen   map[plan.Node]bool
+	analysis *frontier.Analysis
 }
 
 // Plan returns the physical plan, whose columns are the query's Output.
@@ -54,7 +56,11 @@ func positions(layout, ids []logical.ColumnID) []int {
 // node returns a physical node whose columns are those of Output, in order.
 func (l *Lowerer) node(node logical.Node) plan.Node {
 	output := node.Output()
-	return l.note(l.operator(node, l.Query.Types(output)), output)
+	lowered := l.operator(node, l.Query.Types(output))
+	if l.Query.Maintained {
+		l.markForgetting(node, lowered)
+	}
+	return l.note(lowered, output)
 }
 
 func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {

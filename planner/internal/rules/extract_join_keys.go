@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/frontier"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 )
 
@@ -45,9 +46,10 @@ func extractKeys(q *logical.Query, n *logical.Join) {
 			n.Keys = append(n.Keys, key)
 		}
 	}
+	shifts := frontier.New(q)
 	n.Conditions = slices.DeleteFunc(slices.Clone(n.Conditions), func(e *logical.Expr) bool {
 		left, right, nullsMatch, ok := sides(e)
-		if ok = ok && e.Harmless(); ok {
+		if ok = ok && (e.Harmless() || shifts.Excused(left) && shifts.Excused(right)); ok {
 			add(left, right, nullsMatch)
 		}
 		return ok

@@ -37,6 +37,7 @@ var sequence = []rule{
 	{"use_as_of_joins", useAsOfJoins},
 	{"use_extremes", useExtremes},
 	{"use_ranges", useRanges},
+	{"push_time_filters", pushTimeFilters},
 	{"use_lookups", useLookups},
 	{"prune_columns", pruneColumns},
 	{"merge_maps", mergeMaps},

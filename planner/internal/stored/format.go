@@ -35,7 +35,7 @@ const base64Key = "base64"
 var partTypes = byName(
 	plan.Values{}, plan.Scan{}, plan.Lookup{}, plan.Map{}, plan.Join{}, plan.Reduce{}, plan.TopK{},
 	plan.Union{}, plan.Repeat{}, plan.Generate{}, plan.OrderedReduce{}, plan.Threshold{},
-	plan.AsOfJoin{}, plan.Sessions{}, plan.Recursion{}, plan.Working{}, plan.Window{},
+	plan.AsOfJoin{}, plan.Sessions{}, plan.Recursion{}, plan.Working{}, plan.Window{}, plan.Outlet{},
 
 	plan.Column{}, plan.Constant{}, plan.Parameter{}, plan.Call{}, plan.And{}, plan.Or{},
 	plan.Not{}, plan.IsNull{}, plan.In{}, plan.Case{}, plan.Coalesce{},

@@ -29,7 +29,7 @@ func (r *outerRows) semiJoin(condition *logical.Expr) bool {
 	root, result := s.Root, r.q.Read(s.Result)
 	for project, ok := root.(*logical.Project); ok; project, ok = root.(*logical.Project) {
 		if root = project.Input; isIn {
-			if result = result.Substitute(project.Definitions()); !result.Harmless() || result.Size() > maxInlined {
+			if result = result.Substitute(project.Definitions()); !result.Harmless() && !r.shifts.Excused(result) || result.Size() > maxInlined {
 				return false
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/planner/internal/frontier"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -16,6 +17,7 @@ const maxCopies = 50_000
 type unnester struct {
 	q         *logical.Query
 	semiJoins bool
+	shifts    *frontier.Analysis
 	// done has the shared plans and subqueries that hold no subquery any more.
 	done               map[*logical.Node]bool
 	fallible, volatile *logical.Search
@@ -29,13 +31,13 @@ func Subqueries(q *logical.Query, semiJoins bool) error {
 	if !q.HasSubqueries && !q.Maintained {
 		return nil
 	}
-	u := &unnester{q: q, semiJoins: semiJoins, done: map[*logical.Node]bool{}}
+	u := &unnester{q: q, semiJoins: semiJoins, shifts: frontier.New(q), done: map[*logical.Node]bool{}}
 	u.volatile = &logical.Search{Test: func(e *logical.Expr) bool {
 		return e.Op == logical.OpCall && e.Function.Volatility == functions.Volatile
 	}}
 	u.fallible = &logical.Search{
 		Test: func(e *logical.Expr) bool {
-			return e.Op == logical.OpCall && !e.Function.Infallible && new(logical.Folder).Fold(e).Op != logical.OpConstant
+			return e.Op == logical.OpCall && !e.Function.Infallible && new(logical.Folder).Fold(e).Op != logical.OpConstant && !u.shifts.Excused(e)
 		},
 		// All the readers of such a plan must see one computation of it.
 		Skip: func(shared *logical.Shared) bool { return u.volatile.In(shared.Root) },

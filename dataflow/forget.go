@@ -1,0 +1,270 @@
+package dataflow
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// Promises are what the caller of Forget knows of all the steps and reads to come.
+type Promises struct {
+	// Watermarks has, for some inputs, a timestamp word that no change's time will be before.
+	Watermarks map[plan.ID]int64
+	// Unread lists views with a plan.Outlet whose rows will not be read again.
+	Unread []plan.ID
+}
+
+// Forget deletes some of the state that no change can touch again, in a step that
+// has no output. Called as often as inputs change, it keeps such state in proportion to the rest.
+//
+// A watermark is no input, because it holds only for nodes that have had every
+// earlier change, and one that is catching up may get its inputs in any order. Nor
+// need a replay repeat a call, since no answer depends on it.
+func (g *Graph) Forget(ctx context.Context, promises Promises) error {
+	var sweepers []*instance
+	readsClock := false
+	for _, in := range g.live.instances {
+		if in.kind == forgetKind {
+			sweepers = append(sweepers, in)
+			readsClock = readsClock || slices.ContainsFunc(sweeperAt(in.sites[0]).marks, func(m plan.Mark) bool { return m.Relation == plan.ClockID })
+		}
+	}
+	if readsClock {
+		times := map[plan.ID]int64{}
+		maps.Copy(times, promises.Watermarks)
+		err := g.Query(ctx, clockQuery, func(b *batch.Batch) error {
+			times[plan.ClockID] = b.Columns[0].Words[0]
+			return nil
+		})
+		if promises.Watermarks = times; err != nil {
+			return err
+		}
+	}
+	for _, in := range sweepers {
+		// Waking cannot fail.
+		_ = g.live.phase(in, false, func(s *site) error {
+			sweeperAt(s).wakeIfDue(promises)
+			return nil
+		})
+	}
+	if len(g.live.active) == 0 {
+		return nil
+	}
+	return g.Step(ctx)
+}
+
+const forgetKind = "forget"
+
+// sweep says how to forget the state of one node.
+type sweep struct {
+	holder *node
+	// arrangements are the holder's that it writes. It scans the first.
+	arrangements []int
+	// marks is empty for an outlet, and kind is that of the times that are compared with them.
+	marks []plan.Mark
+	kind  types.Kind
+	// visit deletes what is dead of one entry.
+	visit func(w *sweeper, key arrangement.Key, value []byte) error
+}
+
+// sweeper goes round its worker's shards of another node's state. Each deletion was
+// paid for by an insertion, and what survives is paid for with credit that the
+// holder earns as it works, so forgetting adds O(1) to a change.
+//
+// Its fields only pace it: without them it starts another round.
+type sweeper struct {
+	*site
+	sweep
+	handles []*arrangement.Handle
+	// horizon is the first time that stays, in the unit of its kind.
+	horizon int64
+	// swept is the horizon at which the latest round began, and done how many shards that round is past.
+	swept int64
+	done  int
+	// midway says that a round has begun and not ended.
+	midway bool
+	// credit is in items, and touched is how much of the holder's work has been turned into it.
+	credit, touched int64
+	// allowance is how many more items the step may delete.
+	allowance int64
+	due       bool
+
+	entry   [1]arrangement.Entry
+	dropped arrangement.Changes
+	time    types.Vector
+}
+
+const (
+	// entryItems is the cost of an entry, as a number of items read.
+	entryItems = 16
+	// baseCredit lets small state be swept whole, and baseAllowance drains what a fill or a burst has left.
+	baseCredit, baseAllowance = 256 * entryItems, 1 << 16
+)
+
+// errEnough ends a scan whose step has deleted all that it may.
+var errEnough = errors.New("the step has forgotten enough")
+
+func (b *builder) addSweeper(spec sweep) {
+	if b.maintained == nil {
+		return
+	}
+	b.add(&node{kind: forgetKind, create: func(s *site) operator {
+		w := &sweeper{site: s, sweep: spec, swept: math.MinInt64, time: types.Vector{Type: types.Of(spec.kind)}}
+		for _, index := range spec.arrangements {
+			w.handles = append(w.handles, s.open(spec.holder, index))
+		}
+		return w
+	}}, 0)
+}
+
+func sweeperAt(s *site) *sweeper { return s.operator.(*sweeper) }
+
+func (w *sweeper) findHorizon(promises Promises) (known bool) {
+	if w.horizon = math.MaxInt64; len(w.marks) == 0 {
+		return slices.Contains(promises.Unread, w.owner)
+	}
+	for _, mark := range w.marks {
+		time, known := promises.Watermarks[mark.Relation]
+		if !known {
+			return false
+		}
+		w.horizon = min(w.horizon, time+mark.Offset)
+	}
+	if w.kind == types.Date {
+		w.horizon, _ = types.FloorDiv(w.horizon+types.MicrosPerDay-1, types.MicrosPerDay)
+	}
+	return true
+}
+
+func (w *sweeper) wakeIfDue(promises Promises) {
+	holder, touched := w.run.instances[w.holder], int64(0)
+	for _, h := range holder.sites[w.worker].handles {
+		touched += h.Touched
+	}
+	worked := max(touched-w.touched, 0)
+	w.touched = touched
+	// The horizon of an outlet stands still, and all that it gains is dead.
+	moved := w.findHorizon(promises) && (w.midway || w.horizon > w.swept || len(w.marks) == 0 && worked > 0)
+	if w.credit = min(w.credit+worked*entryItems/2+baseCredit, max(worked*entryItems, baseAllowance*entryItems)); !moved || w.credit <= 0 {
+		return
+	}
+	w.due, w.allowance = true, baseAllowance+4*entryItems*worked
+	w.wake(w.instance, 1)
+	// The holder takes part, without input, so that its state is committed or undone with the step.
+	w.wake(holder, 0)
+}
+
+func (w *sweeper) flush() error {
+	if !w.due {
+		return nil
+	}
+	if !w.midway {
+		w.swept, w.midway = w.horizon, true
+	}
+	first, end := arrangement.FirstShard(w.worker, w.run.workers), arrangement.FirstShard(w.worker+1, w.run.workers)
+	for ; first+w.done < end; w.done++ {
+		err := errEnough
+		if w.credit > 0 {
+			err = w.handles[0].Scan(first+w.done, first+w.done+1, func(key, value []byte) error {
+				if w.allowance <= 0 {
+					return errEnough
+				}
+				return w.visit(w, arrangement.KeyOf(key), value)
+			})
+		}
+		if errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	w.done, w.midway = 0, false
+	return nil
+}
+
+func (w *sweeper) reset() { w.due = false }
+
+func (w *sweeper) fetch(h *arrangement.Handle, key arrangement.Key) (*arrangement.Entry, error) {
+	w.entry[0].Key = key
+	return &w.entry[0], h.Fetch(w.entry[:], arrangement.Now)
+}
+
+// keep accounts for an entry that stays.
+func (w *sweeper) keep() error {
+	w.credit -= entryItems
+	return nil
+}
+
+// erase deletes an entry that is not a group.
+func (w *sweeper) erase(h *arrangement.Handle, key arrangement.Key) error {
+	e, err := w.fetch(h, key)
+	if err == nil {
+		h.Put(e, nil)
+		w.allowance--
+	}
+	return err
+}
+
+// drop deletes the items of a group that dead picks, to which it shows each once, in order. Where a sweep
+// has one arrangement it may stop halfway; the parts of a key in several go together.
+func (w *sweeper) drop(h *arrangement.Handle, key arrangement.Key, dead func(item []byte, count int64) bool) error {
+	for rank := int64(0); ; {
+		e, err := w.fetch(h, key)
+		if err != nil {
+			return err
+		}
+		w.dropped.Reset()
+		err = h.Walk(key, e.Value, arrangement.Now, rank, func(item []byte, count int64) bool {
+			if dead(item, count) {
+				w.dropped.Add(key, item, -count)
+			} else {
+				rank, w.credit = rank+count, w.credit-1
+			}
+			return w.dropped.Len() < batch.Size
+		})
+		if err == nil && w.dropped.Len() > 0 {
+			_, err = h.Merge(e, &w.dropped, 0, w.dropped.Len())
+		}
+		switch w.allowance -= int64(w.dropped.Len()); {
+		case err != nil:
+			return err
+		case w.dropped.Len() < batch.Size && rank > 0:
+			return w.keep()
+		case w.dropped.Len() < batch.Size:
+			return nil
+		case w.allowance <= 0 && len(w.handles) == 1:
+			return errEnough
+		}
+	}
+}
+
+func everyItem([]byte, int64) bool { return true }
+
+// field returns a time in a packed row, with infinity for NULL.
+func (w *sweeper) field(row []byte, column int) int64 {
+	w.time.Reset()
+	if batch.UnpackValue(&w.time, batch.Field(row, column)); w.time.IsNull(0) {
+		return types.Infinity
+	}
+	return w.time.Words[0]
+}
+
+func (w *sweeper) fieldIsBehind(row []byte, column int) bool { return w.field(row, column) < w.horizon }
+
+// keyIsBehind is fieldIsBehind for the part of a key that follows those of the given kinds.
+func (w *sweeper) keyIsBehind(key []byte, earlier []types.Kind) bool {
+	for _, kind := range earlier {
+		length, _ := types.SplitKey(key, kind)
+		key = key[length:]
+	}
+	w.time.Reset()
+	w.time.AppendFromKey(key)
+	return !w.time.IsNull(0) && w.time.Words[0] < w.horizon
+}
