@@ -157,7 +157,7 @@ func checkAlterable(changed, fixed, engines []string, alters bool) error {
 
 func (s *source) checkOptions(ctx context.Context, options map[string]string, changed []string) (resync bool, err error) {
 	alterer, alters := s.kind.(sources.Alterer)
-	if err := checkAlterable(changed, []string{"mode", "append_only", "keep"}, sources.SettingNames(), alters); err != nil {
+	if err := checkAlterable(changed, []string{"mode", "append_only", "keep", "lateness", "time_column"}, sources.SettingNames(), alters); err != nil {
 		return false, err
 	}
 	if _, err := sources.ParseSettings(options, false); err != nil || !alters {

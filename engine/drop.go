@@ -19,7 +19,7 @@ func (e *Engine) forget(ep *epoch, object *catalog.Object) *connector {
 	var running *connector
 	if source != nil {
 		running = &source.connector
-		e.rejectedOnce.Add(source.currentProgress().RowsRejected)
+		e.rejectedOnce.Add(source.currentProgress().rowsMissing())
 	}
 	if sink != nil {
 		running = &sink.connector

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sources/registry"
@@ -21,6 +22,8 @@ type source struct {
 	def  sources.Definition
 	// settings are as of CREATE. Those that the engine heeds cannot be altered.
 	settings sources.Settings
+	// timeColumn is the position of the column that has a watermark, or -1.
+	timeColumn int
 	// upstream is nil unless the source is read together with others.
 	upstream *upstream
 
@@ -51,7 +54,15 @@ type sourceProgress struct {
 	LastCommitAt int64  `json:"last_commit_at,omitempty"`
 	// Restored is the last epoch of the backup that the source came from, until it has gone on: see restored.go.
 	Restored int64 `json:"restored,omitempty"`
+	// Watermark is nil until there is one: see source_watermark.go.
+	Watermark *int64 `json:"watermark,omitempty"`
+	// RowsLate counts the rows rejected for their time, and LateListed those of them that RowsRejected does.
+	RowsLate   int64 `json:"rows_late,omitempty"`
+	LateListed int64 `json:"late_listed,omitempty"`
 }
+
+// rowsMissing counts the rejected records, listed or not.
+func (p sourceProgress) rowsMissing() int64 { return p.RowsRejected + p.RowsLate - p.LateListed }
 
 // resolveSource has the connector complete a new source's definition.
 func (x *execution) resolveSource(d *definition, statement *planner.CreateSource) error {
@@ -101,6 +112,12 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a source with keep = 'none' cannot have a PRIMARY KEY").
 			WithHint("Checking a key needs the rows. Leave out one or the other.")
 	}
+	if s.timeColumn, err = findTimeColumn(def, s.settings.TimeColumn); err != nil {
+		return err
+	}
+	if s.isEndless() {
+		d.object.Bound = &planner.Stream{Source: plan.ID(d.object.ID), TimeColumn: s.timeColumn, Unstored: s.settings.Unstored}
+	}
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
 	s.init(e, d.object, connectorOptions{def.Options, d.build.(*planner.CreateSource).Secrets}, s.run, func() bool {
@@ -113,6 +130,9 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	d.source, d.object.Columns, d.object.Key = s, def.RowColumns(), def.Key
 	return nil
 }
+
+// isEndless reports whether the source has said how its views may do without its old rows.
+func (s *source) isEndless() bool { return s.timeColumn >= 0 || s.settings.Unstored }
 
 func (s *source) run(ctx context.Context) (err error) {
 	defer func() { s.update(func() { s.finished = err == nil && ctx.Err() == nil }) }()
@@ -237,7 +257,7 @@ func (x *execution) awaitSources() error {
 			stale.Code = sqlerr.Warning
 			x.notify(Warning, &stale)
 		}
-		if rejected := s.currentProgress().RowsRejected; rejected > 0 {
+		if rejected := s.currentProgress().rowsMissing(); rejected > 0 {
 			x.notify(Warning, rejectionWarning(s.object.Label(), rejected))
 		}
 	}
@@ -261,7 +281,7 @@ func (e *Engine) sourcesAmong(objects []*catalog.Object) (found []*source) {
 func (e *Engine) RejectedRecords() int64 {
 	total := e.rejectedOnce.Load()
 	for _, s := range e.allSources() {
-		total += s.currentProgress().RowsRejected
+		total += s.currentProgress().rowsMissing()
 	}
 	return total
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/credential"
@@ -12,7 +14,7 @@ func (h *sourceHost) Begin() sources.Change {
 	e := h.source.engine
 	return &sourceChange{
 		host: h, rows: e.newChangeSet(h.source.object), rejections: e.newChangeSet(sourceErrors),
-		rejected: batch.New(types.ColumnTypes(sourceErrors.Columns)),
+		rejected: batch.New(types.ColumnTypes(sourceErrors.Columns)), timing: h.beginTiming(),
 	}
 }
 
@@ -28,10 +30,23 @@ type sourceChange struct {
 	// rejected has the rejections that are not in their change set yet.
 	rejected               *batch.Batch
 	rowsRead, rowsRejected int64
+	// timing is nil without a watermark. LateListed is what the change adds to that of the progress.
+	timing     *changeTiming
+	lateListed int64
+	// withdrawn says that all earlier rejections are.
+	withdrawn bool
 	// state has keys with their values, or with nil to delete them.
 	state    [][2][]byte
 	position *string
 	err      error
+}
+
+// Timing is for sources.TimingOf.
+func (c *sourceChange) Timing() sources.Timing {
+	if c.timing == nil {
+		return nil
+	}
+	return c.timing
 }
 
 func (c *sourceChange) Rows(b *batch.Batch) error {
@@ -44,6 +59,11 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 	}
 	if most > mostCopies {
 		return sqlerr.New(sqlerr.NumericValueOutOfRange, "a change has %d copies of one row, and the limit is %d", most, mostCopies).WithHint("Check its _diff.")
+	}
+	if t := c.timing; t != nil {
+		lateBefore := t.late.count
+		b = t.admit(b)
+		inserted -= t.late.count - lateBefore
 	}
 	if c.rowsRead += inserted; b.Len() == 0 {
 		return nil
@@ -65,7 +85,7 @@ func (c *sourceChange) Reject(r sources.Rejection, diff int64) {
 
 func (c *sourceChange) WithdrawRejections() error {
 	s := c.host.source
-	if s.currentProgress().RowsRejected == 0 {
+	if c.withdrawn = true; s.currentProgress().RowsRejected == 0 {
 		return nil
 	}
 	return c.host.query(rejectionsOf(s), func(listed *batch.Batch) error {
@@ -105,7 +125,14 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 	}()
 	e := c.host.source.engine
 	var sets []*changeSet
-	for _, c := range all {
+	timelines, watermarks := make([]*timeline, len(all)), map[*source]*int64{}
+	for i, c := range all {
+		if err := c.listLateRows(); err != nil {
+			return err
+		}
+		if c.timing != nil {
+			timelines[i], watermarks[c.host.source] = c.timing.outcome()
+		}
 		if c.stageRejected(); c.err != nil {
 			return c.err
 		}
@@ -114,7 +141,7 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		}
 		sets = append(sets, c.rows, c.rejections)
 	}
-	return e.submit(e.ctx, func(ep *epoch) error {
+	err := e.submit(e.ctx, func(ep *epoch) error {
 		for _, c := range all {
 			if c.host.source.settings.Unstored && ep.used {
 				// Recovery fills a view after the epoch that made it, too late for rows in that epoch.
@@ -125,13 +152,20 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 			return err
 		}
 		for _, c := range all {
-			c.putState(ep)
+			c.putState(ep, watermarks[c.host.source])
+		}
+		if slices.ContainsFunc(all, func(c *sourceChange) bool { return c.host.source.isEndless() }) {
+			e.letGo(watermarks)
 		}
 		return nil
 	})
+	for i := 0; i < len(all) && err == nil; i++ {
+		all[i].timing.close(timelines[i])
+	}
+	return err
 }
 
-func (c *sourceChange) putState(ep *epoch) {
+func (c *sourceChange) putState(ep *epoch, watermark *int64) {
 	s := c.host.source
 	for _, entry := range c.state {
 		ep.writer().PutState(uint32(s.object.ID), entry[0], entry[1])
@@ -139,6 +173,12 @@ func (c *sourceChange) putState(ep *epoch) {
 	progress := s.currentProgress()
 	progress.RowsRead, progress.Restored = progress.RowsRead+c.rowsRead, 0
 	progress.RowsRejected += c.rowsRejected
+	if c.withdrawn {
+		progress.RowsLate, progress.LateListed = 0, 0
+	}
+	if c.timing != nil {
+		progress.Watermark, progress.RowsLate, progress.LateListed = watermark, progress.RowsLate+c.timing.late.count, progress.LateListed+c.lateListed
+	}
 	if progress.LastCommitAt = ep.time; c.position != nil {
 		progress.Position = credential.ConcealURLs(*c.position)
 	}
@@ -148,5 +188,6 @@ func (c *sourceChange) putState(ep *epoch) {
 func (c *sourceChange) Abort() {
 	closeAll([]*changeSet{c.rows, c.rejections})
 	c.held.release()
+	c.timing.close(nil)
 	c.state = nil
 }

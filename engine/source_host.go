@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -20,6 +19,7 @@ type sourceHost struct {
 	revealed revealed
 	// unused is set once Unused has asked the graph.
 	unused []bool
+	times  timekeeper
 }
 
 // newHost reveals no secrets for a source that is resting.
@@ -81,15 +81,9 @@ func (h *sourceHost) Looking() func() {
 		look = s.begun
 	})
 	return func() {
-		if progress := s.currentProgress(); progress.LoadedAt == 0 || progress.Resync {
-			err := s.commit(func(ep *epoch, progress *sourceProgress) error {
-				progress.LoadedAt, progress.Resync = cmp.Or(progress.LoadedAt, ep.time), false
-				return nil
-			})
-			if err != nil {
-				// The source was dropped or the engine has stopped, which ends the wait too.
-				return
-			}
+		if h.endLook() != nil {
+			// The source was dropped or the engine has stopped, which ends the wait too.
+			return
 		}
 		s.update(func() { s.done, s.seenAt = max(s.done, look), max(s.seenAt, began) })
 	}

@@ -20,6 +20,7 @@ const (
 	sinksID
 	commentsID
 	subscriptionsID
+	processID
 	lastSystemID catalog.ID = 999
 )
 
@@ -38,13 +39,14 @@ func column(name string, kind types.Kind) types.Column {
 var statusTables = []statusTable{
 	{sourcesID, "sources", append(textColumns("name", "kind", "status", "position"),
 		column("rows_read", types.Int8), column("rows_rejected", types.Int8), column("lag", types.Interval),
-		column("last_commit_at", types.TimestampTZ), column("error", types.Text),
+		column("last_commit_at", types.TimestampTZ), column("error", types.Text), column("watermark", types.TimestampTZ), column("rows_late", types.Int8),
 	), (*Engine).fillSources},
 	{sinksID, "sinks", append(textColumns("name", "kind", "status"),
 		column("delivered_time", types.Int8), column("rows_written", types.Int8), column("lag", types.Interval), column("error", types.Text),
 	), (*Engine).fillSinks},
 	{commentsID, "comments", textColumns("kind", "name", "part", "comment"), (*Engine).fillComments},
 	{subscriptionsID, "subscriptions", subscriptionsColumns, (*Engine).fillSubscriptions},
+	{processID, "process", processColumns, (*Engine).fillProcess},
 }
 
 func systemCatalog() *catalog.Catalog {
@@ -88,7 +90,8 @@ func (e *Engine) fillSources(rows *batch.Batch) {
 		lag := e.lag(s.ended() || status == "running" && s.done > 0 && s.done == s.begun, cmp.Or(s.seenAt, p.LastCommitAt))
 		s.mutex.Unlock()
 		rows.AppendValues(1, text(s.object.Label()), text(s.def.Kind), text(status), text(p.Position),
-			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, lag, timestamp(p.LastCommitAt), errorText(err))
+			types.Value{Word: p.RowsRead}, types.Value{Word: p.RowsRejected}, lag, timestamp(p.LastCommitAt), errorText(err),
+			s.shownWatermark(p.Watermark), types.Value{Word: p.RowsLate})
 	}
 }
 

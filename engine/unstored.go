@@ -87,10 +87,11 @@ func (c *catalogChange) checkCanFill(d *definition) error {
 	return nil
 }
 
-// Unused is nil once the source has loaded, since from then on it can have subscribers.
+// Unused is nil once the source has loaded, since from then on it can have
+// subscribers, and with a watermark, since a late row is listed whole.
 func (h *sourceHost) Unused() []bool {
 	s := h.source
-	if !s.settings.Unstored || s.loadedAt() != 0 {
+	if !s.settings.Unstored || s.timeColumn >= 0 || s.loadedAt() != 0 {
 		return nil
 	}
 	if h.unused == nil {

@@ -1,9 +1,12 @@
 package sources
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/freshet-db/freshet/internal/options"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // ErrorPolicy is the on_error option: what a record that cannot be read does.
@@ -32,6 +35,12 @@ type Settings struct {
 	// Unstored is keep = 'none', which implies AppendOnly. The connector's own
 	// state should not grow with the rows either.
 	Unstored bool
+	// TimeColumn, if not empty, names the column that has a watermark, which implies
+	// AppendOnly. The engine rejects rows that are late by more than Lateness.
+	TimeColumn string
+	Lateness   time.Duration
+	// IdleTimeout is how long a partition without rows holds the watermark back.
+	IdleTimeout time.Duration
 	// Transient says that the source's state ends with this process, and Once that it is static too.
 	Transient, Once bool
 	// Resync asks for a fresh snapshot, and for its difference from the rows. It is
@@ -39,19 +48,21 @@ type Settings struct {
 	Resync bool
 }
 
-const defaultCommitInterval = 100 * time.Millisecond
+const (
+	defaultCommitInterval = 100 * time.Millisecond
+	defaultIdleTimeout    = time.Minute
+)
 
 // SettingNames returns the options that ParseSettings reads, which every
 // connector accepts beside its own.
 func SettingNames() []string {
-	return []string{"mode", "commit_interval", "on_error", "append_only", "keep"}
+	return []string{"mode", "commit_interval", "on_error", "append_only", "keep", "lateness", "time_column", "idle_timeout"}
 }
 
 // ParseSettings reads the options that every source has, and leaves the others
 // to the connector. defaultStatic applies when no mode is named.
 func ParseSettings(values map[string]string, defaultStatic bool) (Settings, error) {
 	r := options.Reader{Values: values}
-	r.Unsupported("lateness", "time_column")
 	mode := r.Choice("mode", "", "streaming", "static")
 	settings := Settings{
 		Static:         mode == "static" || mode == "" && defaultStatic,
@@ -59,8 +70,37 @@ func ParseSettings(values map[string]string, defaultStatic bool) (Settings, erro
 		OnError:        ErrorPolicy(r.Choice("on_error", string(Quarantine), string(Quarantine), string(Hold), string(Stop))),
 		Unstored:       r.Choice("keep", "all", "all", "none") == "none",
 	}
-	if settings.AppendOnly = r.Bool("append_only", settings.Unstored); settings.Unstored && !settings.AppendOnly {
-		r.Invalid("append_only", "true, which keep = 'none' implies")
+	settings.readLateness(&r)
+	implied := settings.Unstored || settings.TimeColumn != ""
+	if settings.AppendOnly = r.Bool("append_only", implied); implied && !settings.AppendOnly {
+		r.Invalid("append_only", "true, which keep = 'none' and lateness imply")
 	}
 	return settings, r.Err
+}
+
+func (s *Settings) readLateness(r *options.Reader) {
+	if !r.Has("lateness") {
+		for _, name := range []string{"time_column", "idle_timeout"} {
+			if r.Has(name) {
+				r.Needs(name, "lateness")
+			}
+		}
+		return
+	}
+	if s.TimeColumn = r.Values["time_column"]; s.TimeColumn == "" {
+		r.Needs("lateness", "time_column")
+	}
+	s.IdleTimeout = r.Duration("idle_timeout", defaultIdleTimeout)
+	const longest = 36500 * types.MicrosPerDay
+	text := r.Values["lateness"]
+	// A number alone would be seconds, which is seldom what was meant.
+	number, notNumber := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if value, err := types.ParseValue(types.Of(types.Interval), text, time.UTC); err == nil && (notNumber != nil || number == 0) {
+		written := types.DecodeSpan([]byte(value.Bytes))
+		if span, fits := written.InMicros(); fits && written.Months == 0 && span.Micros >= 0 && span.Micros <= longest {
+			s.Lateness = time.Duration(span.Micros) * time.Microsecond
+			return
+		}
+	}
+	r.Invalid("lateness", "an interval that is not negative and has no months or years, such as '10 seconds' or '2 days'")
 }

@@ -18,7 +18,9 @@ func TestParseSettings(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for option, want := range map[string]sqlerr.Code{
-		"mode=batch": "22023", "commit_interval=5": "22023", "commit_interval=-1s": "22023", "lateness=1s": "0A000", "keep=none append_only=false": "22023",
+		"mode=batch": "22023", "commit_interval=5": "22023", "commit_interval=-1s": "22023", "keep=none append_only=false": "22023",
+		"lateness=1s": "22023", "time_column=ts": "22023", "idle_timeout=1s": "22023", "lateness=1s time_column=ts append_only=false": "22023",
+		"lateness=5 time_column=ts": "22023", "lateness=-1s time_column=ts": "22023", "lateness=1month time_column=ts": "22023",
 	} {
 		if _, err := sources.ParseSettings(sourcetest.Options(option), false); err == nil || sqlerr.From(err).Code != want {
 			t.Errorf("%s: got %v", option, err)

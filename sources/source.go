@@ -119,7 +119,7 @@ type Change interface {
 
 // ErrRetraction is what Rows has for a retraction under Settings.AppendOnly.
 var ErrRetraction = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "a row was changed or removed upstream, but the source is append-only").
-	WithHint("Put the row back, or create the source again without append_only and keep = 'none'.")
+	WithHint("Put the row back, or create the source again without append_only, lateness and keep = 'none'.")
 
 // Rejection is a record that could not be read. Its strings are valid UTF-8
 // without NUL.

@@ -101,6 +101,23 @@ const (
 func TestKafkaSource(t *testing.T) {
 	t.Parallel()
 	kafkaCases{
+		"a backlog of skewed partitions is not late": func(_ *testing.T, c kafkaCase) {
+			c.create(2)
+			event := func(partition int32, minute int) *kgo.Record {
+				at := time.Date(2020, 1, 1, 0, minute, 0, 0, time.UTC)
+				return &kgo.Record{Partition: partition, Value: []byte(`{"ts":"` + at.Format(time.RFC3339) + `"}`)}
+			}
+			var backlog []*kgo.Record
+			for minute := range 5000 {
+				backlog = append(backlog, event(0, 10_000+minute), event(1, minute))
+			}
+			c.send(backlog...)
+			c.do("CREATE SOURCE $s (ts timestamptz) FROM $from WITH ($topic, lateness = '1 minute', time_column = 'ts', commit_interval = '1us')")
+			const progress = "SELECT rows_read, rows_late, watermark FROM freshet.sources WHERE name = '$s'"
+			c.synced(progress, "10000|0|2020-01-04 11:18:00+00")
+			c.send(event(0, 4997), event(1, 4998))
+			c.synced(progress, "10001|1|2020-01-04 11:18:00+00")
+		},
 		"inferred columns and metadata": func(t *testing.T, c kafkaCase) {
 			c.create(2)
 			c.kafka.Kcat(t, "a\t"+`{"id":1,"Paid At":"2025-01-02","sum":1.50}`+"\n", "-P", "-t", c.topic, "-p", "1", "-K", "\t", "-H", "trace=x", "-H", "none")

@@ -133,6 +133,15 @@ func TestWebhookSourceKeepsAllOfABodyWithoutItsHeader(t *testing.T) {
 	s.Expect(`SELECT replace(record, E'\n', ';') FROM freshet.source_errors ORDER BY location`, "1,a;2,b;3,c", "x,d")
 }
 
+func TestWebhookSourceTellsOfLateRows(t *testing.T) {
+	t.Parallel()
+	s := serveWebhooks(t, t.TempDir())
+	s.Query("CREATE SOURCE s (day date) FROM WEBHOOK FORMAT CSV WITH (lateness = '1 day', time_column = 'day')")
+	s.answers(`200 {"rows":2,"rejected":0`, "s", "day\n2020-01-09\n2020-01-01\n")
+	s.answers(`200 {"rows":1,"rejected":1,"reason":"the row is late`, "s", "day\n2020-01-08\n2020-01-07\n")
+	s.Expect("SELECT location, record FROM freshet.source_errors", `at or before request 2|{"day":"2020-01-07"}`)
+}
+
 func TestWebhookSourceChecksItsSenders(t *testing.T) {
 	t.Parallel()
 	s := serveWebhooks(t, t.TempDir())

@@ -162,6 +162,9 @@ func (s *source) commit() error {
 	if s.device != "" {
 		p.change.Put([]byte(deviceKey), []byte(s.device))
 	}
+	if s.backlog.done < s.backlog.total {
+		sources.TimingOf(p.change).Hold()
+	}
 	p.change.SetPosition(s.position())
 	err := p.change.Commit()
 	p.abort()

@@ -42,7 +42,7 @@ func TestResolveRefusals(t *testing.T) {
 		"0A000 FORMAT AVRO":                      {Address: "*", Format: "avro"},
 		"0A000 ENVELOPE DEBEZIUM in FORMAT CSV":  {Address: "a.csv", Envelope: "debezium"},
 		"42P16 ENVELOPE UPSERT needs":            {Address: "a.csv", Envelope: "upsert"},
-		"0A000 the option lateness":              {Address: "a.csv", Options: sourcetest.Options("lateness=1s")},
+		"22023 option lateness needs option":     {Address: "a.csv", Options: sourcetest.Options("lateness=1s")},
 		`22023 unknown option "header"`:          {Address: "a.json", Options: sourcetest.Options("header=true")},
 		"22023 invalid value for option quote":   {Address: "a.csv", Options: sourcetest.Options("quote=ab")},
 		"22023 cannot tell the format":           {Address: "."},

@@ -148,6 +148,7 @@ func (r *rows) commit(host sources.Host, p progress, due int64, deadline time.Ti
 		return p, err
 	}
 	change.Put([]byte(stateKey), state)
+	sources.TimingOf(change).InPartitions([]bool{false})
 	change.SetPosition(fmt.Sprintf("row %d", p.Rows))
 	return p, change.Commit()
 }

@@ -83,6 +83,7 @@ func (e *epoch) reject(r sources.Rejection) error {
 func (e *epoch) add(c *chunk) error {
 	e.open()
 	e.bytes += c.bytes
+	sources.TimingOf(e.change).Read(int(c.partition), c.rows)
 	for _, r := range c.rejections {
 		if err := e.reject(r); err != nil {
 			return err

@@ -141,6 +141,12 @@ func (n *session) begin(committed position, losses []loss) (err error) {
 }
 
 func (n *session) save() error {
+	behind := make([]bool, len(n.at.Offsets))
+	for partition, offset := range n.at.Offsets {
+		behind[partition] = offset < n.stableEnds[partition] || n.caughtUp != nil && offset < n.targets[partition]
+	}
+	n.open()
+	sources.TimingOf(n.change).InPartitions(behind)
 	if err := n.commit(n.at); err != nil {
 		return err
 	}

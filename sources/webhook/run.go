@@ -147,6 +147,7 @@ func (c *committer) commit(group []*post) (err error) {
 func (c *committer) store(change sources.Change, p *post) (r receipt, err error) {
 	c.ledger.Requests++
 	undecoded, copies := len(p.Rejects), int64(0)
+	lateBefore, _ := sources.TimingOf(change).Late()
 	for start := 0; start < p.Rows.Len() && err == nil; start += c.rows.Len() {
 		if c.fill(p, start); c.editor == nil {
 			err = change.Rows(c.rows)
@@ -160,7 +161,10 @@ func (c *committer) store(change sources.Change, p *post) (r receipt, err error)
 		}
 	}
 	r.Rows, r.Rejected = int64(p.Rows.Len()+undecoded-len(p.Rejects)), int64(len(p.Rejects))
-	if err != nil || r.Rejected == 0 {
+	if late, reason := sources.TimingOf(change).Late(); late > lateBefore {
+		r.Rows, r.Rejected, r.Reason = r.Rows-(late-lateBefore), r.Rejected+late-lateBefore, reason
+	}
+	if err != nil || len(p.Rejects) == 0 {
 		return r, err
 	}
 	first := payload.Refusal(p.Rejects[0])
