@@ -35,6 +35,7 @@ var benchmarks = []benchmark{
 	{"watch", benchmarkWatch},
 	{"kafka", benchmarkKafka},
 	{"cdc", benchmarkCDC},
+	{"soak", benchmarkSoak},
 }
 
 type settings struct {
@@ -42,6 +43,7 @@ type settings struct {
 	runs   int
 	// shrink divides every size, to try the benchmarks out.
 	shrink int
+	soak   time.Duration
 }
 
 func main() {
@@ -49,7 +51,8 @@ func main() {
 	flag.StringVar(&s.binary, "freshet", "bin/freshet", "the `binary` to measure")
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc")
+	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc, and soak, which runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
@@ -72,7 +75,7 @@ func run(s *settings, only, profile string) error {
 	}
 	fmt.Printf("%s/%s, %d cores, %s, medians of %d runs\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), s.runs)
 	for _, b := range benchmarks {
-		if only != "" && !slices.Contains(strings.Split(only, ","), b.name) {
+		if (only != "" || b.name == "soak") && !slices.Contains(strings.Split(only, ","), b.name) {
 			continue
 		}
 		if err := b.run(context.Background(), s); err != nil {
