@@ -19,7 +19,7 @@ func (e *Engine) letGo(moved map[*source]*int64) {
 		}
 	}
 	for _, s := range e.allSinks() {
-		if s.needsOnlyChanges() {
+		if s.dropsRows() && s.currentProgress().Delivered != 0 {
 			promises.Unread = append(promises.Unread, plan.ID(s.object.ID))
 		}
 	}
@@ -28,8 +28,8 @@ func (e *Engine) letGo(moved map[*source]*int64) {
 	}
 }
 
-// needsOnlyChanges reports whether a sink will never read its relation's rows again:
-// its snapshot is delivered, it has no keys to count, and it cannot be resynced.
-func (s *sink) needsOnlyChanges() bool {
-	return (s.def.Envelope == "diff" || s.def.Envelope == "inserts") && len(s.def.Key) == 0 && s.currentProgress().Delivered != 0
+// dropsRows reports whether a sink's own view lets go of its rows once its snapshot is
+// delivered. Nothing reads them after that: it has no keys to count, and RESYNC compares nothing.
+func (s *sink) dropsRows() bool {
+	return s.outlet && (s.def.Envelope == "diff" || s.def.Envelope == "inserts") && len(s.def.Key) == 0
 }

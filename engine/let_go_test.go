@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // These read the streams a and b, and the view a_counts. The state of each stays bounded.
@@ -351,6 +352,7 @@ func TestASinkOfChangesKeepsNoRows(t *testing.T) {
 	for range 10 {
 		s.step(12)
 	}
+	s.expectError("ALTER SINK changes RESYNC", sqlerr.ObjectNotInPrerequisiteState, "keeps no rows")
 	s.run("SYNC")
 	s.run(fmt.Sprintf(`CREATE SOURCE changed (w text, v int, n bigint) FROM FILES '%s/changes.csv' ENVELOPE DIFF;
 		CREATE SOURCE replaced (w text, v int, n bigint) FROM FILES '%[1]s/whole.csv'`, dir))

@@ -24,6 +24,8 @@ type sink struct {
 	def      sinks.Definition
 	kind     sinks.Connector
 	snapshot bool
+	// outlet says that the sink's own view can let go of its rows.
+	outlet bool
 	// followed is the relation whose changes are sent: for a query, the sink's own view.
 	followed catalog.ID
 	reader   *logReader
@@ -109,6 +111,7 @@ func (x *execution) resolveSink(d *definition, statement *planner.CreateSink) (e
 func (e *Engine) defineSink(d *definition, def sinks.Definition) (err error) {
 	statement := d.build.(*planner.CreateSink)
 	s := &sink{def: def, snapshot: true, order: statement.Order, gate: e.restingGate()}
+	_, s.outlet = statement.Plan.(*plan.Outlet)
 	if s.kind, err = registry.Find(def.Kind, e.options.Supplied.Sinks); err != nil {
 		return err
 	}

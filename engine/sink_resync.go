@@ -25,12 +25,16 @@ func (s *sink) resync(x *execution) error {
 		return err
 	}
 	var log *sinks.Log
-	if logger, logs := s.kind.(sinks.Logger); logs && s.ownsWholeLog(def) {
+	if logger, logs := s.kind.(sinks.Logger); logs && s.ownsWholeLog(def) && !s.dropsRows() {
 		if log, err = logger.Log(x.ctx, def); err != nil {
 			return values.conceal(err)
 		}
 	}
 	if log == nil && progress.Restored == 0 && !progress.Mending {
+		if s.dropsRows() {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "sink %q keeps no rows of its query over an endless source, so there is nothing to compare", s.object.Name).
+				WithHint("Drop it and create it again. A sink on a materialized view can be resynced.")
+		}
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the destination of sink %q does not add up to its relation, or cannot be read, so there is nothing to compare", s.object.Name).
 			WithHint("RESYNC is for ENVELOPE SNAPSHOT and UPSERT, and for a whole log of ENVELOPE DIFF that has one writer. Drop this sink and create it again.")
 	}
