@@ -22,6 +22,9 @@ type Options struct {
 	Dir string
 	// Workers is how many goroutines share a large change: by default, one for each core.
 	Workers int
+	// Memory is the bytes that the database keeps to, by moving state to disk: by default, half
+	// of the machine's. It cannot tell the program's heap from its own, so count that in.
+	Memory int64
 	// Logger takes notices, warnings and what goes wrong outside any call. By default they are dropped.
 	Logger *slog.Logger
 	// Now replaces the clock. It is called from many goroutines.
@@ -58,7 +61,7 @@ func open(ctx context.Context, options Options, testing engine.Testing) (*DB, er
 		testing.Now = func() int64 { return options.Now().UnixMicro() }
 	}
 	db := &DB{logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler))}
-	db.engine, err = engine.Open(engine.Options{DataDir: options.Dir, Workers: options.Workers, Logger: db.logger, Supplied: supplied, Testing: testing})
+	db.engine, err = engine.Open(engine.Options{DataDir: options.Dir, Workers: options.Workers, Memory: options.Memory, Logger: db.logger, Supplied: supplied, Testing: testing})
 	if err != nil {
 		failure := *sqlerr.From(err)
 		failure.Message, failure.Position = err.Error(), 0

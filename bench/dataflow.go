@@ -42,9 +42,13 @@ func newBare(ctx context.Context, workers int, sql string) (*bare, error) {
 		b.catalog = definition.Catalog
 		switch create := definition.Builds[0].(type) {
 		case *planner.CreateTable:
-			b.AddStream(plan.ID(create.Object.ID), types.ColumnTypes(create.Object.Columns))
+			if err := b.Add(ctx, dataflow.Definition{ID: plan.ID(create.Object.ID), Kind: dataflow.Stream, Columns: types.ColumnTypes(create.Object.Columns)}); err != nil {
+				return nil, err
+			}
 		case *planner.CreateMaterializedView:
-			if err := b.AddView(ctx, plan.ID(create.Object.ID), create.Plan, create.Object.Key, &dataflow.Env{Env: functions.Env{Zone: time.UTC}}); err != nil {
+			if err := b.Add(ctx, dataflow.Definition{
+				ID: plan.ID(create.Object.ID), Kind: dataflow.View, Plan: create.Plan, Key: create.Object.Key, Env: &dataflow.Env{Env: functions.Env{Zone: time.UTC}},
+			}); err != nil {
 				return nil, err
 			}
 		}

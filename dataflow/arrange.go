@@ -85,20 +85,25 @@ func (a *arrange) flush() error {
 	if err != nil {
 		return err
 	}
-	for _, reader := range a.readers {
-		a.wake(reader, changes.Len())
+	return a.passOn(changes, a.out)
+}
+
+// passOn gives the changes that an arrangement has taken to its readers, and through an empty batch to its consumers.
+func (s *site) passOn(changes *arrangement.Changes, out *batch.Batch) error {
+	for _, reader := range s.readers {
+		s.wake(reader, changes.Len())
 	}
-	if len(a.outputs) == 0 {
-		a.rowsOut += int64(changes.Len())
+	if len(s.outputs) == 0 {
+		s.rowsOut += int64(changes.Len())
 		return nil
 	}
 	for i := range changes.Len() {
-		a.out.AppendPacked(changes.At(i))
-		if err := a.emitIfFull(a.out); err != nil {
+		out.AppendPacked(changes.At(i))
+		if err := s.emitIfFull(out); err != nil {
 			return err
 		}
 	}
-	return a.emitAndReset(a.out)
+	return s.emitAndReset(out)
 }
 
 func (a *arrange) reset() { a.out.Reset() }

@@ -121,7 +121,7 @@ func (b *builder) buildScan(p *plan.Scan) *node {
 	}
 	r := b.relation(p.Relation)
 	b.borrowed = append(b.borrowed, r.rows)
-	return b.add(&node{kind: "scan", types: p.Schema, scanned: p.Columns, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
+	return b.add(&node{kind: scanKind, types: p.Schema, scanned: p.Columns, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
 		return newScan(s, p.Columns)
 	}}, 0)
 }

@@ -18,8 +18,13 @@ type builder struct {
 	topology *topology
 	owner    plan.ID
 	env      *Env
-	// maintained says how to keep state that follows changes, and is nil for a query.
-	maintained *Options
+	// maintained says that the state follows changes, which a query's does not. Graph is set if it is to be live.
+	maintained bool
+	graph      *Graph
+	definition Definition
+	health     *health
+	// restoring is set if the state exists already.
+	restoring *restoring
 	// given has the rows of the relations that a query brought with it.
 	given  map[plan.ID]Rows
 	errors *node
@@ -31,23 +36,28 @@ type builder struct {
 	shared []sharedArrangement
 	// upstreamErrors lists the error nodes of the views that the plan reads.
 	upstreamErrors []*node
-	arrangements   uint64
+	// read has the relations that the plan reads, and defined what it makes. That has only rows for an index.
+	read    map[plan.ID]*relation
+	defined *relation
+	// placed has the arrangements that placement names.
+	placement placement
+	placed    []*arrangement.Arrangement
 }
 
 // add completes a node and gives it the next place in the order.
 func (b *builder) add(n *node, arrangements int) *node {
-	n.order, n.owner, n.private = nodeOrder.Add(1), b.owner, b.maintained == nil
+	n.order, n.owner, n.private, n.health = nodeOrder.Add(1), b.owner, !b.maintained, b.health
 	if n.layout == nil && len(n.reads) == 0 {
 		// Readers raise no errors of their own, and a shared one may outlive the view.
 		n.errors = b.errors
 	}
 	for range arrangements {
-		b.arrangements++
-		if n.private {
-			n.state = append(n.state, arrangement.New(b.arrangements, 1, nil))
-		} else {
-			n.state = append(n.state, arrangement.New(uint64(b.owner)<<32|b.arrangements, b.maintained.Workers, b.maintained.Store))
+		id := uint64(0)
+		if b.restoring != nil {
+			id = takeFirst(&b.restoring.State)
 		}
+		a := b.newArrangement(id)
+		n.state, b.placement.State = append(n.state, a), append(b.placement.State, a.ID())
 	}
 	if n.joinLoops(); len(n.within) > 0 {
 		for _, a := range n.state {
@@ -56,6 +66,20 @@ func (b *builder) add(n *node, arrangements int) *node {
 	}
 	b.added = append(b.added, n)
 	return n
+}
+
+// newArrangement takes a new id, unless it is given one.
+func (b *builder) newArrangement(id uint64) (a *arrangement.Arrangement) {
+	switch disk := &b.topology.budget.disk; {
+	case b.graph == nil:
+		a = arrangement.NewPrivate(uint64(len(b.placed)), disk)
+	case id == 0:
+		a = arrangement.New(b.graph.lastArrangement.Add(1), b.graph.options.Workers, disk)
+	default:
+		a = arrangement.New(id, b.graph.options.Workers, disk)
+	}
+	b.placed = append(b.placed, a)
+	return a
 }
 
 func (b *builder) addArrange(input *node, stored []types.Type, l *layout) *node {
@@ -68,7 +92,12 @@ func (b *builder) relation(id plan.ID) *relation {
 	if r == nil {
 		panic(fmt.Sprintf("relation %d is not in the graph", id))
 	}
-	b.borrowed = append(b.borrowed, r.changes)
+	if b.borrowed = append(b.borrowed, r.changes); b.graph != nil {
+		if b.read == nil {
+			b.read = map[plan.ID]*relation{}
+		}
+		b.read[id] = r
+	}
 	for _, errors := range r.errors {
 		if !slices.Contains(b.upstreamErrors, errors) {
 			b.upstreamErrors = append(b.upstreamErrors, errors)

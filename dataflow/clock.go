@@ -33,11 +33,14 @@ func (g *Graph) ClockChange(ctx context.Context, now int64) (*batch.Batch, error
 	return change, err
 }
 
-// Tick steps a ClockChange, and reports whether that can have changed a view.
-func (g *Graph) Tick(ctx context.Context, change *batch.Batch) (mattered bool, err error) {
-	before := g.live.crossings.Load()
-	err = g.Step(ctx, Change{Input: plan.ClockID, Batches: []*batch.Batch{change}})
-	return g.live.crossings.Load() != before, err
+// Tick steps a ClockChange, and reports whether that can have changed a view. With large it is a StepLarge.
+func (g *Graph) Tick(ctx context.Context, change *batch.Batch, large bool) (mattered bool, err error) {
+	before, failed, step := g.live.crossings.Load(), len(g.failed), g.Step
+	if large {
+		step = g.StepLarge
+	}
+	err = step(ctx, Change{Input: plan.ClockID, Batches: []*batch.Batch{change}})
+	return g.live.crossings.Load() != before || len(g.failed) > failed, err
 }
 
 // StartClock sets the clock to a timestamp word if it is empty, for a view that is the first to read it.

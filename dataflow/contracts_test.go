@@ -109,8 +109,8 @@ func TestAForkAnswersWhatIfAndLeavesTheGraphAlone(t *testing.T) {
 
 func TestAFailedStoreReadUndoesTheStep(t *testing.T) {
 	store, broken := teststore.New(), errors.New("the disk is gone")
-	f := newShop(t, Options{Workers: 2, Store: store}, 5000)
-	f.must(f.Evict())
+	f := newShop(t, Options{Workers: 2, Store: store, Memory: 1}, 5000)
+	f.must(f.Relieve(t.Context()))
 	for _, stats := range f.Operators() {
 		if stats.MemoryBytes != 0 {
 			t.Errorf("%s holds %d bytes after eviction", stats.Kind, stats.MemoryBytes)
@@ -178,7 +178,9 @@ func TestOutputsAreConsolidatedAndHeldWhileAViewFails(t *testing.T) {
 		for _, step := range epoch.steps {
 			f.must(f.Step(t.Context(), changeOf(orders, step)))
 		}
-		outputs, got := f.Outputs(), rows{}
+		got := rows{}
+		outputs, err := f.Outputs()
+		f.must(err)
 		if f.publish(); (len(outputs) == 0) != (epoch.want == nil) {
 			t.Fatalf("epoch %d has outputs %v", i, outputs)
 		}
@@ -201,7 +203,8 @@ func TestWhatAFailingViewHoldsFollowsItsSize(t *testing.T) {
 	f.Watch(other)
 	for i := range int64(1000) {
 		f.must(f.Step(t.Context(), changeOf(orders, rows{{i, 1}: -1, {i + 1, 1}: 1})))
-		f.Outputs()
+		_, err := f.Outputs()
+		f.must(err)
 		f.publish()
 	}
 	if held := f.watches.byID[other].held.Len(); held == 0 || held > 8 {

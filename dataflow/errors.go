@@ -79,6 +79,9 @@ func DescribeValues(columns []types.Vector, row int, zone *time.Location) string
 func firstError(errorNodes []*node, open func(*arrangement.Arrangement) *arrangement.Handle) error {
 	for _, n := range errorNodes {
 		h, entries := open(n.state[0]), []arrangement.Entry{{Key: arrangement.KeyOf(nil)}}
+		if failed := n.health.failureAt(h.Version()); failed != nil {
+			return &ViewError{View: n.owner, Err: failed}
+		}
 		if err := h.Fetch(entries, arrangement.Now); err != nil {
 			return err
 		}

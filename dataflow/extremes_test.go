@@ -11,8 +11,7 @@ func TestAnInputThatOnlyGrowsKeepsOnlyTheWinners(t *testing.T) {
 	const lean, plain = other, other + 1
 	for _, workers := range []int{1, 3} {
 		f, random := newFixture(t, Options{Workers: workers}), rand.New(rand.NewPCG(1, 2))
-		f.AddInput(orders, bigints(2), nil, false)
-		f.PromiseGrowth(orders)
+		f.must(f.Add(t.Context(), Definition{ID: orders, Kind: Input, Columns: bigints(2), OnlyGrows: true}))
 		f.AddInput(customers, bigints(2), nil, false)
 		extremesOf := func(input plan.ID) plan.Node {
 			negated := &plan.Map{Schema: bigints(3), Input: scanOf(input, 2), Outputs: []plan.Expr{columnAt(0), columnAt(1), call(t, "-", columnAt(0), columnAt(1))}}

@@ -80,7 +80,11 @@ type fixture struct {
 	epoch int64
 }
 
-func newFixture(t *testing.T, options Options) *fixture { return &fixture{Graph: New(options), t: t} }
+func newFixture(t *testing.T, options Options) *fixture {
+	f := &fixture{Graph: New(options), t: t}
+	t.Cleanup(f.Close)
+	return f
+}
 
 func (f *fixture) must(err error) {
 	f.t.Helper()
@@ -102,7 +106,7 @@ func (f *fixture) commit(changes ...Change) {
 
 func (f *fixture) view(id plan.ID, root plan.Node, key ...int) {
 	f.t.Helper()
-	f.must(f.AddView(f.t.Context(), id, root, key, testEnv))
+	f.must(f.Add(f.t.Context(), Definition{ID: id, Kind: View, Plan: root, Key: key, Env: testEnv}))
 	f.publish()
 }
 

@@ -112,7 +112,7 @@ const (
 var errEnough = errors.New("the step has forgotten enough")
 
 func (b *builder) addSweeper(spec sweep) {
-	if b.maintained == nil {
+	if !b.maintained {
 		return
 	}
 	b.add(&node{kind: forgetKind, create: func(s *site) operator {

@@ -48,12 +48,8 @@ func (f *Fork) Copy() (*Fork, *Snapshot) {
 	return c, c.base
 }
 
-// forkOptions keep the state of a fork's own nodes, which is all in overlays.
-var forkOptions = Options{Workers: 1}
-
-func (f *Fork) newBuilder(owner plan.ID, env *Env) *builder {
-	return &builder{topology: f.topology, owner: owner, env: env, maintained: &forkOptions}
-}
+// The state of a fork's own nodes is all in overlays.
+func (f *Fork) newBuilder() *builder { return &builder{topology: f.topology, maintained: true} }
 
 func (*Fork) attach(*builder) {}
 

@@ -2,12 +2,16 @@ package dataflow
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
 // MaxWorkers is the most workers that a graph can use: one for each shard.
@@ -20,8 +24,14 @@ const DefaultUndoLimit = 1 << 30
 type Options struct {
 	// Workers is between 1 and MaxWorkers.
 	Workers int
-	// Store takes what Evict moves out of memory. It may be nil.
-	Store Store
+	// Store has the files of checkpoints, and takes what outgrows memory. It may be nil if there are none.
+	Store store.Store
+	// Memory is the bytes that state, fills and queries may take together, or zero for any.
+	Memory int64
+	// Buffers is the bytes of changes that the operators of a step, a fill or a query hold before they use files, or zero for any.
+	Buffers int64
+	// Report, which may be nil, is told of what fails in the background.
+	Report func(error)
 	// UndoLimit is the bytes of undo past which the oldest snapshot expires.
 	UndoLimit int
 }
@@ -35,18 +45,44 @@ type Graph struct {
 	options Options
 	clock   arrangement.Clock
 	live    *run
-	// owned has the nodes that each relation and index was built with. A node
-	// whose owner has been dropped lives while another uses it.
-	owned map[plan.ID][]*node
-	// numbered counts the arrangements that each owner has had, so that none gets the id of another.
-	numbered map[plan.ID]uint64
+	budget  *memoryBudget
+	objects map[plan.ID]*object
+	// lastObject and lastArrangement number those.
+	lastObject      uint64
+	lastArrangement atomic.Uint64
 	// undoing is the set of arrangements that hold undo.
 	undoing map[*arrangement.Arrangement]bool
 	watches watches
+	retired []retired
+	// publications counts the calls of Publish.
+	publications uint64
+
+	// stepped says that the open epoch has changed state. Counted, failed and flushedOpenEpoch are what Rollback takes back besides undo.
+	stepped          bool
+	counted          []rowCount
+	failed           []*health
+	flushedOpenEpoch bool
+
+	// flushing is held from the beginning of a flush to its end, and passed is the version of the latest.
+	flushing sync.Mutex
+	passed   uint64
+	// untidy says that a flush or a reader has ended since the last Relieve.
+	untidy atomic.Bool
+	// hand is where eviction goes on, and irreducible what it last had to leave over the budget.
+	hand        struct{ arrangement, slab int }
+	irreducible atomic.Int64
+	compactor   compactor
 
 	mutex sync.Mutex
 	// published has the epochs that are pinned, oldest first, then the latest.
 	published []*published
+	// arrangements has the live ones. The graph's goroutine reads it without the mutex.
+	arrangements []*arrangement.Arrangement
+	// activity is when a backfill first saw the latest version.
+	activity struct {
+		version uint64
+		seen    time.Time
+	}
 }
 
 // New returns an empty graph, at epoch zero.
@@ -55,40 +91,58 @@ func New(options Options) *Graph {
 		options.UndoLimit = DefaultUndoLimit
 	}
 	g := &Graph{
-		options: options,
-		owned:   map[plan.ID][]*node{}, numbered: map[plan.ID]uint64{}, undoing: map[*arrangement.Arrangement]bool{},
+		options: options, budget: newMemoryBudget(options), objects: map[plan.ID]*object{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},
 	}
 	g.definitions = definitions{host: g, topology: &topology{
 		relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*node{},
-		shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{},
+		shared: map[plan.ID][]sharedArrangement{}, constraints: map[plan.ID][]*node{}, budget: g.budget,
 	}}
-	// Version zero stands for values read from the store.
+	// Lower ids are those of queries' arrangements, and version zero is that of no record.
+	g.lastArrangement.Store(1 << 20)
 	g.clock = arrangement.Clock{Step: 1, Published: 1}
-	g.live = newRun(options.Workers, func(n *node, a *arrangement.Arrangement) *arrangement.Handle {
-		h := g.openForFill(n, a)
+	g.compactor.graph, g.compactor.resting = g, map[*arrangement.Arrangement]time.Time{}
+	g.compactor.ctx, g.compactor.stop = context.WithCancel(context.Background())
+	g.live = newRun(options.Workers, func(_ *node, a *arrangement.Arrangement) *arrangement.Handle {
+		h := g.openLatest(a)
 		h.Warms = true
 		return h
 	})
+	g.live.budget, g.live.bufferLimit = g.budget, g.budget.stepBytes
 	g.AddInput(plan.ClockID, ClockTypes, nil, false)
 	g.Publish(0, nil)
 	return g
 }
 
-func (g *Graph) openForFill(_ *node, a *arrangement.Arrangement) *arrangement.Handle {
-	return g.openLatest(a)
+// Close ends the work in the background, and lets go of the graph's files. Nothing may use it meanwhile.
+func (g *Graph) Close() {
+	c := &g.compactor
+	c.mutex.Lock()
+	c.stop()
+	c.mutex.Unlock()
+	c.done.Wait()
+	g.releaseRetired(math.MaxUint64)
+	for _, a := range g.arrangements {
+		a.Release()
+	}
+	for _, w := range g.watches.byID {
+		w.held.release()
+	}
 }
+
+// Has reports whether there is a relation or an index with an id.
+func (g *Graph) Has(id plan.ID) bool { return g.objects[id] != nil }
 
 func (g *Graph) openLatest(a *arrangement.Arrangement) *arrangement.Handle {
 	return arrangement.NewHandle(a, &g.clock, nil, nil)
 }
 
-// UnreadColumns reports, for each column of an input that AddStream added, whether no view reads it.
+// UnreadColumns reports, for each column of an input that is a Stream, whether no view reads it.
 func (g *Graph) UnreadColumns(id plan.ID) []bool {
 	input := g.live.instances[g.topology.relations[id].changes]
 	unread := slices.Repeat([]bool{true}, len(input.types))
 	for _, output := range input.outputs {
-		if output.to.kind != "scan" {
+		if output.to.kind != scanKind {
 			clear(unread)
 		}
 		for _, column := range output.to.scanned {
@@ -98,79 +152,10 @@ func (g *Graph) UnreadColumns(id plan.ID) []bool {
 	return unread
 }
 
-// Change is batches of changes to one input.
-type Change struct {
-	Input   plan.ID
-	Batches []*batch.Batch
-}
-
-// Step applies changes, all at once, to their inputs and to everything
-// downstream. After an error the graph is as it was before the step.
-func (g *Graph) Step(ctx context.Context, changes ...Change) error {
-	g.clock.Step++
-	defer g.live.endStep()
-	if err := g.live.step(ctx, g.topology, changes); err != nil {
-		for _, in := range g.live.active {
-			for _, a := range in.state {
-				a.UndoStep(&g.clock)
-				g.undoing[a] = true
-			}
-		}
-		return err
-	}
-	for _, in := range g.live.active {
-		g.endStep(in.node)
-		g.watches.record(in)
-	}
-	return nil
-}
-
-// step feeds those inputs that the run has, and settles.
-func (r *run) step(ctx context.Context, t *topology, changes []Change) error {
-	r.ctx = ctx
-	for _, change := range changes {
-		if input := r.instances[t.relations[change.Input].changes]; input != nil {
-			if err := r.feed(input, change.Batches); err != nil {
-				return err
-			}
-		}
-	}
-	return r.settle()
-}
-
-func (g *Graph) endStep(n *node) {
-	for _, a := range n.state {
-		a.EndStep(&g.clock)
-		g.undoing[a] = true
-	}
-}
-
-// Rollback takes back every step of an open epoch in which nothing was added or dropped.
-func (g *Graph) Rollback() {
-	for a := range g.undoing {
-		a.UndoEpoch(&g.clock)
-	}
-	g.watches.rollback()
-}
-
 // Query runs a query on the open epoch, with all its steps so far.
 func (g *Graph) Query(ctx context.Context, q Query, emit func(*batch.Batch) error) error {
 	if p := q.Cache.take(q, g.topology); p != nil {
 		return p.runOn(ctx, &arrangement.Pin{Version: g.clock.Step}, q, emit)
 	}
 	return q.run(ctx, q.build(g.topology, emit), g.openLatest)
-}
-
-// Evict moves to the store every entry that no pinned epoch sees an older
-// version of. It is called between epochs.
-func (g *Graph) Evict() error {
-	horizon := g.reclaim()
-	for n := range g.live.instances {
-		for _, a := range n.state {
-			if err := a.Evict(horizon); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

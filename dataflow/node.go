@@ -18,9 +18,6 @@ type Env = eval.Env
 // Tape lets a statement be computed again with the same results of its volatile calls.
 type Tape = eval.Tape
 
-// Store holds the entries that arrangements evict.
-type Store = arrangement.Store
-
 // node describes an operator and owns its arrangements. It does not change once
 // built, so any number of runs can instantiate it.
 type node struct {
@@ -47,6 +44,10 @@ type node struct {
 	// errors is the arrange node that takes the errors of rows. Without one, a
 	// query fails at the first, and an index leaves the row out.
 	errors *node
+	// health is set for a node that serves one view alone.
+	health *health
+	// rowCount is the rows that an input holds. It changes, and belongs to the graph's goroutine.
+	rowCount int64
 	// private nodes belong to one query, and their state to its goroutine.
 	private bool
 	// unfilled nodes were added to a fork, which fills them once it needs them.

@@ -63,7 +63,7 @@ func (o *overlay) catchUp(ctx context.Context, steps []forkStep, missing map[*no
 	for _, n := range inOrder(maps.Keys(missing)) {
 		if n.unfilled {
 			unfilled = append(unfilled, n)
-		} else if o.add(n); n.kind == inputKind {
+		} else if o.add(n).muted = n.health.failureAt(o.base.pin.Version) != nil; n.kind == inputKind {
 			first = 0
 		}
 	}
@@ -110,7 +110,11 @@ func (o *overlay) step(ctx context.Context, t *topology, changes []Change) error
 	}
 	o.clock.Step++
 	defer o.endStep()
-	end, err := (*arrangement.Arrangement).EndStep, o.run.step(ctx, t, changes)
+	o.ctx = ctx
+	end, err := (*arrangement.Arrangement).EndStep, o.feedAll(t, changes)
+	if err == nil {
+		err = o.settle()
+	}
 	if err != nil {
 		end = (*arrangement.Arrangement).UndoStep
 	}

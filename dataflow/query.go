@@ -45,13 +45,9 @@ func (q Query) run(ctx context.Context, b *builder, open func(*arrangement.Arran
 	if err := firstError(b.upstreamErrors, open); err != nil {
 		return err
 	}
-	clock := &arrangement.Clock{Step: 1}
-	r := newRun(1, func(n *node, a *arrangement.Arrangement) *arrangement.Handle {
-		if n.private {
-			return arrangement.NewHandle(a, clock, nil, nil)
-		}
-		return open(a)
-	})
+	state := newPrivateState(b)
+	defer state.release()
+	r := state.newRun(1, open)
 	r.insertOnly = true
 	return r.fill(ctx, b.added)
 }

@@ -81,7 +81,7 @@ func appendRanked(dst []byte, place int, v *types.Vector, row int) []byte {
 }
 
 func (r *reduce) seal() {
-	if r.run.filling && r.worker == 0 && len(r.spec.keys) == 0 {
+	if r.run.filling && !r.draining && r.worker == 0 && len(r.spec.keys) == 0 {
 		// Without keys there is a group even if no row came.
 		r.assign(nil, nil, 1)
 	}
@@ -95,9 +95,13 @@ func (r *reduce) seal() {
 			r.scratch = batch.PackRow(r.scratch[:0], r.groups.values, group)
 			changes.End(r.partial.Append(changes.Begin(arrangement.Key{Bytes: r.scratch}), group), 1)
 		}
-		for place := range r.extremes {
-			r.extremes[place].send(r.outbox(key), key, group, r.partial.Count(r.spec.ranked[place], group))
-		}
+		r.sendExtremes(key, group)
+	}
+}
+
+func (r *reduce) sendExtremes(key arrangement.Key, group int) {
+	for place := range r.extremes {
+		r.extremes[place].send(r.outbox(key), key, group, r.partial.Count(r.spec.ranked[place], group))
 	}
 }
 
@@ -121,7 +125,13 @@ func (r *reduce) gather() {
 
 func (r *reduce) flush() error {
 	r.gather()
-	ranked, groups, workers := r.collect(), r.groups.count(), r.run.workers
+	ranked := r.collect()
+	if r.draining {
+		if err := r.takeShed(ranked); err != nil {
+			return err
+		}
+	}
+	groups, workers := r.groups.count(), r.run.workers
 	size := min(arrangement.FetchSize, groups)
 	r.entries, r.numbers = slices.Grow(r.entries[:0], size)[:size], slices.Grow(r.numbers[:0], size)[:size]
 	for next := 0; next < groups; {

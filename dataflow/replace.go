@@ -11,12 +11,12 @@ import (
 // Atomically calls change first in an epoch. After an error the graph is as it
 // was, whatever change has stepped, added, replaced or dropped.
 func (g *Graph) Atomically(change func() error) error {
-	topology, owned, numbered, watched, live := g.topology, maps.Clone(g.owned), maps.Clone(g.numbered), maps.Clone(g.watches.byID), maps.Clone(g.live.instances)
+	topology, objects, watched, live := g.topology, maps.Clone(g.objects), maps.Clone(g.watches.byID), maps.Clone(g.live.instances)
 	err := sqlerr.Guard(change)
 	if err == nil {
 		return nil
 	}
-	g.topology, g.owned, g.numbered, g.watches.byID = topology, owned, numbered, watched
+	g.topology, g.objects, g.watches.byID = topology, objects, watched
 	for _, n := range slices.Backward(inOrder(maps.Keys(g.live.instances))) {
 		if live[n] == nil {
 			g.remove(n)
@@ -24,14 +24,28 @@ func (g *Graph) Atomically(change func() error) error {
 	}
 	for _, n := range inOrder(maps.Keys(live)) {
 		if g.live.instances[n] == nil {
-			g.live.add(n)
-			for _, a := range n.state {
-				g.undoing[a] = true
-			}
+			g.revive(n)
 		}
 	}
 	g.Rollback()
 	return err
+}
+
+// revive takes back the removal of a node.
+func (g *Graph) revive(n *node) {
+	g.enliven(n)
+	g.retired = slices.DeleteFunc(g.retired, func(r retired) bool { return r.node == n })
+	for _, a := range n.state {
+		g.undoing[a] = true
+	}
+	if g.flushedOpenEpoch {
+		// A flush may have missed it.
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
+		for _, p := range g.published {
+			p.sealed = false
+		}
+	}
 }
 
 // Replace takes away those of the given relations and indexes that exist, and
@@ -39,56 +53,46 @@ func (g *Graph) Atomically(change func() error) error {
 // list must have every view and index that reads one on it. A watch moves to its
 // relation's successor. It is called within Atomically.
 func (g *Graph) Replace(ids []plan.ID, build func() error) error {
-	former, added := map[plan.ID][]*node{}, map[plan.ID][]*node{}
+	var former []*node
 	g.withdraw(ids)
 	for _, id := range ids {
-		former[id] = g.owned[id]
-		delete(g.owned, id)
+		if o := g.objects[id]; o != nil {
+			former = append(former, o.nodes...)
+			delete(g.objects, id)
+		}
 	}
 	if err := build(); err != nil {
 		return err
 	}
 	for _, id := range ids {
-		added[id] = g.owned[id]
-		delete(g.owned, id)
-	}
-	g.own(former)
-	for _, id := range ids {
 		g.moveWatch(id)
 	}
-	for _, n := range slices.Backward(inOrder(slices.Values(slices.Concat(slices.Collect(maps.Values(former))...)))) {
-		g.releaseUnused(n)
+	g.topology = g.topology.clone()
+	for _, n := range slices.Backward(inOrder(slices.Values(former))) {
+		g.release(n)
 	}
-	for id, nodes := range added {
-		if delete(g.owned, id); nodes == nil {
-			delete(g.numbered, id)
-			continue
-		}
-		// An arrangement that other views share has outlived the rest.
-		added[id] = append(slices.DeleteFunc(slices.Clone(former[id]), func(n *node) bool { return g.live.instances[n] == nil }), nodes...)
-	}
-	g.own(added)
 	return nil
 }
 
-func (g *Graph) own(owned map[plan.ID][]*node) {
-	for id, nodes := range owned {
-		if nodes != nil {
-			g.owned[id] = nodes
-		}
-	}
-}
-
-// moveWatch has a relation's watch follow its new nodes, with the changes that it holds.
+// moveWatch has a relation's watch follow its new nodes. The old one keeps its changes, in case it is put back.
 func (g *Graph) moveWatch(id plan.ID) {
 	old := g.watches.byID[id]
-	if g.Unwatch(id); old != nil && g.topology.relations[id] != nil {
-		g.Watch(id)
-		w := g.watches.byID[id]
-		if w.held, w.compacted, w.failing = old.held, old.compacted, old.failing; old.listed {
-			w.open.Append(&old.open)
-			g.watches.touch(w)
-		}
+	if old == nil {
+		return
+	}
+	g.live.remove(old.tap)
+	delete(g.watches.byID, id)
+	g.watches.replaced = append(g.watches.replaced, old)
+	if g.topology.relations[id] == nil {
+		return
+	}
+	g.Watch(id)
+	w := g.watches.byID[id]
+	g.watches.replaced = append(g.watches.replaced, w)
+	w.held.copyFrom(&old.held)
+	if w.compacted, w.failing = old.compacted, old.failing; old.listed {
+		w.open.copyFrom(&old.open)
+		g.watches.touch(w)
 	}
 }
 

@@ -42,6 +42,22 @@ type run struct {
 	fed     atomic.Int64
 	// crossings grows when a limit moves past a row, and when a row fails.
 	crossings atomic.Int64
+
+	// budget is nil for a run whose buffers have no limit. Past that they overflow, or else the step fails.
+	budget      *memoryBudget
+	bufferLimit int64
+	buffered    atomic.Int64
+	overflows   bool
+	backlogs    []*backlog
+	// retained has the instances that keep large buffers between steps.
+	retained      map[*instance]int64
+	retainedBytes int64
+	// private is set if the run has its state to itself.
+	private *privateState
+	work    epochWork
+	// yields, if set, says when to leave half of the cores free, and progress is told how much of a fill is done.
+	yields   func() bool
+	progress func(done float64)
 }
 
 func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement.Handle) *run {
@@ -51,6 +67,7 @@ func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement
 // add instantiates a node and connects it to those of its inputs that the run has.
 func (r *run) add(n *node) *instance {
 	in := &instance{node: n, run: r, sites: make([]*site, r.workers)}
+	in.bounded = r.budget != nil && len(n.state) > 0 && len(n.within) == 0 && n.loop == nil
 	for port, input := range n.inputs {
 		if from := r.instances[input]; from != nil {
 			from.outputs = append(from.outputs, edge{to: in, port: port})
@@ -63,6 +80,7 @@ func (r *run) add(n *node) *instance {
 		}
 		s.operator = n.create(s)
 		s.pusher, _ = s.operator.(pusher)
+		s.shedder, _ = s.operator.(shedder)
 		in.sites[worker] = s
 	}
 	if _, in.flushes = in.sites[0].operator.(flusher); in.flushes {
@@ -76,15 +94,41 @@ func (r *run) add(n *node) *instance {
 	return in
 }
 
+// addStandIn instantiates a node without its operator, for the run to give its changes in its place.
+func (r *run) addStandIn(n *node) {
+	in := &instance{node: n, run: r}
+	for worker := range r.workers {
+		in.sites = append(in.sites, &site{instance: in, worker: worker, outboxes: make([]outbox, r.workers)})
+	}
+	r.instances[n] = in
+}
+
 // remove takes out a node that nothing in the run is downstream of.
 func (r *run) remove(n *node) {
 	in := r.instances[n]
 	for _, upstream := range slices.Concat(n.inputs, n.reads) {
 		from := r.instances[upstream]
+		if from == nil {
+			// A scan does not keep alive what it read in its fill.
+			continue
+		}
 		from.outputs = slices.DeleteFunc(from.outputs, func(e edge) bool { return e.to == in })
 		from.readers = slices.DeleteFunc(from.readers, func(reader *instance) bool { return reader == in })
 	}
 	delete(r.instances, n)
+	delete(r.retained, in)
+}
+
+// feedAll feeds those inputs that the run has.
+func (r *run) feedAll(t *topology, changes []Change) error {
+	for _, change := range changes {
+		if input := r.instances[t.relations[change.Input].changes]; input != nil {
+			if err := r.feed(input, change.Batches); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // feed pushes batches out of an input node.
@@ -124,10 +168,17 @@ func (r *run) settle() error {
 
 // flushIfWoken passes over an instance without input, which a loop leaves behind.
 func (r *run) flushIfWoken(in *instance) error {
-	if in.pendingRows() == 0 {
+	if in.pendingRows() == 0 || in.muted {
 		return nil
 	}
-	return r.flush(in)
+	if !in.hasOverflowed() {
+		return in.blame(r.flush(in))
+	}
+	b, err := r.takeBacklog(in)
+	if err == nil {
+		r.backlogs = append(r.backlogs, b)
+	}
+	return err
 }
 
 func (r *run) flush(in *instance) error {
@@ -153,8 +204,12 @@ func flushSite(s *site) error { return s.operator.(flusher).flush() }
 // phase does work at each site of an instance, and queues what that woke.
 func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
 	var err error
-	if parallel && r.workers > 1 {
+	if parallel && r.workers > 1 && (r.yields == nil || !r.yields()) {
 		err = inParallel(in.sites, work)
+	} else if half := r.workers / 2; parallel && half > 1 {
+		if err = inParallel(in.sites[:half], work); err == nil {
+			err = inParallel(in.sites[half:], work)
+		}
 	} else {
 		for i := 0; i < len(in.sites) && err == nil; i++ {
 			err = guarded(in.sites[i], work)
@@ -193,10 +248,18 @@ func guarded(s *site, work func(*site) error) error {
 
 // endStep clears the buffers of the operators that were active.
 func (r *run) endStep() {
+	const noticeable = 32 << 10
+	large := r.buffered.Load() >= noticeable
 	for _, in := range r.active {
+		for i, bytes := 0, int64(0); large && i < len(in.sites); i++ {
+			if bytes += in.sites[i].buffered; bytes >= noticeable {
+				r.noteRetained(in, bytes)
+			}
+		}
 		in.clearStep()
 		in.queued = false
 	}
+	r.shrinkIfRetaining()
 	clear(r.active)
 	r.active, r.queue = r.active[:0], r.queue[:0]
 }

@@ -73,6 +73,8 @@ func (r *arrangedReader) finish() error {
 	return r.to.push(0, r.stored.rows)
 }
 
+const scanKind = "scan"
+
 // scan gives some columns of a relation: its present rows in a fill, and then its changes.
 type scan struct {
 	*picker

@@ -1,6 +1,8 @@
 package dataflow
 
 import (
+	"sync/atomic"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
@@ -14,6 +16,10 @@ type instance struct {
 	// readers are the joins that an arrange node wakes with its changes.
 	readers []*instance
 	flushes bool
+	// bounded says that its buffers can overflow, and draining that its input is a chunk of a backlog.
+	bounded, draining bool
+	// muted is set once its view has failed.
+	muted bool
 	// queued stays set until the step ends.
 	queued bool
 	// flushCount lets a reader in a loop tell changes that it has seen from new ones.
@@ -34,8 +40,15 @@ func (in *instance) pendingRows() int {
 }
 
 func (in *instance) clearStep() {
+	in.draining = false
 	for _, s := range in.sites {
-		s.pending = 0
+		if s.pending = 0; s.buffered > 0 {
+			s.setBuffered(0)
+		}
+		for i := 0; i < len(s.outboxes) && s.overflowed; i++ {
+			s.outboxes[i].overflow.Release()
+		}
+		s.overflowed = false
 		for i := range s.outboxes {
 			s.outboxes[i].Reset()
 		}
@@ -56,16 +69,23 @@ type site struct {
 	worker   int
 	operator operator
 	pusher   pusher
+	shedder  shedder
 	// outboxes has the changes bound for each worker.
 	outboxes []outbox
 	handles  []*arrangement.Handle
 	pending  int
 	rowsOut  int64
 	err      error
+	// buffered is the size of its input in memory, and overflowed says that some is in files.
+	buffered   int64
+	overflowed bool
+	// worked counts the rows that it has given in the epoch workIn.
+	worked, workIn atomic.Int64
 }
 
 type outbox struct {
 	arrangement.Changes
+	overflow arrangement.Overflow
 	// Keeps the outboxes that two workers sort out of one cache line.
 	_ [64]byte
 }
@@ -85,7 +105,11 @@ func (s *site) emit(b *batch.Batch) error {
 	if err := s.run.ctx.Err(); err != nil {
 		return err
 	}
-	s.rowsOut += int64(b.Len())
+	if s.rowsOut += int64(b.Len()); s.run.work.number != 0 && s.health != nil {
+		if err := s.countWork(b.Len()); err != nil {
+			return err
+		}
+	}
 	for _, output := range s.outputs {
 		if err := s.send(output, b); err != nil {
 			return err
@@ -110,10 +134,17 @@ func (s *site) emitIfFull(b *batch.Batch) error {
 }
 
 func (s *site) send(e edge, b *batch.Batch) error {
+	if e.to.muted {
+		return nil
+	}
 	if e.to.flushes {
 		s.wake(e.to, b.Len())
 	}
-	return e.to.sites[s.worker].pusher.push(e.port, b)
+	target := e.to.sites[s.worker]
+	if err := target.pusher.push(e.port, b); err != nil || !e.to.bounded {
+		return err
+	}
+	return target.bound()
 }
 
 // wake schedules a flusher, which has so many more rows to work on.

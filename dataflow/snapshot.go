@@ -15,14 +15,22 @@ type published struct {
 	epoch      int64
 	topology   *topology
 	attachment any
-	// readers is guarded by the graph's mutex.
-	readers int
+	// number counts publications.
+	number uint64
+	// The rest is guarded by the graph's mutex. Some of the readers are flushes. Sealed
+	// says that the runs have its whole state.
+	readers, flushes int
+	sealed           bool
 }
 
 // Publish ends the open epoch and makes it the one that new snapshots see. They
 // carry the attachment, so that the owner can keep its catalog in step.
 func (g *Graph) Publish(epoch int64, attachment any) {
-	latest := &published{epoch: epoch, topology: g.topology, attachment: attachment}
+	g.publications++
+	g.stepped, g.counted, g.failed, g.flushedOpenEpoch = false, g.counted[:0], nil, false
+	g.watches.rollback()
+	g.live.work.restart()
+	latest := &published{epoch: epoch, topology: g.topology, attachment: attachment, number: g.publications}
 	latest.pin.Version, g.clock.Published = g.clock.Step, g.clock.Step
 	g.mutex.Lock()
 	g.published = append(g.published, latest)
@@ -32,16 +40,10 @@ func (g *Graph) Publish(epoch int64, attachment any) {
 
 // reclaim releases the undo that no snapshot needs, and expires the oldest
 // snapshots while the rest is over the limit. It returns the oldest version
-// that can still be read.
+// that is still read from memory.
 func (g *Graph) reclaim() uint64 {
 	for {
-		g.mutex.Lock()
-		latest := g.published[len(g.published)-1]
-		g.published = slices.DeleteFunc(g.published, func(p *published) bool {
-			return p != latest && (p.readers == 0 || p.pin.Expired.Load())
-		})
-		oldest := g.published[0]
-		g.mutex.Unlock()
+		oldest := g.oldestUnsealed()
 		undo := 0
 		for a := range g.undoing {
 			remaining := a.Reclaim(oldest.pin.Version)
@@ -49,11 +51,43 @@ func (g *Graph) reclaim() uint64 {
 				delete(g.undoing, a)
 			}
 		}
-		if undo <= g.options.UndoLimit || oldest == latest {
+		if g.releaseRetired(g.published[0].number); undo <= g.options.UndoLimit || !g.expire(oldest) {
 			return oldest.pin.Version
 		}
-		oldest.pin.Expired.Store(true)
 	}
+}
+
+// oldestUnsealed forgets the epochs that nobody reads, and returns the first of the rest that needs undo, or else the latest.
+func (g *Graph) oldestUnsealed() *published {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	latest, wasPassed := g.published[len(g.published)-1], false
+	g.published = slices.DeleteFunc(g.published, func(p *published) bool {
+		gone := p != latest && (p.readers == 0 || p.pin.Expired.Load())
+		wasPassed = wasPassed || gone && p.pin.Version <= g.passed
+		return gone
+	})
+	if wasPassed {
+		// It may have kept runs apart.
+		g.compactor.wake()
+	}
+	for _, p := range g.published {
+		if !p.sealed {
+			return p
+		}
+	}
+	return latest
+}
+
+// expire fails the readers of an epoch, unless it is the latest or a flush is about to seal it.
+func (g *Graph) expire(p *published) bool {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if p.flushes > 0 || p == g.published[len(g.published)-1] {
+		return false
+	}
+	p.pin.Expired.Store(true)
+	return true
 }
 
 // Snapshot is the graph as of one epoch, for one goroutine at a time. It blocks
@@ -86,7 +120,7 @@ func (s *Snapshot) Epoch() int64 { return s.epoch }
 // Attachment returns what the epoch was published with.
 func (s *Snapshot) Attachment() any { return s.attachment }
 
-// Bytes returns the memory that the rows of a relation or an index take now, or zero if s has no such thing.
+// Bytes returns the rough size that the rows of a relation or an index have now, or zero if s has no such thing.
 func (s *Snapshot) Bytes(id plan.ID) (bytes int) {
 	holder := s.topology.indexes[id]
 	if r := s.topology.relations[id]; r != nil {

@@ -16,8 +16,8 @@ type OperatorStats struct {
 	// RowsOut counts the changes that it has emitted.
 	RowsOut int64
 	// Touched counts the entries and pages that it has read and written.
-	Touched     int64
-	MemoryBytes int64
+	Touched                int64
+	MemoryBytes, DiskBytes int64
 }
 
 // Operators describes every live operator of a relation or an index, upstream ones first.
@@ -35,10 +35,29 @@ func (g *Graph) Operators() []OperatorStats {
 			}
 		}
 		for _, a := range n.state {
-			stats.MemoryBytes += int64(a.Bytes())
+			stats.MemoryBytes += int64(a.UsedBytes())
+			stats.DiskBytes += a.DiskBytes()
 		}
 		all = append(all, stats)
 	}
 	slices.SortFunc(all, func(a, b OperatorStats) int { return cmp.Compare(a.ID, b.ID) })
 	return all
 }
+
+// Size is the bytes that some state takes now.
+type Size struct{ Memory, Disk int64 }
+
+func sizeOf(nodes []*node) (size Size) {
+	for _, n := range nodes {
+		for _, a := range n.state {
+			size.Memory, size.Disk = size.Memory+int64(a.MemoryBytes()), size.Disk+a.DiskBytes()
+		}
+	}
+	return size
+}
+
+// Size returns that of the arrangements which were built for a relation.
+func (s *Snapshot) Size(id plan.ID) Size { return sizeOf(s.topology.relations[id].nodes) }
+
+// Size returns that of the state so far. It may be called from any goroutine.
+func (f *Backfill) Size() Size { return sizeOf(f.builder.added) }

@@ -4,87 +4,137 @@ import (
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/dataflow/store"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // Output is what one epoch did to a watched relation.
 type Output struct {
 	Relation plan.ID
+	Columns  []types.Type
 	// Batches are consolidated, have retractions first, and belong to the caller.
 	Batches []*batch.Batch
-	// Err is set, and Batches empty, while the relation is an error. The epoch
+	// Large stands in for Batches if they would not fit in memory. The caller releases its files.
+	Large LargeOutput
+	// Err is set, and there are no changes, while the relation is an error. The epoch
 	// that heals it has all that changed since its last good state, even if
 	// that is nothing.
 	Err error
 }
 
-// watch gathers the changes of one relation.
+// LargeOutput is changes in files, which are added up as they are read.
+type LargeOutput []store.File
+
+// Each gives emit what an Output would have as Batches.
+func (files LargeOutput) Each(columns []types.Type, emit func(*batch.Batch) error) error {
+	return eachBatch(&changeBuffer{overflow: arrangement.Overflow{Files: files}}, columns, emit)
+}
+
+// watch gathers the changes of one node, as items that are packed rows.
 type watch struct {
-	id       plan.ID
-	relation *relation
-	tap      *node
-	// open has the changes of the open epoch, and held those of failing ones.
-	open, held arrangement.Changes
+	id     plan.ID
+	budget *memoryBudget
+	// source is the node, errors those of its relation, and tap what takes its changes.
+	source, tap *node
+	errors      []*node
+	// layout, if set, gives each change its key in the source's arrangement. Otherwise it has only a hash.
+	layout *layout
+	// open has the changes of the open epoch, and held those of failing ones or, for a backfill, of all.
+	open, held changeBuffer
+	backfills  bool
 	// compacted is the size of held when it was last added up.
 	compacted int
 	failing   bool
 	listed    bool
 }
 
-// tap keeps a step's changes, each under its packed row, until the step has succeeded.
+// tap keeps a step's changes until the step has succeeded.
 type tap struct {
-	watch *watch
-	step  arrangement.Changes
-	row   []byte
+	watch    *watch
+	step     changeBuffer
+	key, row []byte
 }
 
 func (t *tap) push(_ int, b *batch.Batch) error {
 	for row, diff := range b.Diffs {
 		t.row = batch.PackRow(t.row[:0], b.Columns, row)
-		t.step.Add(arrangement.KeyOf(t.row), nil, diff)
+		if l := t.watch.layout; l != nil {
+			t.key = b.AppendKey(t.key[:0], l.key, row)
+			t.step.Add(arrangement.KeyOf(t.key), t.row, diff)
+		} else {
+			t.step.Add(arrangement.Key{Hash: arrangement.KeyOf(t.row).Hash}, t.row, diff)
+		}
 	}
-	return nil
+	return t.step.bound(t.watch.budget)
 }
 
 func (*tap) flush() error { return nil }
-func (t *tap) reset()     { t.step.Reset() }
+func (t *tap) reset()     { t.step.release() }
 
 type watches struct {
 	byID map[plan.ID]*watch
 	// touched lists the watches that may have output in the open epoch.
 	touched []*watch
+	// replaced lists those that have taken another's place in it, or lost their own.
+	replaced []*watch
 }
 
 // Watch makes Outputs report a relation, from the next step on.
 func (g *Graph) Watch(id plan.ID) {
 	if g.watches.byID[id] == nil {
 		r := g.topology.relations[id]
-		w := &watch{id: id, relation: r, failing: firstError(r.errors, g.openLatest) != nil}
-		w.tap = &node{order: nodeOrder.Add(1), kind: "watch", owner: id, inputs: []*node{r.changes}, create: func(*site) operator { return &tap{watch: w} }}
+		w := g.newWatch(id, r.changes)
+		w.errors, w.failing = r.errors, firstError(r.errors, g.openLatest) != nil
 		g.watches.byID[id] = w
-		g.live.add(w.tap)
 	}
+}
+
+func (g *Graph) newWatch(id plan.ID, source *node) *watch {
+	w := &watch{id: id, source: source, budget: g.budget}
+	w.tap = &node{order: nodeOrder.Add(1), kind: "watch", owner: id, inputs: []*node{source}, create: func(*site) operator { return &tap{watch: w} }}
+	g.live.add(w.tap)
+	return w
+}
+
+// Watched returns the relations that Outputs reports.
+func (g *Graph) Watched() (ids []plan.ID) {
+	for id := range g.watches.byID {
+		ids = append(ids, id)
+	}
+	return ids
 }
 
 // Unwatch ends Watch, if there is one.
 func (g *Graph) Unwatch(id plan.ID) {
 	if w := g.watches.byID[id]; w != nil {
-		g.live.remove(w.tap)
+		g.removeWatch(w)
 		delete(g.watches.byID, id)
 	}
+}
+
+func (g *Graph) removeWatch(w *watch) {
+	g.live.remove(w.tap)
+	w.held.release()
 }
 
 // record notes what a step did at an instance.
 func (ws *watches) record(in *instance) {
 	for _, s := range in.sites {
 		if t, ok := s.operator.(*tap); ok {
-			t.watch.open.Append(&t.step)
+			t.watch.open.take(&t.step)
+			// What a full disk refuses stays in memory, until a tap's own write fails a step.
+			_ = t.watch.open.bound(t.watch.budget)
 			ws.touch(t.watch)
 		}
 	}
 	if in.kind == errorsKind {
-		for _, w := range ws.byID {
-			ws.touch(w)
-		}
+		ws.touchAll()
+	}
+}
+
+func (ws *watches) touchAll() {
+	for _, w := range ws.byID {
+		ws.touch(w)
 	}
 }
 
@@ -94,76 +144,117 @@ func (ws *watches) touch(w *watch) {
 	}
 }
 
+// rollback drops the changes of the open epoch.
 func (ws *watches) rollback() {
 	for _, w := range ws.touched {
-		w.open.Reset()
+		w.open.release()
 		w.listed = false
 	}
 	clear(ws.touched)
-	ws.touched = ws.touched[:0]
+	for _, w := range ws.replaced {
+		if ws.byID[w.id] != w {
+			w.held.release()
+		}
+	}
+	ws.touched, ws.replaced = ws.touched[:0], nil
 }
 
 // Outputs returns what the open epoch did to the watched relations. It is called
-// once, after the epoch's last step.
-func (g *Graph) Outputs() []Output {
+// once, after the epoch's last step, and the epoch must then be published.
+func (g *Graph) Outputs() (outputs []Output, err error) {
 	defer g.watches.rollback()
-	var outputs []Output
 	for _, w := range g.watches.touched {
-		if g.watches.byID[w.id] != w {
+		if g.live.instances[w.tap] == nil {
 			continue
 		}
-		output := Output{Relation: w.id, Err: firstError(w.relation.errors, g.openLatest)}
+		if w.backfills {
+			w.hold()
+			continue
+		}
+		output := Output{Relation: w.id, Columns: w.source.types, Err: firstError(w.errors, g.openLatest)}
 		if output.Err != nil {
 			w.hold()
 		} else {
-			w.open.Append(&w.held)
-			w.held, w.compacted = arrangement.Changes{}, 0
-			output.Batches = w.drain()
+			w.open.take(&w.held)
+			w.held, w.compacted = changeBuffer{}, 0
+			if err := w.drain(&output); err != nil {
+				return nil, err
+			}
 		}
-		if len(output.Batches) > 0 || output.Err != nil || w.failing {
+		if len(output.Batches) > 0 || output.Large != nil || output.Err != nil || w.failing {
 			outputs = append(outputs, output)
 		}
 		w.failing = output.Err != nil
 	}
-	return outputs
+	return outputs, nil
 }
 
-// hold keeps the open changes for when the relation heals. Adding them up each
-// time they double bounds them by its size then and now.
+// hold keeps the open changes for later. Adding them up each time they double
+// bounds them by the relation's size then and now.
 func (w *watch) hold() {
-	if w.held.Append(&w.open); w.held.Bytes() > 2*w.compacted {
+	if w.held.take(&w.open); w.held.Bytes() > 2*w.compacted {
 		w.held.Compact()
+		_ = w.held.bound(w.budget) // As in record.
 		w.compacted = w.held.Bytes()
 	}
 }
 
 // drain unpacks the open changes. People read small epochs, so those are also
 // put in row order.
-func (w *watch) drain() []*batch.Batch {
+func (w *watch) drain(output *Output) error {
 	const readable = 256
-	w.open.Sort()
-	var batches []*batch.Batch
+	if err := w.open.seal(w.budget); err != nil {
+		return err
+	}
+	if len(w.open.overflow.Files) > 0 {
+		output.Large, w.open.overflow.Files = w.open.overflow.Files, nil
+		return nil
+	}
+	return eachBatch(&w.open, w.source.types, func(b *batch.Batch) error {
+		if b.Len() > 1 && w.open.Len() <= readable {
+			sortBatch(b)
+		}
+		output.Batches = append(output.Batches, b)
+		return nil
+	})
+}
+
+// eachBatch gives emit the rows of a watch's changes, which have been sealed, retractions first.
+func eachBatch(changes *changeBuffer, columns []types.Type, emit func(*batch.Batch) error) (err error) {
 	for _, retractions := range [2]bool{true, false} {
 		var out *batch.Batch
-		for i := range w.open.Len() {
-			if _, diff := w.open.At(i); diff < 0 == retractions {
-				if out == nil || out.Full() {
-					out = batch.New(w.relation.changes.types)
-					batches = append(batches, out)
+		visit := func(chunk *arrangement.Changes) error {
+			for i := range chunk.Len() {
+				row, diff := chunk.At(i)
+				if diff < 0 != retractions {
+					continue
 				}
-				out.AppendPacked(w.open.KeyAt(i), diff)
+				if out == nil {
+					out = batch.New(columns)
+				}
+				if out.AppendPacked(row, diff); out.Full() {
+					full := out
+					if out = nil; err == nil {
+						err = emit(full)
+					}
+				}
 			}
+			return err
 		}
-		if out != nil && out.Len() > 1 && w.open.Len() <= readable {
-			sortBatch(out)
+		err = changes.eachChunk(arrangement.AnyCut, visit)
+		if err == nil && out != nil {
+			err = emit(out)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return batches
+	return nil
 }
 
 func sortBatch(b *batch.Batch) {
 	sorter := NewSorter(b.Types(), nil, plan.NoLimit)
-	sorter.Add(b)
+	_ = sorter.Add(b) // It has no files.
 	b.Reset()
 	_ = sorter.Emit(func(sorted *batch.Batch) error {
 		for row, diff := range sorted.Diffs {

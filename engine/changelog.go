@@ -1,16 +1,20 @@
 package engine
 
 import (
+	"errors"
 	"math"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/dataflow/store"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // defaultChangeLogLimit is the bytes that a relation's change log may take for
@@ -20,10 +24,17 @@ const defaultChangeLogLimit = 512 << 20
 // changeLog is the recent output of one relation. The sequencer appends to it
 // and never waits; sinks and subscribers read at their own pace.
 type changeLog struct {
-	mutex   sync.Mutex
-	entries []logEntry
-	bytes   int
-	limit   int
+	mutex sync.Mutex
+	// segments has the older entries, and entries the rest. Bytes is the size of them all.
+	segments []segment
+	entries  []logEntry
+	bytes    int
+	limit    int
+	columns  []types.Type
+	files    store.Store
+	// inMemory has the size of entries added to it.
+	inMemory *atomic.Int64
+	released bool
 	// since is the epoch after which the log is complete.
 	since   int64
 	retain  time.Duration
@@ -36,11 +47,62 @@ type changeLog struct {
 
 // logEntry does not change once it is in a log.
 type logEntry struct {
-	epoch   int64
+	epoch int64
+	// The changes are in batches or else in large, which is valid for as long as a reader keeps the entry in the log.
 	batches []*batch.Batch
+	large   dataflow.LargeOutput
+	columns []types.Type
 	// err says that the relation was an error as of this epoch.
 	err   error
 	bytes int
+}
+
+func newLogEntry(epoch int64, output dataflow.Output) logEntry {
+	const overhead = 256
+	entry := logEntry{epoch: epoch, batches: output.Batches, large: output.Large, columns: output.Columns, err: output.Err, bytes: overhead}
+	for _, b := range output.Batches {
+		entry.bytes += b.Bytes() + overhead
+	}
+	for _, f := range output.Large {
+		entry.bytes += int(f.Size())
+	}
+	return entry
+}
+
+func (e *logEntry) isEmpty() bool { return len(e.batches)+len(e.large) == 0 }
+
+func (e *logEntry) memoryBytes() int64 {
+	if e.large != nil {
+		return 0
+	}
+	return int64(e.bytes)
+}
+
+// each lends visit the changes, retractions first.
+func (e *logEntry) each(visit func(*batch.Batch) error) error {
+	if e.large != nil {
+		return lostIfReleased(e.large.Each(e.columns, visit))
+	}
+	for _, b := range e.batches {
+		if err := visit(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *logEntry) addTo(sum *batch.Tally) error {
+	return e.each(func(b *batch.Batch) error {
+		sum.Add(b)
+		return nil
+	})
+}
+
+func lostIfReleased(err error) error {
+	if errors.Is(err, store.ErrReleased) {
+		return errFellBehind
+	}
+	return err
 }
 
 // logReader keeps the entries after an epoch in the log, within the log's limit.
@@ -55,7 +117,10 @@ type logReader struct {
 func (e *Engine) changeLogOf(id catalog.ID, since int64) *changeLog {
 	logs := e.sequencer.logs
 	if logs[id] == nil {
-		logs[id] = &changeLog{since: since, limit: e.options.Testing.ChangeLogLimit, readers: map[*logReader]bool{}, grown: make(chan struct{})}
+		logs[id] = &changeLog{
+			since: since, limit: e.options.Testing.ChangeLogLimit, files: e.store, inMemory: &e.changeLogMemory,
+			readers: map[*logReader]bool{}, grown: make(chan struct{}),
+		}
 		e.graph.Watch(plan.ID(id))
 	}
 	return logs[id]
@@ -73,6 +138,7 @@ func (e *Engine) keepForSubscribers(ep *epoch, id catalog.ID) {
 // unfollow closes a reader in the sequencer, and stops a log that nobody else wants.
 func (e *Engine) unfollow(id catalog.ID, reader *logReader) {
 	if reader.close() {
+		reader.log.release()
 		delete(e.sequencer.logs, id)
 		e.graph.Unwatch(plan.ID(id))
 	}
@@ -87,15 +153,13 @@ func (l *changeLog) setRetain(retain time.Duration) {
 	}
 }
 
+// append takes the output's files.
 func (l *changeLog) append(epoch int64, output dataflow.Output) {
-	const overhead = 256
-	entry := logEntry{epoch: epoch, batches: output.Batches, err: output.Err, bytes: overhead}
-	for _, b := range output.Batches {
-		entry.bytes += b.Bytes() + overhead
-	}
+	entry := newLogEntry(epoch, output)
+	l.inMemory.Add(entry.memoryBytes())
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.entries, l.bytes = append(l.entries, entry), l.bytes+entry.bytes
+	l.entries, l.bytes, l.columns = append(l.entries, entry), l.bytes+entry.bytes, output.Columns
 	l.trim(epoch)
 	l.wake()
 }
@@ -110,9 +174,9 @@ func (l *changeLog) wake() {
 // limit also unread ones. However large, the latest waits for its readers.
 func (l *changeLog) trim(now int64) {
 	read := int64(-1)
-	for len(l.entries) > 0 {
-		oldest := l.entries[0]
-		if oldest.epoch > now-l.retain.Microseconds() && l.bytes <= l.limit/8 {
+	for len(l.segments)+len(l.entries) > 0 {
+		oldest, _ := l.part(0)
+		if oldest > now-l.retain.Microseconds() && l.bytes <= l.limit/8 {
 			return
 		}
 		if read < 0 {
@@ -121,19 +185,64 @@ func (l *changeLog) trim(now int64) {
 				read = min(read, reader.after)
 			}
 		}
-		if oldest.epoch > read && (l.bytes-l.entries[len(l.entries)-1].bytes <= l.limit) {
+		if _, latestBytes := l.part(len(l.segments) + len(l.entries) - 1); oldest > read && l.bytes-latestBytes <= l.limit {
 			return
 		}
-		l.entries[0] = logEntry{}
-		l.entries, l.bytes, l.since = l.entries[1:], l.bytes-oldest.bytes, max(l.since, oldest.epoch)
+		l.dropOldest()
+		l.since = max(l.since, oldest)
 	}
 }
 
+// part returns the last epoch and the size of a segment, or of an entry after them.
+func (l *changeLog) part(number int) (through int64, bytes int) {
+	if number < len(l.segments) {
+		return l.segments[number].Through, l.segments[number].Bytes
+	}
+	entry := &l.entries[number-len(l.segments)]
+	return entry.epoch, entry.bytes
+}
+
+func (l *changeLog) dropOldest() {
+	if len(l.segments) == 0 {
+		l.dropEntry()
+		return
+	}
+	releaseAll(l.segments[0].files)
+	l.segments[0], l.segments, l.bytes = segment{}, l.segments[1:], l.bytes-l.segments[0].Bytes
+}
+
+func (l *changeLog) dropEntry() {
+	releaseAll(l.entries[0].large)
+	l.inMemory.Add(-l.entries[0].memoryBytes())
+	l.entries[0], l.entries, l.bytes = logEntry{}, l.entries[1:], l.bytes-l.entries[0].bytes
+}
+
+// firstAfter returns how many of the entries in memory are up to an epoch.
+func (l *changeLog) firstAfter(epoch int64) int {
+	return sort.Search(len(l.entries), func(i int) bool { return l.entries[i].epoch > epoch })
+}
+
+// close lets its readers have what it holds, and then the reason.
 func (l *changeLog) close(reason error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.closed = reason
+	if l.closed = reason; len(l.readers) == 0 {
+		l.dropAll()
+	}
 	l.wake()
+}
+
+// release ends the use of a log.
+func (l *changeLog) release() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.dropAll()
+}
+
+func (l *changeLog) dropAll() {
+	for l.released = true; len(l.segments)+len(l.entries) > 0; l.dropOldest() {
+		l.since, _ = l.part(0)
+	}
 }
 
 // newReader keeps the entries after an epoch, and says since when the log is complete.
@@ -150,14 +259,25 @@ var errFellBehind = sqlerr.New(sqlerr.SnapshotTooOld, "fell too far behind: the 
 // read returns some of the entries after an epoch. If they are all, grown is a
 // channel that is closed when there are more; otherwise it is nil.
 func (r *logReader) read(after int64) (entries []logEntry, grown <-chan struct{}, err error) {
-	const most = 256
 	l := r.log
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
+	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].Through > after })
+	if after < l.since || i == len(l.segments) {
+		defer l.mutex.Unlock()
+		return l.readMemory(after)
+	}
+	stored, columns := l.segments[i], l.columns
+	l.mutex.Unlock()
+	entries, err = stored.read(columns, after)
+	return entries, nil, lostIfReleased(err)
+}
+
+func (l *changeLog) readMemory(after int64) (entries []logEntry, grown <-chan struct{}, err error) {
+	const most = 256
 	if after < l.since {
 		return nil, nil, errFellBehind
 	}
-	unread := l.entries[sort.Search(len(l.entries), func(i int) bool { return l.entries[i].epoch > after }):]
+	unread := l.entries[l.firstAfter(after):]
 	switch {
 	case len(unread) > most:
 		return append(entries, unread[:most]...), nil, nil
@@ -170,7 +290,7 @@ func (r *logReader) read(after int64) (entries []logEntry, grown <-chan struct{}
 }
 
 // each visits the entries after one epoch and up to another, which has been published.
-func (r *logReader) each(after, through int64, visit func(logEntry)) error {
+func (r *logReader) each(after, through int64, visit func(logEntry) error) error {
 	for more := true; more && after < through; {
 		entries, grown, err := r.read(after)
 		if err != nil {
@@ -181,7 +301,9 @@ func (r *logReader) each(after, through int64, visit func(logEntry)) error {
 			if after = entry.epoch; after > through {
 				break
 			}
-			visit(entry)
+			if err := visit(entry); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -189,8 +311,15 @@ func (r *logReader) each(after, through int64, visit func(logEntry)) error {
 
 // atEnd reports whether nothing has come after an epoch.
 func (r *logReader) atEnd(after int64) bool {
-	entries, _, err := r.read(after)
-	return len(entries) == 0 && err == nil
+	l := r.log
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if parts := len(l.segments) + len(l.entries); parts > 0 {
+		if latest, _ := l.part(parts - 1); latest > after {
+			return false
+		}
+	}
+	return after >= l.since && l.closed == nil
 }
 
 // advance lets go of the entries up to an epoch.
@@ -199,9 +328,13 @@ func (r *logReader) advance(after int64) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	// Trimming asks every reader, so only one who was keeping the oldest entry tries it.
-	kept := len(l.entries) > 0 && l.entries[0].epoch > r.after
-	if r.after = after; kept {
-		l.trim(l.entries[len(l.entries)-1].epoch)
+	before, parts := r.after, len(l.segments)+len(l.entries)
+	if r.after = after; parts == 0 {
+		return
+	}
+	if oldest, _ := l.part(0); oldest > before {
+		latest, _ := l.part(parts - 1)
+		l.trim(latest)
 	}
 }
 
@@ -210,6 +343,8 @@ func (r *logReader) close() (unused bool) {
 	l := r.log
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	delete(l.readers, r)
+	if delete(l.readers, r); len(l.readers) == 0 && l.closed != nil {
+		l.dropAll()
+	}
 	return len(l.readers) == 0 && l.retain == 0
 }

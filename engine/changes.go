@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,12 +13,6 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 	"github.com/freshet-db/freshet/storage"
-)
-
-// A change is stepped whole up to these bounds, and in chunks of them beyond.
-const (
-	defaultStepRows = 1 << 18
-	stepBytes       = 32 << 20
 )
 
 // changeSet is changes to one table or source on their way to an epoch. Every
@@ -80,18 +75,26 @@ func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets
 	for _, set := range sets {
 		rows, bytes = rows+set.rows, bytes+set.bytes
 	}
-	chunked := rows >= e.options.Testing.StepRows || bytes >= stepBytes
-	if chunked && ep.used {
+	if ep.used && (rows >= e.shares.stepRows || bytes >= e.shares.stepBytes) {
 		return errNeedsNewEpoch
 	}
-	if err := e.step(ctx, ep, zone, sets); err != nil {
-		if chunked {
-			e.graph.Rollback()
+	if rows > 0 {
+		if err := e.checkRoom(); err != nil {
+			return err
 		}
+	}
+	switch err := e.step(ctx, ep, zone, sets); {
+	case err == nil:
+		e.log(ep, sets)
+		return nil
+	case errors.Is(err, dataflow.ErrTooLarge):
+		return errNeedsNewEpoch
+	case !ep.used:
+		e.graph.Rollback()
+		fallthrough
+	default:
 		return err
 	}
-	e.log(ep, sets)
-	return nil
 }
 
 // log adds change sets that have been stepped to the epoch's write.
@@ -100,16 +103,18 @@ func (e *Engine) log(ep *epoch, sets []*changeSet) {
 		if set.rows > 0 {
 			ep.writer().Log(uint32(set.relation.ID), set.stage)
 			e.sequencer.changedAt[set.relation.ID] = ep.time
+			e.checkpoints.tail.bytes += int64(set.bytes)
 		}
 	}
 }
 
-// step steps change sets. After an error, the chunks before the one that failed are still in.
+// step steps change sets. After an error, an epoch that is unused must be rolled back, and any other is as it was.
 func (e *Engine) step(ctx context.Context, ep *epoch, zone *time.Location, sets []*changeSet) error {
-	return explainDuplicate(e.stepAll(ctx, ep.catalog, sets), ep.catalog, zone)
+	return explainDuplicate(e.stepAll(ctx, ep.catalog, sets, !ep.used), ep.catalog, zone)
 }
 
-func (e *Engine) stepAll(ctx context.Context, cat *catalog.Catalog, sets []*changeSet) error {
+func (e *Engine) stepAll(ctx context.Context, cat *catalog.Catalog, sets []*changeSet, alone bool) error {
+	e.sequencer.stepper.alone = alone
 	defer e.sequencer.stepper.clear()
 	return sqlerr.Guard(func() error {
 		for _, set := range sets {
@@ -132,7 +137,7 @@ func (e *Engine) stepSet(ctx context.Context, set *changeSet) error {
 	for _, b := range set.decoded {
 		e.sequencer.stepper.lend(set.relation, b)
 		// Each step revises every group that it touches, so a short rest is not left to one of its own.
-		if rest -= b.Len(); rest < e.options.Testing.StepRows/2 {
+		if rest -= b.Len(); rest < e.shares.stepRows/2 {
 			continue
 		}
 		if err := e.stepIfFull(ctx); err != nil {
@@ -151,7 +156,7 @@ func (e *Engine) stepRecord(ctx context.Context, relation *catalog.Object, recor
 }
 
 func (e *Engine) stepIfFull(ctx context.Context) error {
-	if s := &e.sequencer.stepper; s.rows < e.options.Testing.StepRows && s.bytes < stepBytes {
+	if s := &e.sequencer.stepper; !s.alone || s.rows < e.shares.stepRows && s.bytes < e.shares.stepBytes {
 		return nil
 	}
 	return e.takeStep(ctx)
@@ -163,7 +168,14 @@ func (e *Engine) takeStep(ctx context.Context) error {
 	if len(s.changes) == 0 {
 		return nil
 	}
-	return e.graph.Step(ctx, s.changes...)
+	t, began := &e.checkpoints.tail, time.Now()
+	step := e.graph.Step
+	if s.alone {
+		step = e.graph.StepLarge
+	}
+	err := step(ctx, s.changes...)
+	t.rows, t.stepping = t.rows+int64(s.rows), t.stepping+time.Since(began)
+	return err
 }
 
 // decodeAll returns change sets as the changes of one step.
@@ -181,6 +193,8 @@ func decodeAll(sets []*changeSet) ([]dataflow.Change, error) {
 type stepper struct {
 	changes     []dataflow.Change
 	rows, bytes int
+	// alone says that they are the first of their epoch, which can then be rolled back.
+	alone bool
 	// spare has batches to decode into, of any types, and used those that are in changes.
 	spare, used []*batch.Batch
 }

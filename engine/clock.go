@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -28,6 +29,8 @@ type clock struct {
 	setAt int64
 	// ticking says that a goroutine makes epochs for it.
 	ticking bool
+	// crowded says that a tick was too large to share an epoch.
+	crowded bool
 }
 
 // moveClock sets the clock in an epoch. An epoch that is not used stays so, unless
@@ -45,9 +48,15 @@ func (e *Engine) moveClock(ep *epoch) error {
 	defer set.stage.Close()
 	mattered := false
 	if err = set.add(change); err == nil {
-		mattered, err = e.graph.Tick(e.ctx, change)
+		mattered, err = e.graph.Tick(e.ctx, change, !ep.used)
+	}
+	if c.crowded = errors.Is(err, dataflow.ErrTooLarge); c.crowded {
+		return nil
 	}
 	if err != nil {
+		if !ep.used {
+			e.graph.Rollback()
+		}
 		return err
 	}
 	if !ep.used && !mattered && read && ep.time-c.setAt < maxClockAge.Microseconds() {
@@ -75,6 +84,12 @@ func (e *Engine) keepTicking() {
 		case <-ticker.C:
 		}
 		err := e.submit(e.ctx, func(ep *epoch) error {
+			if e.sequencer.clock.crowded {
+				if err := ep.requireUnused(); err != nil {
+					return err
+				}
+				ep.sealed = true
+			}
 			ticking = e.graph.ReadsClock()
 			e.sequencer.clock.ticking, ep.ticks = ticking, true
 			return nil

@@ -21,33 +21,40 @@ type definition struct {
 	// build is nil for an object that has no operators.
 	build  planner.Build
 	record *objectRecord
+	// filled is set while its operators wait, filled, for their epoch.
+	filled *backfill
 	// At most one of these is set.
 	source *source
 	sink   *sink
 }
 
-// addTo gives an object its operators, filled from the present rows of what it reads.
-func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
+// inDataflow returns what the dataflow builds for an object, if anything.
+func (d *definition) inDataflow() (def dataflow.Definition, has bool) {
 	object := d.object
-	id, env := plan.ID(object.ID), &dataflow.Env{Env: functions.Env{Zone: object.Zone}}
+	def = dataflow.Definition{ID: plan.ID(object.ID), Env: &dataflow.Env{Env: functions.Env{Zone: object.Zone}}}
 	switch build := d.build.(type) {
 	case *planner.CreateTable, *planner.CreateSource:
+		def.Kind, def.Columns, def.Key, def.Unique = dataflow.Input, types.ColumnTypes(object.Columns), object.Key, true
 		if d.source != nil && d.source.settings.Unstored {
-			to.AddStream(id, types.ColumnTypes(object.Columns))
-		} else {
-			to.AddInput(id, types.ColumnTypes(object.Columns), object.Key, true)
+			def.Kind = dataflow.Stream
 		}
-		if d.source != nil && d.source.settings.AppendOnly {
-			to.PromiseGrowth(id)
-		}
+		def.OnlyGrows = d.source != nil && d.source.settings.AppendOnly
 	case *planner.CreateIndex:
-		return to.AddIndex(ctx, id, plan.ID(object.On), build.Key, object.Unique, env)
+		def.Kind, def.On, def.Exprs, def.Unique = dataflow.Index, plan.ID(object.On), build.Key, object.Unique
 	case *planner.CreateMaterializedView:
-		return to.AddView(ctx, id, build.Plan, object.Key, env)
+		def.Kind, def.Plan, def.Key, def.WorkLimit = dataflow.View, build.Plan, object.Key, build.WorkLimit
 	case *planner.CreateSink:
 		if build.Relation == nil {
-			return to.AddView(ctx, id, build.Plan, nil, env)
+			def.Kind, def.Plan = dataflow.View, build.Plan
 		}
+	}
+	return def, def.Kind != ""
+}
+
+// addTo gives an object its operators, filled from the present rows of what it reads.
+func (d *definition) addTo(ctx context.Context, to dataflow.Draft) error {
+	if def, has := d.inDataflow(); has {
+		return to.Add(ctx, def)
 	}
 	return nil
 }

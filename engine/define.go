@@ -23,7 +23,7 @@ type catalogChange struct {
 	changed, dropped []*catalog.Object
 	builds           []*definition
 	// content is the rows of the table that is filled or reshaped, and logged
-	// what the log must learn of them.
+	// how they differ from its old ones.
 	content    *changeSet
 	logged     []*changeSet
 	filledRows int64
@@ -80,9 +80,19 @@ func (c *catalogChange) run() error {
 	defer c.close()
 	defer func() { c.counting.private = nil }()
 	c.startSequences()
+	err := c.fillInBackground()
+	filled := len(c.builds) == 1 && c.builds[0].filled != nil
+	if filled {
+		defer func() { c.builds[0].filled.close() }()
+	} else if err == nil && len(c.builds) > 0 {
+		err = c.engine.shortenTail(c.ctx)
+	}
+	if err != nil {
+		return err
+	}
 	var defined *redefinition
-	err := c.engine.submit(c.ctx, func(ep *epoch) error {
-		if ep.catalog != c.before {
+	err = c.engine.submit(c.ctx, func(ep *epoch) error {
+		if ep.catalog != c.before && (!filled || c.rebase(ep.catalog) != nil) {
 			return errStalePlan
 		}
 		if err := ep.requireUnused(); err != nil {
@@ -94,6 +104,10 @@ func (c *catalogChange) run() error {
 		defined = c.newRedefinition(ep)
 		return defined.apply([]repeatable{c})
 	})
+	if filled {
+		c.builds[0].filled.close()
+		c.builds[0].filled = nil
+	}
 	if err == nil {
 		defined.afterCommit()
 	}
@@ -237,7 +251,12 @@ func (c *catalogChange) build(to dataflow.Draft, load func(*changeSet) error) er
 		if err := c.checkCanFill(d); err != nil {
 			return err
 		}
-		err := d.addTo(c.ctx, to)
+		var err error
+		if d.filled != nil {
+			err = d.filled.adopt(c.execution)
+		} else {
+			err = d.addTo(c.ctx, to)
+		}
 		if err == nil && c.content != nil && c.content.relation.ID == d.object.ID {
 			err = load(c.content)
 		}

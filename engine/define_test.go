@@ -10,7 +10,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshet-db/freshet/internal/teststore"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -83,7 +82,7 @@ func TestDefinitionsKeepTheirMeaningAcrossARestart(t *testing.T) {
 	for name, s := range survivals {
 		t.Run(name, func(t *testing.T) {
 			disk := vfs.NewCrashableMem()
-			c := connect(t, openEngine(t, Options{DataDir: "data", Workers: 2, Testing: Testing{FS: disk, EvictTo: teststore.New()}}))
+			c := connect(t, openEngine(t, Options{DataDir: "data", Workers: 2, Memory: 1, Testing: Testing{FS: disk, SmallBuffers: true}}))
 			c.run(s.sql)
 			crashed := disk.CrashClone(vfs.CrashCloneCfg{})
 			s.check(c)

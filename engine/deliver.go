@@ -257,7 +257,7 @@ func (d *delivery) finish(ctx context.Context, replacing bool) error {
 func (d *delivery) writeAll(ctx context.Context, snapshot *dataflow.Snapshot) error {
 	all := scanAll(d.followed, d.def.Columns)
 	write := func(b *batch.Batch) error { return d.write(snapshot.Epoch(), b) }
-	return emitOrdered(all.Types(), ordering{keys: d.order}, plan.NoLimit, write, func(emit func(*batch.Batch) error) error {
+	return emitOrdered(d.engine.graph, all.Types(), ordering{keys: d.order}, plan.NoLimit, write, func(emit func(*batch.Batch) error) error {
 		return snapshot.Query(ctx, dataflow.Query{Plan: all, Env: &dataflow.Env{}}, emit)
 	})
 }
@@ -279,7 +279,9 @@ func (d *delivery) follow(ctx context.Context) error {
 					return err
 				}
 			}
-			entry = d.keys.admit(entry)
+			if entry, err = d.keys.admit(entry); err != nil {
+				return err
+			}
 			// While the relation is an error, the destination keeps its last good state.
 			if read, failing = entry.epoch, entry.err; failing != nil {
 				continue

@@ -26,6 +26,8 @@ type Options struct {
 	BaseDir string
 	// Workers is the number of dataflow workers: by default, one for each core.
 	Workers int
+	// Memory is the budget of the whole process, in bytes: by default, DefaultMemory. See HeapLimit.
+	Memory int64
 	// StaticSources makes static the mode of sources that name none.
 	StaticSources bool
 	// Deferred keeps a source from starting until something reads it, and a sink
@@ -45,8 +47,10 @@ type Options struct {
 type Testing struct {
 	// FS replaces the operating system's filesystem for the data directory.
 	FS storage.FS
-	// EvictTo makes every arrangement move to this store after each epoch.
-	EvictTo dataflow.Store
+	// SmallBuffers has buffers overflow, and files go to disk, at a few rows. The process as a whole is then not held to Memory.
+	SmallBuffers bool
+	// CheckpointEvery begins one after so many epochs, or if it is negative only when a statement needs one.
+	CheckpointEvery int
 	// StepRows is how many rows of a large change are stepped at once.
 	StepRows int
 	// UndoLimit is the bytes of undo past which the oldest reader fails.
@@ -68,6 +72,8 @@ type Engine struct {
 	// graph, apart from its snapshots, belongs to the sequencer.
 	graph       *dataflow.Graph
 	sequencer   sequencer
+	checkpoints checkpoints
+	shares      shares
 	sequences   sequences
 	subscribers subscribers
 	advisory    advisoryLocks
@@ -80,6 +86,8 @@ type Engine struct {
 	// rejectedOnce counts the records that read_files has left out, and those of dropped sources.
 	rejectedOnce atomic.Int64
 
+	// changeLogMemory is the bytes of their entries that are in memory.
+	changeLogMemory atomic.Int64
 	// identity is that of sources.Definition.
 	identity string
 
@@ -88,6 +96,7 @@ type Engine struct {
 	sources   map[catalog.ID]*source
 	sinks     map[catalog.ID]*sink
 	upstreams map[upstreamName]*upstream
+	backfills []*backfill
 	// logins counts the sessions of each role that came through a Login.
 	logins map[catalog.ID]int
 	// deferred is Options.Deferred until StartConnectors.
@@ -105,7 +114,7 @@ type Engine struct {
 // ErrClosed is the error of whatever is cut short by Close, or comes after it.
 var ErrClosed = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
 
-// Open opens a database, recovers it from its log, and starts its connectors.
+// Open opens a database, recovers it, and starts its connectors.
 func Open(options Options) (*Engine, error) {
 	options.Workers = cmp.Or(options.Workers, min(runtime.GOMAXPROCS(0), dataflow.MaxWorkers))
 	if options.Workers < 1 || options.Workers > dataflow.MaxWorkers {
@@ -117,27 +126,39 @@ func Open(options Options) (*Engine, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	options.Testing.StepRows = cmp.Or(options.Testing.StepRows, defaultStepRows)
+	if options.Memory < 0 {
+		return nil, fmt.Errorf("the memory budget must be positive, not %d", options.Memory)
+	}
+	shares, smallFile := shareOut(cmp.Or(options.Memory, DefaultMemory())), 0
+	if shares.stepRows = cmp.Or(options.Testing.StepRows, shares.stepRows); options.Testing.SmallBuffers {
+		shares.buffers, shares.heap, smallFile = 2<<10, shareOut(DefaultMemory()).heap, 256
+	}
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
-	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, defaultMemoryLimit())
+	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, uint64(shares.heap))
 	var err error
 	if options.BaseDir, err = filepath.Abs(options.BaseDir); err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, upstreams: map[upstreamName]*upstream{}, deferred: options.Deferred}
-	e.store, err = storage.Open(storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger})
+	e := &Engine{options: options, shares: shares, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, upstreams: map[upstreamName]*upstream{}, deferred: options.Deferred}
+	e.store, err = storage.Open(storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger, Memory: shares.pebble, SmallFile: smallFile})
 	if err != nil {
 		return nil, err
 	}
-	e.graph = dataflow.New(dataflow.Options{Workers: options.Workers, Store: options.Testing.EvictTo, UndoLimit: options.Testing.UndoLimit})
+	e.graph = dataflow.New(dataflow.Options{
+		Workers: options.Workers, Store: e.store, Memory: shares.dataflow, Buffers: shares.buffers, UndoLimit: options.Testing.UndoLimit,
+		Report: func(err error) { options.Logger.Error("stored state could not be merged", "error", err) },
+	})
+	e.checkpoints.began = time.Now()
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	e.sequencer.init()
 	e.sequences.init()
 	e.sessions.opened = time.Now().UnixMicro()
 	if err := e.recover(); err != nil {
 		e.stop(err)
-		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.store.Close())
+		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.Close())
 	}
+	e.users.Add(1)
+	go e.keepUpWhenIdle()
 	go e.stopWithStorage()
 	if !options.Deferred {
 		e.StartConnectors()
@@ -171,6 +192,13 @@ func (e *Engine) Close() error {
 		e.stop(ErrClosed)
 		e.mutex.Unlock()
 		e.users.Wait()
+		if errors.Is(e.Err(), ErrClosed) && e.store.Err() == nil {
+			e.checkpointAtClose()
+		}
+		e.graph.Close()
+		for _, log := range e.sequencer.logs {
+			log.release()
+		}
 		e.closeErr = e.store.Close()
 	})
 	return e.closeErr

@@ -144,8 +144,9 @@ func (x *execution) runCommand(command ast.Command) (string, error) {
 	case *ast.AlterConnector:
 		return x.runAlterConnector(command)
 	case *ast.Refresh:
-		_, err := x.find(x.currentCatalog(), "materialized view", command.Name)
-		return "REFRESH MATERIALIZED VIEW", err
+		return x.runRefresh(command)
+	case *ast.Checkpoint:
+		return "CHECKPOINT", x.runCheckpoint()
 	}
 	return x.runSessionCommand(command)
 }

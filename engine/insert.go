@@ -46,7 +46,7 @@ func (i *inserter) propose(take func(*batch.Batch) error) error {
 		return query(emit)
 	}
 	complete := dataflow.Projector(s.Row, types.ColumnTypes(s.Table.Columns), i.env)
-	return emitOrdered(s.Rows.Types(), ordering{keys: s.Order}, plan.NoLimit, func(b *batch.Batch) error {
+	return emitOrdered(i.engine.graph, s.Rows.Types(), ordering{keys: s.Order}, plan.NoLimit, func(b *batch.Batch) error {
 		if s.Row == nil {
 			return emit(span(b, 0, len(s.Table.Columns)))
 		}

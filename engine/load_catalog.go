@@ -53,6 +53,9 @@ func (e *Engine) redefine(cat *catalog.Catalog, object *catalog.Object, record *
 		return nil, err
 	}
 	switch object.Kind {
+	case catalog.MaterializedView:
+		// Its rows are arranged by the key that its stored plan had, whatever the planner now finds.
+		d.object.Key = record.Key
 	case catalog.Source:
 		def, err := record.source(d.build.(*planner.CreateSource).Defaults, object.Zone)
 		if err == nil {

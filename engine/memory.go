@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"os"
 	"runtime"
 	"runtime/metrics"
 	"time"
@@ -15,28 +13,6 @@ import (
 // memoryCheckInterval is how often a statement's memory is checked. One that
 // ends sooner is never refused, so a full server still takes DELETE and DROP.
 const memoryCheckInterval = 50 * time.Millisecond
-
-// defaultMemoryLimit is half of what the machine or its cgroup has, since a
-// buffer can double between checks. Where neither says, there is no limit.
-func defaultMemoryLimit() uint64 {
-	limit := uint64(math.MaxUint64)
-	for _, source := range []struct {
-		path, format string
-		unit         uint64
-	}{
-		{"/proc/meminfo", "MemTotal: %d kB", 1 << 10},
-		{"/sys/fs/cgroup/memory.max", "%d", 1},
-		{"/sys/fs/cgroup/memory/memory.limit_in_bytes", "%d", 1},
-	} {
-		var amount uint64
-		if text, err := os.ReadFile(source.path); err == nil {
-			if _, err := fmt.Sscanf(string(text), source.format, &amount); err == nil {
-				limit = min(limit, amount*source.unit/2)
-			}
-		}
-	}
-	return limit
-}
 
 func heapBytes() uint64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
@@ -64,8 +40,8 @@ func (e *Engine) newMemoryGuard(cancel context.CancelCauseFunc) *memoryGuard {
 		select {
 		case <-stopped:
 		default:
-			cancel(sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithDetail("The server passed its limit of %d MiB while this statement ran.", limit>>20).
-				WithHint("Check that every join has a condition, or drop what is not needed."))
+			cancel(sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithDetail("The server passed its budget while this statement ran, with over %d MiB on its heap.", limit>>20).
+				WithHint("Check that every join has a condition, write large changes outside a transaction, or raise --memory."))
 		}
 	})
 	timer.Stop()

@@ -90,7 +90,7 @@ func (x *execution) fillWindow(w *window, q *planner.Query, reader dataflow.Read
 	if lookup := dataflow.LookupUnder(q.Plan); lookup != nil {
 		order.oneKey = len(lookup.Keys) == 1 && !lookup.Spreads
 	}
-	err := emitOrdered(q.Plan.Types(), order, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
+	err := emitOrdered(x.engine.graph, q.Plan.Types(), order, w.needed, w.emit, func(emit func(*batch.Batch) error) error {
 		return reader.Query(x.ctx, x.query(q.Plan), emit)
 	})
 	if errors.Is(err, errWindowFull) {
@@ -131,8 +131,8 @@ type ordering struct {
 }
 
 // emitOrdered passes on the rows that produce gives, sorted. Only the first keep
-// have to be right. Without keys, a large result streams.
-func emitOrdered(columns []types.Type, order ordering, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
+// have to be right. Without keys, a large result streams, and graph may be nil.
+func emitOrdered(graph *dataflow.Graph, columns []types.Type, order ordering, keep int64, emit func(*batch.Batch) error, produce func(func(*batch.Batch) error) error) error {
 	keys, limit, enough := order.keys, keep, int64(math.MaxInt64)
 	if len(keys) == 0 {
 		keys, limit, enough = order.arrival, plan.NoLimit, readableRows+1
@@ -146,22 +146,30 @@ func emitOrdered(columns []types.Type, order ordering, keep int64, emit func(*ba
 		rows   int64
 		passed bool
 	}
+	defer func() {
+		if held.Sorter != nil {
+			held.Close()
+		}
+	}()
 	err := produce(func(b *batch.Batch) error {
 		if held.passed = held.passed || order.oneKey && len(keys) == 0 && held.rows == 0 && b.Len() == 1; held.passed {
 			return emit(b)
 		}
-		if held.Sorter == nil {
+		if held.Sorter == nil && len(order.keys) == 0 {
 			held.Sorter = dataflow.NewSorter(columns, keys, limit)
+		} else if held.Sorter == nil {
+			held.Sorter = graph.NewSorter(columns, keys, limit)
 		}
-		held.Add(b)
+		if err := held.Add(b); err != nil {
+			return err
+		}
 		if held.rows += int64(b.Len()); held.rows < enough {
 			return nil
 		}
-		sorter := held.Sorter
-		held.Sorter, held.passed = nil, true
-		return sorter.Emit(emit)
+		held.passed = true
+		return held.Emit(emit)
 	})
-	if err != nil || held.Sorter == nil {
+	if err != nil || held.Sorter == nil || held.passed {
 		return err
 	}
 	return held.Emit(emit)
@@ -173,7 +181,7 @@ func readRelation(ctx context.Context, reader dataflow.Reader, id catalog.ID, co
 	if !withRows {
 		root = &plan.Lookup{Relation: plan.ID(id), Index: plan.ID(id)}
 	}
-	return emitOrdered(root.Types(), ordering{}, plan.NoLimit, emit, func(emit func(*batch.Batch) error) error {
+	return emitOrdered(nil, root.Types(), ordering{}, plan.NoLimit, emit, func(emit func(*batch.Batch) error) error {
 		return reader.Query(ctx, dataflow.Query{Plan: root, Env: &dataflow.Env{}}, emit)
 	})
 }

@@ -55,7 +55,7 @@ type objectRecord struct {
 	FollowedAt int64 `json:"followed_at,omitempty"`
 	// Connector is set for a source or a sink.
 	Connector *connectorRecord `json:"connector,omitempty"`
-	// Layouts has the columns that a table has had, oldest first.
+	// Only format 1 wrote the rest. Layouts has the columns that a table has had, oldest first.
 	Layouts []layoutRecord `json:"layouts,omitempty"`
 	// KeyedAt and NotNullAt are when ALTER last gave a table a primary key, and a
 	// NOT NULL. Its rows from before need not keep to them.

@@ -18,7 +18,7 @@ type redefinition struct {
 	// before is the catalog that the epoch began with, and current that as of the changes so far.
 	before, current *catalog.Catalog
 	changes         []*catalogChange
-	// logged has what the log must learn, in the current layouts. Made lists those sets that are no statement's.
+	// logged has the changes to rows, in the current layouts. Made lists those sets that are no statement's.
 	logged, made []*changeSet
 	// ended has the reason for each subscription's own view that cannot go on.
 	ended   map[catalog.ID]error
@@ -35,24 +35,11 @@ func (x *execution) newRedefinition(ep *epoch) *redefinition {
 func (r *redefinition) apply(effects []repeatable) error {
 	defer func() { closeAll(r.made) }()
 	err := r.engine.graph.Atomically(func() error {
-		var sets []*changeSet
-		for _, effect := range effects {
-			if w, ok := effect.(*pastWrite); ok {
-				sets = append(sets, w.sets...)
-				continue
-			}
-			if err := r.write(sets); err != nil {
-				return err
-			}
-			if err := r.define(effect.(*catalogChange)); err != nil {
-				return err
-			}
-			sets = nil
-		}
-		if err := r.write(sets); err != nil || len(r.changes) == len(effects) {
+		if err := r.step(effects); err != nil || !r.engine.durable() || !r.redefines() {
 			return err
 		}
-		return r.checkReferences(r.logged, func(key *catalog.Object) bool { return !canDefer(key) })
+		// A full disk refuses the definition here, and would stop the server later.
+		return r.engine.graph.FlushOpenEpoch(r.ctx)
 	})
 	if err == nil {
 		r.finish()
@@ -60,11 +47,37 @@ func (r *redefinition) apply(effects []repeatable) error {
 	return err
 }
 
+// redefines reports whether the graph has other operators now.
+func (r *redefinition) redefines() bool {
+	return slices.ContainsFunc(r.changes, func(c *catalogChange) bool { return len(c.replaced()) > 0 })
+}
+
+func (r *redefinition) step(effects []repeatable) error {
+	var sets []*changeSet
+	for _, effect := range effects {
+		if w, ok := effect.(*pastWrite); ok {
+			sets = append(sets, w.sets...)
+			continue
+		}
+		if err := r.write(sets); err != nil {
+			return err
+		}
+		if err := r.define(effect.(*catalogChange)); err != nil {
+			return err
+		}
+		sets = nil
+	}
+	if err := r.write(sets); err != nil || len(r.changes) == len(effects) {
+		return err
+	}
+	return r.checkReferences(r.logged, func(key *catalog.Object) bool { return !canDefer(key) })
+}
+
 func (r *redefinition) write(sets []*changeSet) error {
 	if len(sets) == 0 {
 		return nil
 	}
-	if err := r.engine.stepAll(r.ctx, r.current, sets); err != nil {
+	if err := r.engine.stepAll(r.ctx, r.current, sets, true); err != nil {
 		return explainDuplicate(err, r.current, r.env.Zone)
 	}
 	for _, set := range sets {
@@ -80,7 +93,11 @@ func (r *redefinition) checkReferences(sets []*changeSet, skips func(*catalog.Ob
 // define brings the graph in line with the next catalog.
 func (r *redefinition) define(c *catalogChange) error {
 	e := r.engine
-	c.ctx = r.ctx
+	if c.ctx = r.ctx; len(c.dropped) == 0 && len(c.builds) > 0 {
+		if err := e.checkRoom(); err != nil {
+			return err
+		}
+	}
 	if err := r.withdrawRejections(c.dropped); err != nil {
 		return err
 	}
@@ -99,7 +116,7 @@ func (r *redefinition) define(c *catalogChange) error {
 		ids = append(ids, plan.ID(id))
 	}
 	err := e.graph.Replace(ids, func() error {
-		if err := c.build(e.graph, func(content *changeSet) error { return e.stepAll(r.ctx, c.after, []*changeSet{content}) }); err != nil {
+		if err := c.build(e.graph, func(content *changeSet) error { return e.stepAll(r.ctx, c.after, []*changeSet{content}, true) }); err != nil {
 			return err
 		}
 		if err := c.validate(e.graph); err != nil {
@@ -109,7 +126,7 @@ func (r *redefinition) define(c *catalogChange) error {
 			// A subscription's plan stays right as long as columns and constraints are only added.
 			if view := e.sequencer.unnamed[id]; c.Reshape == nil || c.Reshape.Loosens {
 				r.ended[id] = c.reasonToEnd(view.reads)
-			} else if err := e.graph.AddView(r.ctx, plan.ID(id), view.plan, nil, view.env); err != nil {
+			} else if err := e.graph.Add(r.ctx, view.Definition); err != nil {
 				return err
 			}
 		}
@@ -164,10 +181,10 @@ func (r *redefinition) finish() {
 				ep.writer().PutState(uint32(id), progressKey, encodeJSON(d.source.progress))
 			}
 		}
-		c.noteHistory(ep)
+		c.endReshapedFollowers()
 	}
 	e.log(ep, r.logged)
-	ep.catalog, ep.sealed = r.current, true
+	ep.catalog, ep.sealed, ep.redefines = r.current, true, r.redefines()
 	e.sequences.adopt(ep, r.counting.private)
 	e.putRecords(ep, changed)
 }

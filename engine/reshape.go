@@ -11,10 +11,7 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// A table that gains or loses a column is built again, but its log is left as it
-// is: recovery reads old changes in the new layout, with NULL in the added columns.
-// Defaults in those columns are logged as an update of every row. A column whose
-// type changes is dropped and added.
+// A table that gains or loses a column is built again. A column whose type changes is dropped and added.
 
 // gatherContent computes the rows of a table that is to be filled or reshaped.
 func (c *catalogChange) gatherContent(reader dataflow.Reader) error {
@@ -118,30 +115,10 @@ func (r *redefinition) reshapeLogged(c *catalogChange) error {
 	return nil
 }
 
-// noteHistory records what recovery must know of the past of an altered table.
-func (c *catalogChange) noteHistory(ep *epoch) {
-	e := c.engine
-	for _, table := range c.changed {
-		old, record := c.before.ByID(table.ID), e.sequencer.records[table.ID]
-		if old == nil || record == nil || table.Kind != catalog.Table {
-			continue
-		}
-		sources := inPlace(len(table.Columns))
-		if c.Reshape != nil && c.Reshape.Table == table.ID {
-			sources = c.Reshape.Sources
-		}
-		if !slices.Equal(sources, inPlace(len(old.Columns))) {
-			record.Layouts = append(record.Layouts, layoutRecord{Until: ep.time, Columns: columnRecords(old.Columns), Sources: sources})
-			e.endFollowers(table.ID, c.reasonToEnd(nil))
-		}
-		if len(table.Key) > 0 && !slices.EqualFunc(table.Key, old.Key, func(now, was int) bool { return sources[now] == was }) {
-			record.KeyedAt = ep.time
-		}
-		for i, column := range table.Columns {
-			if column.NotNull && (sources[i] == planner.Added || !old.Columns[sources[i]].NotNull) {
-				record.NotNullAt = ep.time
-			}
-		}
+// endReshapedFollowers ends the subscriptions to a table whose columns have changed.
+func (c *catalogChange) endReshapedFollowers() {
+	if c.Reshape != nil && !slices.Equal(c.Reshape.Sources, inPlace(len(c.before.ByID(c.Reshape.Table).Columns))) {
+		c.engine.endFollowers(c.Reshape.Table, c.reasonToEnd(nil))
 	}
 }
 
@@ -151,58 +128,4 @@ func inPlace(columns int) []int {
 		positions[i] = i
 	}
 	return positions
-}
-
-// inPresentLayout returns a record that a relation logged in an epoch, with the columns that it has now.
-func (e *Engine) inPresentLayout(relation *catalog.Object, epoch int64, record []byte) ([]byte, error) {
-	stored := e.sequencer.records[relation.ID]
-	if stored == nil {
-		return record, nil
-	}
-	first := slices.IndexFunc(stored.Layouts, func(layout layoutRecord) bool { return epoch < layout.Until })
-	if first < 0 {
-		return record, nil
-	}
-	columns, err := columnsOf(stored.Layouts[first].Columns)
-	if err != nil {
-		return nil, err
-	}
-	b := batch.New(types.ColumnTypes(columns))
-	if err := b.DecodeRecord(record); err != nil {
-		return nil, err
-	}
-	sources := inPlace(len(relation.Columns))
-	for _, layout := range slices.Backward(stored.Layouts[first:]) {
-		for i, source := range sources {
-			if source != planner.Added {
-				sources[i] = layout.Sources[source]
-			}
-		}
-	}
-	return rearranged(b, sources, types.ColumnTypes(relation.Columns)).AppendRecord(nil), nil
-}
-
-// asConstrainedAt returns a catalog in which to plan a view that will be shown
-// rows from an epoch on: one without the keys and NOT NULLs that came later.
-func (e *Engine) asConstrainedAt(cat *catalog.Catalog, view *catalog.Object, at int64) *catalog.Catalog {
-	var loosened []*catalog.Object
-	late := false
-	for _, object := range cat.Upstream(view.DependsOn...) {
-		record := e.sequencer.records[object.ID]
-		if record == nil || !object.Stored() {
-			continue
-		}
-		derived := object.Kind == catalog.MaterializedView
-		if object = object.Copy(); derived || record.KeyedAt > at {
-			object.Key = nil
-		}
-		for i := 0; i < len(object.Columns) && (derived || record.NotNullAt > at); i++ {
-			object.Columns[i].NotNull = false
-		}
-		loosened, late = append(loosened, object), late || max(record.KeyedAt, record.NotNullAt) > at
-	}
-	if !late {
-		return cat
-	}
-	return cat.With(loosened...)
 }

@@ -32,6 +32,8 @@ type sequencer struct {
 	lastUnnamed catalog.ID
 	stepper     stepper
 	clock       clock
+	// unrelieved is why memory could not be brought within the budget, or nil.
+	unrelieved error
 }
 
 func (s *sequencer) init() {
@@ -58,6 +60,10 @@ type epoch struct {
 	sealed bool
 	// ticks has the clock move even if the epoch is not used.
 	ticks bool
+	// keepsUp has upkeep follow even then.
+	keepsUp bool
+	// redefines says that the graph has gained or lost operators, which only a checkpoint can record.
+	redefines bool
 	// afterwards runs, in order, once the epoch is published.
 	afterwards []func()
 }
@@ -153,7 +159,11 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 		}
 	}
 	if !ep.used {
-		ep.write.Abandon()
+		if ep.write.Abandon(); ep.keepsUp && e.graph.NeedsRelief() || ep.keepsUp && e.sequencer.unrelieved != nil {
+			e.keepUp()
+		} else if ep.keepsUp {
+			e.checkpointIfDue()
+		}
 		return taken
 	}
 	if err := sqlerr.Guard(func() error { return e.commit(ep) }); err != nil {
@@ -173,35 +183,36 @@ func failAll(requests []*request, err error) int {
 }
 
 func (e *Engine) commit(ep *epoch) error {
-	outputs := e.graph.Outputs()
+	outputs, err := e.graph.Outputs()
+	if err != nil {
+		return err
+	}
+	for _, failed := range e.graph.Failures() {
+		e.options.Logger.Warn("a view has failed", "error", explainViewError(failed, ep.catalog), "where", explainViewError(failed, ep.catalog).Where)
+	}
 	counted := e.sequences.save(ep.write)
-	if err := ep.write.Commit(); err != nil {
+	if err := e.commitToStore(ep, outputs); err != nil {
 		return err
 	}
 	e.sequences.saved.Store(counted)
-	if err := e.publish(ep.time, ep.catalog, outputs); err != nil {
-		return err
-	}
+	e.publish(ep.time, ep.catalog, outputs)
 	for _, action := range ep.afterwards {
 		action()
 	}
+	e.keepUp()
 	return nil
 }
 
 // publish shows an epoch to readers first and to followers next, so whoever
 // hears of a change can read it. The engine's epoch moves last, so every change
 // log is complete up to it.
-func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Output) error {
+func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Output) {
 	e.graph.Publish(at, cat)
 	e.followAccess(e.catalog.Swap(cat), cat)
 	for _, output := range outputs {
 		e.sequencer.logs[catalog.ID(output.Relation)].append(at, output)
 	}
 	e.epoch.Store(at)
-	if e.options.Testing.EvictTo != nil {
-		return e.graph.Evict()
-	}
-	return nil
 }
 
 // tick publishes an empty epoch if the latest is older than age, so that

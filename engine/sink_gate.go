@@ -73,7 +73,7 @@ func (d *delivery) withholds(settled bool) bool {
 // take writes an epoch, or in a static run holds it. One that the destination
 // already has must keep its own time, by which the writer skips it.
 func (d *delivery) take(entry logEntry) error {
-	if len(entry.batches) == 0 {
+	if entry.isEmpty() {
 		return nil
 	}
 	d.held = append(d.held, entry)
@@ -91,16 +91,13 @@ func (d *delivery) writeHeld() error {
 	}
 	last := held[len(held)-1]
 	if len(held) == 1 {
-		for _, b := range last.batches {
-			if err := d.write(last.epoch, b); err != nil {
-				return err
-			}
-		}
-		return nil
+		return last.each(func(b *batch.Batch) error { return d.write(last.epoch, b) })
 	}
 	var net batch.Tally
 	for _, entry := range held {
-		net.Add(entry.batches...)
+		if err := entry.addTo(&net); err != nil {
+			return err
+		}
 	}
 	return net.Each(types.ColumnTypes(d.def.Columns), func(b *batch.Batch) error { return d.write(last.epoch, b) })
 }

@@ -28,17 +28,14 @@ func (d *delivery) guardKeys(ctx context.Context, snapshot *dataflow.Snapshot) e
 	}
 	g := &keyGuard{keyCounts: keyCounts{columns: d.def.Key, rows: map[xxh3.Uint128]int64{}}, def: &d.def, crowded: map[xxh3.Uint128][]byte{}}
 	d.keys = g
-	err := d.rowsAsWritten(ctx, snapshot, func(b *batch.Batch) error {
-		g.count(b)
-		return nil
-	})
-	if err != nil {
+	if err := d.rowsAsWritten(ctx, snapshot, g.count); err != nil {
 		return err
 	}
 	return g.duplicate()
 }
 
-func (g *keyGuard) count(b *batch.Batch) {
+// count never fails.
+func (g *keyGuard) count(b *batch.Batch) error {
 	for row, diff := range b.Diffs {
 		if after := g.add(b, row, diff); after > 1 {
 			g.crowded[g.of(b, row)] = batch.PackRow(nil, b.Columns, row)
@@ -46,6 +43,7 @@ func (g *keyGuard) count(b *batch.Batch) {
 			delete(g.crowded, g.of(b, row))
 		}
 	}
+	return nil
 }
 
 // duplicate names one of the keys that have several rows, or is nil.
@@ -60,23 +58,21 @@ func (g *keyGuard) duplicate() error {
 
 // admit returns an entry as the writer is to see it: an error while a key has
 // several rows, and then with the changes that were held back.
-func (g *keyGuard) admit(entry logEntry) logEntry {
+func (g *keyGuard) admit(entry logEntry) (logEntry, error) {
 	if g == nil || entry.err != nil {
-		return entry
+		return entry, nil
 	}
-	for _, b := range entry.batches {
-		g.count(b)
+	err := entry.each(g.count)
+	if entry.err = g.duplicate(); err != nil || entry.err == nil && g.held.Len() == 0 {
+		return entry, err
 	}
-	if entry.err = g.duplicate(); entry.err == nil && g.held.Len() == 0 {
-		return entry
-	}
-	g.held.Add(entry.batches...)
-	if entry.batches = nil; entry.err == nil {
-		entry.err = g.held.Each(types.ColumnTypes(g.def.Columns), func(b *batch.Batch) error {
+	err = entry.addTo(&g.held)
+	if entry.batches, entry.large = nil, nil; entry.err == nil && err == nil {
+		err = g.held.Each(types.ColumnTypes(g.def.Columns), func(b *batch.Batch) error {
 			entry.batches = append(entry.batches, b.Clone())
 			return nil
 		})
 		g.held = batch.Tally{}
 	}
-	return entry
+	return entry, err
 }

@@ -80,11 +80,12 @@ func (d *delivery) resume(ctx context.Context) error {
 
 // skipThrough passes over the epochs that the destination already has.
 func (d *delivery) skipThrough(reached int64) error {
-	err := d.reader.each(d.written.Delivered, reached, func(entry logEntry) {
-		for _, b := range entry.batches {
-			d.written.RowsWritten += int64(b.Len())
-		}
+	err := d.reader.each(d.written.Delivered, reached, func(entry logEntry) error {
 		d.written.Delivered = entry.epoch
+		return entry.each(func(b *batch.Batch) error {
+			d.written.RowsWritten += int64(b.Len())
+			return nil
+		})
 	})
 	if err == nil && d.written.Delivered != reached {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the destination has changes up to the time %d, which this database never sent", reached).
@@ -97,10 +98,11 @@ func (d *delivery) skipThrough(reached int64) error {
 // rowsAsWritten lends emit the rows as of the epoch that has been written: a snapshot's, less the changes since.
 func (d *delivery) rowsAsWritten(ctx context.Context, snapshot *dataflow.Snapshot, emit func(*batch.Batch) error) error {
 	var undone batch.Tally
-	err := d.reader.each(d.written.Delivered, snapshot.Epoch(), func(entry logEntry) {
-		for _, b := range entry.batches {
+	err := d.reader.each(d.written.Delivered, snapshot.Epoch(), func(entry logEntry) error {
+		return entry.each(func(b *batch.Batch) error {
 			undone.Add(b.Negated())
-		}
+			return nil
+		})
 	})
 	if err != nil {
 		return err

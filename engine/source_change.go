@@ -68,10 +68,13 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 	if c.rowsRead += inserted; b.Len() == 0 {
 		return nil
 	}
-	if c.held.add(b, c.host.Unused()); c.rows.rows == 0 && c.held.bytes < stepBytes {
+	if c.held.add(b, c.host.Unused()); c.rows.rows == 0 && c.held.bytes < c.host.source.engine.shares.stepBytes {
 		return nil
 	}
 	defer c.held.release()
+	if err := c.host.whileDiskIsFull(c.host.source.engine.store.CheckRoom); err != nil {
+		return err
+	}
 	return c.held.stageIn(c.rows)
 }
 
@@ -141,13 +144,7 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		}
 		sets = append(sets, c.rows, c.rejections)
 	}
-	err := e.submit(e.ctx, func(ep *epoch) error {
-		for _, c := range all {
-			if c.host.source.settings.Unstored && ep.used {
-				// Recovery fills a view after the epoch that made it, too late for rows in that epoch.
-				return errNeedsNewEpoch
-			}
-		}
+	apply := func(ep *epoch) error {
 		if err := e.apply(c.host.ctx, ep, c.host.source.object.Zone, sets...); err != nil {
 			return err
 		}
@@ -158,7 +155,8 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 			e.letGo(watermarks)
 		}
 		return nil
-	})
+	}
+	err := c.host.whileDiskIsFull(func() error { return e.submit(e.ctx, apply) })
 	for i := 0; i < len(all) && err == nil; i++ {
 		all[i].timing.close(timelines[i])
 	}

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sources"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // sourceHost is the sources.Host of one run of a connector.
@@ -103,4 +105,24 @@ func (h *sourceHost) Stalled(err error) {
 			s.troubled = s.begun
 		}
 	})
+}
+
+// whileDiskIsFull shows the source as stalled, and tries again, for as long as try fails for that reason.
+func (h *sourceHost) whileDiskIsFull(try func() error) error {
+	const pause = 250 * time.Millisecond
+	for stalled := false; ; stalled = true {
+		err := try()
+		if err == nil || sqlerr.From(err).Code != sqlerr.DiskFull || h.settings.Static {
+			if stalled {
+				h.Stalled(nil)
+			}
+			return err
+		}
+		h.Stalled(err)
+		select {
+		case <-h.ctx.Done():
+			return h.ctx.Err()
+		case <-time.After(pause):
+		}
+	}
 }

@@ -21,6 +21,7 @@ const (
 	commentsID
 	subscriptionsID
 	processID
+	viewsID
 	lastSystemID catalog.ID = 999
 )
 
@@ -47,6 +48,7 @@ var statusTables = []statusTable{
 	{commentsID, "comments", textColumns("kind", "name", "part", "comment"), (*Engine).fillComments},
 	{subscriptionsID, "subscriptions", subscriptionsColumns, (*Engine).fillSubscriptions},
 	{processID, "process", processColumns, (*Engine).fillProcess},
+	{viewsID, "views", viewsColumns, (*Engine).fillViews},
 }
 
 func systemCatalog() *catalog.Catalog {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -24,8 +25,7 @@ const (
 // unnamedView is the view of a subscription to a query.
 type unnamedView struct {
 	reads []catalog.ID
-	plan  plan.Node
-	env   *dataflow.Env
+	dataflow.Definition
 }
 
 // newUnnamedID counts down, away from the ids of the catalog.
@@ -119,23 +119,36 @@ func (s *subscription) run() error {
 func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Snapshot, since int64, err error) {
 	e := s.engine
 	defer s.guardMemory()()
-	err = e.submit(s.ctx, func(ep *epoch) error {
-		named := slices.Concat(s.reads.named, s.DependsOn)
-		if !(readSet{catalog: s.catalog, named: named}).validIn(ep.catalog) {
+	view := unnamedView{reads: slices.Concat(s.reads.named, s.DependsOn)}
+	checkPlan := func(ep *epoch) error {
+		if !(readSet{catalog: s.catalog, named: view.reads}).validIn(ep.catalog) {
 			return s.stalePlanError(ep.catalog)
 		}
-		if err := ep.requireUnused(); err != nil {
+		return nil
+	}
+	var filled *backfill
+	if s.Relation == nil {
+		filled, err = s.backfill(nil, func(ep *epoch) (dataflow.Definition, error) {
+			s.relation = e.sequencer.newUnnamedID()
+			view.Definition = dataflow.Definition{ID: plan.ID(s.relation), Kind: dataflow.View, Plan: s.Plan, Env: s.env, Transient: true}
+			return view.Definition, checkPlan(ep)
+		})
+		defer filled.close()
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	err = e.submit(s.ctx, func(ep *epoch) error {
+		if err := cmp.Or(checkPlan(ep), ep.requireUnused()); err != nil {
 			return err
 		}
 		if s.Relation != nil {
 			s.relation = s.Relation.ID
 			e.keepForSubscribers(ep, s.relation)
+		} else if err := filled.adopt(s.execution); err != nil {
+			return err
 		} else {
-			s.relation = e.sequencer.newUnnamedID()
-			if err := e.graph.AddView(s.ctx, plan.ID(s.relation), s.Plan, nil, s.env); err != nil {
-				return err
-			}
-			e.sequencer.unnamed[s.relation] = unnamedView{reads: named, plan: s.Plan, env: s.env}
+			e.sequencer.unnamed[s.relation] = view
 		}
 		if !resumes {
 			after = ep.time

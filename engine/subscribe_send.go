@@ -142,7 +142,7 @@ func (s *subscription) sendEntries(entries []logEntry) error {
 			return cmp.Or(s.client.Flush(), entry.err)
 		}
 		if s.keys != nil {
-			if err := s.countChanges(entry.batches...); err != nil {
+			if err := entry.each(s.countChanges); err != nil {
 				return err
 			}
 		}
@@ -150,10 +150,8 @@ func (s *subscription) sendEntries(entries []logEntry) error {
 		if s.sent = entry.epoch; entry.err != nil || entry.epoch <= s.after {
 			continue
 		}
-		for _, b := range entry.batches {
-			if err := s.sendRows(entry.epoch, b); err != nil {
-				return err
-			}
+		if err := entry.each(func(b *batch.Batch) error { return s.sendRows(entry.epoch, b) }); err != nil {
+			return err
 		}
 		s.status.delivered.Store(s.sent)
 		if err := s.sendProgress(s.sent); err != nil {

@@ -40,27 +40,26 @@ func (k *keyCounts) add(b *batch.Batch, row int, diff int64) int64 {
 func (s *subscription) countKeys(snapshot *dataflow.Snapshot, at int64) error {
 	defer s.guardMemory()()
 	s.keys = &keyCounts{columns: s.Key, rows: map[xxh3.Uint128]int64{}}
-	err := s.reader.each(at, snapshot.Epoch(), func(entry logEntry) {
-		for _, b := range entry.batches {
+	err := s.reader.each(at, snapshot.Epoch(), func(entry logEntry) error {
+		return entry.each(func(b *batch.Batch) error {
 			for row, diff := range b.Diffs {
 				s.keys.add(b, row, -diff)
 			}
-		}
+			return nil
+		})
 	})
 	if err != nil {
 		return err
 	}
-	return readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, func(b *batch.Batch) error { return s.countChanges(b) })
+	return readRelation(s.ctx, snapshot, s.relation, s.Subscribe.Columns, true, s.countChanges)
 }
 
 // countChanges fails if a key has more than one row. Retractions come first, so each leaves its key with none.
-func (s *subscription) countChanges(batches ...*batch.Batch) error {
-	for _, b := range batches {
-		for row, diff := range b.Diffs {
-			if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 {
-				return duplicateKeyError(s.Subscribe.Columns, s.Key, b, row, s.env.Zone).
-					WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
-			}
+func (s *subscription) countChanges(b *batch.Batch) error {
+	for row, diff := range b.Diffs {
+		if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 {
+			return duplicateKeyError(s.Subscribe.Columns, s.Key, b, row, s.env.Zone).
+				WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
 		}
 	}
 	return nil

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 
-	"github.com/freshet-db/freshet/internal/teststore"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -88,17 +91,25 @@ func TestConcurrentWritersLeaveNoOrphanAndLoseNoUpsert(t *testing.T) {
 }
 
 func TestConstraintsReadOnlyWhatAChangeTouches(t *testing.T) {
-	store := teststore.New()
-	c := connect(t, openEngine(t, Options{Testing: Testing{EvictTo: store}}))
+	var reads atomic.Int64
+	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileReadAt {
+			reads.Add(1)
+		}
+		return nil
+	}))
+	options := Options{DataDir: "data", Testing: Testing{FS: disk, SmallBuffers: true}}
+	c := connect(t, openEngine(t, options))
 	c.run(family + `; INSERT INTO parent (n) SELECT generate_series(1, 3000);
 		INSERT INTO child (parent, code) SELECT id, id FROM parent WHERE id > 10; INSERT INTO follower SELECT id FROM parent`)
 	for _, sql := range []string{
 		"INSERT INTO child (parent, code) VALUES (20, -1)", "UPDATE child SET parent = 30 WHERE id = 100", "DELETE FROM parent WHERE id = 5",
 		"INSERT INTO child (code) VALUES (50), (-2) ON CONFLICT (code) DO UPDATE SET parent = 40", "BEGIN; DELETE FROM parent WHERE id = 6; COMMIT",
 	} {
-		before := store.Reads()
-		if c.run(sql); store.Reads() == before || store.Reads() > before+30 {
-			t.Errorf("%s read %d entries", sql, store.Reads()-before)
+		c = c.restart(options)
+		before := reads.Load()
+		if c.run(sql); reads.Load() == before || reads.Load() > before+100 {
+			t.Errorf("%s read %d times", sql, reads.Load()-before)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func newDatabase(t *testing.T) *database {
 	definition := db.mustPlan(t, answerIndex, Options{}).(*Definition)
 	index := definition.Builds[0].(*CreateIndex)
 	db.catalog = definition.Catalog
-	if err := db.graph.AddIndex(t.Context(), plan.ID(index.Object.ID), plan.ID(index.Object.On), index.Key, false, db.env); err != nil {
+	if err := db.graph.Add(t.Context(), dataflow.Definition{ID: plan.ID(index.Object.ID), Kind: dataflow.Index, On: plan.ID(index.Object.On), Exprs: index.Key, Env: db.env}); err != nil {
 		t.Fatal(err)
 	}
 	return db

@@ -37,7 +37,8 @@ func openDatabase(ctx context.Context, script *Script, options Options) (*databa
 func (db *database) open(ctx context.Context, script *Script, options Options) error {
 	url := options.URL
 	if url == "" {
-		address, stop, err := startEmbedded(filepath.Dir(script.Path))
+		options.embedded.BaseDir = filepath.Dir(script.Path)
+		address, stop, err := startEmbedded(options.embedded)
 		if err != nil {
 			return err
 		}

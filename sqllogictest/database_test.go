@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/internal/testserver"
 )
 
@@ -57,7 +58,7 @@ func (o owner) expect(sql, want string) {
 }
 
 func startFreshet(t *testing.T) string {
-	url, stop, err := startEmbedded(t.TempDir())
+	url, stop, err := startEmbedded(engine.Options{BaseDir: t.TempDir()})
 	must(t, err)
 	t.Cleanup(func() { must(t, stop()) })
 	return url

@@ -10,9 +10,8 @@ import (
 )
 
 // startEmbedded serves a new database in memory, on a free loopback port.
-// Relative paths in its sources and sinks start at baseDir.
-func startEmbedded(baseDir string) (url string, stop func() error, err error) {
-	e, err := engine.Open(engine.Options{BaseDir: baseDir})
+func startEmbedded(options engine.Options) (url string, stop func() error, err error) {
+	e, err := engine.Open(options)
 	if err != nil {
 		return "", nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/freshet-db/freshet/engine"
 )
 
 // Mode says how queries are run.
@@ -43,6 +45,8 @@ type Options struct {
 	// Timeout is how long the server may take over one statement.
 	Timeout time.Duration
 
+	// embedded, in tests, configures the new server.
+	embedded engine.Options
 	// rewrite, in tests, changes each statement on its way to the server.
 	rewrite func(sql string) string
 }

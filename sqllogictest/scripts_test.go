@@ -3,6 +3,10 @@ package sqllogictest
 import (
 	"strings"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshet-db/freshet/engine"
 )
 
 func TestScripts(t *testing.T) {
@@ -15,6 +19,12 @@ func TestScripts(t *testing.T) {
 			script := load(t, file)
 			for _, mode := range Modes {
 				t.Run(string(mode), func(t *testing.T) { pass(t, script, Options{Mode: mode}) })
+			}
+			for _, mode := range Modes {
+				t.Run(string(mode)+" spilling", func(t *testing.T) {
+					spilling := engine.Options{DataDir: "data", Memory: 1, Testing: engine.Testing{FS: vfs.NewMem(), SmallBuffers: true, CheckpointEvery: 5}}
+					pass(t, script, Options{Mode: mode, embedded: spilling})
+				})
 			}
 			t.Run("postgresql", func(t *testing.T) { pass(t, script, Options{URL: sharedPostgres(t)}) })
 		})

@@ -30,6 +30,7 @@ type runFlags struct {
 	set                         []string
 	check                       bool
 	http                        httpFlag
+	memory                      memoryFlag
 }
 
 func runCommand() *cobra.Command {
@@ -53,6 +54,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&f.dialect, "dialect", string(ast.Postgres), "`dialect` of the script: postgres, or mysql, which also reads mysqldump's files")
 	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
 	f.http.register(flags, "`address` at which a streaming script's WEBHOOK sources take requests, or off")
+	f.memory.register(flags)
 	flags.BoolVar(&f.check, "check", false, "plan the script and print its graph, without moving data")
 	return command
 }
@@ -97,6 +99,7 @@ func run(ctx context.Context, path string, f runFlags) error {
 	}
 	streaming := f.mode == "streaming"
 	options := engine.Options{DataDir: f.data, BaseDir: s.Dir, Deferred: true, StaticSources: !streaming, Logger: newLogger(slog.LevelWarn)}
+	options.Memory = f.memory.apply(options.Logger)
 	if f.check {
 		return check(ctx, s, options)
 	}

@@ -17,10 +17,11 @@ import (
 )
 
 type serveFlags struct {
-	data, listen, memory, init string
-	http                       httpFlag
-	workers                    int
-	access                     accessFlags
+	data, listen, init string
+	memory             memoryFlag
+	http               httpFlag
+	workers            int
+	access             accessFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -44,7 +45,7 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
 	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
 	f.http.register(flags, "`address` of the HTTP API, which WEBHOOK sources need, or off")
-	flags.StringVar(&f.memory, "memory", "", "`size` of the memory budget, which is not available yet")
+	f.memory.register(flags)
 	return command
 }
 
@@ -61,19 +62,9 @@ func fillFromEnvironment(flags *pflag.FlagSet) (failures error) {
 	return failures
 }
 
-func (f serveFlags) check() error {
-	switch {
-	case f.data == "":
-		return errors.New("--data needs a directory")
-	case f.memory != "":
-		return errors.New("--memory: a memory budget is not available yet, and all state is held in memory; leave the flag out")
-	}
-	return nil
-}
-
 func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPListener, error)) error {
-	if err := f.check(); err != nil {
-		return err
+	if f.data == "" {
+		return errors.New("--data needs a directory")
 	}
 	address, err := resolveAddress(f.listen)
 	if err != nil {
@@ -88,7 +79,7 @@ func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPL
 		return err
 	}
 	logger := newLogger(slog.LevelInfo)
-	e, err := openInitialized(ctx, engine.Options{DataDir: f.data, Workers: f.workers, Logger: logger}, f.init)
+	e, err := openInitialized(ctx, engine.Options{DataDir: f.data, Workers: f.workers, Memory: f.memory.apply(logger), Logger: logger}, f.init)
 	if err != nil {
 		return err
 	}

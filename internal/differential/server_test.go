@@ -14,7 +14,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/freshet-db/freshet/engine"
-	"github.com/freshet-db/freshet/internal/teststore"
 	"github.com/freshet-db/freshet/pgwire"
 	"github.com/freshet-db/freshet/planner"
 )
@@ -71,12 +70,13 @@ func (s *server) start() (err error) {
 	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules}}
 	options.Testing.Now = func() int64 { return firstTime.Add(time.Since(s.began) + time.Duration(s.elapsed.Load())).UnixMicro() }
 	if s.evicts {
-		options.Testing.EvictTo = teststore.New()
+		options.Memory, options.Testing.SmallBuffers = 1, true
 	}
 	if s.crashes {
 		if s.files == nil {
 			s.files = vfs.NewCrashableMem()
 		}
+		options.Testing.CheckpointEvery = []int{-1, 1, 3, 10}[s.workers%4]
 		options.DataDir, options.Testing.FS = "data", errorfs.Wrap(s.files, errorfs.InjectorFunc(s.beforeFileOperation))
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

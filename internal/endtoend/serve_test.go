@@ -101,20 +101,20 @@ func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {
 	t.Parallel()
 	serving := func(args ...string) []string { return append([]string{"serve", "--listen", "127.0.0.1:0"}, args...) }
 	for want, args := range map[string][]string{
-		"such as 127.0.0.1:5455, or off":     serving("--http", "5455"),
-		"--http needs --mode streaming":      {"run", "-", "--http", "127.0.0.1:0"},
-		"memory budget is not available yet": serving("--memory", "2GiB"),
-		"workers must be between":            serving("--workers", "-1"),
-		"--data needs a directory":           serving("--data", ""),
-		"absent.sql: no such file":           serving("--init", "absent.sql"),
-		"see freshet serve --help":           serving("--port", "1"),
-		"needs a host and a port":            {"serve", "--listen", "5454"},
-		"must be static or streaming":        {"run", "-", "--mode", "batch"},
-		"must be table, csv or json":         {"run", "-", "--format", "xml"},
-		"--set needs name=value":             {"run", "-", "--set", "name"},
-		"run takes one script":               {"run"},
-		"--for must be a positive duration":  {"demo", "--for", "0s"},
-		`unknown command "srve"`:             {"srve"},
+		"such as 127.0.0.1:5455, or off":    serving("--http", "5455"),
+		"--http needs --mode streaming":     {"run", "-", "--http", "127.0.0.1:0"},
+		"give a size with its unit":         serving("--memory", "512"),
+		"workers must be between":           serving("--workers", "-1"),
+		"--data needs a directory":          serving("--data", ""),
+		"absent.sql: no such file":          serving("--init", "absent.sql"),
+		"see freshet serve --help":          serving("--port", "1"),
+		"needs a host and a port":           {"serve", "--listen", "5454"},
+		"must be static or streaming":       {"run", "-", "--mode", "batch"},
+		"must be table, csv or json":        {"run", "-", "--format", "xml"},
+		"--set needs name=value":            {"run", "-", "--set", "name"},
+		"run takes one script":              {"run"},
+		"--for must be a positive duration": {"demo", "--for", "0s"},
+		`unknown command "srve"`:            {"srve"},
 	} {
 		dir := t.TempDir()
 		p := Freshet(t, dir, args...).Exits(1)

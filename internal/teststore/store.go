@@ -1,88 +1,108 @@
-// Package teststore is a dataflow.Store in memory, for tests that evict.
+// Package teststore is a store.Store in memory, for tests that checkpoint and evict.
 package teststore
 
 import (
-	"slices"
+	"fmt"
 	"sync"
+
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
-// Store holds evicted entries. It lends copies and scrambles them afterwards,
-// so a reader that keeps a slice is caught.
+// Store holds files for as long as they have a reference.
 type Store struct {
 	mutex sync.Mutex
-	// ranges has the entries under each prefix of an arrangement's id and shard.
-	ranges map[string]map[string][]byte
-	reads  int
-	err    error
+	files map[uint64]*file
+	last  uint64
+	err   error
 }
 
-const rangePrefix = 9
+type file struct {
+	store      *Store
+	name       uint64
+	data       []byte
+	references int
+}
 
 // New returns an empty store.
-func New() *Store { return &Store{ranges: map[string]map[string][]byte{}} }
+func New() *Store { return &Store{files: map[uint64]*file{}} }
 
-// Reads returns how many entries have been found by Get and Scan.
-func (s *Store) Reads() int {
+// Bytes returns the size of the files.
+func (s *Store) Bytes() (bytes int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.reads
+	for _, f := range s.files {
+		bytes += len(f.data)
+	}
+	return bytes
 }
 
-// FailWith makes every call fail with err, or with nil work again.
+// FailWith makes every read and write fail with err, or with nil work again.
 func (s *Store) FailWith(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.err = err
 }
 
-// Get implements dataflow.Store.
-func (s *Store) Get(keys [][]byte, found func(index int, value []byte)) error {
+// Create implements store.Store.
+func (s *Store) Create() store.File {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for i := 0; i < len(keys) && s.err == nil; i++ {
-		if value, ok := s.ranges[string(keys[i][:rangePrefix])][string(keys[i])]; ok {
-			s.lend(value, func(lent []byte) { found(i, lent) })
-		}
-	}
-	return s.err
+	s.last++
+	s.files[s.last] = &file{store: s, name: s.last, references: 1}
+	return s.files[s.last]
 }
 
-// Scan implements dataflow.Store, for a range within one shard.
-func (s *Store) Scan(start, end []byte, visit func(key, value []byte)) error {
+// Open implements store.Store.
+func (s *Store) Open(name uint64) (store.File, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.err != nil {
-		return s.err
+	if s.files[name] == nil {
+		return nil, fmt.Errorf("there is no file %d", name)
 	}
-	for key, value := range s.ranges[string(start[:rangePrefix])] {
-		if key >= string(start) && key < string(end) {
-			s.lend(value, func(lent []byte) { visit([]byte(key), lent) })
-		}
-	}
-	return nil
+	s.files[name].references++
+	return s.files[name], nil
 }
 
-func (s *Store) lend(value []byte, use func([]byte)) {
-	s.reads++
-	lent := slices.Clone(value)
-	use(lent)
-	clear(lent)
+func (f *file) Name() uint64 { return f.name }
+
+func (f *file) Size() int64 {
+	f.store.mutex.Lock()
+	defer f.store.mutex.Unlock()
+	return int64(len(f.data))
 }
 
-// Write implements dataflow.Store.
-func (s *Store) Write(keys, values [][]byte) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for i := 0; i < len(keys) && s.err == nil; i++ {
-		prefix := string(keys[i][:rangePrefix])
-		if s.ranges[prefix] == nil {
-			s.ranges[prefix] = map[string][]byte{}
-		}
-		if len(values[i]) == 0 {
-			delete(s.ranges[prefix], string(keys[i]))
-		} else {
-			s.ranges[prefix][string(keys[i])] = slices.Clone(values[i])
-		}
+func (f *file) Write(data []byte) (int, error) {
+	f.store.mutex.Lock()
+	defer f.store.mutex.Unlock()
+	if f.store.err != nil {
+		return 0, f.store.err
 	}
-	return s.err
+	f.data = append(f.data, data...)
+	return len(data), nil
+}
+
+func (f *file) ReadAt(into []byte, offset int64) (int, error) {
+	f.store.mutex.Lock()
+	defer f.store.mutex.Unlock()
+	switch {
+	case f.store.err != nil:
+		return 0, f.store.err
+	case f.references == 0:
+		return 0, store.ErrReleased
+	}
+	return copy(into, f.data[offset:int(offset)+len(into)]), nil
+}
+
+func (f *file) Retain()  { f.count(1) }
+func (f *file) Release() { f.count(-1) }
+
+func (f *file) count(references int) {
+	f.store.mutex.Lock()
+	defer f.store.mutex.Unlock()
+	if f.references == 0 {
+		panic("a file was used after its last release")
+	}
+	if f.references += references; f.references == 0 {
+		delete(f.store.files, f.name)
+	}
 }

@@ -3,6 +3,7 @@ package arrangement
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 )
@@ -36,31 +37,65 @@ type Clock struct {
 //
 // A write changes an entry's record in place, after copying its value to the
 // undo log. A read as of an older version follows the record's link into that
-// log, which Reclaim cuts behind the oldest reader.
+// log, which Reclaim cuts behind the oldest reader. What memory lacks is in the
+// runs: see flush.go.
 type Arrangement struct {
 	id uint64
 	// multiplier orders each arrangement's keys differently. Filling one table
 	// in the order of another would pile its keys into a single cluster.
 	multiplier uint32
-	store      Store
 	iterated   bool
 	partitions []partition
-	shards     [Shards]shard
+	// slabs divide the shards as partitions do, but more finely.
+	slabs  []slab
+	shards [Shards]shard
+	disk   *Disk
+	// meter, if set, has the memory that a holds added to it.
+	meter *atomic.Int64
+	// since is the version before which nobody can read a.
+	since uint64
+
+	// frozen is the version of the last Freeze that found anything, or zero. Until a
+	// flush reaches it, frozenAt has the positions that it set aside, or frozenAll stands for all.
+	frozen                  uint64
+	frozenAt                []position
+	frozenAll, frozenSorted bool
+
+	// runsMutex is held for reading while the runs' files are.
+	runsMutex sync.RWMutex
+	// runs are oldest first, and complete up to the version flushed.
+	runs    []*run
+	flushed uint64
 }
 
-// New returns an empty arrangement. The id names its entries in store, which
-// may be nil if it is never evicted.
-func New(id uint64, workers int, store Store) *Arrangement {
-	mixed := bits.RotateLeft64((id+1)*0x9e3779b97f4a7c15, 29) * 0xbf58476d1ce4e5b9
-	return &Arrangement{id: id, multiplier: uint32(mixed>>32) | 1, store: store, partitions: make([]partition, workers)}
+// evictedSlabs is about how many slabs an arrangement has that is evicted bit by bit.
+const evictedSlabs = 32
+
+// New returns an empty arrangement. The id decides the order of its runs.
+func New(id uint64, workers int, disk *Disk) *Arrangement {
+	return newArrangement(id, workers, workers*max(evictedSlabs/workers, 1), disk)
 }
+
+// NewPrivate returns an empty arrangement for one goroutine's use. Disk may be nil if it is never flushed.
+func NewPrivate(id uint64, disk *Disk) *Arrangement { return newArrangement(id, 1, 1, disk) }
+
+func newArrangement(id uint64, workers, slabs int, disk *Disk) *Arrangement {
+	mixed := bits.RotateLeft64((id+1)*0x9e3779b97f4a7c15, 29) * 0xbf58476d1ce4e5b9
+	return &Arrangement{id: id, multiplier: uint32(mixed>>32) | 1, disk: disk, partitions: make([]partition, workers), slabs: make([]slab, slabs)}
+}
+
+// ID returns the id that a was made with.
+func (a *Arrangement) ID() uint64 { return a.id }
 
 // Overlay returns an empty arrangement, for one worker, to lay over a.
 func (a *Arrangement) Overlay() *Arrangement {
-	overlay := New(a.id, 1, nil)
+	overlay := NewPrivate(a.id, nil)
 	overlay.iterated = a.iterated
 	return overlay
 }
+
+// BeginAt says that a, which has been filled under a clock of its own, is read from a later version on.
+func (a *Arrangement) BeginAt(version uint64) { a.since = version }
 
 func (a *Arrangement) position(hash uint32) position {
 	return position(hash&^(shardSpan-1) | (hash*a.multiplier<<1)%shardSpan)
@@ -70,64 +105,81 @@ func (a *Arrangement) partitionOf(p position) *partition {
 	return &a.partitions[p.shard()*len(a.partitions)/Shards]
 }
 
-// Bytes returns the memory that a's records take, undo included.
-func (a *Arrangement) Bytes() int {
-	total := 0
-	for i := range a.partitions {
-		p := &a.partitions[i]
-		p.mutex.Lock()
-		total += p.records.liveBytes + p.undo.bytes()
-		p.mutex.Unlock()
-	}
-	return total
-}
+func (a *Arrangement) slabOf(p position) *slab { return &a.slabs[p.shard()*len(a.slabs)/Shards] }
 
-// partition is the records of one worker's shards.
+// partition is one worker's shards.
 type partition struct {
-	// mutex is held by the writer to change the partition or its shards, and by
-	// readers outside the step to look. The writer reads without it.
-	mutex   sync.Mutex
-	records slab
-	undo    undoLog
-	round   roundLog
+	// mutex is held by the writer to change the partition, its slabs or its shards,
+	// and by readers outside the step to look. The writer reads without it.
+	mutex sync.Mutex
+	undo  undoLog
+	round roundLog
+	// dirty has the position of each entry that has been written since the last Freeze, if there was one.
+	dirty []position
+	// heldBytes is the size of its slabs and tables, and metered what the meter has been told.
+	heldBytes, metered int
 	// Keeps neighbouring partitions out of one cache line.
 	_ [64]byte
 }
 
 // locate sets the record of an entry whose position is set.
 func (a *Arrangement) locate(e *Entry) {
-	_, e.record = a.shards[e.position.shard()].find(&a.partitionOf(e.position).records, e.position, e.Bytes)
+	_, e.record = a.shards[e.position.shard()].find(a.slabOf(e.position), e.position, e.Bytes)
 }
 
 // put sets the value of a located entry in the current step, with its partition
-// locked. An empty value deletes it.
-func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock) {
+// locked. An empty value deletes it. Warmed says that the entry would have a record if the runs had it.
+func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock, warmed bool) {
 	if a.iterated {
 		part.round.save(e)
 	}
+	wasClean, stored := true, false
 	if e.record == nil {
 		e.record = a.insert(part, e.position, e.Bytes, value)
 		part.undo.written = append(part.undo.written, e.position)
+		stored = !warmed && a.shards[e.position.shard()].evicted
 	} else {
+		wasClean = e.record.version() <= a.frozen
 		old := e.record.value()
 		if part.undo.save(e.position, e.record, old, clock); len(old) == len(value) {
 			copy(old, value)
 		} else {
 			e.record = a.replace(part, e.position, e.record, value)
 		}
+		stored = wasClean
 	}
-	e.record.setVersion(clock.Step)
+	if e.record.stamp(clock.Step, stored); wasClean && a.frozen != 0 {
+		part.dirty = append(part.dirty, e.position)
+	}
 	if len(value) == 0 {
 		part.undo.deleted = append(part.undo.deleted, deletion{clock.Step, e.position})
 	}
 }
 
-// insert adds a record, of version zero, for a key that has none.
-func (a *Arrangement) insert(part *partition, p position, key, value []byte) *record {
-	added := part.records.allocate(recordSize(len(key), len(value)))
-	r := part.records.at(added)
+func (a *Arrangement) allocate(part *partition, p position, key, value []byte) (ref, *record) {
+	records := a.slabOf(p)
+	held := records.heldBytes
+	added := records.allocate(recordSize(len(key), len(value)))
+	part.heldBytes += records.heldBytes - held
+	r := records.at(added)
 	r.init(key, value)
-	a.shards[p.shard()].insert(makeSlot(p, added))
+	return added, r
+}
+
+func (a *Arrangement) release(part *partition, s slot) {
+	records := a.slabOf(s.position())
+	held := records.heldBytes
+	records.release(s.ref())
+	part.heldBytes += records.heldBytes - held
+}
+
+// insert adds a record, without a version, for a key that has none.
+func (a *Arrangement) insert(part *partition, p position, key, value []byte) *record {
+	added, r := a.allocate(part, p, key, value)
+	table := &a.shards[p.shard()]
+	slots := len(table.slots)
+	table.insert(makeSlot(p, added))
+	part.heldBytes += slotSize * (len(table.slots) - slots)
 	return r
 }
 
@@ -144,12 +196,11 @@ func (a *Arrangement) replace(part *partition, p position, r *record, value []by
 
 func (a *Arrangement) move(part *partition, p position, r *record, value []byte) *record {
 	table, key := &a.shards[p.shard()], r.key()
-	i, _ := table.find(&part.records, p, key)
-	added := part.records.allocate(recordSize(len(key), len(value)))
-	moved := part.records.at(added)
-	moved.init(key, value)
-	moved.stamp, moved.older, moved.interim = r.stamp, r.older, r.interim
-	part.records.release(table.slots[i].ref())
+	i, _ := table.find(a.slabOf(p), p, key)
+	added, moved := a.allocate(part, p, key, value)
+	*moved = *r
+	moved.valueLen = uint32(len(value))
+	a.release(part, table.slots[i])
 	table.slots[i] = makeSlot(p, added)
 	return moved
 }
@@ -157,7 +208,7 @@ func (a *Arrangement) move(part *partition, p position, r *record, value []byte)
 // remove takes out a record and its slot.
 func (a *Arrangement) remove(part *partition, p position, r *record) {
 	table := &a.shards[p.shard()]
-	i, _ := table.find(&part.records, p, r.key())
-	part.records.release(table.slots[i].ref())
+	i, _ := table.find(a.slabOf(p), p, r.key())
+	a.release(part, table.slots[i])
 	table.remove(i)
 }

@@ -132,14 +132,43 @@ func checkBefore(t *testing.T, h *Handle, before, now model) {
 
 func TestEveryVersionMatchesAModel(t *testing.T) {
 	type reader struct {
-		pin  *Pin
-		want model
+		pin    *Pin
+		want   model
+		sealed bool
 	}
-	for seed := range uint64(6) {
+	for seed := range uint64(12) {
 		random, clock := rand.New(rand.NewPCG(seed, 0)), &Clock{Step: 1, Published: 1}
-		a := New(seed, 1+int(seed%3), teststore.New())
-		h, published, readers := NewHandle(a, clock, nil, nil), model{}, []reader(nil)
+		files := teststore.New()
+		a := New(seed, 1+int(seed%3), &Disk{Store: files, CacheLimit: 1 << (2 * seed), WarmLimit: 1 << (2 * seed)})
+		h, published, readers := NewHandle(a, clock, nil, nil), model{}, []reader{{pin: &Pin{Version: 1}}}
 		h.Warms = true
+		passed := uint64(0)
+		// flush seals the latest epoch and some others, and then the given version.
+		flush := func(version uint64, all bool) {
+			a.Freeze(version)
+			for i := range readers {
+				if r := &readers[i]; r.pin.Version >= passed && (all || i == len(readers)-1 || random.IntN(2) == 0) {
+					must(t, a.Flush(t.Context(), r.pin.Version))
+					r.sealed = true
+				}
+			}
+			must(t, a.Flush(t.Context(), version))
+			passed = version
+		}
+		evictAndMerge := func(horizon uint64) {
+			a.Reclaim(horizon)
+			for slab := range a.Slabs() {
+				a.Evict(slab, horizon, random.IntN(2) == 0)
+			}
+			a.Tidy(horizon)
+			var versions []uint64
+			for _, r := range readers {
+				versions = append(versions, r.pin.Version)
+			}
+			if merge := a.PlanCompaction(versions); merge != nil {
+				must(t, merge.Run(t.Context()))
+			}
+		}
 		for range 25 {
 			current := published.clone()
 			for range 1 + random.IntN(3) {
@@ -153,6 +182,11 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 				} else {
 					a.EndStep(clock)
 				}
+				if seed%3 == 2 && random.IntN(6) == 0 {
+					flush(clock.Step, true)
+					readers = slices.DeleteFunc(readers, func(r reader) bool { return !r.sealed })
+					evictAndMerge(clock.Step)
+				}
 			}
 			if random.IntN(6) == 0 {
 				a.UndoEpoch(clock)
@@ -160,13 +194,15 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 			}
 			checkScan(t, h, current)
 			published, clock.Published = current, clock.Step
-			readers = append(readers[random.IntN(1+len(readers)/2):], reader{&Pin{Version: clock.Step}, published})
-			a.Reclaim(readers[0].pin.Version)
-			if seed%2 == 1 && random.IntN(3) == 0 {
-				if err := a.Evict(readers[0].pin.Version); err != nil {
-					t.Fatal(err)
-				}
+			readers = append(readers[random.IntN(1+len(readers)/2):], reader{pin: &Pin{Version: clock.Step}, want: published})
+			if seed%3 > 0 && random.IntN(3) == 0 {
+				flush(clock.Step, false)
 			}
+			horizon := clock.Step
+			if i := slices.IndexFunc(readers, func(r reader) bool { return !r.sealed }); i >= 0 {
+				horizon = readers[i].pin.Version
+			}
+			evictAndMerge(horizon)
 			r := readers[random.IntN(len(readers))]
 			overlay, whatIf := NewHandle(a.Overlay(), &Clock{Step: 1}, a, r.pin), r.want.clone()
 			change(t, random, overlay, whatIf)
@@ -175,11 +211,21 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 				checkScan(t, NewHandle(nil, nil, a, r.pin), r.want)
 			}
 		}
+		if a.Release(); files.Bytes() > 0 {
+			t.Fatalf("%d bytes of files are left", files.Bytes())
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
 func TestDeletingEverythingFreesEverything(t *testing.T) {
-	a, clock := New(1, 2, nil), &Clock{Step: 1, Published: 1}
+	a, clock := New(1, 2, &Disk{}), &Clock{Step: 1, Published: 1}
 	h := NewHandle(a, clock, nil, nil)
 	for _, diff := range []int64{1, -1} {
 		var changes Changes

@@ -2,8 +2,9 @@
 // versioned byte values in pointer-free slabs. An accumulator arrangement uses
 // those values directly; hash and ordered arrangements keep a sorted group of
 // counted items in each, which grows into a B+tree of pages. Versions, undo,
-// overlays and eviction are written once, below both.
+// overlays, checkpoints and eviction are written once, below both.
 //
 // Operators use only Handle (handle.go, group.go, merge.go) and Changes
-// (changes.go). Start there, then read arrangement.go and undo.go.
+// (changes.go). Start there, then read arrangement.go and undo.go for memory,
+// and flush.go, run.go and evict.go for the disk.
 package arrangement

@@ -1,81 +1,139 @@
 package arrangement
 
-import "encoding/binary"
+import "slices"
 
-// Store holds evicted entries, under the arrangement's id, the entry's shard
-// and position, and its key. It is used from several goroutines at once.
-type Store interface {
-	// Get calls found for each of keys that is present, with a value that is
-	// valid during the call.
-	Get(keys [][]byte, found func(index int, value []byte)) error
-	// Scan visits the keys from start up to but excluding end, with slices that
-	// are valid during the call.
-	Scan(start, end []byte, visit func(key, value []byte)) error
-	// Write sets each key to its value, or deletes it if the value is empty.
-	// It keeps none of the slices.
-	Write(keys, values [][]byte) error
-}
+// Slabs returns how many parts a's memory has, each of which can be evicted from by itself.
+func (a *Arrangement) Slabs() int { return len(a.slabs) }
 
-const storePrefixSize = 12
-
-// storeKey takes a position as a uint64 so that a scan can name the end of the last shard.
-func (a *Arrangement) storeKey(p uint64, key []byte) []byte {
-	encoded := make([]byte, 0, storePrefixSize+len(key))
-	encoded = binary.BigEndian.AppendUint64(encoded, a.id+p>>32)
-	return append(binary.BigEndian.AppendUint32(encoded, uint32(p)), key...)
-}
-
-// Evict moves to the store every entry that has not changed after horizon, to
-// which a has been reclaimed. It runs between steps.
-func (a *Arrangement) Evict(horizon uint64) error {
-	for number := range a.shards {
-		if err := a.evictShard(number, horizon); err != nil {
-			return err
-		}
+// evictable returns the version up to which every reader from horizon on finds an entry in the runs.
+func (a *Arrangement) evictable(horizon uint64) uint64 {
+	a.runsMutex.RLock()
+	defer a.runsMutex.RUnlock()
+	if visible := a.visibleRuns(horizon); a.flushed > horizon && len(visible) > 0 {
+		return visible[len(visible)-1].version
+	} else if a.flushed > horizon {
+		return 0
 	}
-	return nil
+	return a.flushed
 }
 
-func (a *Arrangement) evictShard(number int, horizon uint64) error {
-	table, part := &a.shards[number], a.partitionOf(position(number*shardSpan))
-	var cold []slot
-	var keys, values [][]byte
-	for _, s := range table.slots {
-		if s == 0 {
-			continue
-		}
-		if r := part.records.at(s.ref()); r.version() <= horizon {
-			cold = append(cold, s)
-			if r.version() != 0 {
-				keys = append(keys, a.storeKey(uint64(s.position()), r.key()))
-				values = append(values, r.value())
+// Evict is the hand of a clock passing one slab: it drops the flushed entries that
+// have not been used lately, or with all every flushed one, and cools the others.
+// It runs between steps, after a has been reclaimed to horizon.
+func (a *Arrangement) Evict(number int, horizon uint64, all bool) {
+	records := &a.slabs[number]
+	if records.heldBytes == 0 {
+		return
+	}
+	clean := a.evictable(horizon)
+	cold := func(r *record) bool { return r.version() <= clean && (all || r.heat == 0 || r.valueLen == 0) }
+	freed := records.heldBytes - records.liveBytes
+	first, end := a.shardsOf(number)
+	for _, table := range a.shards[first:end] {
+		for _, s := range table.slots {
+			if s != 0 && cold(records.at(s.ref())) {
+				freed += records.at(s.ref()).size()
 			}
 		}
 	}
-	if len(cold) == 0 {
-		return nil
+	if !all && freed < records.heldBytes/12 {
+		a.cool(number)
+		return
 	}
-	// The shard counts as evicted even if the write fails half-way.
-	part.mutex.Lock()
-	table.evicted = uint32(min(int(table.evicted)+len(keys), shardSpan))
-	part.mutex.Unlock()
-	if err := a.store.Write(keys, values); err != nil {
-		return err
-	}
-	part.mutex.Lock()
-	defer part.mutex.Unlock()
-	for _, s := range cold {
-		a.remove(part, s.position(), part.records.at(s.ref()))
-	}
-	return nil
+	a.rebuild(number, func(r *record) bool {
+		drops := cold(r)
+		r.heat -= min(r.heat, 1)
+		return drops
+	})
 }
 
-// warm keeps an entry's value from the store, unless memory has its key already.
-func (a *Arrangement) warm(e *Entry) {
-	part := a.partitionOf(e.position)
+func (a *Arrangement) cool(number int) {
+	first, end := a.shardsOf(number)
+	for _, table := range a.shards[first:end] {
+		for _, s := range table.slots {
+			if s != 0 {
+				r := a.slabs[number].at(s.ref())
+				r.heat -= min(r.heat, 1)
+			}
+		}
+	}
+}
+
+// Tidy gives up the memory of deleted entries, in the slabs that are mostly such.
+// It is called like Evict.
+func (a *Arrangement) Tidy(horizon uint64) {
+	const worthwhile = 4 * pageSize
+	clean := a.evictable(horizon)
+	for number := range a.slabs {
+		if s := &a.slabs[number]; s.heldBytes > 2*(s.liveBytes-s.buriedBytes)+worthwhile {
+			a.rebuild(number, func(r *record) bool { return r.valueLen == 0 && r.version() <= clean })
+		}
+	}
+}
+
+func (a *Arrangement) shardsOf(slab int) (first, end int) {
+	return FirstShard(slab, len(a.slabs)), FirstShard(slab+1, len(a.slabs))
+}
+
+// rebuild copies a slab and its shards' tables without the records that drops picks.
+// Copying gives the memory back whole, where freeing would leave it in holes.
+func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
+	first, end := a.shardsOf(number)
+	old, part := &a.slabs[number], a.partitionOf(position(first*shardSpan))
+	// Only the writer changes what is read here, so readers go on until the exchange.
+	var copied slab
+	var kept []slot
+	tables := slices.Clone(a.shards[first:end])
+	for i := range tables {
+		table := &tables[i]
+		kept = kept[:0]
+		for _, s := range table.slots {
+			if s == 0 {
+				continue
+			}
+			if r := old.at(s.ref()); !drops(r) {
+				kept = append(kept, makeSlot(s.position(), copied.copyOf(r)))
+			} else if r.valueLen > 0 || r.version() > a.frozen {
+				table.evicted = true
+			}
+		}
+		table.refill(kept)
+	}
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	if a.locate(e); e.record == nil {
-		e.record = a.insert(part, e.position, e.Bytes, e.Value)
+	for i := range tables {
+		part.heldBytes += slotSize * (len(tables[i].slots) - len(a.shards[first+i].slots))
 	}
+	part.heldBytes += copied.heldBytes - old.heldBytes
+	copy(a.shards[first:end], tables)
+	*old = copied
+	a.account(part)
+}
+
+// warm keeps in memory what a read has found in the runs, and returns its size.
+func (a *Arrangement) warm(misses []miss) (bytes int) {
+	for _, m := range misses {
+		if len(m.Value) == 0 {
+			continue
+		}
+		part := a.partitionOf(m.position)
+		part.mutex.Lock()
+		if a.locate(m.Entry); m.record == nil {
+			m.record = a.insert(part, m.position, m.Bytes, m.Value)
+			m.record.stamp(m.found.version, true)
+			bytes += m.record.size()
+			a.account(part)
+		}
+		part.mutex.Unlock()
+	}
+	return bytes
+}
+
+// Clear empties an arrangement that has one user, and no runs that it needs again.
+func (a *Arrangement) Clear() {
+	a.Release()
+	clear(a.partitions)
+	clear(a.slabs)
+	clear(a.shards[:])
+	a.frozen, a.flushed = 0, 0
 }

@@ -115,7 +115,7 @@ func (l *level) address(a *Arrangement, group Key, page uint64) *Entry {
 	e := &l.page[0]
 	e.Bytes = append(binary.AppendUvarint(e.Bytes[:0], page), group.Bytes...)
 	within := (group.Hash + uint32((page+1)*0x9e3779b97f4a7c15>>32)) % shardSpan
-	e.position = a.position(group.Hash&^(shardSpan-1)|within) | pageBit
+	e.Hash, e.position = group.Hash, a.position(group.Hash&^(shardSpan-1)|within)|pageBit
 	return e
 }
 

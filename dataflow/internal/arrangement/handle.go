@@ -1,6 +1,7 @@
 package arrangement
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -17,6 +18,20 @@ type Pin struct {
 var ErrExpired = sqlerr.New(sqlerr.SnapshotTooOld, "snapshot too old").
 	WithDetail("Too much has changed since this statement or transaction began.").
 	WithHint("Run it again, and fetch its rows without long pauses.")
+
+// Transition moves readers from one pinned version to another, in order of the keys' hashes.
+type Transition struct {
+	From, To *Pin
+	// Keys with a hash under Done have moved, and those from there up to Moving do so in this step.
+	Done, Moving uint64
+}
+
+func (t *Transition) pin(hash uint32, when When) *Pin {
+	if uint64(hash) < t.Done || uint64(hash) < t.Moving && when == Now {
+		return t.To
+	}
+	return t.From
+}
 
 // When chooses between the two states that an operator can read during a step.
 type When uint64
@@ -35,7 +50,7 @@ func (w When) Sign() int64 { return 1 - 2*int64(w) }
 const FetchSize = 128
 
 // Handle is one goroutine's way to an arrangement. It reads its own arrangement
-// first, then the base at a pinned version, then the store; it writes only its
+// first, then the base at a pinned version, then the runs; it writes only its
 // own. A live operator has no base, a query has only a base, and a what-if has
 // a private overlay as its own.
 type Handle struct {
@@ -43,9 +58,14 @@ type Handle struct {
 	clock *Clock
 	base  *Arrangement
 	pin   *Pin
-	// Warms lets reads keep what they find in the store. Only the writer of the
-	// keys' partition may set it.
+	// Transition, if set, stands in for the pin in all but scans.
+	Transition *Transition
+	// Warms lets reads keep what they find in the runs, and count as uses. Only the
+	// writer of the keys' partition may set it.
 	Warms bool
+	// warmedBytes is what reads have kept in the step warmedIn.
+	warmedBytes int
+	warmedIn    uint64
 	// Summarizer, if set, gives the subtrees that Merge writes their summaries.
 	Summarizer Summarizer
 	// Touched counts the entries and pages read and written.
@@ -74,10 +94,11 @@ type Entry struct {
 // reading owns what had to be copied for a read.
 type reading struct {
 	copies []byte
-	// missing lists the entries that only the store can answer for.
-	missing []*Entry
+	// missing lists the entries that only the runs can answer for, and block is what was last read of those.
+	missing []miss
+	block   []byte
 	// sink keeps the loads of prefetch from being optimised away.
-	sink uint64
+	sink uint32
 }
 
 func (r *reading) keep(value []byte) []byte {
@@ -94,7 +115,15 @@ func NewHandle(own *Arrangement, clock *Clock, base *Arrangement, pin *Pin) *Han
 // Repin has h read its base at another version.
 func (h *Handle) Repin(pin *Pin) { h.pin = pin }
 
-// bottom returns the arrangement whose store is read.
+// Version returns that of the graph which h reads, under any overlay.
+func (h *Handle) Version() uint64 {
+	if h.pin != nil {
+		return h.pin.Version
+	}
+	return h.clock.Step
+}
+
+// bottom returns the arrangement whose runs are read.
 func (h *Handle) bottom() *Arrangement {
 	if h.base != nil {
 		return h.base
@@ -116,11 +145,11 @@ func (h *Handle) Fetch(entries []Entry, when When) error {
 
 // locateAll loads each key's slot, then its record, and then compares keys. The
 // loads of one loop do not depend on each other, so their cache misses overlap.
-func (a *Arrangement) locateAll(entries []Entry) (sink uint64) {
+func (a *Arrangement) locateAll(entries []Entry) (sink uint32) {
 	for i := range entries {
 		p := entries[i].position
 		if table := &a.shards[p.shard()]; len(table.slots) > 0 {
-			sink += uint64(table.slots[table.home(p)])
+			sink += uint32(table.slots[table.home(p)])
 		}
 	}
 	for i := range entries {
@@ -131,14 +160,14 @@ func (a *Arrangement) locateAll(entries []Entry) (sink uint64) {
 		}
 		for j := table.home(p); table.slots[j] != 0; j = table.next(j) {
 			if table.slots[j].position() == p {
-				e.record = a.partitionOf(p).records.at(table.slots[j].ref())
+				e.record = a.slabOf(p).at(table.slots[j].ref())
 				break
 			}
 		}
 	}
 	for i := range entries {
 		if r := entries[i].record; r != nil {
-			sink += r.stamp
+			sink += r.versionLow
 		}
 	}
 	for i := range entries {
@@ -181,60 +210,66 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 		}
 		switch {
 		case known:
+			if h.Warms && e.record.heat < MaxHeat {
+				e.record.heat++
+			}
 		case h.base != nil:
-			if err := h.readBase(r, e); err != nil {
+			if err := h.readBase(r, e, when); err != nil {
 				return err
 			}
-		case h.own.shards[e.position.shard()].evicted > 0:
-			r.missing = append(r.missing, e)
+		case h.own.shards[e.position.shard()].evicted:
+			r.missing = append(r.missing, miss{Entry: e, version: math.MaxUint64})
 		}
 	}
 	if len(r.missing) == 0 {
 		return nil
 	}
-	return h.readStore(r)
+	return h.readMissing(r)
 }
 
-func (h *Handle) readBase(r *reading, e *Entry) error {
-	part, table := h.base.partitionOf(e.position), &h.base.shards[e.position.shard()]
+func (h *Handle) readBase(r *reading, e *Entry, when When) error {
+	pin, part, table := h.pin, h.base.partitionOf(e.position), &h.base.shards[e.position.shard()]
+	if h.Transition != nil {
+		pin = h.Transition.pin(e.Hash, when)
+	}
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	if err := h.checkPin(); err != nil {
-		return err
+	if pin.Expired.Load() {
+		return ErrExpired
 	}
-	if _, found := table.find(&part.records, e.position, e.Bytes); found != nil {
-		if value, known := part.undo.asOf(found, h.pin.Version); known {
+	lacking := part.undo.lacks(pin.Version)
+	if _, found := table.find(h.base.slabOf(e.position), e.position, e.Bytes); found != nil && !lacking {
+		if written, value := part.undo.asOf(found, pin.Version); written != 0 {
 			e.Value = r.keep(value)
 			return nil
 		}
 	}
-	if table.evicted > 0 {
-		r.missing = append(r.missing, e)
+	if table.evicted || lacking {
+		r.missing = append(r.missing, miss{Entry: e, version: pin.Version})
 	}
 	return nil
 }
 
-// readStore needs no lock: the store takes only values that every pin sees, so
-// a key that memory lacked has the same value there for as long as the pin holds.
-func (h *Handle) readStore(r *reading) error {
-	bottom := h.bottom()
-	keys := make([][]byte, len(r.missing))
-	for i, e := range r.missing {
-		keys[i] = bottom.storeKey(uint64(e.position), e.Bytes)
-	}
-	if err := bottom.store.Get(keys, func(i int, value []byte) { r.missing[i].Value = r.keep(value) }); err != nil {
+func (h *Handle) readMissing(r *reading) error {
+	if err := h.bottom().readRuns(r); err != nil {
 		return err
 	}
-	for _, e := range r.missing {
-		if h.Warms && len(e.Value) > 0 {
-			bottom.warm(e)
+	if h.warming() {
+		if h.warmedIn != h.clock.Step {
+			h.warmedIn, h.warmedBytes = h.clock.Step, 0
 		}
+		h.warmedBytes += h.own.warm(r.missing)
 	}
 	return h.checkPin()
 }
 
+// warming stops within a step that reads more than memory should take in at once.
+func (h *Handle) warming() bool {
+	return h.Warms && (h.warmedIn != h.clock.Step || h.warmedBytes <= h.own.disk.WarmLimit)
+}
+
 func (h *Handle) checkPin() error {
-	if h.pin != nil && h.pin.Expired.Load() {
+	if t := h.Transition; h.pin != nil && h.pin.Expired.Load() || t != nil && (t.From.Expired.Load() || t.To.Expired.Load()) {
 		return ErrExpired
 	}
 	return nil
@@ -246,7 +281,7 @@ func (h *Handle) Put(e *Entry, value []byte) {
 	part := h.own.partitionOf(e.position)
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	h.own.put(part, e, value, h.clock)
+	h.own.put(part, e, value, h.clock, h.warming())
 }
 
 // PutAll is Put for entries of one worker, each with the Value it is to have,
@@ -255,13 +290,13 @@ func (h *Handle) PutAll(entries []Entry) {
 	if len(entries) == 0 {
 		return
 	}
-	part := h.own.partitionOf(entries[0].position)
+	part, warmed := h.own.partitionOf(entries[0].position), h.warming()
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
 	for i := range entries {
 		if e := &entries[i]; !e.Unchanged {
 			h.Touched++
-			h.own.put(part, e, e.Value, h.clock)
+			h.own.put(part, e, e.Value, h.clock, warmed)
 		}
 	}
 }

@@ -9,10 +9,15 @@ import (
 // record is the header of an entry in a slab. Its key and then its value follow
 // the last field, without padding.
 type record struct {
-	// stamp is the step that wrote the value, or zero for a copy of the store's,
-	// and then 16 bits of key length. A length of longKey means that the real one
-	// comes before the key, as a uint32.
-	stamp uint64
+	// The version is the step that wrote the value, or that of the run which it was
+	// read from. Its top bit says that a run may have the key.
+	versionLow  uint32
+	versionHigh uint16
+	// A keyLen of longKey means that the real one comes before the key, as a uint32.
+	keyLen uint8
+	// heat rises as steps read the entry, and falls as eviction passes it. Only the
+	// writer uses it, without the lock.
+	heat uint8
 	// older is the value as of the last epoch before that step, if there was one.
 	// It dangles once no reader can need it.
 	older imageRef
@@ -24,19 +29,21 @@ type record struct {
 
 const (
 	headerSize = int(unsafe.Offsetof(record{}.valueLen)) + 4
-	longKey    = math.MaxUint16
+	longKey    = math.MaxUint8
+	storedBit  = 1 << 15
+	// MaxHeat is how many passes of eviction an entry can outlast without being used.
+	MaxHeat = 3
 )
 
 func recordSize(keyLen, valueLen int) int {
 	if keyLen >= longKey {
 		keyLen += 4
 	}
-	// A record is never smaller than its struct, which has padding.
-	return max(headerSize+keyLen+valueLen, int(unsafe.Sizeof(record{})))
+	return headerSize + keyLen + valueLen
 }
 
 func (r *record) init(key, value []byte) {
-	r.stamp, r.older, r.interim, r.valueLen = uint64(min(len(key), longKey)), 0, 0, uint32(len(value))
+	*r = record{keyLen: uint8(min(len(key), longKey)), valueLen: uint32(len(value))}
 	if len(key) >= longKey {
 		binary.LittleEndian.PutUint32(r.bytes(headerSize, headerSize+4), uint32(len(key)))
 	}
@@ -45,16 +52,25 @@ func (r *record) init(key, value []byte) {
 	copy(body[copy(body, key):], value)
 }
 
-func (r *record) version() uint64 { return r.stamp >> 16 }
+func (r *record) version() uint64 { return uint64(r.versionHigh&^storedBit)<<32 | uint64(r.versionLow) }
 
-func (r *record) setVersion(version uint64) { r.stamp = version<<16 | r.stamp&longKey }
+func (r *record) mayBeStored() bool { return r.versionHigh&storedBit != 0 }
+
+// stamp sets the version. Once a run may have the key, that stays so.
+func (r *record) stamp(version uint64, stored bool) {
+	high := uint16(version>>32) | r.versionHigh&storedBit
+	if stored {
+		high |= storedBit
+	}
+	r.versionLow, r.versionHigh = uint32(version), high
+}
 
 func (r *record) bytes(start, end int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(r)), end)[start:]
 }
 
 func (r *record) keyRange() (start, end int) {
-	if length := int(r.stamp & longKey); length < longKey {
+	if length := int(r.keyLen); length < longKey {
 		return headerSize, headerSize + length
 	}
 	return headerSize + 4, headerSize + 4 + int(*(*uint32)(unsafe.Add(unsafe.Pointer(r), headerSize)))

@@ -1,53 +1,53 @@
 package arrangement
 
 import (
-	"encoding/binary"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 // scanChunk is roughly how many entries a scan copies under one hold of a lock.
 const scanChunk = 512
 
-// scanned is one chunk of a scan.
-type scanned struct {
-	reading
-	keys, values [][]byte
-	// hidden has the keys that an upper layer has answered for. It is nil when
-	// there is only one layer to read.
-	hidden map[string]bool
-}
-
-func (s *scanned) add(key, value []byte) {
-	if s.hidden != nil {
-		if s.hidden[string(key)] {
-			return
-		}
-		s.hidden[string(key)] = true
-	}
-	if len(value) > 0 {
-		s.keys, s.values = append(s.keys, s.keep(key)), append(s.values, s.keep(value))
-	}
+// scanner reads an arrangement by ranges of positions. It has up to three layers:
+// the handle's own memory, its base's, and the runs.
+type scanner struct {
+	*Handle
+	// layers has the entries of the range that each memory knows, in copies.
+	layers [2][]runEntry
+	copies reading
+	// cursors are on runs, and keep their places for as long as those stay the same.
+	runs    []*run
+	cursors []*cursor
+	// blocks and merged are for a range that is in several layers.
+	blocks [2]cursor
+	merged []*cursor
+	buffer [2][]byte
 }
 
 // Scan visits the present entries of the shards from first up to end. It goes by
 // ranges of positions and holds no lock while it calls visit, which may use h.
 func (h *Handle) Scan(first, end int, visit func(key, value []byte) error) error {
-	var chunk scanned
+	s := scanner{Handle: h}
 	for number := first; number < end; number++ {
-		entries := h.own.entryBound(number) + h.base.entryBound(number)
+		entries, err := s.estimate(number)
+		if err != nil {
+			return err
+		}
 		if entries == 0 {
 			continue
 		}
 		width := max(shardSpan>>bits.Len(uint(entries/scanChunk)), 2)
 		for start := number * shardSpan; start < (number+1)*shardSpan; start += width {
-			if err := h.scanRange(&chunk, position(start), position(start+width-1)); err != nil {
-				return err
-			}
-			h.Touched += int64(len(chunk.keys))
-			for i, key := range chunk.keys {
-				if err := visit(key, chunk.values[i]); err != nil {
-					return err
+			found, err := s.scanRange(position(start), position(start+width-1))
+			h.Touched += int64(len(found))
+			for i := 0; i < len(found) && err == nil; i++ {
+				if len(found[i].value) > 0 {
+					err = visit(found[i].key, found[i].value)
 				}
+			}
+			if err != nil {
+				return err
 			}
 		}
 	}
@@ -55,64 +55,130 @@ func (h *Handle) Scan(first, end int, visit func(key, value []byte) error) error
 	return h.checkPin()
 }
 
-func (a *Arrangement) entryBound(number int) int {
-	if a == nil {
-		return 0
+// version returns that of the runs which the scan sees.
+func (s *scanner) version() uint64 {
+	if s.base != nil {
+		return s.pin.Version
 	}
-	part := a.partitionOf(position(number * shardSpan))
-	part.mutex.Lock()
-	defer part.mutex.Unlock()
-	return int(a.shards[number].count) + int(a.shards[number].evicted)
+	return math.MaxUint64
 }
 
-func (h *Handle) scanRange(chunk *scanned, first, last position) error {
-	chunk.keys, chunk.values, chunk.copies, chunk.hidden = chunk.keys[:0], chunk.values[:0], chunk.copies[:0], nil
-	if h.own != nil && h.base != nil && h.own.shards[first.shard()].count > 0 {
-		chunk.hidden = map[string]bool{}
+// estimate returns roughly how many entries a shard has, and zero only if it has none.
+func (s *scanner) estimate(number int) (entries int, err error) {
+	a, first := s.bottom(), position(number*shardSpan)
+	if s.own != nil && s.base != nil {
+		entries = int(s.own.shards[number].count)
 	}
-	var evicted bool
-	var err error
-	if h.own != nil {
-		evicted, err = h.scanMemory(chunk, h.own, h.clock.Step, first, last)
+	part := a.partitionOf(first)
+	part.mutex.Lock()
+	entries += int(a.shards[number].count)
+	inRuns := a.shards[number].evicted || part.undo.lacks(s.version())
+	part.mutex.Unlock()
+	if !inRuns {
+		return entries, nil
 	}
-	if h.base != nil && err == nil {
-		evicted, err = h.scanMemory(chunk, h.base, h.pin.Version, first, last)
-	}
-	if !evicted || err != nil {
-		return err
-	}
-	bottom := h.bottom()
-	err = bottom.store.Scan(bottom.storeKey(uint64(first), nil), bottom.storeKey(uint64(last)+1, nil), func(key, value []byte) {
-		if position(binary.BigEndian.Uint32(key[8:]))&pageBit == 0 {
-			chunk.add(key[storePrefixSize:], value)
+	a.runsMutex.RLock()
+	defer a.runsMutex.RUnlock()
+	for _, r := range a.visibleRuns(s.version()) {
+		d, err := r.load(a.disk)
+		if err != nil {
+			return 0, err
 		}
-	})
-	if err != nil {
-		return err
+		entries += 1 + (d.sectionOf(first+shardSpan-1)-d.sectionOf(first))*int(r.Entries)/len(d.sections)
 	}
-	return h.checkPin()
+	return entries, nil
 }
 
-func (h *Handle) scanMemory(chunk *scanned, a *Arrangement, version uint64, first, last position) (evicted bool, err error) {
-	part, table := a.partitionOf(first), &a.shards[first.shard()]
+// scanRange returns the entries of a range, among which there may be deleted ones.
+func (s *scanner) scanRange(first, last position) (found []runEntry, err error) {
+	s.copies.copies, s.layers[0], s.layers[1] = s.copies.copies[:0], s.layers[0][:0], s.layers[1][:0]
+	inRuns := false
+	if s.own != nil {
+		inRuns, err = s.scanMemory(0, s.own, s.clock.Step, first, last)
+	}
+	if s.base != nil && err == nil {
+		inRuns, err = s.scanMemory(1, s.base, s.pin.Version, first, last)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case !inRuns && len(s.layers[0]) == 0:
+		return s.layers[1], nil
+	case !inRuns && len(s.layers[1]) == 0:
+		return s.layers[0], nil
+	}
+	if found, err = s.mergeLayers(inRuns, first, last); err != nil {
+		return nil, err
+	}
+	return found, s.checkPin()
+}
+
+func (s *scanner) scanMemory(layer int, a *Arrangement, version uint64, first, last position) (inRuns bool, err error) {
+	part, table, records := a.partitionOf(first), &a.shards[first.shard()], a.slabOf(first)
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	if err := h.checkPin(); err != nil {
-		return false, err
-	}
-	if table.evicted > 0 && chunk.hidden == nil {
-		chunk.hidden = map[string]bool{}
+	if err := s.checkPin(); err != nil || part.undo.lacks(version) {
+		return true, err
 	}
 	// A first pass overlaps the cache misses on the records.
-	table.each(first, last, func(s slot) { chunk.sink += part.records.at(s.ref()).stamp })
-	table.each(first, last, func(s slot) {
-		if s.position()&pageBit != 0 {
+	table.each(first, last, func(at slot) { s.copies.sink += records.at(at.ref()).versionLow })
+	table.each(first, last, func(at slot) {
+		if at.position()&pageBit != 0 {
 			return
 		}
-		r := part.records.at(s.ref())
-		if value, known := part.undo.asOf(r, version); known {
-			chunk.add(r.key(), value)
+		r := records.at(at.ref())
+		if written, value := part.undo.asOf(r, version); written != 0 {
+			s.layers[layer] = append(s.layers[layer], runEntry{at.position(), s.copies.keep(r.key()), s.copies.keep(value)})
 		}
 	})
-	return table.evicted > 0, nil
+	return table.evicted, nil
+}
+
+func (s *scanner) mergeLayers(inRuns bool, first, last position) ([]runEntry, error) {
+	s.merged = s.merged[:0]
+	for i, layer := range s.layers {
+		slices.SortFunc(layer, func(a, b runEntry) int { return a.compare(&b) })
+		s.buffer[i] = s.buffer[i][:0]
+		for j := range layer {
+			s.buffer[i] = layer[j].appendTo(s.buffer[i])
+		}
+		s.blocks[i] = cursor{age: i - len(s.layers), block: s.buffer[i]}
+		_ = s.blocks[i].next() // It reads no file.
+		s.merged = append(s.merged, &s.blocks[i])
+	}
+	if a := s.bottom(); inRuns {
+		a.runsMutex.RLock()
+		defer a.runsMutex.RUnlock()
+		if err := s.seekRuns(a, first); err != nil {
+			return nil, err
+		}
+		s.merged = append(s.merged, s.cursors...)
+	}
+	s.copies.copies, s.layers[0] = s.copies.copies[:0], s.layers[0][:0]
+	_, err := eachNewest(s.merged, last, func(e *runEntry) error {
+		if e.position&pageBit == 0 && len(e.value) > 0 {
+			s.layers[0] = append(s.layers[0], runEntry{e.position, s.copies.keep(e.key), s.copies.keep(e.value)})
+		}
+		return nil
+	})
+	return s.layers[0], err
+}
+
+func (s *scanner) seekRuns(a *Arrangement, first position) error {
+	if runs := a.visibleRuns(s.version()); !slices.Equal(runs, s.runs) {
+		s.runs, s.cursors = runs, s.cursors[:0]
+		for i, r := range runs {
+			s.cursors = append(s.cursors, r.cursor(len(runs)-i))
+		}
+	}
+	for i, r := range s.runs {
+		d, err := r.load(a.disk)
+		if err == nil {
+			err = s.cursors[i].seek(d, first)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

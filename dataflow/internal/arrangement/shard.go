@@ -1,5 +1,7 @@
 package arrangement
 
+import "math/bits"
+
 // Shards is the number of virtual shards. It never changes: a key's shard is
 // the top byte of its hash.
 const Shards = 256
@@ -18,6 +20,8 @@ func (p position) shard() int { return int(p >> 24) }
 // slot is a position and the ref of the entry's record, or zero.
 type slot uint64
 
+const slotSize = 8
+
 func makeSlot(p position, r ref) slot { return slot(p)<<32 | slot(r) }
 func (s slot) position() position     { return position(s >> 32) }
 func (s slot) ref() ref               { return ref(s) }
@@ -27,9 +31,8 @@ func (s slot) ref() ref               { return ref(s) }
 type shard struct {
 	slots []slot
 	count uint32
-	// evicted bounds the number of entries in the store. While it is zero, a
-	// miss in memory is final.
-	evicted uint32
+	// evicted says that the runs may have entries that memory lacks. Until then, a miss is final.
+	evicted bool
 }
 
 func (s *shard) home(p position) int {
@@ -71,6 +74,16 @@ func (s *shard) insert(added slot) {
 	s.count++
 }
 
+// refill gives the shard a new table with the given slots.
+func (s *shard) refill(slots []slot) {
+	if s.slots, s.count = nil, uint32(len(slots)); len(slots) > 0 {
+		s.slots = fresh[slot](max(4, 1<<bits.Len(uint(len(slots)*10/7))))
+	}
+	for _, kept := range slots {
+		s.place(kept)
+	}
+}
+
 func (s *shard) place(added slot) {
 	i := s.home(added.position())
 	for s.slots[i] != 0 {
@@ -102,6 +115,18 @@ func (s *shard) first(records *slab, p position, matches func(*record) bool) *re
 		}
 	}
 	return nil
+}
+
+// at visits the slots at p.
+func (s *shard) at(p position, visit func(slot)) {
+	if len(s.slots) == 0 {
+		return
+	}
+	for i := s.home(p); s.slots[i] != 0; i = s.next(i) {
+		if s.slots[i].position() == p {
+			visit(s.slots[i])
+		}
+	}
 }
 
 // each visits the slots whose positions are from first to last.

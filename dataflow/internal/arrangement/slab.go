@@ -29,8 +29,10 @@ type slab struct {
 	// free has, for each class, a list linked through record.valueLen.
 	free [classCount]ref
 	// vacant lists the numbers of released chunks.
-	vacant    []int
-	liveBytes int
+	vacant []int
+	// heldBytes is the size of the chunks and liveBytes that of the records. About
+	// buriedBytes of those are deletions that wait for a flush.
+	heldBytes, liveBytes, buriedBytes int
 }
 
 func (s *slab) at(r ref) *record {
@@ -63,18 +65,27 @@ func (s *slab) allocate(size int) (r ref) {
 
 func (s *slab) carve(size int) ref {
 	if s.open == 0 || s.used+size > len(s.chunks[s.open]) {
-		next := firstChunkSize
-		if s.open != 0 {
-			next = min(4*len(s.chunks[s.open]), chunkSize)
-		}
-		s.open, s.used = s.addChunk(max(next, size)), 0
+		// Slow growth keeps the unused end of the last chunk small.
+		next := min(max(s.heldBytes/8, min(s.heldBytes, 4<<10), firstChunkSize), chunkSize)
+		s.open, s.used = s.addChunk(max(next&^(recordAlign-1), size)), 0
 	}
 	r := ref(s.open<<16 | s.used/recordAlign)
 	s.used += size
 	return r
 }
 
+// copyOf adds a copy of a record of another slab.
+func (s *slab) copyOf(r *record) ref {
+	size := r.size()
+	added := s.allocate(size)
+	if copy(s.at(added).bytes(0, size), r.bytes(0, size)); r.valueLen == 0 {
+		s.buriedBytes += size
+	}
+	return added
+}
+
 func (s *slab) addChunk(size int) int {
+	s.heldBytes += size
 	if last := len(s.vacant) - 1; last >= 0 {
 		number := s.vacant[last]
 		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size)
@@ -84,7 +95,7 @@ func (s *slab) addChunk(size int) int {
 		s.chunks = append(s.chunks, nil)
 	}
 	if len(s.chunks) == maxChunks {
-		panic("an arrangement exceeds 32 GiB on one worker")
+		panic("a slab of an arrangement exceeds 32 GiB")
 	}
 	s.chunks = append(s.chunks, fresh[byte](size))
 	return len(s.chunks) - 1
@@ -110,7 +121,7 @@ func (s *slab) release(r ref) {
 		scramble(freed.bytes(0, size))
 	}
 	if size > classLimit {
-		s.chunks[r>>16] = nil
+		s.chunks[r>>16], s.heldBytes = nil, s.heldBytes-rounded
 		s.vacant = append(s.vacant, int(r>>16))
 		return
 	}

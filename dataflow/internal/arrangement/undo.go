@@ -16,7 +16,12 @@ type undoLog struct {
 	ended              int
 	// deleted lists the records that can go once no reader is older than they are.
 	deleted []deletion
+	// reclaimed is the version before which a reader must go to the runs alone.
+	reclaimed uint64
 }
+
+// lacks reports whether memory no longer has the state as of a version.
+func (u *undoLog) lacks(version uint64) bool { return version < u.reclaimed }
 
 type stepEnd struct {
 	version uint64
@@ -28,8 +33,13 @@ type deletion struct {
 	position position
 }
 
+const deletionSize = 16
+
+func (u *undoLog) heldBytes() int {
+	return cap(u.older.data) + cap(u.interim.data) + 4*(cap(u.written)+cap(u.rewritten)) + deletionSize*cap(u.deleted)
+}
+
 func (u *undoLog) bytes() int {
-	const deletionSize = 16
 	return len(u.older.data) - u.older.dead + deletionSize*len(u.deleted)
 }
 
@@ -46,22 +56,23 @@ func (u *undoLog) save(p position, r *record, value []byte, clock *Clock) {
 }
 
 // asOf returns a record's value as of a published version or a later one than
-// its own. It is not known if the record did not exist then.
-func (u *undoLog) asOf(r *record, version uint64) (value []byte, known bool) {
+// its own, and the version that wrote it. That is zero if the record did not exist then.
+func (u *undoLog) asOf(r *record, version uint64) (written uint64, value []byte) {
 	written, older, value := r.version(), r.older, r.value()
 	for written > version {
 		if older == 0 {
-			return nil, false
+			return 0, nil
 		}
 		written, older, value = u.older.at(older)
 	}
-	return value, true
+	return written, value
 }
 
 // beforeStep returns the value that the current step replaced in a record.
 func (u *undoLog) beforeStep(r *record) (value []byte, known bool) {
 	if r.interim == 0 {
-		return u.asOf(r, r.version()-1)
+		written, value := u.asOf(r, r.version()-1)
+		return value, written != 0
 	}
 	_, _, value = u.interim.at(r.interim)
 	return value, true
@@ -73,6 +84,7 @@ func (a *Arrangement) eachPartition(change func(*partition)) {
 		part := &a.partitions[i]
 		part.mutex.Lock()
 		change(part)
+		a.account(part)
 		part.mutex.Unlock()
 	}
 }
@@ -105,17 +117,29 @@ func (a *Arrangement) UndoStep(clock *Clock) {
 func (a *Arrangement) UndoEpoch(clock *Clock) {
 	a.eachPartition(func(part *partition) {
 		u := &part.undo
-		a.restore(part, u.written, clock.Published, false)
+		if !u.lacks(clock.Published) {
+			a.restore(part, u.written, clock.Published, false)
+		}
 		u.written, u.ended = u.written[:0], 0
 	})
+	if a.frozen > clock.Published {
+		a.unflush(clock.Published)
+	}
+	if !a.partitions[0].undo.lacks(clock.Published) {
+		return
+	}
+	// The epoch has outgrown memory, and the runs have the state before it.
+	for number := range a.slabs {
+		a.rebuild(number, func(r *record) bool { return r.version() > clock.Published })
+	}
 }
 
 // restore gives the records at some positions that are newer than a version their earlier values.
 func (a *Arrangement) restore(part *partition, positions []position, version uint64, withinStep bool) {
 	newer := func(r *record) bool { return r.version() > version }
 	for _, p := range positions {
-		table := &a.shards[p.shard()]
-		for r := table.first(&part.records, p, newer); r != nil; r = table.first(&part.records, p, newer) {
+		table, records := &a.shards[p.shard()], a.slabOf(p)
+		for r := table.first(records, p, newer); r != nil; r = table.first(records, p, newer) {
 			queue, image := &part.undo.older, r.older
 			if withinStep && r.interim != 0 {
 				queue, image = &part.undo.interim, r.interim
@@ -126,17 +150,19 @@ func (a *Arrangement) restore(part *partition, positions []position, version uin
 			}
 			written, older, value := queue.at(image)
 			r = a.replace(part, p, r, value)
-			r.setVersion(written)
+			r.stamp(written, false)
 			r.older = older
 		}
 	}
 }
 
 // Reclaim releases the undo that no reader at or after horizon needs, and
-// returns the bytes of undo that remain. It is called between epochs.
+// returns the bytes of undo that remain. Earlier readers must be at flushed versions.
+// It is called between epochs, or within one that has just been flushed.
 func (a *Arrangement) Reclaim(horizon uint64) (remaining int) {
 	a.eachPartition(func(part *partition) {
 		u, steps, deletions := &part.undo, 0, 0
+		u.reclaimed = max(u.reclaimed, horizon)
 		for steps < len(u.steps) && u.steps[steps].version <= horizon {
 			steps++
 		}
@@ -154,13 +180,20 @@ func (a *Arrangement) Reclaim(horizon uint64) (remaining int) {
 	return remaining
 }
 
+// ShrinkUndo lets go of the buffers of undo, once all of it has been reclaimed.
+func (a *Arrangement) ShrinkUndo() {
+	a.eachPartition(func(part *partition) { part.undo = undoLog{reclaimed: part.undo.reclaimed} })
+}
+
 func (a *Arrangement) removeDeleted(part *partition, p position, horizon uint64) {
-	table := &a.shards[p.shard()]
-	if table.evicted > 0 {
-		// The record hides the store's value until eviction deletes that too.
-		return
-	}
-	if r := table.first(&part.records, p, func(r *record) bool { return r.valueLen == 0 && r.version() <= horizon }); r != nil {
+	records := a.slabOf(p)
+	r := a.shards[p.shard()].first(records, p, func(r *record) bool { return r.valueLen == 0 && r.version() <= horizon })
+	switch {
+	case r == nil:
+	case r.mayBeStored() || r.version() <= a.frozen:
+		// A flush has to pass the deletion on, and then Tidy takes it.
+		records.buriedBytes += r.size()
+	default:
 		a.remove(part, p, r)
 	}
 }

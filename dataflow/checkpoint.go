@@ -1,0 +1,293 @@
+package dataflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/dataflow/store"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+// The names of a checkpoint's records, which are JSON, start with these and end with an id.
+const (
+	objectRecord      = "object/"      // a storedObject
+	conditionRecord   = "condition/"   // a storedCondition, unless it is empty
+	arrangementRecord = "arrangement/" // the arrangement's runs, if it has any
+)
+
+// PlanCodec stores a definition's plan, which may be nil, and its expressions as JSON.
+type PlanCodec struct {
+	Encode func(plan.Node, []plan.Expr) ([]byte, error)
+	Decode func([]byte) (plan.Node, []plan.Expr, error)
+}
+
+// storedObject is a Definition, and where its state is. An input's columns are the schema of an empty plan.Values.
+type storedObject struct {
+	// Order is later than that of whatever the object reads.
+	Order     uint64          `json:"order"`
+	Kind      Kind            `json:"kind"`
+	Key       []int           `json:"key,omitempty"`
+	Unique    bool            `json:"unique,omitempty"`
+	OnlyGrows bool            `json:"only_grows,omitempty"`
+	On        plan.ID         `json:"on,omitempty"`
+	Zone      string          `json:"zone,omitempty"`
+	WorkLimit int64           `json:"work_limit,omitempty"`
+	Plan      json.RawMessage `json:"plan"`
+	placement
+}
+
+// placement has the arrangements of an object in the order that building it asks for them.
+type placement struct {
+	State  []uint64      `json:"state"`
+	Shares []storedShare `json:"shares,omitempty"`
+}
+
+// storedShare is an arrangement of a relation that a join reads, with enough to build it if nothing earlier has.
+type storedShare struct {
+	ID         uint64 `json:"id"`
+	Columns    []int  `json:"columns"`
+	KeyColumns []int  `json:"key_columns"`
+}
+
+// storedCondition is what changes of an object outside its arrangements.
+type storedCondition struct {
+	Rows    int64        `json:"rows,omitempty"`
+	Failure *storedError `json:"failure,omitempty"`
+	// Held has the files of the changes that its watch holds back while it is an error.
+	Held []uint64 `json:"held,omitempty"`
+}
+
+type storedError struct {
+	Code    sqlerr.Code `json:"code"`
+	Message string      `json:"message"`
+	Hint    string      `json:"hint,omitempty"`
+}
+
+// Checkpoint is the graph as of one moment, on its way to disk.
+type Checkpoint struct {
+	// Records and Files are complete after Write, and the files are held until Close.
+	Records map[string][]byte
+	Files   []store.File
+
+	flush        *flush
+	arrangements map[*arrangement.Arrangement]bool
+}
+
+// BeginCheckpoint freezes the published epoch, between epochs, or with open the open one,
+// after Outputs. The caller calls Write, and in the end Close. Epochs may go on
+// meanwhile, unless it is of the open one: that is then published or rolled back.
+func (g *Graph) BeginCheckpoint(open bool, codec PlanCodec) (*Checkpoint, error) {
+	c := &Checkpoint{Records: map[string][]byte{}, arrangements: map[*arrangement.Arrangement]bool{}}
+	for id, o := range g.objects {
+		if o.Transient {
+			continue
+		}
+		if err := c.describe(g, id, o, codec); err != nil {
+			c.Close()
+			return nil, err
+		}
+	}
+	c.flush = g.beginFlush(open, mostSealedBeside)
+	return c, nil
+}
+
+func (c *Checkpoint) describe(g *Graph, id plan.ID, o *object, codec PlanCodec) (err error) {
+	if o.encoded == nil {
+		if o.encoded, err = o.encode(codec); err != nil {
+			return err
+		}
+	}
+	c.Records[fmt.Sprint(objectRecord, id)] = o.encoded
+	for _, a := range o.arrangements {
+		c.arrangements[a] = true
+	}
+	condition := storedCondition{Rows: o.nodes[0].rowCount}
+	if failed := o.health.failureAt(g.clock.Step); failed != nil {
+		condition.Failure = &storedError{failed.Code, failed.Message, failed.Hint}
+	}
+	if w := g.watches.byID[id]; w != nil {
+		if err := w.held.overflow.Take(g.options.Store, &w.held.Changes); err != nil {
+			return err
+		}
+		for _, f := range w.held.overflow.Files {
+			f.Retain()
+			c.Files, condition.Held = append(c.Files, f), append(condition.Held, f.Name())
+		}
+	}
+	if condition.Rows != 0 || condition.Failure != nil || condition.Held != nil {
+		c.Records[fmt.Sprint(conditionRecord, id)], err = json.Marshal(condition)
+	}
+	return err
+}
+
+func (o *object) encode(codec PlanCodec) (_ []byte, err error) {
+	stored := storedObject{Order: o.order, Kind: o.Kind, Key: o.Key, Unique: o.Unique, OnlyGrows: o.OnlyGrows, On: o.On, WorkLimit: o.WorkLimit, placement: o.placement}
+	root := o.Plan
+	if o.Kind == Input || o.Kind == Stream {
+		root = &plan.Values{Schema: o.Columns}
+	} else {
+		stored.Zone = o.Env.Zone.String()
+	}
+	if stored.Plan, err = codec.Encode(root, o.Exprs); err != nil {
+		return nil, err
+	}
+	return json.Marshal(stored)
+}
+
+// Write writes what has changed since the last checkpoint or eviction, on so many goroutines.
+func (c *Checkpoint) Write(ctx context.Context, workers int) error {
+	defer c.endFlush()
+	if len(c.flush.pins) > 1 && workers == 1 {
+		// Most readers are about to finish, and then need no run of their own.
+		time.Sleep(5 * time.Millisecond)
+	}
+	err := c.flush.write(ctx, workers)
+	for a := range c.arrangements {
+		if runs, files := a.Stored(c.flush.version); len(runs) > 0 {
+			if c.Files = append(c.Files, files...); err == nil {
+				c.Records[fmt.Sprint(arrangementRecord, a.ID())], err = json.Marshal(runs)
+			}
+		}
+	}
+	return err
+}
+
+func (c *Checkpoint) endFlush() {
+	if c.flush != nil {
+		c.flush.end()
+		c.flush = nil
+	}
+}
+
+// Close lets go of the files.
+func (c *Checkpoint) Close() {
+	c.endFlush()
+	for _, f := range c.Files {
+		f.Release()
+	}
+	c.Files = nil
+}
+
+// Restore gives a new graph the objects and the state of a checkpoint's records, in place of
+// any that it has, without reading that state. The caller publishes them.
+func (g *Graph) Restore(records map[string][]byte, codec PlanCodec) error {
+	objects := map[plan.ID]*storedObject{}
+	for name, record := range records {
+		var id plan.ID
+		if !strings.HasPrefix(name, objectRecord) {
+			continue
+		}
+		if _, err := fmt.Sscan(name[len(objectRecord):], &id); err != nil {
+			return fmt.Errorf("checkpoint record %s: %w", name, err)
+		}
+		objects[id] = &storedObject{}
+		if err := json.Unmarshal(record, objects[id]); err != nil {
+			return fmt.Errorf("checkpoint record %s: %w", name, err)
+		}
+		for _, used := range objects[id].State {
+			g.lastArrangement.Store(max(g.lastArrangement.Load(), used))
+		}
+		for _, used := range objects[id].Shares {
+			g.lastArrangement.Store(max(g.lastArrangement.Load(), used.ID))
+		}
+	}
+	g.clock.Step++
+	built := map[uint64]*node{}
+	for _, id := range slices.SortedFunc(maps.Keys(objects), func(a, b plan.ID) int { return cmp.Compare(objects[a].Order, objects[b].Order) }) {
+		if g.objects[id] != nil {
+			g.Drop(id)
+		}
+		if err := sqlerr.Guard(func() error { return g.restoreObject(id, objects[id], records, codec, built) }); err != nil {
+			return &ViewError{View: id, Err: sqlerr.From(err)}
+		}
+	}
+	return nil
+}
+
+func (g *Graph) restoreObject(id plan.ID, stored *storedObject, records map[string][]byte, codec PlanCodec, built map[uint64]*node) (err error) {
+	def := Definition{ID: id, Kind: stored.Kind, Key: stored.Key, Unique: stored.Unique, OnlyGrows: stored.OnlyGrows, On: stored.On, WorkLimit: stored.WorkLimit, Env: &Env{}}
+	if def.Plan, def.Exprs, err = codec.Decode(stored.Plan); err != nil {
+		return err
+	}
+	if def.Kind == Input || def.Kind == Stream {
+		def.Columns = def.Plan.Types()
+	} else if def.Env.Zone, err = types.LoadZone(stored.Zone); err != nil {
+		return err
+	}
+	b := g.newBuilder()
+	b.restoring = &restoring{placement: stored.placement, built: built}
+	if b.define(def); len(b.restoring.State)+len(b.restoring.Shares) > 0 {
+		return errMisplaced
+	}
+	for _, n := range b.added {
+		for _, a := range n.state {
+			var runs []arrangement.StoredRun
+			if err := decodeRecord(records, fmt.Sprint(arrangementRecord, a.ID()), &runs); err != nil {
+				return err
+			}
+			if err := a.Restore(runs, g.clock.Step); err != nil {
+				return err
+			}
+		}
+	}
+	var condition storedCondition
+	if err := decodeRecord(records, fmt.Sprint(conditionRecord, id), &condition); err != nil {
+		return err
+	}
+	if b.added[0].rowCount = condition.Rows; condition.Failure != nil {
+		b.health.failure.Store(&failure{err: &sqlerr.Error{Code: condition.Failure.Code, Message: condition.Failure.Message, Hint: condition.Failure.Hint}})
+	}
+	g.attach(b)
+	g.offer(b)
+	o := g.objects[id]
+	o.order, o.encoded, g.lastObject = stored.Order, records[fmt.Sprint(objectRecord, id)], max(g.lastObject, stored.Order)
+	for _, name := range condition.Held {
+		f, err := g.options.Store.Open(name)
+		if err != nil {
+			return err
+		}
+		g.Watch(id)
+		held := &g.watches.byID[id].held.overflow
+		held.Files = append(held.Files, f)
+	}
+	return nil
+}
+
+// decodeRecord leaves into alone if there is no such record.
+func decodeRecord(records map[string][]byte, name string, into any) error {
+	if record := records[name]; record != nil {
+		if err := json.Unmarshal(record, into); err != nil {
+			return fmt.Errorf("checkpoint record %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+var errMisplaced = sqlerr.New(sqlerr.DataCorrupted, "its stored state does not fit its stored plan")
+
+// restoring has a builder take the arrangements that it had before.
+type restoring struct {
+	// placement has those that are yet to be taken.
+	placement
+	// built has the arrange nodes so far, by the id of their arrangement.
+	built map[uint64]*node
+}
+
+// takeFirst is called under sqlerr.Guard.
+func takeFirst[T any](list *[]T) T {
+	if len(*list) == 0 {
+		panic(errMisplaced)
+	}
+	first := (*list)[0]
+	*list = (*list)[1:]
+	return first
+}

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
+)
+
+var viewsColumns = append(textColumns("name", "status"),
+	column("progress", types.Float8), column("memory_bytes", types.Int8), column("disk_bytes", types.Int8), column("error", types.Text))
+
+// fillViews lists the materialized views, and those views, indexes and sinks that are still being filled.
+func (e *Engine) fillViews(rows *batch.Batch) {
+	add := func(object *catalog.Object, status string, progress float64, size dataflow.Size, err error) {
+		rows.AppendValues(1, text(object.Label()), text(status), types.Value{Word: int64(math.Float64bits(progress))},
+			types.Value{Word: size.Memory}, types.Value{Word: size.Disk}, errorText(err))
+	}
+	e.mutex.Lock()
+	backfills := slices.Clone(e.backfills)
+	e.mutex.Unlock()
+	snapshot := e.graph.Snapshot()
+	defer snapshot.Release()
+	cat := catalogOf(snapshot)
+	for _, f := range backfills {
+		if f.object != nil && cat.ByID(f.object.ID) == nil {
+			add(f.object, "filling", f.Progress(), f.Size(), nil)
+		}
+	}
+	for _, object := range cat.Objects() {
+		if object.Kind != catalog.MaterializedView {
+			continue
+		}
+		id, status := plan.ID(object.ID), "running"
+		var cause error
+		switch err := readRelation(e.ctx, snapshot, object.ID, object.Columns, false, nil); {
+		case snapshot.HasFailed(id):
+			status, cause = "failed", err
+		case err != nil:
+			// The message may quote a row, which not every role may read.
+			status, cause = "error", sqlerr.New(sqlerr.From(err).Code, "SQLSTATE %s", sqlerr.From(err).Code).WithHint("Read the view to see why.")
+		}
+		add(object, status, 1, snapshot.Size(id), cause)
+	}
+}
