@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -17,6 +18,8 @@ type shield struct {
 	room    *room
 	failure *failure
 }
+
+const manifestMarker = "marker.manifest."
 
 // retryPause slows a compaction that cannot succeed, which Pebble starts again at once.
 const retryPause = 20 * time.Millisecond
@@ -53,6 +56,10 @@ func (s *shield) file(category vfs.DiskWriteCategory, open func() (vfs.File, err
 }
 
 func (s *shield) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// Pebble does not make a new manifest's name durable before that of the marker that points to it.
+	if strings.HasPrefix(s.PathBase(name), manifestMarker) {
+		s.change(func() error { return syncDirectory(s.FS, s.PathDir(name)) })
+	}
 	return s.file(category, func() (vfs.File, error) { return s.FS.Create(name, category) })
 }
 

@@ -26,7 +26,7 @@ func (s *Store) verify(config *pebble.Options) error {
 	if err != nil {
 		return diskError("read "+dir, err)
 	}
-	for _, marker := range []string{"marker.manifest.", "marker.format-version."} {
+	for _, marker := range []string{manifestMarker, "marker.format-version."} {
 		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, marker) }) {
 			return damage("the file %s* is missing", s.fs.PathJoin(dir, marker))
 		}
