@@ -35,6 +35,8 @@ var benchmarks = []benchmark{
 	{"watch", benchmarkWatch},
 	{"kafka", benchmarkKafka},
 	{"cdc", benchmarkCDC},
+	{"spill", benchmarkSpill},
+	{"checkpoints", benchmarkCheckpoints},
 	{"soak", benchmarkSoak},
 }
 
@@ -52,7 +54,7 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc, and soak, which runs only if named")
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints, and soak, which runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {

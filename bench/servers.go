@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,9 +22,10 @@ type server struct {
 	// dir has room for files that the benchmark makes.
 	dir string
 	url string
-	// pid is set for Freshet.
-	pid  int
-	stop func()
+	// command and pid are set for Freshet.
+	command *exec.Cmd
+	pid     int
+	stop    func()
 }
 
 func startPostgres(ctx context.Context, settings ...string) (*server, error) {
@@ -39,7 +41,7 @@ func startPostgres(ctx context.Context, settings ...string) (*server, error) {
 	return s, nil
 }
 
-func startFreshet(ctx context.Context, binary string) (*server, error) {
+func startFreshet(ctx context.Context, binary string, flags ...string) (*server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -49,22 +51,42 @@ func startFreshet(ctx context.Context, binary string) (*server, error) {
 	if err := errors.Join(err, listener.Close()); err != nil {
 		return nil, err
 	}
-	command := exec.Command(binary, "serve", "--data", filepath.Join(dir, "data"), "--listen", address, "--http", "off")
-	if err := command.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w: run make build first", err), os.RemoveAll(dir))
+	s := &server{dir: dir, url: "postgres://freshet@" + address + "/freshet?sslmode=disable"}
+	s.command = exec.Command(binary, append([]string{"serve", "--data", filepath.Join(dir, "data"), "--listen", address, "--http", "off"}, flags...)...)
+	s.stop = func() { _, _ = s.halt(syscall.SIGKILL), os.RemoveAll(dir) }
+	if err := s.start(ctx); err != nil {
+		s.stop()
+		return nil, err
 	}
-	s := &server{dir: dir, pid: command.Process.Pid, url: "postgres://freshet@" + address + "/freshet?sslmode=disable", stop: func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-		_ = os.RemoveAll(dir)
-	}}
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if s.PgConn, err = pgconn.Connect(ctx, s.url); err == nil {
-			return s, nil
+	return s, nil
+}
+
+// start runs Freshet on its directory, and connects.
+func (s *server) start(ctx context.Context) (err error) {
+	s.command = exec.Command(s.command.Path, s.command.Args[1:]...)
+	if err := s.command.Start(); err != nil {
+		return fmt.Errorf("%w: run make build first", err)
+	}
+	s.pid = s.command.Process.Pid
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		var conn *pgconn.PgConn
+		if conn, err = pgconn.Connect(ctx, s.url); err == nil {
+			s.PgConn = conn
+			return nil
 		}
 	}
-	s.stop()
-	return nil, err
+	return err
+}
+
+// halt ends Freshet, which must exit with 0 unless it is killed.
+func (s *server) halt(signal syscall.Signal) error {
+	if s.command.Process == nil {
+		return nil
+	}
+	if err := errors.Join(s.command.Process.Signal(signal), s.command.Wait()); signal != syscall.SIGKILL {
+		return err
+	}
+	return nil
 }
 
 // startBoth returns PostgreSQL, with some settings, and Freshet.
