@@ -177,6 +177,43 @@ func (c *Checkpoint) Close() {
 	c.Files = nil
 }
 
+// Obsolete returns those of a checkpoint's records that describe what has since been dropped, and their files.
+// Without them it still restores all that the graph has, if nothing has been added.
+func (g *Graph) Obsolete(records map[string][]byte) (names []string, files []uint64, err error) {
+	live := map[string]bool{}
+	for id, o := range g.objects {
+		if o.Transient {
+			continue
+		}
+		live[fmt.Sprint(objectRecord, id)], live[fmt.Sprint(conditionRecord, id)] = true, true
+		for _, a := range o.arrangements {
+			live[fmt.Sprint(arrangementRecord, a.ID())] = true
+		}
+	}
+	for name := range records {
+		var runs []arrangement.StoredRun
+		var condition storedCondition
+		switch {
+		case live[name]:
+			continue
+		case strings.HasPrefix(name, arrangementRecord):
+			err = decodeRecord(records, name, &runs)
+		case strings.HasPrefix(name, conditionRecord):
+			err = decodeRecord(records, name, &condition)
+		case !strings.HasPrefix(name, objectRecord):
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		names, files = append(names, name), append(files, condition.Held...)
+		for _, run := range runs {
+			files = append(files, run.File)
+		}
+	}
+	return names, files, nil
+}
+
 // Restore gives a new graph the objects and the state of a checkpoint's records, in place of
 // any that it has, without reading that state. The caller publishes them.
 func (g *Graph) Restore(records map[string][]byte, codec PlanCodec) error {

@@ -161,7 +161,7 @@ func (g *Graph) relieve(ctx context.Context) error {
 		a.Reclaim(f.version)
 		a.ShrinkUndo()
 	}
-	if !g.evict(f.version, arrangement.MaxHeat+1) {
+	if !g.evict(f.version, arrangement.MaxHeat) {
 		g.irreducible.Store(g.budget.resident.Load())
 	}
 	return nil

@@ -246,6 +246,26 @@ func (l *changeLog) restore(id catalog.ID, columns []types.Column, records map[s
 	return nil
 }
 
+// obsoleteLogs returns those of a checkpoint's records whose logs are gone, and their files.
+func (e *Engine) obsoleteLogs(records map[string][]byte) (names []string, files []uint64, err error) {
+	for name, record := range records {
+		var id catalog.ID
+		var through int64
+		parts, _ := fmt.Sscanf(name, logRecord+"%d/%d", &id, &through) // The count says which kind it is.
+		if parts == 0 || e.sequencer.logs[id] != nil {
+			continue
+		}
+		if names = append(names, name); parts == 2 {
+			var s segment
+			if err := json.Unmarshal(record, &s); err != nil {
+				return nil, nil, fmt.Errorf("checkpoint record %s: %w", name, err)
+			}
+			files = append(append(files, s.File), s.Large...)
+		}
+	}
+	return names, files, nil
+}
+
 // relieveChangeLogs moves their entries to files once those pass their share of memory. It is called between epochs.
 func (e *Engine) relieveChangeLogs() {
 	held := e.changeLogMemory.Load()

@@ -35,8 +35,8 @@ const (
 )
 
 // checkpoints has the state written out. One of a published epoch is written beside
-// later epochs. An epoch that changes the graph's operators is committed as one, so
-// a replay never has to add, drop or fill any.
+// later epochs. An epoch that adds operators is committed as one, and one that drops any
+// takes them out of the last, so a replay never has to add, drop or fill any.
 type checkpoints struct {
 	// writing is held from the beginning of one to its end. It is taken only in the sequencer, or while that is not running.
 	writing sync.Mutex
@@ -231,24 +231,44 @@ func (p *pendingCheckpoint) end(err error) {
 func (e *Engine) commitToStore(ep *epoch, outputs []dataflow.Output) error {
 	c := &e.checkpoints
 	long := c.tail.stepping+time.Duration(c.unsaved.Load()) > longestTail && c.failedAt.Load() == 0 && e.options.Testing.CheckpointEvery >= 0
-	if !e.durable() || !ep.redefines && !long && !e.graph.HasFlushed() && len(e.graph.Failures()) == 0 {
-		c.tail.epochs++
-		return ep.write.Commit()
+	if e.durable() && (ep.redefines || long || e.graph.HasFlushed() || len(e.graph.Failures()) > 0) {
+		c.writing.Lock()
+		p := e.beginCheckpoint(ep.time, &outputs)
+		err := p.write(context.Background(), e.options.Workers)
+		if err == nil {
+			ep.write.Checkpoint(&p.Checkpoint)
+			err = ep.write.Commit()
+			p.end(err)
+			return err
+		}
+		if p.end(err); ep.redefines {
+			ep.write.Abandon()
+			return err
+		}
 	}
-	c.writing.Lock()
-	p := e.beginCheckpoint(ep.time, &outputs)
-	err := p.write(context.Background(), e.options.Workers)
-	if err == nil {
-		ep.write.Checkpoint(&p.Checkpoint)
-		err = ep.write.Commit()
-		p.end(err)
-		return err
-	}
-	if p.end(err); ep.redefines {
-		ep.write.Abandon()
-		return err
+	if c.tail.epochs++; e.durable() && ep.drops {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+		if err := e.pruneCheckpoint(ep); err != nil {
+			ep.write.Abandon()
+			return err
+		}
 	}
 	return ep.write.Commit()
+}
+
+// pruneCheckpoint takes out what has been dropped. That writes no state, so it works on a full disk, and frees it.
+func (e *Engine) pruneCheckpoint(ep *epoch) error {
+	_, records := e.store.LastCheckpoint()
+	names, files, err := e.graph.Obsolete(records)
+	if err != nil {
+		return err
+	}
+	logs, logFiles, err := e.obsoleteLogs(records)
+	if err == nil && len(names)+len(logs) > 0 {
+		ep.write.Prune(append(names, logs...), append(files, logFiles...))
+	}
+	return err
 }
 
 // checkpointAtClose spares the next start its replay. Nothing else is running.

@@ -47,9 +47,9 @@ func (r *redefinition) apply(effects []repeatable) error {
 	return err
 }
 
-// redefines reports whether the graph has other operators now.
+// redefines reports whether the graph has new operators.
 func (r *redefinition) redefines() bool {
-	return slices.ContainsFunc(r.changes, func(c *catalogChange) bool { return len(c.replaced()) > 0 })
+	return slices.ContainsFunc(r.changes, func(c *catalogChange) bool { return len(c.builds)+len(c.Replanned) > 0 })
 }
 
 func (r *redefinition) step(effects []repeatable) error {
@@ -184,7 +184,7 @@ func (r *redefinition) finish() {
 		c.endReshapedFollowers()
 	}
 	e.log(ep, r.logged)
-	ep.catalog, ep.sealed, ep.redefines = r.current, true, r.redefines()
+	ep.catalog, ep.sealed, ep.redefines, ep.drops = r.current, true, r.redefines(), len(dropped) > 0
 	e.sequences.adopt(ep, r.counting.private)
 	e.putRecords(ep, changed)
 }

@@ -62,8 +62,8 @@ type epoch struct {
 	ticks bool
 	// keepsUp has upkeep follow even then.
 	keepsUp bool
-	// redefines says that the graph has gained or lost operators, which only a checkpoint can record.
-	redefines bool
+	// redefines says that the graph has gained operators, which only a checkpoint can record, and drops that objects have gone.
+	redefines, drops bool
 	// afterwards runs, in order, once the epoch is published.
 	afterwards []func()
 }

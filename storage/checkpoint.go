@@ -52,10 +52,9 @@ func (s *Store) WriteCheckpoint(c *Checkpoint) error {
 func (e *Epoch) Checkpoint(c *Checkpoint) { e.replacing = c }
 
 func (w *write) checkpoint(c *Checkpoint) {
-	s, k := w.store, &w.store.kept
+	k := &w.store.kept
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	w.setRecords(k.records, c.Records)
 	dropped := maps.Clone(k.files)
 	for _, f := range c.Files {
 		if _, had := k.files[f.Name()]; !had {
@@ -64,9 +63,6 @@ func (w *write) checkpoint(c *Checkpoint) {
 		delete(dropped, f.Name())
 	}
 	maps.DeleteFunc(dropped, func(_ uint64, f keptFile) bool { return f.loggedAt > c.Epoch })
-	for name := range dropped {
-		w.delete(numberKey(prefixFile, name))
-	}
 	if k.records == nil {
 		w.deleteRange([]byte{prefixStage}, []byte{prefixStage + 1})
 		w.deleteRange([]byte{prefixOpenStage}, []byte{prefixOpenStage + 1})
@@ -75,9 +71,19 @@ func (w *write) checkpoint(c *Checkpoint) {
 		w.deleteRange(numberKey(prefixLog, uint64(k.epoch+1)), numberKey(prefixLog, uint64(c.Epoch+1)))
 	}
 	w.set(checkpointKey, binary.BigEndian.AppendUint64(nil, uint64(c.Epoch)))
+	w.replaceKept(c.Epoch, c.Records, dropped)
+}
+
+// replaceKept is called with the mutex of what is kept held.
+func (w *write) replaceKept(epoch int64, records map[string][]byte, dropped map[uint64]keptFile) {
+	s, k := w.store, &w.store.kept
+	w.setRecords(k.records, records)
+	for name := range dropped {
+		w.delete(numberKey(prefixFile, name))
+	}
 	w.afterwards = func() {
 		k.mutex.Lock()
-		k.epoch, k.records = c.Epoch, c.Records
+		k.epoch, k.records = epoch, records
 		maps.DeleteFunc(k.files, func(name uint64, _ keptFile) bool { return dropped[name].file != nil })
 		k.mutex.Unlock()
 		for _, f := range dropped {
@@ -108,4 +114,19 @@ func (s *Store) freeCutLog() {
 		s.logged.Store(0)
 		_, _ = s.db.AsyncFlush() // It fails only for a store that is read-only.
 	}
+}
+
+// Prune has the epoch take some records, and the files that only they name, out of the checkpoint.
+func (e *Epoch) Prune(records []string, files []uint64) {
+	k := &e.store.kept
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	remaining, dropped := maps.Clone(k.records), map[uint64]keptFile{}
+	for _, name := range records {
+		delete(remaining, name)
+	}
+	for _, name := range files {
+		dropped[name] = k.files[name]
+	}
+	e.replaceKept(k.epoch, remaining, dropped)
 }

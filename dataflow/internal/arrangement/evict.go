@@ -25,38 +25,48 @@ func (a *Arrangement) Evict(number int, horizon uint64, all bool) {
 	if records.heldBytes == 0 {
 		return
 	}
-	clean := a.evictable(horizon)
-	cold := func(r *record) bool { return r.version() <= clean && (all || r.heat == 0 || r.valueLen == 0) }
-	freed := records.heldBytes - records.liveBytes
-	first, end := a.shardsOf(number)
-	for _, table := range a.shards[first:end] {
-		for _, s := range table.slots {
-			if s != 0 && cold(records.at(s.ref())) {
-				freed += records.at(s.ref()).size()
-			}
-		}
-	}
-	if !all && freed < records.heldBytes/12 {
-		a.cool(number)
+	// Copying the rest has to pay.
+	clean, unused, worthwhile := a.evictable(horizon), records.heldBytes-records.liveBytes, records.heldBytes/12
+	if all {
+		a.rebuild(number, func(r *record) bool { return r.version() <= clean })
 		return
 	}
-	a.rebuild(number, func(r *record) bool {
-		drops := cold(r)
-		r.heat -= min(r.heat, 1)
-		return drops
-	})
+	if clean == records.countedAt && unused+records.cleanBytes < worthwhile {
+		return
+	}
+	flushed, cold := a.cool(number, clean)
+	if unused+cold >= worthwhile {
+		a.rebuild(number, func(r *record) bool { return r.heat == 0 && r.version() <= clean })
+		flushed -= cold
+	}
+	records.countedAt, records.cleanBytes = clean, flushed
 }
 
-func (a *Arrangement) cool(number int) {
+// cool returns the bytes of a slab's records up to a version, and of those among them that it leaves cold.
+func (a *Arrangement) cool(number int, clean uint64) (flushed, cold int) {
+	const overlapped = 64
+	records := &a.slabs[number]
 	first, end := a.shardsOf(number)
 	for _, table := range a.shards[first:end] {
-		for _, s := range table.slots {
-			if s != 0 {
-				r := a.slabs[number].at(s.ref())
-				r.heat -= min(r.heat, 1)
+		for slots := range slices.Chunk(table.slots, overlapped) {
+			records.touch(slots)
+			for _, s := range slots {
+				if s == 0 {
+					continue
+				}
+				r := records.at(s.ref())
+				if r.heat -= min(r.heat, 1); r.valueLen == 0 {
+					r.heat = 0
+				}
+				if r.version() <= clean {
+					if flushed += r.size(); r.heat == 0 {
+						cold += r.size()
+					}
+				}
 			}
 		}
 	}
+	return flushed, cold
 }
 
 // Tidy gives up the memory of deleted entries, in the slabs that are mostly such.
@@ -122,6 +132,7 @@ func (a *Arrangement) warm(misses []miss) (bytes int) {
 			m.record = a.insert(part, m.position, m.Bytes, m.Value)
 			m.record.stamp(m.found.version, true)
 			bytes += m.record.size()
+			a.slabOf(m.position).cleanBytes += m.record.size()
 			a.account(part)
 		}
 		part.mutex.Unlock()

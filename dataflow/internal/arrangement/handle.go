@@ -211,7 +211,7 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 		switch {
 		case known:
 			if h.Warms && e.record.heat < MaxHeat {
-				e.record.heat++
+				e.record.heat = max(e.record.heat, 1) + 1
 			}
 		case h.base != nil:
 			if err := h.readBase(r, e, when); err != nil {

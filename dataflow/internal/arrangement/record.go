@@ -31,8 +31,8 @@ const (
 	headerSize = int(unsafe.Offsetof(record{}.valueLen)) + 4
 	longKey    = math.MaxUint8
 	storedBit  = 1 << 15
-	// MaxHeat is how many passes of eviction an entry can outlast without being used.
-	MaxHeat = 3
+	// MaxHeat is how many passes of eviction an entry can need once it is no longer used.
+	MaxHeat = 4
 )
 
 func recordSize(keyLen, valueLen int) int {

@@ -33,10 +33,29 @@ type slab struct {
 	// heldBytes is the size of the chunks and liveBytes that of the records. About
 	// buriedBytes of those are deletions that wait for a flush.
 	heldBytes, liveBytes, buriedBytes int
+	// cleanBytes bounds the size of the records with versions up to countedAt.
+	cleanBytes int
+	countedAt  uint64
+	// sink keeps the loads of touch from being optimised away.
+	sink uint32
 }
 
 func (s *slab) at(r ref) *record {
 	return (*record)(unsafe.Pointer(&s.chunks[r>>16][int(r&0xffff)*recordAlign]))
+}
+
+// touch loads the records of up to 64 slots, without a branch on any, so that their cache misses overlap.
+func (s *slab) touch(slots []slot) {
+	var refs [64]ref
+	count := 0
+	for _, at := range slots {
+		if refs[count%len(refs)] = at.ref(); at != 0 {
+			count++
+		}
+	}
+	for _, r := range refs[:count] {
+		s.sink += s.at(r).versionLow
+	}
 }
 
 func sizeClass(size int) (class, rounded int) {
