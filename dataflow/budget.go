@@ -35,9 +35,13 @@ func (b *memoryBudget) excess() int64 {
 }
 
 // crowdsOut reports whether a fill or a query that holds so many bytes must move them to disk.
-func (b *memoryBudget) crowdsOut(held int64) bool {
+// One that has had to before will not end up in memory anyway, and gains nothing by filling it.
+func (b *memoryBudget) crowdsOut(held int64, hasSpilled bool) bool {
 	transient := b.transient.Load()
-	return held > b.limit/64 && transient > b.limit/8 && b.resident.Load()+transient > b.limit
+	if held <= b.limit/64 || transient <= b.limit/8 {
+		return false
+	}
+	return hasSpilled || b.resident.Load()+transient+b.disk.CacheBytes() > b.limit-b.limit/8
 }
 
 // charge is the part of a budget's transient bytes that one user holds.

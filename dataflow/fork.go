@@ -80,7 +80,7 @@ func (f *Fork) Step(ctx context.Context, changes ...Change) error {
 	for _, change := range changes {
 		keys = f.topology.appendKeys(keys, change.Input)
 	}
-	if len(keys) == 0 {
+	if len(keys) == 0 || slices.ContainsFunc(changes, func(c Change) bool { return c.Unread != nil }) {
 		f.Defer(changes...)
 		return nil
 	}

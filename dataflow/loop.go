@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // loop is the nodes that a recursion steps again in each round.
@@ -55,9 +56,16 @@ func (r *run) iterate(in *instance) error {
 		members[i] = r.instances[member]
 	}
 	driver := in.sites[0].operator.(*recursion)
-	for {
+	for held, rounds := r.loopBytes(in), 0; ; rounds++ {
+		rows := 0
 		for _, member := range members {
+			rows += member.pendingRows()
 			member.clearStep()
+		}
+		if rows >= parallelRows || rounds%parallelRows == parallelRows-1 {
+			if err := r.checkLoopGrowth(in, r.loopBytes(in)-held); err != nil {
+				return err
+			}
 		}
 		driver.gather()
 		if err := r.phase(in, false, flushSite); err != nil || driver.settled {
@@ -69,4 +77,28 @@ func (r *run) iterate(in *instance) error {
 			}
 		}
 	}
+}
+
+func (r *run) loopBytes(in *instance) (bytes int64) {
+	if r.budget == nil {
+		return 0
+	}
+	for _, member := range in.loop.members {
+		bytes += member.memoryBytes()
+	}
+	return bytes + in.memoryBytes()
+}
+
+// checkLoopGrowth keeps a recursion within the budget. Nothing is evicted until it has settled.
+func (r *run) checkLoopGrowth(in *instance, grown int64) error {
+	const alwaysAllowed = 32 << 20
+	if r.budget == nil || grown <= max(r.budget.limit/3, alwaysAllowed) || r.work.lifted {
+		return nil
+	}
+	err := sqlerr.New(sqlerr.OutOfMemory, "a recursion has outgrown memory, having added over %d MiB of state at once", grown>>20).
+		WithHint("Add a condition that stops it sooner, or raise --memory.")
+	if r.work.number != 0 && in.health != nil {
+		return &viewFault{in.health, err.WithHint("%s REFRESH MATERIALIZED VIEW then computes the view again.", err.Hint)}
+	}
+	return err
 }

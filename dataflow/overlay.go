@@ -103,9 +103,24 @@ func (o *overlay) fillInTurn(ctx context.Context, unfilled []*node) error {
 
 // step feeds those of the changes whose inputs are running. After an error the state is as it was.
 func (o *overlay) step(ctx context.Context, t *topology, changes []Change) error {
-	for _, change := range changes {
-		if input := t.relations[change.Input].changes; o.instances[input] != nil && !slices.Contains(o.fed, input) {
+	changes = slices.Clone(changes)
+	for i, change := range changes {
+		input := t.relations[change.Input].changes
+		if o.instances[input] == nil {
+			continue
+		}
+		if !slices.Contains(o.fed, input) {
 			o.fed = append(o.fed, input)
+		}
+		if change.Unread == nil {
+			continue
+		}
+		err := change.Unread(func(b *batch.Batch) error {
+			changes[i].Batches = append(changes[i].Batches, b.Clone())
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
 		}
 	}
 	o.clock.Step++
@@ -140,11 +155,16 @@ func (o *overlay) retract(ctx context.Context, steps []forkStep, keep int) error
 	var opposite []Change
 	for _, s := range steps[keep:o.applied] {
 		for _, change := range s.changes {
-			var batches []*batch.Batch
+			negated := Change{Input: change.Input}
 			for _, b := range change.Batches {
-				batches = append(batches, b.Negated())
+				negated.Batches = append(negated.Batches, b.Negated())
 			}
-			opposite = append(opposite, Change{Input: change.Input, Batches: batches})
+			if change.Unread != nil {
+				negated.Unread = func(emit func(*batch.Batch) error) error {
+					return change.Unread(func(b *batch.Batch) error { return emit(b.Negated()) })
+				}
+			}
+			opposite = append(opposite, negated)
 		}
 	}
 	o.applied = keep

@@ -11,6 +11,7 @@ import (
 type privateState struct {
 	clock        arrangement.Clock
 	arrangements []*arrangement.Arrangement
+	hasSpilled   bool
 	charge
 }
 
@@ -44,7 +45,7 @@ func (p *privateState) endStep(ctx context.Context) error {
 		a.Reclaim(step)
 	}
 	p.clock = arrangement.Clock{Step: step + 1, Published: step}
-	if p.measure(); !p.budget.crowdsOut(p.bytes) {
+	if p.measure(); !p.budget.crowdsOut(p.bytes, p.hasSpilled) {
 		return nil
 	}
 	if err := p.flush(ctx); err != nil {
@@ -55,6 +56,7 @@ func (p *privateState) endStep(ctx context.Context) error {
 			a.Evict(slab, step, true)
 		}
 	}
+	p.hasSpilled = true
 	p.measure()
 	return nil
 }

@@ -49,11 +49,19 @@ type Size struct{ Memory, Disk int64 }
 
 func sizeOf(nodes []*node) (size Size) {
 	for _, n := range nodes {
+		size.Memory += n.memoryBytes()
 		for _, a := range n.state {
-			size.Memory, size.Disk = size.Memory+int64(a.MemoryBytes()), size.Disk+a.DiskBytes()
+			size.Disk += a.DiskBytes()
 		}
 	}
 	return size
+}
+
+func (n *node) memoryBytes() (bytes int64) {
+	for _, a := range n.state {
+		bytes += int64(a.MemoryBytes())
+	}
+	return bytes
 }
 
 // Size returns that of the arrangements which were built for a relation.

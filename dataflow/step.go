@@ -12,6 +12,8 @@ import (
 type Change struct {
 	Input   plan.ID
 	Batches []*batch.Batch
+	// Unread stands in for Batches in a Fork, which reads it only if it has to, and until then checks no key by it.
+	Unread Rows
 }
 
 // Step applies changes, all at once, to their inputs and to everything

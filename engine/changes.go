@@ -178,10 +178,16 @@ func (e *Engine) takeStep(ctx context.Context) error {
 	return err
 }
 
-// decodeAll returns change sets as the changes of one step.
-func decodeAll(sets []*changeSet) ([]dataflow.Change, error) {
+// forFork returns change sets as the changes of one step. A fork is all in memory, so
+// those that would hardly fit stay in their stages, and COMMIT checks their keys.
+func (e *Engine) forFork(sets []*changeSet) ([]dataflow.Change, error) {
+	const bytesPerRow, expansion = 200, 4
 	var decoded stepper
 	for _, set := range sets {
+		if int64(bytesPerRow*set.rows+expansion*set.bytes) > e.shares.heap/4 {
+			decoded.changes = append(decoded.changes, dataflow.Change{Input: plan.ID(set.relation.ID), Unread: set.each})
+			continue
+		}
 		if err := set.stage.Records(func(record []byte) error { return decoded.add(set.relation, record) }); err != nil {
 			return nil, err
 		}
@@ -220,7 +226,7 @@ func (s *stepper) add(relation *catalog.Object, record []byte) error {
 
 // lend adds a batch that stays its owner's.
 func (s *stepper) lend(relation *catalog.Object, b *batch.Batch) {
-	if last := len(s.changes) - 1; last >= 0 && s.changes[last].Input == plan.ID(relation.ID) {
+	if last := len(s.changes) - 1; last >= 0 && s.changes[last].Input == plan.ID(relation.ID) && s.changes[last].Unread == nil {
 		s.changes[last].Batches = append(s.changes[last].Batches, b)
 	} else {
 		s.changes = append(s.changes, dataflow.Change{Input: plan.ID(relation.ID), Batches: []*batch.Batch{b}})

@@ -187,7 +187,7 @@ func (c *catalogChange) applyToFork(w *workspace) error {
 	}
 	return w.fork.Replace(c.replaced(), func() error {
 		return c.build(w.fork, func(content *changeSet) error {
-			changes, err := decodeAll([]*changeSet{content})
+			changes, err := c.engine.forFork([]*changeSet{content})
 			if err != nil {
 				return err
 			}

@@ -59,7 +59,7 @@ func (w *pastWrite) recompute(x *execution, reader dataflow.Reader) (err error) 
 		return nil
 	}
 	if err = x.compute(w.write, reader, &w.computed); err == nil {
-		w.changes, err = decodeAll(w.sets)
+		w.changes, err = x.engine.forFork(w.sets)
 	}
 	w.returned = nil
 	return err
@@ -78,7 +78,7 @@ func (x *execution) addToTransaction(statement write, result *computed, err erro
 	t, w := x.transaction, &pastWrite{past: x.past(), write: statement, computed: *result}
 	before := t.point()
 	if err == nil {
-		w.changes, err = decodeAll(w.sets)
+		w.changes, err = x.engine.forFork(w.sets)
 	}
 	if err == nil {
 		err = x.stepChecked(&t.workspace, w, t.defers)

@@ -27,7 +27,7 @@ func shareOut(budget int64) shares {
 	process := max(budget, LeastMemory)
 	s := shares{pebble: min(process/16, 64<<20), stepRows: int(min(process>>13, 1<<18)), stepBytes: int(min(process>>7, 32<<20))}
 	s.heap = process - program - s.pebble
-	s.dataflow = max(min((s.heap-16<<20)/4*3, budget/4*3), 1)
+	s.dataflow = max(min((s.heap-16<<20)/5*4, budget/4*3), 1)
 	s.changeLogs, s.buffers = s.dataflow/24, s.heap/32
 	return s
 }

@@ -165,6 +165,14 @@ func (f *file) ReadAt(into []byte, offset int64) (n int, err error) {
 	return n, diskError("read a file", err)
 }
 
+func (f *file) Prefetch(offset, length int64) {
+	f.mutex.RLock()
+	defer f.mutex.RUnlock()
+	if h, ok := f.handle.(vfs.File); ok {
+		_ = h.Prefetch(offset, length) // The read will say what is wrong.
+	}
+}
+
 func (f *file) open() error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()

@@ -1,6 +1,9 @@
 package storage
 
-import "github.com/freshet-db/freshet/dataflow/store"
+import (
+	"github.com/freshet-db/freshet/dataflow/store"
+	"github.com/freshet-db/freshet/sql/sqlerr"
+)
 
 // Stage gathers the batch records of one change before its epoch. A small one
 // stays in memory; a large one goes to a file as it grows, so its epoch only has
@@ -10,7 +13,11 @@ type Stage struct {
 	// file is nil until the stage first goes to disk, and buffer has the later records.
 	file   store.File
 	buffer []byte
+	closed bool
 }
+
+var errStageClosed = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the rows of a large write were needed after its transaction had ended").
+	WithHint("Fetch the cursor's rows before that, or declare it afterwards.")
 
 // NewStage returns an empty stage.
 func (s *Store) NewStage() *Stage { return &Stage{store: s} }
@@ -31,6 +38,9 @@ func (s *Stage) Add(encode func(dst []byte) []byte) error {
 
 // Records visits the records in order. Each is valid during the call.
 func (s *Stage) Records(visit func(record []byte) error) error {
+	if s.closed {
+		return errStageClosed
+	}
 	if s.file != nil {
 		if err := store.NewReader(s.file).Each(visit); err != nil {
 			return err
@@ -51,5 +61,5 @@ func (s *Stage) Close() {
 	if s.file != nil {
 		s.file.Release()
 	}
-	s.file, s.buffer = nil, nil
+	s.file, s.buffer, s.closed = nil, nil, true
 }

@@ -22,6 +22,8 @@ type Store interface {
 type File interface {
 	io.Writer
 	io.ReaderAt
+	// Prefetch says that a part is about to be read. It does not wait.
+	Prefetch(offset, length int64)
 	// Name is unique among the files that a store has.
 	Name() uint64
 	Size() int64

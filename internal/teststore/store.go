@@ -93,6 +93,8 @@ func (f *file) ReadAt(into []byte, offset int64) (int, error) {
 	return copy(into, f.data[offset:int(offset)+len(into)]), nil
 }
 
+func (*file) Prefetch(_, _ int64) {}
+
 func (f *file) Retain()  { f.count(1) }
 func (f *file) Release() { f.count(-1) }
 

@@ -66,6 +66,8 @@ type Arrangement struct {
 	// runs are oldest first, and complete up to the version flushed.
 	runs    []*run
 	flushed uint64
+	// readsSlowly is for how many more batches the runs are expected not to be in the system's cache.
+	readsSlowly atomic.Int32
 }
 
 // evictedSlabs is about how many slabs an arrangement has that is evicted bit by bit.

@@ -96,7 +96,10 @@ type reading struct {
 	copies []byte
 	// missing lists the entries that only the runs can answer for, and block is what was last read of those.
 	missing []miss
+	asking  []*miss
 	block   []byte
+	// below lists the entries that an overlay leaves to its base.
+	below []*Entry
 	// sink keeps the loads of prefetch from being optimised away.
 	sink uint32
 }
@@ -193,7 +196,7 @@ func sameBytes(a, b []byte) bool {
 
 func (h *Handle) read(r *reading, entries []Entry, when When) error {
 	h.Touched += int64(len(entries))
-	r.copies, r.missing = r.copies[:0], r.missing[:0]
+	r.copies, r.missing, r.below = r.copies[:0], r.missing[:0], r.below[:0]
 	if h.own != nil {
 		r.sink = h.own.locateAll(entries)
 	}
@@ -214,12 +217,20 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 				e.record.heat = max(e.record.heat, 1) + 1
 			}
 		case h.base != nil:
-			if err := h.readBase(r, e, when); err != nil {
-				return err
-			}
+			r.below = append(r.below, e)
 		case h.own.shards[e.position.shard()].evicted:
 			r.missing = append(r.missing, miss{Entry: e, version: math.MaxUint64})
 		}
+	}
+	for rest := r.below; len(rest) > 0; {
+		part, count := h.base.partitionOf(rest[0].position), 1
+		for count < len(rest) && h.base.partitionOf(rest[count].position) == part {
+			count++
+		}
+		if err := h.readBase(r, part, rest[:count], when); err != nil {
+			return err
+		}
+		rest = rest[count:]
 	}
 	if len(r.missing) == 0 {
 		return nil
@@ -227,27 +238,44 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 	return h.readMissing(r)
 }
 
-func (h *Handle) readBase(r *reading, e *Entry, when When) error {
-	pin, part, table := h.pin, h.base.partitionOf(e.position), &h.base.shards[e.position.shard()]
-	if h.Transition != nil {
-		pin = h.Transition.pin(e.Hash, when)
-	}
+// readBase reads entries of one partition.
+func (h *Handle) readBase(r *reading, part *partition, entries []*Entry, when When) error {
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
-	if pin.Expired.Load() {
-		return ErrExpired
+	if err := h.checkPin(); err != nil {
+		return err
 	}
-	lacking := part.undo.lacks(pin.Version)
-	if _, found := table.find(h.base.slabOf(e.position), e.position, e.Bytes); found != nil && !lacking {
-		if written, value := part.undo.asOf(found, pin.Version); written != 0 {
-			e.Value = r.keep(value)
-			return nil
+	if len(entries) > 1 {
+		r.sink += h.base.touch(entries)
+	}
+	for _, e := range entries {
+		pin, table := h.pin, &h.base.shards[e.position.shard()]
+		if h.Transition != nil {
+			pin = h.Transition.pin(e.Hash, when)
+		}
+		lacking, written := part.undo.lacks(pin.Version), uint64(0)
+		if _, found := table.find(h.base.slabOf(e.position), e.position, e.Bytes); found != nil && !lacking {
+			written, e.Value = part.undo.asOf(found, pin.Version)
+			e.Value = r.keep(e.Value)
+		}
+		if written == 0 && (table.evicted || lacking) {
+			r.missing = append(r.missing, miss{Entry: e, version: pin.Version})
 		}
 	}
-	if table.evicted || lacking {
-		r.missing = append(r.missing, miss{Entry: e, version: pin.Version})
-	}
 	return nil
+}
+
+// touch loads the slots of some entries, and then the first record at each, as locateAll does.
+func (a *Arrangement) touch(entries []*Entry) (sink uint32) {
+	for _, e := range entries {
+		if table := &a.shards[e.position.shard()]; len(table.slots) > 0 {
+			sink += uint32(table.slots[table.home(e.position)])
+		}
+	}
+	for _, e := range entries {
+		a.shards[e.position.shard()].at(e.position, func(s slot) { sink += a.slabOf(e.position).at(s.ref()).versionLow })
+	}
+	return sink
 }
 
 func (h *Handle) readMissing(r *reading) error {

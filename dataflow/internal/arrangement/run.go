@@ -151,40 +151,6 @@ func filterBits(hash uint64, words int) (word int, bits uint64) {
 	return int(hash >> 32 * uint64(words) >> 32), 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
 }
 
-// find looks for a key, whose filterHash is given. The value is valid until the buffer is used again.
-func (r *run) find(d *directory, p position, key []byte, hash uint64, buffer *[]byte) (value []byte, found bool, err error) {
-	if p < d.firsts[0] || p > d.last {
-		return nil, false, nil
-	}
-	number := d.sectionOf(p)
-	s := &d.sections[number]
-	// Reading a filter each time would cost as much as it saves.
-	if d.filters.admitted.Load() {
-		filter, err := r.cached(&d.filters, number, filterRecord, s.start+int64(s.filter), s.start+int64(s.limit), buffer)
-		if err != nil {
-			return nil, false, err
-		}
-		if word, bits := filterBits(hash, len(filter)/8); binary.LittleEndian.Uint64(filter[8*word:])&bits != bits {
-			return nil, false, nil
-		}
-	}
-	index, err := r.cached(&d.indexes, number, indexRecord, s.start+int64(s.index), s.start+int64(s.filter), buffer)
-	if err != nil {
-		return nil, false, err
-	}
-	var start, end uint32
-	for ; len(index) > 0 && position(binary.LittleEndian.Uint32(index)) <= p; index = index[indexEntrySize:] {
-		start, end = end, binary.LittleEndian.Uint32(index[4:])
-	}
-	block, err := r.read(blockRecord, s.start+int64(start), s.start+int64(end), buffer)
-	for e := (runEntry{}); len(block) > 0 && e.position <= p; {
-		if block = e.read(block); e.position == p && string(e.key) == string(key) {
-			return e.value, true, nil
-		}
-	}
-	return nil, false, err
-}
-
 type runEntry struct {
 	position   position
 	key, value []byte

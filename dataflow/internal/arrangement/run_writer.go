@@ -7,7 +7,8 @@ import (
 	"github.com/freshet-db/freshet/dataflow/store"
 )
 
-const blocksPerSection = 64
+// A smaller block is read sooner, and makes the indexes larger.
+const blockSize, blocksPerSection = 2 * pageSize, 64
 
 // runWriter writes entries, given in order, as a run.
 type runWriter struct {
@@ -28,7 +29,7 @@ func (w *runWriter) add(e *runEntry) {
 	if w.entries == 0 {
 		w.out.File = w.store.Create()
 	}
-	if len(w.block) >= pageSize && e.position != w.last {
+	if len(w.block) >= blockSize && e.position != w.last {
 		if w.endBlock(); len(w.index) == blocksPerSection*indexEntrySize {
 			w.endSection()
 		}

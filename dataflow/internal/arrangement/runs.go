@@ -15,42 +15,6 @@ func (a *Arrangement) visibleRuns(version uint64) []*run {
 	return a.runs[:count]
 }
 
-// miss is an entry that only the runs can answer for, as of a version.
-type miss struct {
-	*Entry
-	version, filterHash uint64
-	// found is the run that has it, or nil.
-	found *run
-}
-
-// readRuns needs no lock on memory: a key that was not there has, for as long as
-// the pin holds, its value in the runs that the pin sees.
-func (a *Arrangement) readRuns(r *reading) error {
-	a.runsMutex.RLock()
-	defer a.runsMutex.RUnlock()
-	for i := range r.missing {
-		r.missing[i].filterHash = filterHash(r.missing[i].Bytes)
-	}
-	for _, run := range slices.Backward(a.runs) {
-		d, err := run.load(a.disk)
-		for i := 0; i < len(r.missing) && err == nil; i++ {
-			m := &r.missing[i]
-			if m.found != nil || run.version > m.version {
-				continue
-			}
-			var value []byte
-			var found bool
-			if value, found, err = run.find(d, m.position, m.Bytes, m.filterHash, &r.block); found {
-				m.Value, m.found = r.keep(value), run
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // replaceRuns puts a run, which may be nil, in place of some, with runsMutex held.
 func (a *Arrangement) replaceRuns(first, end int, with *run) {
 	for _, r := range a.runs[first:end] {
