@@ -212,6 +212,7 @@ func (s *streams) growth(names ...string) []float64 {
 func TestForgettingChangesNoAnswer(t *testing.T) {
 	for name, configure := range map[string]func(*Options){
 		"restarting":     func(o *Options) { o.Workers, o.DataDir = 1, t.TempDir() },
+		"spilling":       func(o *Options) { o.Workers, o.Memory, o.Testing.SmallBuffers = 2, 1, true },
 		"in small steps": func(o *Options) { o.Workers, o.Testing.StepRows = 3, 2 },
 	} {
 		t.Run(name, func(t *testing.T) {
