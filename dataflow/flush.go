@@ -46,7 +46,6 @@ func (g *Graph) beginFlush(open bool, mostSealed int) *flush {
 		}
 	}
 	g.mutex.Unlock()
-	g.passed = f.version
 	for _, a := range g.arrangements {
 		if a.Freeze(f.version) {
 			f.dirty = append(f.dirty, a)
@@ -78,6 +77,10 @@ func (f *flush) write(ctx context.Context, workers int) error {
 }
 
 func (f *flush) pass(ctx context.Context, version uint64, workers int) error {
+	// Not before: a flush that fails or is cancelled leaves the later epochs for the next to seal.
+	f.graph.mutex.Lock()
+	f.graph.passed = max(f.graph.passed, version)
+	f.graph.mutex.Unlock()
 	var group errgroup.Group
 	var next atomic.Int64
 	for range min(workers, len(f.dirty)) {

@@ -132,6 +132,13 @@ func (a *Arrangement) UndoEpoch(clock *Clock) {
 	for number := range a.slabs {
 		a.rebuild(number, func(r *record) bool { return r.version() > clock.Published })
 	}
+	// Evicting a deletion left no mark on its shard, and the key is now back in the runs.
+	for i := range a.shards {
+		part := a.partitionOf(position(i * shardSpan))
+		part.mutex.Lock()
+		a.shards[i].evicted = true
+		part.mutex.Unlock()
+	}
 }
 
 // restore gives the records at some positions that are newer than a version their earlier values.
