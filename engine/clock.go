@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -29,8 +30,6 @@ type clock struct {
 	setAt int64
 	// ticking says that a goroutine makes epochs for it.
 	ticking bool
-	// crowded says that a tick was too large to share an epoch.
-	crowded bool
 }
 
 // moveClock sets the clock in an epoch. An epoch that is not used stays so, unless
@@ -50,8 +49,10 @@ func (e *Engine) moveClock(ep *epoch) error {
 	if err = set.add(change); err == nil {
 		mattered, err = e.graph.Tick(e.ctx, change, !ep.used)
 	}
-	if c.crowded = errors.Is(err, dataflow.ErrTooLarge); c.crowded {
-		return nil
+	if errors.Is(err, dataflow.ErrTooLarge) && e.checkRoom() == nil {
+		// After a failure it could be taken back only with the rest of the epoch.
+		mattered, err = e.graph.Tick(context.WithoutCancel(e.ctx), change, true)
+		ep.broken = err
 	}
 	if err != nil {
 		if !ep.used {
@@ -84,12 +85,6 @@ func (e *Engine) keepTicking() {
 		case <-ticker.C:
 		}
 		err := e.submit(e.ctx, func(ep *epoch) error {
-			if e.sequencer.clock.crowded {
-				if err := ep.requireUnused(); err != nil {
-					return err
-				}
-				ep.sealed = true
-			}
 			ticking = e.graph.ReadsClock()
 			e.sequencer.clock.ticking, ep.ticks = ticking, true
 			return nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -64,6 +65,8 @@ type epoch struct {
 	keepsUp bool
 	// redefines says that the graph has gained operators, which only a checkpoint can record, and drops that objects have gone.
 	redefines, drops bool
+	// broken, if set, is why it can be neither committed nor taken back.
+	broken error
 	// afterwards runs, in order, once the epoch is published.
 	afterwards []func()
 }
@@ -184,11 +187,12 @@ func failAll(requests []*request, err error) int {
 
 func (e *Engine) commit(ep *epoch) error {
 	outputs, err := e.graph.Outputs()
-	if err != nil {
+	if err := cmp.Or(ep.broken, err); err != nil {
 		return err
 	}
 	for _, failed := range e.graph.Failures() {
-		e.options.Logger.Warn("a view has failed", "error", explainViewError(failed, ep.catalog), "where", explainViewError(failed, ep.catalog).Where)
+		explained := explainViewError(failed, ep.catalog)
+		e.options.Logger.Warn("a view has failed", "where", explained.Where, "error", explained)
 	}
 	counted := e.sequences.save(ep.write)
 	if err := e.commitToStore(ep, outputs); err != nil {
