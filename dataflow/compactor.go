@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
@@ -23,6 +24,8 @@ type compactor struct {
 	// resting has the arrangements whose last merge failed, and when to try again.
 	resting map[*arrangement.Arrangement]time.Time
 	merges  int64
+	// merging counts the merges under way. A goroutine that only looks for one is not among them.
+	merging atomic.Int32
 }
 
 // compactions is how many run at once, so that small merges need not wait for a long one.
@@ -45,7 +48,9 @@ func (c *compactor) work() {
 		g.mutex.Unlock()
 		for _, a := range all {
 			if merge := c.plan(a); merge != nil {
+				c.merging.Add(1)
 				c.finish(a, merge.Run(c.ctx))
+				c.merging.Add(-1)
 			}
 		}
 	}
@@ -102,5 +107,5 @@ func (g *Graph) Merges() (finished int64, underWay bool) {
 	c := &g.compactor
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return c.merges, c.running > 0
+	return c.merges, c.merging.Load() > 0
 }

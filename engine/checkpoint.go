@@ -50,6 +50,12 @@ type checkpoints struct {
 	merges int64
 }
 
+// awaitWriting returns once none is being written. It is called in the sequencer, so none begins meanwhile.
+func (c *checkpoints) awaitWriting() {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+}
+
 // tail is the log since the latest checkpoint began.
 type tail struct {
 	epochs      int

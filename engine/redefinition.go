@@ -154,6 +154,10 @@ func (c *catalogChange) reasonToEnd(reads []catalog.ID) error {
 func (r *redefinition) finish() {
 	e, ep := r.engine, r.epoch
 	changed, dropped := r.current.Since(ep.catalog)
+	if len(dropped) > 0 || r.redefines() {
+		// A checkpoint of an earlier epoch must not find change logs cut for this one, which a crash may yet undo.
+		e.checkpoints.awaitWriting()
+	}
 	for id, reason := range r.ended {
 		e.dropUnnamed(id, reason)
 	}
