@@ -60,7 +60,7 @@ func (g *keyGuard) duplicate() error {
 // several rows, and then with the changes that were held back.
 func (g *keyGuard) admit(entry logEntry) (logEntry, error) {
 	if g == nil || entry.err != nil {
-		return entry, nil
+		return entry, nil //nolint:nilerr // That error is the relation's, and travels in the entry.
 	}
 	err := entry.each(g.count)
 	if entry.err = g.duplicate(); err != nil || entry.err == nil && g.held.Len() == 0 {

@@ -135,20 +135,19 @@ func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock,
 	if a.iterated {
 		part.round.save(e)
 	}
-	wasClean, stored := true, false
+	wasClean := e.record == nil || e.record.version() <= a.frozen
+	stored := wasClean
 	if e.record == nil {
 		e.record = a.insert(part, e.position, e.Bytes, value)
 		part.undo.written = append(part.undo.written, e.position)
 		stored = !warmed && a.shards[e.position.shard()].evicted
 	} else {
-		wasClean = e.record.version() <= a.frozen
 		old := e.record.value()
 		if part.undo.save(e.position, e.record, old, clock); len(old) == len(value) {
 			copy(old, value)
 		} else {
 			e.record = a.replace(part, e.position, e.record, value)
 		}
-		stored = wasClean
 	}
 	if e.record.stamp(clock.Step, stored); wasClean && a.frozen != 0 {
 		part.dirty = append(part.dirty, e.position)

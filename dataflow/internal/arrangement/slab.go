@@ -84,9 +84,9 @@ func (s *slab) allocate(size int) (r ref) {
 
 func (s *slab) carve(size int) ref {
 	if s.open == 0 || s.used+size > len(s.chunks[s.open]) {
-		// Slow growth keeps the unused end of the last chunk small.
+		// Slow growth keeps the unused end of the last chunk small, and the allocator wastes nothing on a power of two.
 		next := min(max(s.heldBytes/8, min(s.heldBytes, 4<<10), firstChunkSize), chunkSize)
-		s.open, s.used = s.addChunk(max(next&^(recordAlign-1), size)), 0
+		s.open, s.used = s.addChunk(max(1<<(bits.Len(uint(next))-1), size)), 0
 	}
 	r := ref(s.open<<16 | s.used/recordAlign)
 	s.used += size
