@@ -57,7 +57,9 @@ func (s *Store) loadFiles() error {
 	}
 	names, err := s.fs.List(dir)
 	for i := 0; i < len(names) && err == nil; i++ {
-		if name, foreign := strconv.ParseUint(names[i], 16, 64); foreign == nil && s.kept.files[name].file == nil {
+		// A small file may have taken the name of one whose removal a crash has undone.
+		name, foreign := strconv.ParseUint(names[i], 16, 64)
+		if f := s.kept.files[name].file; foreign == nil && (f == nil || !f.large) {
 			err = s.fs.Remove(s.fs.PathJoin(dir, names[i]))
 		}
 	}

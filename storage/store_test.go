@@ -147,3 +147,22 @@ func TestDeletingAnObjectDeletesOnlyItsState(t *testing.T) {
 		t.Fatalf("left %v and %q, at epoch %d and object %d", left, gone, last, object)
 	}
 }
+
+func TestAnAbandonedFileGoesThoughASmallOneHasTakenItsName(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := open(t, disk)
+	small := s.Create()
+	_, err := small.Write([]byte("small"))
+	must(t, err)
+	must(t, s.WriteCheckpoint(&Checkpoint{Epoch: 1, Records: map[string][]byte{}, Files: []store.File{small}}))
+	// As when a crash has undone its removal.
+	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
+	must(t, crashed.MkdirAll("data/files", 0o700))
+	abandoned, err := crashed.Create(small.(*file).path(), vfs.WriteCategoryUnspecified)
+	must(t, err)
+	must(t, abandoned.Close())
+	open(t, crashed)
+	if names, err := crashed.List("data/files"); err != nil || len(names) > 0 {
+		t.Fatalf("%v are left (%v)", names, err)
+	}
+}
