@@ -74,3 +74,10 @@ func TestASinkSeesEachExpiryOnceAcrossRestarts(t *testing.T) {
 		t.Errorf("the sink has %s, want %s", got, want)
 	}
 }
+
+func TestSettingAClockThatNobodyReadsLeavesNoEpochOpen(t *testing.T) {
+	options := Options{DataDir: t.TempDir()}
+	c := connect(t, openEngine(t, options))
+	c.run("CREATE TABLE t AS SELECT 1")
+	c.restart(options).expect("CHECKPOINT; TABLE t", "1")
+}
