@@ -44,6 +44,9 @@ func (b *memoryBudget) crowdsOut(held int64, hasSpilled bool) bool {
 	return hasSpilled || b.resident.Load()+transient+b.disk.CacheBytes() > b.limit-b.limit/8
 }
 
+// Reserve changes how many bytes are held outside the graph, which its state makes room for. It is safe for concurrent use.
+func (g *Graph) Reserve(delta int64) { g.budget.transient.Add(delta) }
+
 // charge is the part of a budget's transient bytes that one user holds.
 type charge struct {
 	budget *memoryBudget

@@ -112,6 +112,7 @@ func (r *run) takeBacklog(in *instance) (*backlog, error) {
 			part.files.Adopt(&sender.outboxes[worker].overflow)
 		}
 		part.drain = arrangement.NewDrain(part.files.Files)
+		part.drain.Interrupted = r.ctx.Err
 	}
 	in.clearStep()
 	in.shrink()

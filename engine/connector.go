@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -29,6 +31,9 @@ type connector struct {
 	wake chan struct{}
 	// control orders the ALTERs.
 	control sync.Mutex
+	// memory has what it holds, and inHand counts the rows that it has taken and not committed: see connector_memory.go.
+	memory *spill.Account
+	inHand atomic.Int64
 
 	// mutex guards the fields below, and those of the source or sink that change.
 	mutex sync.Mutex
@@ -44,11 +49,13 @@ type connector struct {
 	restarting bool
 	// failure is why work ended, and trouble why it is not getting on for now.
 	failure, trouble error
+	// overran is set while it is being stopped for its memory.
+	overran error
 }
 
 func (c *connector) init(e *Engine, object *catalog.Object, options connectorOptions, work func(context.Context) error, idle func() bool) {
 	c.engine, c.object, c.options, c.work, c.idle = e, object, options, work, idle
-	c.wake, c.changed = make(chan struct{}, 1), make(chan struct{})
+	c.wake, c.changed, c.memory = make(chan struct{}, 1), make(chan struct{}), e.spills.NewAccount()
 }
 
 // update changes the state and tells those who wait.
@@ -93,13 +100,13 @@ func (c *connector) start() {
 		return
 	}
 	ctx, cancel := context.WithCancel(c.engine.ctx)
-	c.running, c.cancel = true, cancel
+	c.running, c.cancel, c.overran = true, cancel, nil
 	go func() {
 		defer c.engine.users.Done()
 		defer cancel()
 		err := sqlerr.Guard(func() error { return c.work(ctx) })
 		if ctx.Err() != nil {
-			err = nil
+			c.update(func() { err = c.overran })
 		}
 		if err != nil && c.engine.catalog.Load().ByID(c.object.ID) != nil {
 			c.engine.options.Logger.Warn(string(c.object.Kind)+" stopped", "name", c.object.Name, "error", err)

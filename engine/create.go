@@ -111,6 +111,7 @@ func (x *execution) afterCreate(d *definition) {
 		d.source.start()
 	case d.sink != nil && (!deferred || !d.sink.snapshot):
 		d.sink.start()
+		defer x.waitForConnectors()()
 		err = d.sink.awaitStart(x.ctx)
 	case d.object.Kind == catalog.MaterializedView && !deferred && !x.awaitsFirstResume():
 		err = x.awaitSources()

@@ -23,11 +23,12 @@ const (
 // opening the writer undoes whatever came after it, so nothing is sent twice.
 func (s *sink) run(ctx context.Context) error {
 	defer s.releaseIfTransient(ctx)
+	defer s.releaseMemory()
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		before := s.currentProgress().Delivered
 		s.update(func() { s.answering = s.asked })
 		err := s.attempt(ctx)
-		if ctx.Err() != nil {
+		if s.releaseMemory(); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if errors.Is(err, errFellBehind) {
@@ -119,6 +120,7 @@ func (d *delivery) open(ctx context.Context) error {
 	if err := d.checkPermit(); err != nil || d.writer != nil {
 		return err
 	}
+	d.revealedDef.Memory = d.memory
 	writer, err := d.kind.Open(ctx, d.revealedDef, d.written.State)
 	if err == nil {
 		d.writer = writer
@@ -188,7 +190,11 @@ func (d *delivery) writeFirst(ctx context.Context, snapshot *dataflow.Snapshot) 
 }
 
 func (d *delivery) write(epoch int64, b *batch.Batch) error {
+	if err := d.memory.Err(); err != nil {
+		return err
+	}
 	d.written.RowsWritten += int64(b.Len())
+	d.inHand.Add(int64(b.Len()))
 	return d.writer.Write(epoch, b)
 }
 
@@ -219,9 +225,13 @@ func (d *delivery) commitWriter(ctx context.Context) (state []byte, err error) {
 }
 
 func (d *delivery) commit(ctx context.Context) (err error) {
+	if err := d.memory.Err(); err != nil {
+		return err
+	}
 	if d.written.State, err = d.commitWriter(ctx); err != nil {
 		return err
 	}
+	d.inHand.Store(0)
 	d.written.Ending = 0
 	if err := d.save(d.written); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/storage"
@@ -57,7 +58,7 @@ type Testing struct {
 	UndoLimit int
 	// ChangeLogLimit is the bytes of changes past which the slowest follower fails.
 	ChangeLogLimit int
-	// MemoryLimit is the bytes of heap past which long statements fail.
+	// MemoryLimit is the bytes of heap past which long statements and connectors fail.
 	MemoryLimit uint64
 	// DisabledRules names planner rules to leave out.
 	DisabledRules []string
@@ -74,6 +75,7 @@ type Engine struct {
 	sequencer   sequencer
 	checkpoints checkpoints
 	shares      shares
+	spills      spill.Pool
 	sequences   sequences
 	subscribers subscribers
 	advisory    advisoryLocks
@@ -148,6 +150,7 @@ func Open(options Options) (*Engine, error) {
 		Workers: options.Workers, Store: e.store, Memory: shares.dataflow, Buffers: shares.buffers, UndoLimit: options.Testing.UndoLimit,
 		Report: func(err error) { options.Logger.Error("stored state could not be merged", "error", err) },
 	})
+	e.spills.Limit, e.spills.BufferBytes, e.spills.Changed = 4*shares.buffers, int(shares.heap/32), e.graph.Reserve
 	e.checkpoints.began = time.Now()
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	e.sequencer.init()
@@ -157,8 +160,9 @@ func Open(options Options) (*Engine, error) {
 		e.stop(err)
 		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.Close())
 	}
-	e.users.Add(1)
+	e.users.Add(2)
 	go e.keepUpWhenIdle()
+	go e.guardConnectors()
 	go e.stopWithStorage()
 	if !options.Deferred {
 		e.StartConnectors()

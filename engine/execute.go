@@ -19,6 +19,7 @@ import (
 type execution struct {
 	*Session
 	*Prepared
+	guard  *memoryGuard
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	env    *dataflow.Env
@@ -47,7 +48,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	if s.transaction != nil {
 		now = s.transaction.began
 	}
-	x := &execution{Session: s, Prepared: p, ctx: w.ctx, cancel: w.cancel, client: client}
+	x := &execution{Session: s, Prepared: p, ctx: w.ctx, cancel: w.cancel, guard: w.memory, client: client}
 	s.noteActivity(p.Statement, w.cancel)
 	defer s.noteActivity(nil, nil)
 	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}}, Parameters: parameters}

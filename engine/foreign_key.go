@@ -90,6 +90,10 @@ func (c referenceCheck) newTally(key *catalog.Object) *keyTally {
 }
 
 func (t *keyTally) check(sets []*changeSet) error {
+	// If references are only added, no later row can excuse an earlier one, so they are verified a part at a time.
+	divisible := !slices.ContainsFunc(sets, func(set *changeSet) bool {
+		return set.relation.ID == t.key.References.Table || set.relation.ID == t.child.ID && set.retracts
+	})
 	for _, set := range sets {
 		refers, referred := set.relation.ID == t.child.ID, set.relation.ID == t.key.References.Table
 		if !refers && !referred {
@@ -100,10 +104,15 @@ func (t *keyTally) check(sets []*changeSet) error {
 			if referred {
 				t.addReferred(b, checked)
 			}
-			if refers {
-				return t.addReferring(b, checked)
+			if !refers {
+				return nil
 			}
-			return nil
+			if err := t.addReferring(b, checked); err != nil || !divisible || len(t.counts) < t.engine.shares.stepRows {
+				return err
+			}
+			err := t.verify()
+			*t = *t.newTally(t.key)
+			return err
 		})
 		if err != nil {
 			return err

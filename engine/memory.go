@@ -5,6 +5,7 @@ import (
 	"math"
 	"runtime"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -25,12 +26,15 @@ func heapBytes() uint64 {
 type memoryGuard struct {
 	timer   *time.Timer
 	stopped chan struct{}
+	// waiting says that the statement only waits for connectors, so it is not at fault.
+	waiting atomic.Bool
 }
 
 func (e *Engine) newMemoryGuard(cancel context.CancelCauseFunc) *memoryGuard {
 	limit, stopped := e.options.Testing.MemoryLimit, make(chan struct{})
-	timer := time.AfterFunc(math.MaxInt64, func() {
-		for heapBytes() <= limit || collected() <= limit {
+	g := &memoryGuard{stopped: stopped}
+	g.timer = time.AfterFunc(math.MaxInt64, func() {
+		for g.waiting.Load() || !e.statementsOverrun() || g.waiting.Load() {
 			select {
 			case <-stopped:
 				return
@@ -44,8 +48,32 @@ func (e *Engine) newMemoryGuard(cancel context.CancelCauseFunc) *memoryGuard {
 				WithHint("Check that every join has a condition, write large changes outside a transaction, or raise --memory."))
 		}
 	})
-	timer.Stop()
-	return &memoryGuard{timer, stopped}
+	g.timer.Stop()
+	return g
+}
+
+// statementsOverrun reports whether the process is past its limit with no connector to blame. It stops one that is.
+func (e *Engine) statementsOverrun() bool {
+	limit := e.options.Testing.MemoryLimit
+	if heapBytes() <= limit {
+		return false
+	}
+	// One that lets go during the collection may still be counted by it.
+	hoarder := e.hoarder()
+	over := collected() > limit
+	if over && hoarder != nil {
+		hoarder.stopForMemory()
+	}
+	return over && hoarder == nil
+}
+
+// waitForConnectors spares the statement until the result is called.
+func (x *execution) waitForConnectors() (done func()) {
+	if x.guard == nil {
+		return func() {}
+	}
+	x.guard.waiting.Store(true)
+	return func() { x.guard.waiting.Store(false) }
 }
 
 func (g *memoryGuard) start() { g.timer.Reset(memoryCheckInterval) }

@@ -63,6 +63,9 @@ func (x *execution) given(root plan.Node) (given map[plan.ID]dataflow.Rows) {
 			if x.engine.options.Inert {
 				return nil
 			}
+			def := def
+			def.Memory = x.engine.spills.NewAccount()
+			defer def.Memory.Clear()
 			rejected, err := sources.ReadOnce(x.ctx, files.Connector{}, def, unused, emit)
 			if !reported {
 				x.reportRejected(rejected)

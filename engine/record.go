@@ -100,6 +100,8 @@ const (
 	stateConnector = 1
 	// stateIdentity alone is the key of the database's identity.
 	stateIdentity = 2
+	// statePartCount alone, and statePart before a number, are for a source's large change: see source_state.go.
+	statePartCount, statePart = 3, 4
 )
 
 var progressKey = []byte{stateProgress}

@@ -93,7 +93,8 @@ func (d *delivery) writeHeld() error {
 	if len(held) == 1 {
 		return last.each(func(b *batch.Batch) error { return d.write(last.epoch, b) })
 	}
-	var net batch.Tally
+	net := batch.Tally{Memory: d.memory}
+	defer net.Reset()
 	for _, entry := range held {
 		if err := entry.addTo(&net); err != nil {
 			return err

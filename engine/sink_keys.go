@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -17,6 +18,9 @@ type keyGuard struct {
 	def *sinks.Definition
 	// crowded has a packed row of each key that has several.
 	crowded map[xxh3.Uint128][]byte
+	// rowBytes is the size of the latest of them.
+	rowBytes int
+	charge   spill.Charge
 	// held has the changes since the last epoch in which no key had.
 	held batch.Tally
 }
@@ -26,7 +30,8 @@ func (d *delivery) guardKeys(ctx context.Context, snapshot *dataflow.Snapshot) e
 	if _, keyed := d.writer.(sinks.KeyedWriter); !keyed || len(d.def.Key) == 0 {
 		return nil
 	}
-	g := &keyGuard{keyCounts: keyCounts{columns: d.def.Key, rows: map[xxh3.Uint128]int64{}}, def: &d.def, crowded: map[xxh3.Uint128][]byte{}}
+	g := &keyGuard{keyCounts: keyCounts{columns: d.def.Key, rows: spill.Table{Memory: d.memory}}, def: &d.def, crowded: map[xxh3.Uint128][]byte{}}
+	g.held.Memory = d.memory
 	d.keys = g
 	if err := d.rowsAsWritten(ctx, snapshot, g.count); err != nil {
 		return err
@@ -34,16 +39,18 @@ func (d *delivery) guardKeys(ctx context.Context, snapshot *dataflow.Snapshot) e
 	return g.duplicate()
 }
 
-// count never fails.
 func (g *keyGuard) count(b *batch.Batch) error {
 	for row, diff := range b.Diffs {
 		if after := g.add(b, row, diff); after > 1 {
-			g.crowded[g.of(b, row)] = batch.PackRow(nil, b.Columns, row)
+			packed := batch.PackRow(nil, b.Columns, row)
+			g.crowded[g.of(b, row)], g.rowBytes = packed, len(packed)
 		} else if after-diff > 1 {
 			delete(g.crowded, g.of(b, row))
 		}
 	}
-	return nil
+	const overhead = 80
+	g.charge.Set(g.rows.Memory, len(g.crowded)*(overhead+g.rowBytes))
+	return g.rows.Memory.Err()
 }
 
 // duplicate names one of the keys that have several rows, or is nil.
@@ -72,7 +79,7 @@ func (g *keyGuard) admit(entry logEntry) (logEntry, error) {
 			entry.batches = append(entry.batches, b.Clone())
 			return nil
 		})
-		g.held = batch.Tally{}
+		g.held.Reset()
 	}
 	return entry, err
 }

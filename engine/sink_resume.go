@@ -97,7 +97,8 @@ func (d *delivery) skipThrough(reached int64) error {
 
 // rowsAsWritten lends emit the rows as of the epoch that has been written: a snapshot's, less the changes since.
 func (d *delivery) rowsAsWritten(ctx context.Context, snapshot *dataflow.Snapshot, emit func(*batch.Batch) error) error {
-	var undone batch.Tally
+	undone := batch.Tally{Memory: d.memory}
+	defer undone.Reset()
 	err := d.reader.each(d.written.Delivered, snapshot.Epoch(), func(entry logEntry) error {
 		return entry.each(func(b *batch.Batch) error {
 			undone.Add(b.Negated())

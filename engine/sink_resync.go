@@ -118,7 +118,7 @@ func (d *delivery) startOver(ctx context.Context, log *sinks.Log, resolves bool)
 	if d.written.State, err = d.writer.Commit(); err != nil {
 		return err
 	}
-	var difference batch.Tally
+	difference := batch.Tally{Memory: d.memory}
 	if log != nil {
 		if err := d.subtractLog(ctx, log, &difference); err != nil {
 			return err
@@ -169,7 +169,7 @@ func (d *delivery) subtractLog(ctx context.Context, log *sinks.Log, difference *
 	for _, address := range log.Addresses {
 		def, err := kind.Resolve(ctx, sources.Definition{
 			Name: d.def.Name, Kind: log.Kind, Address: address, Format: log.Format, Envelope: log.Envelope,
-			Columns: slices.Clone(columns), Options: cloneOptions(log.Options), Zone: d.def.Zone, StaticByDefault: true,
+			Columns: slices.Clone(columns), Options: cloneOptions(log.Options), Zone: d.def.Zone, StaticByDefault: true, Memory: d.memory,
 		}, d.engine.options.BaseDir)
 		if err != nil {
 			return err

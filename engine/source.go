@@ -139,6 +139,7 @@ func (s *source) run(ctx context.Context) (err error) {
 	if s.upstream != nil {
 		return s.upstream.join(ctx, s)
 	}
+	defer s.releaseMemory()
 	return sqlerr.Guard(func() error {
 		host, err := s.newHost(ctx, false)
 		if err != nil {
@@ -236,6 +237,7 @@ func (x *execution) awaitSources() error {
 		return nil
 	}
 	if slices.Contains(x.reads.named, sourceErrors.ID) {
+		defer x.waitForConnectors()()
 		// The list is complete once every source has been read. One that cannot be is no reason to hide it.
 		for _, s := range x.engine.allSources() {
 			if _, _ = s.awaitReadable(x.ctx); x.ctx.Err() != nil {
@@ -244,6 +246,9 @@ func (x *execution) awaitSources() error {
 		}
 	}
 	under := x.engine.sourcesAmong(x.reads.inputs)
+	if len(under) > 0 {
+		defer x.waitForConnectors()()
+	}
 	for _, s := range under {
 		s.start()
 	}

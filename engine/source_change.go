@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -35,8 +37,9 @@ type sourceChange struct {
 	lateListed int64
 	// withdrawn says that all earlier rejections are.
 	withdrawn bool
-	// state has keys with their values, or with nil to delete them.
-	state    [][2][]byte
+	// state has the entries that follow those of so many stored parts: see source_state.go.
+	state    []byte
+	parts    uint64
 	position *string
 	err      error
 }
@@ -50,6 +53,10 @@ func (c *sourceChange) Timing() sources.Timing {
 }
 
 func (c *sourceChange) Rows(b *batch.Batch) error {
+	if err := cmp.Or(c.err, c.host.source.memory.Err()); err != nil {
+		return err
+	}
+	c.host.source.inHand.Add(int64(b.Len()))
 	var inserted, least, most int64
 	for _, diff := range b.Diffs {
 		inserted, least, most = inserted+max(diff, 0), min(least, diff), max(most, diff)
@@ -106,14 +113,6 @@ func (c *sourceChange) stageRejected() {
 	c.rejected.Reset()
 }
 
-func (c *sourceChange) Put(key, value []byte) {
-	c.state = append(c.state, [2][]byte{connectorKey(key), append([]byte{}, value...)})
-}
-
-func (c *sourceChange) Delete(key []byte) {
-	c.state = append(c.state, [2][]byte{connectorKey(key), nil})
-}
-
 func (c *sourceChange) SetPosition(position string) { c.position = &position }
 
 func (c *sourceChange) Commit(with ...sources.Change) error {
@@ -124,6 +123,8 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 	defer func() {
 		for _, c := range all {
 			c.Abort()
+			// What fails now is tried again before the state is next used.
+			_ = c.host.settleState()
 		}
 	}()
 	e := c.host.source.engine
@@ -136,8 +137,11 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		if c.timing != nil {
 			timelines[i], watermarks[c.host.source] = c.timing.outcome()
 		}
-		if c.stageRejected(); c.err != nil {
-			return c.err
+		if c.stageRejected(); c.parts > 0 {
+			c.storePart()
+		}
+		if err := cmp.Or(c.err, c.host.source.memory.Err(), c.host.settleState()); err != nil {
+			return err
 		}
 		if err := c.held.lendTo(c.rows, e.options.DataDir != ""); err != nil {
 			return err
@@ -165,8 +169,9 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 
 func (c *sourceChange) putState(ep *epoch, watermark *int64) {
 	s := c.host.source
-	for _, entry := range c.state {
-		ep.writer().PutState(uint32(s.object.ID), entry[0], entry[1])
+	put := s.statePutter(ep)
+	if putEntries(c.state, put); c.parts > 0 {
+		put(partCountKey, binary.AppendUvarint(nil, c.parts))
 	}
 	progress := s.currentProgress()
 	progress.RowsRead, progress.Restored = progress.RowsRead+c.rowsRead, 0
@@ -187,5 +192,9 @@ func (c *sourceChange) Abort() {
 	closeAll([]*changeSet{c.rows, c.rejections})
 	c.held.release()
 	c.timing.close(nil)
-	c.state = nil
+	if c.parts > 0 {
+		c.host.unsettle()
+	}
+	c.state, c.parts = nil, 0
+	c.host.source.inHand.Store(0)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -22,6 +23,9 @@ type sourceHost struct {
 	// unused is set once Unused has asked the graph.
 	unused []bool
 	times  timekeeper
+	// settled, under settling, says that the state has no parts but those of the open change.
+	settling sync.Mutex
+	settled  bool
 }
 
 // newHost reveals no secrets for a source that is resting.
@@ -35,21 +39,9 @@ func (s *source) newHost(ctx context.Context, resting bool) (h *sourceHost, err 
 	}
 	h.settings, err = sources.ParseSettings(h.def.Options, e.options.StaticSources)
 	h.settings.Transient, h.settings.Resync = e.options.DataDir == "", s.currentProgress().Resync
-	h.def.Restored = s.currentProgress().Restored != 0
+	h.def.Restored, h.def.Memory = s.currentProgress().Restored != 0, s.memory
 	h.settings.Once = h.settings.Static && h.settings.Transient && e.options.StaticSources
 	return h, err
-}
-
-func connectorKey(key []byte) []byte { return append([]byte{stateConnector}, key...) }
-
-func (h *sourceHost) Get(key []byte) ([]byte, error) {
-	return h.source.engine.store.State(uint32(h.source.object.ID), connectorKey(key))
-}
-
-func (h *sourceHost) Scan(prefix []byte, visit func(key, value []byte) error) error {
-	return h.source.engine.store.ScanState(uint32(h.source.object.ID), connectorKey(prefix), func(key, value []byte) error {
-		return visit(key[1:], value)
-	})
 }
 
 func (h *sourceHost) Stored(keys *batch.Batch, visit func(*batch.Batch) error) error {

@@ -80,6 +80,11 @@ func (u *upstream) run(ctx context.Context, cancel context.CancelFunc) {
 	if !slices.ContainsFunc(all, (*source).hasJoined) {
 		return
 	}
+	defer func() {
+		for _, s := range all {
+			s.releaseMemory()
+		}
+	}()
 	var members []sources.Member
 	var active []*sourceHost
 	for _, s := range all {

@@ -61,6 +61,7 @@ func (x *execution) runSubscribe(statement *planner.Subscribe) (string, error) {
 	}
 	columnTypes := types.ColumnTypes(x.Columns)
 	s := &subscription{execution: x, Subscribe: statement, out: batch.New(columnTypes), leading: batch.New(columnTypes[:len(columnTypes)-len(statement.Columns)])}
+	defer func() { s.keys.release() }()
 	err := s.run()
 	if x.Copy != nil {
 		return countTag("COPY", s.rows), err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -17,7 +18,7 @@ import (
 // ENVELOPE UPSERT has sent. A key is known by its 128-bit hash, so it costs the same whatever its size.
 type keyCounts struct {
 	columns []int
-	rows    map[xxh3.Uint128]int64
+	rows    spill.Table
 	key     []byte
 }
 
@@ -28,18 +29,13 @@ func (k *keyCounts) of(b *batch.Batch, row int) xxh3.Uint128 {
 
 // add returns how many rows have the row's key afterwards.
 func (k *keyCounts) add(b *batch.Batch, row int, diff int64) int64 {
-	key := k.of(b, row)
-	rows := k.rows[key] + diff
-	if k.rows[key] = rows; rows == 0 {
-		delete(k.rows, key)
-	}
-	return rows
+	return k.rows.Add(k.of(b, row), diff)
 }
 
 // countKeys counts the keys as of an epoch: the snapshot's, less the changes since.
 func (s *subscription) countKeys(snapshot *dataflow.Snapshot, at int64) error {
 	defer s.guardMemory()()
-	s.keys = &keyCounts{columns: s.Key, rows: map[xxh3.Uint128]int64{}}
+	s.keys = &keyCounts{columns: s.Key, rows: spill.Table{Memory: s.engine.spills.NewAccount()}}
 	err := s.reader.each(at, snapshot.Epoch(), func(entry logEntry) error {
 		return entry.each(func(b *batch.Batch) error {
 			for row, diff := range b.Diffs {
@@ -57,12 +53,19 @@ func (s *subscription) countKeys(snapshot *dataflow.Snapshot, at int64) error {
 // countChanges fails if a key has more than one row. Retractions come first, so each leaves its key with none.
 func (s *subscription) countChanges(b *batch.Batch) error {
 	for row, diff := range b.Diffs {
-		if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 {
+		if after := s.keys.add(b, row, diff); max(after, after-diff) > 1 && s.keys.rows.Memory.Err() == nil {
 			return duplicateKeyError(s.Subscribe.Columns, s.Key, b, row, s.env.Zone).
 				WithHint("ENVELOPE UPSERT needs a key that is unique. Choose other columns, or subscribe without it.")
 		}
 	}
-	return nil
+	return s.keys.rows.Memory.Err()
+}
+
+// release takes nil too.
+func (k *keyCounts) release() {
+	if k != nil {
+		k.rows.Reset()
+	}
 }
 
 func duplicateKeyError(columns []types.Column, key []int, b *batch.Batch, row int, zone *time.Location) *sqlerr.Error {
@@ -83,7 +86,7 @@ func (s *subscription) sendUpserts(epoch int64, b *batch.Batch) error {
 	for row, diff := range b.Diffs {
 		if diff > 0 {
 			kept.AppendRow(b, row, diff)
-		} else if s.keys.rows[s.keys.of(b, row)] == 0 {
+		} else if s.keys.rows.Get(s.keys.of(b, row))[0] == 0 {
 			kept.Diffs = append(kept.Diffs, diff)
 			for i := range kept.Columns {
 				if slices.Contains(s.Key, i) {
@@ -93,6 +96,9 @@ func (s *subscription) sendUpserts(epoch int64, b *batch.Batch) error {
 				}
 			}
 		}
+	}
+	if err := s.keys.rows.Memory.Err(); err != nil {
+		return err
 	}
 	return s.sendLabelled(epoch, kept, func(row int) types.Value {
 		if kept.Diffs[row] < 0 {

@@ -9,6 +9,7 @@ import (
 // runSync has sources look upstream, all at once, and then waits for the sinks.
 // It passes over those that are dropped meanwhile, or do not concern the role.
 func (x *execution) runSync(command *ast.Sync) error {
+	defer x.waitForConnectors()()
 	e := x.engine
 	sources := slices.DeleteFunc(e.allSources(), func(s *source) bool { return !x.concerns(&s.connector) })
 	if command.Name != nil {

@@ -1,6 +1,11 @@
 package sinks
 
-import "github.com/freshet-db/freshet/dataflow/batch"
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
+)
 
 // Row is one row of a batch. The zero value is none.
 type Row struct {
@@ -11,14 +16,19 @@ type Row struct {
 // Revisions pairs an epoch's changes by key, for a KeyedWriter.
 type Revisions struct {
 	Key []int
+	// Memory is that of the sink's Definition.
+	Memory *spill.Account
 	// Emit is lent what became of one key: an insertion has no before, and a deletion no after.
 	Emit func(epoch int64, before, after Row) error
 
 	epoch int64
-	// retracted has copies of the epoch's retractions, and unpaired those of them that no row has replaced.
-	retracted []*batch.Batch
-	unpaired  map[string]Row
-	key       []byte
+	// retracted has the epoch's retractions, packed. Under the hash of each key that
+	// no row has taken again, unpaired has the offset of its row, and a 1.
+	retracted spill.Log
+	unpaired  spill.Table
+	// before is for unpacking one.
+	before  *batch.Batch
+	scratch []byte
 }
 
 // Add takes what a Writer's Write does.
@@ -30,45 +40,70 @@ func (r *Revisions) Add(epoch int64, b *batch.Batch) error {
 		r.epoch = epoch
 	}
 	for row, diff := range b.Diffs {
-		var before Row
-		if diff < 0 || len(r.unpaired) > 0 {
-			r.key = b.AppendKey(r.key[:0], r.Key, row)
-			before = r.unpaired[string(r.key)]
-			delete(r.unpaired, string(r.key))
-		}
 		if diff < 0 {
 			r.keep(b, row)
-		} else if err := r.Emit(epoch, before, Row{b, row}); err != nil {
+			continue
+		}
+		before, err := r.take(b, row)
+		if err == nil {
+			err = r.Emit(epoch, before, Row{b, row})
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return r.Memory.Err()
+}
+
+func (r *Revisions) hashKey(b *batch.Batch, row int) xxh3.Uint128 {
+	r.scratch = b.AppendKey(r.scratch[:0], r.Key, row)
+	return xxh3.Hash128(r.scratch)
 }
 
 func (r *Revisions) keep(b *batch.Batch, row int) {
-	if len(r.retracted) == 0 {
-		r.unpaired = map[string]Row{}
+	if r.before == nil {
+		r.before, r.retracted.Memory, r.unpaired.Memory = batch.New(b.Types()), r.Memory, r.Memory
 	}
-	if len(r.retracted) == 0 || r.retracted[len(r.retracted)-1].Full() {
-		r.retracted = append(r.retracted, batch.New(b.Types()))
+	key := r.hashKey(b, row)
+	r.scratch = batch.PackRow(r.scratch[:0], b.Columns, row)
+	r.unpaired.Set(key, spill.Value{r.retracted.Add(r.scratch), 1})
+}
+
+// take lends the retracted row that has the key of a row of b, if any, and pairs it.
+func (r *Revisions) take(b *batch.Batch, row int) (Row, error) {
+	if r.unpaired.Len() == 0 {
+		return Row{}, nil
 	}
-	last := r.retracted[len(r.retracted)-1]
-	r.unpaired[string(r.key)] = Row{last, last.Len()}
-	last.AppendRow(b, row, -1)
+	key := r.hashKey(b, row)
+	place := r.unpaired.Get(key)
+	if place[1] == 0 {
+		return Row{}, r.Memory.Err()
+	}
+	r.unpaired.Set(key, spill.Value{})
+	packed, err := r.retracted.At(place[0])
+	if err != nil {
+		return Row{}, err
+	}
+	return r.unpack(packed), nil
+}
+
+func (r *Revisions) unpack(packed []byte) Row {
+	r.before.Reset()
+	r.before.AppendPacked(packed, -1)
+	return Row{r.before, 0}
 }
 
 // Flush emits the deletions of the latest epoch, which come after its other revisions. It is called before a commit.
 func (r *Revisions) Flush() error {
-	defer func() { r.retracted, r.unpaired = nil, nil }()
-	for _, b := range r.retracted {
-		for row := 0; row < b.Len() && len(r.unpaired) > 0; row++ {
-			r.key = b.AppendKey(r.key[:0], r.Key, row)
-			if before, deleted := r.unpaired[string(r.key)]; deleted {
-				if err := r.Emit(r.epoch, before, Row{}); err != nil {
-					return err
-				}
-			}
-		}
+	defer r.retracted.Reset()
+	defer r.unpaired.Reset()
+	if r.unpaired.Len() == 0 {
+		return r.Memory.Err()
 	}
-	return nil
+	return r.retracted.Each(func(offset int64, packed []byte) error {
+		if before := r.unpack(packed); r.unpaired.Get(r.hashKey(r.before, 0)) == (spill.Value{offset, 1}) {
+			return r.Emit(r.epoch, before, Row{})
+		}
+		return nil
+	})
 }

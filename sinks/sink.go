@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -23,6 +24,9 @@ type Definition struct {
 	Zone    *time.Location
 	// Previous is set when RESYNC resolves a sink again, with if_exists = 'replace' or 'append'. It is the state that the sink had.
 	Previous []byte
+	// Memory, which may be nil, sizes a writer's buffers, and takes the charges for what grows with the
+	// data. A writer that asks a spill.Table checks its Err before publishing. It is cleared after Close.
+	Memory *spill.Account
 }
 
 // WithChangeColumns returns some columns after _time and _diff, as ENVELOPE DIFF writes them.

@@ -1,11 +1,13 @@
 package sources
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -28,11 +30,17 @@ type Editor struct {
 	keys   []*batch.Batch
 
 	// Without one, changes has the edits. Copies counts each row as edited, by its
-	// hash, and is nil until a row is deleted.
+	// hash, once a row is deleted, which sets counted.
 	changes batch.Tally
-	copies  map[xxh3.Uint128]int64
-	// added has the hashes of the rows put while copies is nil.
+	copies  spill.Table
+	counted bool
+	// added has the hashes of the rows put before that.
 	added []xxh3.Uint128
+
+	memory *spill.Account
+	// bytes is about what the edits take, apart from changes and copies.
+	bytes  int
+	charge spill.Charge
 }
 
 // edit is a packed row, or nil for none.
@@ -43,7 +51,17 @@ var ErrNoSuchRow = errors.New("the row to remove is not there")
 
 // NewEditor returns an editor whose batches have the definition's RowColumns. Their diffs are ignored.
 func NewEditor(def Definition, host Host) *Editor {
-	return &Editor{host: host, key: def.Key, types: types.ColumnTypes(def.RowColumns()), places: map[string]int{}}
+	e := &Editor{host: host, key: def.Key, types: types.ColumnTypes(def.RowColumns()), places: map[string]int{}, memory: def.Memory}
+	e.changes.Memory, e.copies.Memory = def.Memory, def.Memory
+	return e
+}
+
+// Close lets go of the editor's memory before the run ends.
+func (e *Editor) Close() { e.Clear() }
+
+func (e *Editor) hold(bytes int) {
+	e.bytes += bytes
+	e.charge.Set(e.memory, e.bytes)
 }
 
 // Len returns about how many rows have been edited since the last Flush.
@@ -52,14 +70,17 @@ func (e *Editor) Len() int { return len(e.edits) + e.changes.Len() }
 // Put inserts a row, in place of any with its key. No part of the key may be NULL.
 func (e *Editor) Put(b *batch.Batch, row int) {
 	if len(e.key) > 0 {
-		*e.editOf(b, row) = append(edit{}, e.pack(b, row)...)
+		packed := append(edit{}, e.pack(b, row)...)
+		*e.editOf(b, row) = packed
+		e.hold(len(packed))
 		return
 	}
 	packed := e.pack(b, row)
-	if e.changes.AddPacked(packed, 1); e.copies != nil {
-		e.copies[xxh3.Hash128(packed)]++
+	if e.changes.AddPacked(packed, 1); e.counted {
+		e.copies.Add(xxh3.Hash128(packed), 1)
 	} else {
 		e.added = append(e.added, xxh3.Hash128(packed))
+		e.hold(16)
 	}
 }
 
@@ -74,14 +95,11 @@ func (e *Editor) Delete(b *batch.Batch, row int) error {
 		return err
 	}
 	packed := e.pack(b, row)
-	switch hash := xxh3.Hash128(packed); e.copies[hash] {
-	case 0:
-		return ErrNoSuchRow
-	case 1:
-		delete(e.copies, hash)
-	default:
-		e.copies[hash]--
+	hash := xxh3.Hash128(packed)
+	if e.copies.Get(hash)[0] == 0 {
+		return cmp.Or(e.memory.Err(), ErrNoSuchRow)
 	}
+	e.copies.Add(hash, -1)
 	e.changes.AddPacked(packed, -1)
 	return nil
 }
@@ -89,7 +107,8 @@ func (e *Editor) Delete(b *batch.Batch, row int) error {
 // Clear removes every row. Putting a fresh snapshot after it changes only the rows that differ.
 func (e *Editor) Clear() {
 	e.reset()
-	e.cleared, e.copies = true, nil
+	e.copies.Reset()
+	e.cleared, e.counted = true, false
 }
 
 // Current appends to dst the row that now has the key of a row of b, if there is one. The source must have a key.
@@ -158,7 +177,9 @@ func (e *Editor) retract(stored *batch.Batch) error {
 }
 
 func (e *Editor) reset() {
-	e.cleared, e.places, e.edits, e.keys, e.changes, e.added = false, map[string]int{}, e.edits[:0:0], nil, batch.Tally{}, nil
+	e.cleared, e.places, e.edits, e.keys, e.added = false, map[string]int{}, nil, nil, nil
+	e.changes.Reset()
+	e.hold(-e.bytes)
 }
 
 func (e *Editor) pack(b *batch.Batch, row int) []byte {
@@ -172,7 +193,8 @@ func (e *Editor) editOf(b *batch.Batch, row int) *edit {
 		return &e.edits[place]
 	}
 	e.places[string(e.scratch)], e.edits = len(e.edits), append(e.edits, nil)
-	if !e.cleared {
+	const overhead = 100
+	if e.hold(overhead + len(e.scratch)); !e.cleared {
 		if len(e.keys) == 0 || e.keys[len(e.keys)-1].Full() {
 			e.keys = append(e.keys, e.newKeys())
 		}
@@ -198,14 +220,14 @@ func (e *Editor) appendKey(keys, b *batch.Batch, row int) {
 
 // countCopies reads all the rows, once, since without a key none can be looked up.
 func (e *Editor) countCopies() error {
-	if e.copies != nil {
+	if e.counted {
 		return nil
 	}
-	copies := map[xxh3.Uint128]int64{}
+	e.copies.Reset()
 	if !e.cleared {
 		err := e.host.Stored(nil, func(stored *batch.Batch) error {
 			for row, count := range stored.Diffs {
-				copies[xxh3.Hash128(e.pack(stored, row))] += count
+				e.copies.Add(xxh3.Hash128(e.pack(stored, row)), count)
 			}
 			return nil
 		})
@@ -214,8 +236,8 @@ func (e *Editor) countCopies() error {
 		}
 	}
 	for _, hash := range e.added {
-		copies[hash]++
+		e.copies.Add(hash, 1)
 	}
-	e.copies, e.added = copies, nil
+	e.counted, e.added = true, nil
 	return nil
 }

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -29,7 +30,7 @@ func ReadOnce(ctx context.Context, kind Connector, def Definition, unused []bool
 	settings.Static, settings.Transient, settings.Once = true, true, true
 	h := &onceHost{state: map[string][]byte{}, unused: unused, emit: emit}
 	err = kind.Run(ctx, def, settings, h)
-	return h.rejected, err
+	return h.rejected, cmp.Or(def.Memory.Err(), err)
 }
 
 type onceHost struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -35,6 +36,9 @@ type Definition struct {
 	Restored bool
 	// StaticByDefault tells Resolve what to pass to ParseSettings.
 	StaticByDefault bool
+	// Memory, which may be nil, sizes the buffers of a run, and takes the charges for what grows with
+	// the data. Once it has an Err, no change can be committed. It is cleared after the run.
+	Memory *spill.Account
 }
 
 // RowColumns returns the columns of a row: Columns, then those of Include.

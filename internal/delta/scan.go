@@ -94,6 +94,7 @@ func (t *Table) readParquet(ctx context.Context, name string, from int64,
 	if err != nil {
 		return anchor, explain(err)
 	}
+	file.BufferBytes = t.BufferBytes
 	selections, err := choose(file)
 	if err != nil {
 		return anchor, err

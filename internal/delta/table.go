@@ -21,6 +21,8 @@ type Table struct {
 	// Location is an absolute path or an s3:// address, with no slash at its end.
 	Location string
 	Store    objects.Store
+	// BufferBytes is that of the parquet.Files that are read.
+	BufferBytes int
 }
 
 // Locate returns the stored form of a table's address.

@@ -85,6 +85,16 @@ func usualPace() pace {
 	return pace{planEvery: 16, workers: min(runtime.GOMAXPROCS(0), mostWorkers), blockBytes: 1 << 20, leastBlocks: 3}
 }
 
+// within has smaller blocks, and then fewer workers, if theirs would pass so many bytes. Zero is no bound.
+func (p pace) within(bytes int) pace {
+	const blocksPerWorker, leastBlockBytes = 4, 128 << 10
+	if bytes > 0 {
+		p.blockBytes = min(p.blockBytes, max(bytes/(blocksPerWorker*p.workers), leastBlockBytes))
+		p.workers = min(p.workers, bytes/(blocksPerWorker*p.blockBytes))
+	}
+	return p
+}
+
 // NewDecoder reads the first size bytes of input, from a position that a decoder
 // of the same spec reached in a prefix of them. With final, what is unfinished
 // at the end is decoded as well, into tail pieces. The input is read only
@@ -98,7 +108,7 @@ func NewDecoder(spec *Spec, input io.ReaderAt, size int64, from Position, final 
 		reader: reader{spec: spec, input: input, size: size, at: from.clone()},
 		fields: make([]int, len(spec.Columns)),
 		keys:   keyMatcher{spec: spec},
-		pace:   usualPace(),
+		pace:   usualPace().within(spec.BufferBytes),
 	}
 }
 
@@ -166,9 +176,12 @@ func (d *Decoder) advance(p *Piece) (more bool, err error) {
 
 // fill adds records to p until it is full or the reader has reached stop.
 func (d *Decoder) fill(p *Piece, stop int64) (more bool, err error) {
-	const mostBytes = 4 << 20
-	at := &d.reader.at
-	stop = min(stop, at.Offset+mostBytes)
+	const usualBytes = 4 << 20
+	at, mostBytes := &d.reader.at, usualBytes
+	if d.spec.BufferBytes > 0 {
+		mostBytes = min(mostBytes, d.spec.BufferBytes/4)
+	}
+	stop = min(stop, at.Offset+int64(mostBytes))
 	for at.Offset < stop && p.records() < batch.Size && !d.suitsBlocks() {
 		if d.appendPlain(p, stop); at.Offset >= stop || p.records() >= batch.Size {
 			break

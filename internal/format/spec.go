@@ -52,6 +52,8 @@ type Spec struct {
 	Key []int
 	// Transcoded says that the JSON was made from typed values, so that none is in an encoding of Debezium's.
 	Transcoded bool
+	// BufferBytes, unless it is zero, is about the most that a decoder should read ahead.
+	BufferBytes int
 
 	// hidden counts the columns at the end that withChangeColumns has added.
 	hidden int

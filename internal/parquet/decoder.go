@@ -110,6 +110,7 @@ func (d *Decoder) nextChunk() (*Chunk, error) {
 		if err != nil {
 			return nil, err
 		}
+		f.BufferBytes = d.spec.BufferBytes
 		if d.reader, err = f.Read(selections, d.position.Offset, d.spec.Zone); err != nil {
 			return nil, err
 		}

@@ -51,6 +51,8 @@ type chunkLayout struct {
 
 // File is an open Parquet file.
 type File struct {
+	// BufferBytes, if it is set before Read, is about the most that a reader should decode ahead.
+	BufferBytes int
 	// Fields are the top-level fields.
 	Fields []*Field
 	// Rows is the number of rows.

@@ -89,13 +89,17 @@ func (f *File) Read(selections []Selection, from int64, zone *time.Location) (*R
 		}
 		first += group.Rows
 	}
-	if f.Rows-from <= inlineRows {
+	// Each worker holds pages, whose size is the writer's choice.
+	if f.Rows-from <= inlineRows || f.buffer(pageBudget) < pageBudget/4 {
 		r.inline, r.lent = r.newGroupReader(), r.newChunk()
 	} else {
 		r.startWorkers()
 	}
 	return r, nil
 }
+
+// buffer returns the size for a buffer that would otherwise have the usual one.
+func (f *File) buffer(usual int) int { return min(usual, cmp.Or(f.BufferBytes, usual)) }
 
 func (r *Reader) startWorkers() {
 	const mostWaiting, usualPageBytes = 512, 8 << 20
@@ -144,7 +148,7 @@ func (r *Reader) send(w *worker, c *Chunk) bool {
 	case <-r.stop:
 		return false
 	}
-	for w.waiting.Load() > aheadBytes/int64(len(r.workers)) {
+	for w.waiting.Load() > int64(r.file.buffer(aheadBytes)/len(r.workers)) {
 		select {
 		case <-w.taken:
 		case <-r.stop:

@@ -29,7 +29,8 @@ type groupReader struct {
 	fields []fieldReader
 	span   span
 	// done counts the rows that were read.
-	done int64
+	done       int64
+	chunkBytes int
 }
 
 func (r *Reader) newGroupReader() *groupReader {
@@ -38,13 +39,13 @@ func (r *Reader) newGroupReader() *groupReader {
 	for _, plan := range r.plans {
 		leaves += len(plan.leaves)
 	}
-	g := &groupReader{}
+	g := &groupReader{chunkBytes: r.file.buffer(4*chunkBytes) / 4}
 	for _, plan := range r.plans {
 		f := fieldReader{plan: plan, assembler: assembler{plan: plan, zone: r.zone}}
 		for _, l := range plan.leaves {
 			f.columns = append(f.columns, columnReader{
 				leaf:   l.leaf,
-				pages:  pageReader{file: r.file, readBytes: min(max(allReadBytes/leaves, leastReadBytes), mostReadBytes)},
+				pages:  pageReader{file: r.file, readBytes: min(max(r.file.buffer(allReadBytes)/leaves, leastReadBytes), mostReadBytes)},
 				values: valueReader{leaf: l.leaf, conversion: l.conversion},
 			})
 			f.assembler.cursors = append(f.assembler.cursors, cursor{entries: entries{values: types.Vector{Type: l.conversion.to}}})
@@ -108,7 +109,7 @@ func (g *groupReader) read(most int64, c *Chunk) error {
 	}); err != nil {
 		return err
 	}
-	n := int(min(most, batch.Size, int64(max(chunkBytes/rowBytes, 1))))
+	n := int(min(most, batch.Size, int64(max(g.chunkBytes/rowBytes, 1))))
 	failed := faults(c.Faults[:0])
 	for i := range g.fields {
 		f, first := &g.fields[i], len(failed)

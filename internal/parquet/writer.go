@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -23,6 +24,8 @@ const (
 type WriterOptions struct {
 	// Delta keeps to the types and values that Delta Lake has: see StoredType.
 	Delta bool
+	// GroupBytes, unless it is zero, ends row groups sooner.
+	GroupBytes int
 }
 
 // Writer writes one file, compressed with Snappy. It holds one row group in
@@ -67,7 +70,7 @@ func (w *Writer) Write(b *batch.Batch) error {
 				return w.err
 			}
 		}
-		if w.pendingRows += int64(to - from); w.pendingRows >= groupRows || w.Bytes()-w.written >= groupBytes {
+		if w.pendingRows += int64(to - from); w.pendingRows >= groupRows || w.Bytes()-w.written >= int64(min(groupBytes, cmp.Or(w.options.GroupBytes, groupBytes))) {
 			w.flushGroup()
 		}
 	}

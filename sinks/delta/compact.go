@@ -17,7 +17,7 @@ const mergedFiles = 8
 func (w *writer) smallFiles() (due []*dataFile) {
 	tiers := map[int][]*dataFile{}
 	for _, f := range slices.Backward(w.liveFiles()) {
-		if w.owns(f.add.Path) && f.add.Tags[fullTag] == "" && f.rows < w.fileRows()/2 && f.add.Size < fileBytes/2 {
+		if w.owns(f.add.Path) && f.add.Tags[fullTag] == "" && f.rows < w.fileRows()/2 && f.add.Size < w.fileBytes()/2 {
 			tier := (bits.Len64(uint64(f.rows)) + 2) / 3
 			tiers[tier] = append(tiers[tier], f)
 		}

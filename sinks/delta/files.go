@@ -63,12 +63,23 @@ func (w *writer) fileRows() int64 {
 	return logFileRows
 }
 
+func (w *writer) fileBytes() int64 { return 2 * int64(w.def.Memory.Buffer(fileBytes/2)) }
+
+func (w *writer) chargeIndex(index []uint64) {
+	w.indexBytes += 8 * len(index)
+	w.charge.Set(w.def.Memory, w.indexBytes)
+}
+
 // liveFiles returns the snapshot's files, the sink's latest first.
 func (w *writer) liveFiles() []*dataFile {
 	maps.DeleteFunc(w.files, func(name string, f *dataFile) bool {
 		add := w.snapshot.Files[name]
 		return add == nil || add.DeletionVector.ID() != f.add.DeletionVector.ID()
 	})
+	w.indexBytes = 0
+	for _, f := range w.files {
+		w.chargeIndex(f.index)
+	}
 	live := make([]*dataFile, 0, len(w.snapshot.Files))
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(w.snapshot.Files))) {
 		if w.files[name] == nil {
@@ -137,7 +148,7 @@ func (f *fileWriter) write(rows *batch.Batch) error {
 }
 
 func (f *fileWriter) full() bool {
-	return f.encoder.Rows() >= f.sink.fileRows() || f.encoder.Bytes() >= fileBytes
+	return f.encoder.Rows() >= f.sink.fileRows() || f.encoder.Bytes() >= f.sink.fileBytes()
 }
 
 // finish stores the file that is open, if any.
@@ -157,6 +168,7 @@ func (f *fileWriter) finish() error {
 	}
 	add.Size = int64(f.content.Len())
 	slices.Sort(f.index)
+	f.sink.chargeIndex(f.index)
 	f.done = append(f.done, &dataFile{add: add, rows: f.encoder.Rows(), index: slices.Clone(f.index)})
 	content := f.content.Bytes()
 	f.encoder, f.content = nil, bytes.Buffer{}

@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/delta"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -37,21 +37,23 @@ func (w *writer) appendIndex(index []uint64, rows *batch.Batch) []uint64 {
 // rewrite takes rows out of the table's files.
 type rewrite struct {
 	*writer
-	// leaving has the copies of each packed row that are yet to be found.
-	leaving map[string]int64
-	// sought has the identities of those rows and of new keys, in order, and
-	// awaited how often each is still of interest.
+	// leaving has, by the hash of each packed row, the copies that are yet to be found.
+	leaving spill.Table
+	// awaited has how often the identities of those rows and of new keys are still
+	// of interest. Sought has them in order, unless they are too many.
+	awaited spill.Table
 	sought  []uint64
-	awaited map[uint64]int64
 	packed  []byte
 }
 
 // planRewrite replaces the files that hold retracted rows, or inherited rows
 // whose key has arrived, with what is left of them.
 func (w *writer) planRewrite(p *proposal, now int64) error {
-	r := w.newRewrite()
-	if len(r.sought) == 0 {
-		return nil
+	r := &rewrite{writer: w, leaving: spill.Table{Memory: w.def.Memory}, awaited: spill.Table{Memory: w.def.Memory}}
+	defer r.leaving.Reset()
+	defer r.awaited.Reset()
+	if err := r.seek(); err != nil || r.awaited.Len() == 0 {
+		return err
 	}
 	w.indexing = true
 	rest := map[bool]*fileWriter{false: w.newFileWriter(ownPrefix, true), true: w.newFileWriter(keptPrefix, true)}
@@ -75,7 +77,7 @@ func (w *writer) planRewrite(p *proposal, now int64) error {
 		p.operation, p.parameters = "MERGE", map[string]string{}
 		p.actions = append(p.actions, delta.Action{Remove: f.add.Removal(now, true)})
 	}
-	if len(r.leaving) > 0 && w.whole {
+	if r.leaving.Len() > 0 && w.whole {
 		return r.errMissing()
 	}
 	if err := rest[false].finish(); err != nil {
@@ -84,25 +86,32 @@ func (w *writer) planRewrite(p *proposal, now int64) error {
 	return rest[true].finish()
 }
 
-func (w *writer) newRewrite() *rewrite {
-	r := &rewrite{writer: w, leaving: w.changes.Leaving(), awaited: map[uint64]int64{}}
-	one := w.newBatch()
-	for packed, copies := range r.leaving {
+// indexed is what awaited knows an entry of a file's index by.
+func indexed(identity uint64) xxh3.Uint128 { return xxh3.Uint128{Hi: identity} }
+
+func (r *rewrite) seek() error {
+	one := r.newBatch()
+	err := r.changes.EachPacked(-1, func(packed []byte, sum int64) error {
 		one.Reset()
-		one.AppendPacked([]byte(packed), 1)
-		r.awaited[w.identify(one, 0).Lo] += copies
+		one.AppendPacked(packed, 1)
+		r.leaving.Add(xxh3.Hash128(packed), -sum)
+		r.awaited.Add(indexed(r.identify(one, 0).Lo), -sum)
+		return nil
+	})
+	r.arrived.Each(func(key xxh3.Uint128, _ spill.Value) { r.awaited.Add(indexed(key.Lo), 1) })
+	if bytes := 8 * r.awaited.Len(); r.def.Memory.Buffer(bytes) == bytes {
+		r.awaited.Each(func(identity xxh3.Uint128, _ spill.Value) { r.sought = append(r.sought, identity.Hi) })
+		slices.Sort(r.sought)
 	}
-	for key := range w.arrived {
-		r.awaited[key.Lo]++
-	}
-	r.sought = slices.Sorted(maps.Keys(r.awaited))
-	return r
+	return err
 }
+
+func (r *rewrite) awaits(identity uint64) bool { return r.awaited.Get(indexed(identity))[0] > 0 }
 
 // search returns what is left of a file, and whether that is less than it has.
 // It reads the file only if its index has something that is awaited.
 func (r *rewrite) search(f *dataFile) (left []*batch.Batch, changed bool, _ error) {
-	if len(r.awaited) == 0 {
+	if r.awaited.Len() == 0 {
 		return nil, false, nil
 	}
 	if f.index == nil {
@@ -112,6 +121,7 @@ func (r *rewrite) search(f *dataFile) (left []*batch.Batch, changed bool, _ erro
 		}
 		slices.Sort(index)
 		f.index = slices.Clone(index)
+		r.chargeIndex(index)
 	}
 	if !r.concerns(f) {
 		return nil, false, nil
@@ -134,13 +144,16 @@ func (r *rewrite) search(f *dataFile) (left []*batch.Batch, changed bool, _ erro
 }
 
 func (r *rewrite) concerns(f *dataFile) bool {
+	if r.sought == nil {
+		return slices.ContainsFunc(f.index, r.awaits)
+	}
 	few, many := r.sought, f.index
 	if len(few) > len(many) {
 		few, many = many, few
 	}
 	for _, identity := range few {
 		place, found := slices.BinarySearch(many, identity)
-		if many = many[place:]; found && r.awaited[identity] > 0 {
+		if many = many[place:]; found && r.awaits(identity) {
 			return true
 		}
 	}
@@ -149,15 +162,16 @@ func (r *rewrite) concerns(f *dataFile) bool {
 
 func (r *rewrite) goes(f *dataFile, rows *batch.Batch, row int) (bool, error) {
 	identity := r.identify(rows, row)
-	if r.awaited[identity.Lo] == 0 {
+	if !r.awaits(identity.Lo) {
 		return false, nil
 	}
-	if r.packed = batch.PackRow(r.packed[:0], rows.Columns, row); r.leaving[string(r.packed)] > 0 {
-		decrement(r.leaving, string(r.packed))
-		decrement(r.awaited, identity.Lo)
+	r.packed = batch.PackRow(r.packed[:0], rows.Columns, row)
+	if hash := xxh3.Hash128(r.packed); r.leaving.Get(hash)[0] > 0 {
+		r.leaving.Add(hash, -1)
+		r.awaited.Add(indexed(identity.Lo), -1)
 		return true, nil
 	}
-	_, replaced := r.arrived[identity]
+	replaced := r.arrived.Get(identity)[0] > 0
 	switch {
 	case !replaced || r.inherited(f):
 		return replaced, nil
@@ -169,12 +183,6 @@ func (r *rewrite) goes(f *dataFile, rows *batch.Batch, row int) (bool, error) {
 		WithHint("If the relation has the key only once, delete the other row from the Delta table.")
 }
 
-func decrement[K comparable](counts map[K]int64, key K) {
-	if counts[key]--; counts[key] == 0 {
-		delete(counts, key)
-	}
-}
-
 func (w *writer) errDuplicate(rows *batch.Batch, row int) error {
 	return sqlerr.New(sqlerr.UniqueViolation, "two rows have the key %s", w.describe(rows, row, w.def.Key)).
 		WithHint("Make the key unique in the relation, or use ENVELOPE SNAPSHOT, which needs none.")
@@ -182,7 +190,15 @@ func (w *writer) errDuplicate(rows *batch.Batch, row int) error {
 
 func (r *rewrite) errMissing() error {
 	one, all := r.newBatch(), make([]int, len(r.columns))
-	one.AppendPacked([]byte(slices.Min(slices.Collect(maps.Keys(r.leaving)))), 1)
+	err := r.changes.EachPacked(-1, func(packed []byte, _ int64) error {
+		if one.Len() == 0 && r.leaving.Get(xxh3.Hash128(packed))[0] > 0 {
+			one.AppendPacked(packed, 1)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	for i := range all {
 		all[i] = i
 	}

@@ -3,12 +3,12 @@ package delta
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/delta"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sql/types"
@@ -24,6 +24,9 @@ type writer struct {
 	files map[string]*dataFile
 	// indexing says that files have been searched for rows, so new ones are indexed as they are written.
 	indexing bool
+	// indexBytes is about what the indexes take.
+	indexBytes int
+	charge     spill.Charge
 
 	// epoch is the last to be written.
 	epoch int64
@@ -31,7 +34,7 @@ type writer struct {
 	skipTo int64
 	// fresh has the new rows since the last commit, and arrived their keys.
 	fresh   *fileWriter
-	arrived map[xxh3.Uint128]struct{}
+	arrived spill.Table
 	// given has the changes to a table of the current rows, in the relation's types,
 	// so that a row that the table cannot hold is harmless once it is retracted.
 	// At a commit, changes has what is left of them.
@@ -51,7 +54,8 @@ func (Connector) Open(ctx context.Context, def sinks.Definition, stored []byte) 
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{config: c, ctx: ctx, files: map[string]*dataFile{}, arrived: map[xxh3.Uint128]struct{}{}, indexing: c.keyed()}
+	w := &writer{config: c, ctx: ctx, files: map[string]*dataFile{}, indexing: c.keyed()}
+	w.arrived.Memory, w.given.Memory, w.changes.Memory, w.table.BufferBytes = def.Memory, def.Memory, def.Memory, def.Memory.Buffer(math.MaxInt)
 	w.rows, w.fresh = w.newBatch(), w.newFileWriter(ownPrefix, true)
 	if err := json.Unmarshal(stored, &w.state); err != nil {
 		return nil, err
@@ -99,11 +103,9 @@ func (w *writer) insert(rows *batch.Batch) error {
 		if rows.Diffs[row] < 0 {
 			continue
 		}
-		key := w.identify(rows, row)
-		if _, taken := w.arrived[key]; taken || rows.Diffs[row] > 1 {
+		if w.arrived.Add(w.identify(rows, row), 1) > 1 || rows.Diffs[row] > 1 {
 			return w.errDuplicate(rows, row)
 		}
-		w.arrived[key] = struct{}{}
 	}
 	if !slices.ContainsFunc(rows.Diffs, func(diff int64) bool { return diff != 1 }) {
 		return w.fresh.write(rows)
@@ -158,7 +160,9 @@ func (w *writer) Commit() ([]byte, error) {
 		return nil, err
 	}
 	first := !w.started()
-	w.given, w.changes, w.arrived = batch.Tally{}, batch.Tally{}, map[xxh3.Uint128]struct{}{}
+	w.given.Reset()
+	w.changes.Reset()
+	w.arrived.Reset()
 	if w.state.Table = w.snapshot.Metadata.ID; w.epoch >= w.skipTo {
 		w.state.Marker = w.marker()
 	}
@@ -197,7 +201,7 @@ func (w *writer) plan(p *proposal) error {
 		marker := &delta.Transaction{Application: w.state.application(), Version: w.epoch, LastUpdated: now}
 		p.actions = append(p.actions, delta.Action{Transaction: marker})
 	}
-	return nil
+	return w.def.Memory.Err()
 }
 
 // Close implements sinks.Writer.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/delta"
 	"github.com/freshet-db/freshet/internal/sourcetest"
 	"github.com/freshet-db/freshet/sinks"
@@ -47,6 +48,8 @@ func newFeeder(t *testing.T, location, columns, envelope, options string) *feede
 	var err error
 	f.def, f.state, err = Connector{}.Resolve(t.Context(), def, "")
 	f.check(err)
+	f.def.Memory = (&spill.Pool{Limit: 1, BufferBytes: 1 << 30}).NewAccount()
+	t.Cleanup(f.def.Memory.Clear)
 	f.check(f.open())
 	return f
 }

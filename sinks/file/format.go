@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ var formats = map[string]*fileFormat{
 	"parquet": {
 		extensions: []string{".parquet"}, check: checkParquet,
 		open: func(c *config, out io.Writer, _ bool) encoder {
-			return parquet.NewWriter(out, c.written, parquet.WriterOptions{})
+			return parquet.NewWriter(out, c.written, parquet.WriterOptions{GroupBytes: c.Memory.Buffer(math.MaxInt)})
 		},
 	},
 }

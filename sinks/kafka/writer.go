@@ -62,7 +62,7 @@ func (Connector) Open(ctx context.Context, def sinks.Definition, stored []byte) 
 	if len(def.Key) == 0 || def.Envelope != upsert && def.Envelope != debezium {
 		return w, nil
 	}
-	w.revisions = &sinks.Revisions{Key: def.Key, Emit: w.revise}
+	w.revisions = &sinks.Revisions{Key: def.Key, Memory: def.Memory, Emit: w.revise}
 	return keyedWriter{w}, nil
 }
 

@@ -27,17 +27,15 @@ func (m matched) add(w *writer, row sinks.Row) {
 		}
 	}
 	if m[string(nulls)] == nil {
-		m[string(nulls)] = &pile{}
+		m[string(nulls)] = w.newPile()
 	}
 	m[string(nulls)].add(row.Batch, row.Index, 1)
 }
 
 func (m matched) each(w *writer, visit func(condition string, b *batch.Batch) error) error {
 	for _, nulls := range slices.Sorted(maps.Keys(m)) {
-		for _, b := range *m[nulls] {
-			if err := visit(w.target.sameKey(w.Key, nulls), b); err != nil {
-				return err
-			}
+		if err := m[nulls].drain(func(b *batch.Batch) error { return visit(w.target.sameKey(w.Key, nulls), b) }); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -71,8 +69,8 @@ func (t *table) insertMissing(rows, condition string) string {
 
 func (w *writer) applyByKey(changes *batch.Tally) error {
 	t, deleted, upserted := w.target, matched{}, matched{}
-	var inserted pile
-	revisions := sinks.Revisions{Key: w.Key, Emit: func(_ int64, before, after sinks.Row) error {
+	inserted := w.newPile()
+	revisions := sinks.Revisions{Key: w.Key, Memory: w.Memory, Emit: func(_ int64, before, after sinks.Row) error {
 		switch {
 		case after.Batch == nil:
 			deleted.add(w, before)
@@ -117,11 +115,9 @@ func (w *writer) upsert(condition string, b *batch.Batch) (err error) {
 	return err
 }
 
-func (w *writer) insert(rows pile) error {
-	for _, b := range rows {
-		if err := w.loader.addRows(b); err != nil {
-			return err
-		}
+func (w *writer) insert(rows *pile) error {
+	if err := rows.drain(w.loader.addRows); err != nil {
+		return err
 	}
 	return w.loader.flush()
 }

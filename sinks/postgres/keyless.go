@@ -48,7 +48,7 @@ func (t *table) deleteCopies() string {
 }
 
 func (w *writer) applyByValue(changes *batch.Tally) error {
-	var retracted, inserted pile
+	retracted, inserted := w.newPile(), w.newPile()
 	err := changes.Each(types.ColumnTypes(w.Columns), func(b *batch.Batch) error {
 		for row, diff := range b.Diffs {
 			if diff < 0 {
@@ -59,8 +59,8 @@ func (w *writer) applyByValue(changes *batch.Tally) error {
 		}
 		return nil
 	})
-	for i := 0; i < len(retracted) && err == nil; i++ {
-		err = w.retract(retracted[i])
+	if err == nil {
+		err = retracted.drain(w.retract)
 	}
 	if err != nil {
 		return err

@@ -15,14 +15,35 @@ import (
 // forms. The statement calls them s, with the columns c0, c1, …, and the table t.
 
 // pile is rows, in batches of a statement's worth.
-type pile []*batch.Batch
+type pile struct {
+	full *batch.Pile
+	// last is nil until there is a row.
+	last      *batch.Batch
+	mostBytes int
+}
+
+func (w *writer) newPile() *pile {
+	return &pile{full: batch.NewPile(w.Memory), mostBytes: w.Memory.Buffer(4*statementBytes) / 4}
+}
 
 func (p *pile) add(b *batch.Batch, row int, diff int64) {
 	const statementRows = 1 << 16
-	if n := len(*p); n == 0 || (*p)[n-1].Len() >= statementRows || (*p)[n-1].Bytes() >= statementBytes {
-		*p = append(*p, batch.New(b.Types()))
+	if p.last == nil {
+		p.last = batch.New(b.Types())
+	} else if p.last.Len() >= statementRows || p.last.Bytes() >= p.mostBytes {
+		p.full.Add(p.last)
+		p.last.Reset()
 	}
-	(*p)[len(*p)-1].AppendRow(b, row, diff)
+	p.last.AppendRow(b, row, diff)
+}
+
+// drain lends visit the batches, once.
+func (p *pile) drain(visit func(*batch.Batch) error) error {
+	defer p.full.Reset()
+	if err := p.full.Each(visit); err != nil || p.last == nil {
+		return err
+	}
+	return visit(p.last)
 }
 
 func sentName(position int) string { return fmt.Sprintf("c%d", position) }

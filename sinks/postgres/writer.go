@@ -39,7 +39,7 @@ func (Connector) Open(ctx context.Context, def sinks.Definition, encoded []byte)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{session: s}
+	w := &writer{session: s, changes: batch.Tally{Memory: def.Memory}}
 	if err := w.resume(stored); err != nil {
 		s.close()
 		return nil, err
@@ -164,12 +164,12 @@ func (w *writer) send() error {
 	if err != nil {
 		return err
 	}
-	changes := w.changes
-	w.created, w.staging, w.snapshot, w.state.Delivered, w.changes = false, false, 0, w.epoch, batch.Tally{}
+	defer w.changes.Reset()
+	w.created, w.staging, w.snapshot, w.state.Delivered = false, false, 0, w.epoch
 	if len(w.Key) > 0 {
-		return w.applyByKey(&changes)
+		return w.applyByKey(&w.changes)
 	}
-	return w.applyByValue(&changes)
+	return w.applyByValue(&w.changes)
 }
 
 // Prepare implements sinks.PreparingWriter.

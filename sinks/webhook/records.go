@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sinks"
 )
 
@@ -28,11 +29,14 @@ type records struct {
 	revisions sinks.Revisions
 	waiting   []record
 	scratch   []byte
+	// bytes is about what waiting takes.
+	bytes  int
+	charge spill.Charge
 }
 
 func newRecords(def sinks.Definition) *records {
 	r := &records{envelope: def.Envelope, all: sinks.NewJSONMembers(def.Columns, nil, def.Zone), key: sinks.NewJSONMembers(def.Columns, def.Key, def.Zone)}
-	r.revisions = sinks.Revisions{Key: def.Key, Emit: func(epoch int64, before, after sinks.Row) error {
+	r.revisions = sinks.Revisions{Key: def.Key, Memory: def.Memory, Emit: func(epoch int64, before, after sinks.Row) error {
 		if after.Batch == nil {
 			r.keep(epoch, -1, r.key, before)
 		} else {
@@ -46,6 +50,9 @@ func newRecords(def sinks.Definition) *records {
 func (r *records) keep(epoch, diff int64, members *sinks.JSONMembers, row sinks.Row) {
 	r.scratch = members.Append(r.scratch[:0], row)
 	r.waiting = append(r.waiting, record{epoch, diff, bytes.Clone(r.scratch)})
+	const overhead = 64
+	r.bytes += overhead + len(r.scratch)
+	r.charge.Set(r.revisions.Memory, r.bytes)
 }
 
 func (r *records) add(epoch int64, b *batch.Batch) error {
@@ -99,7 +106,8 @@ func (r *records) takeBody(c *config) []byte {
 		}
 	}
 	if len(r.waiting) == 0 {
-		r.waiting = nil
+		r.waiting, r.bytes = nil, 0
+		r.charge.Set(r.revisions.Memory, 0)
 	}
 	return append(body, c.layout.closing...)
 }

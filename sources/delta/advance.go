@@ -30,7 +30,7 @@ func (s *source) advance(next target) error {
 		return atVersion(err, next.Version)
 	}
 	e := s.newEpoch(next.head, l)
-	defer e.change.Abort()
+	defer e.abort()
 	replaced := s.layout != nil && next.Metadata.ID != s.head.Metadata.ID
 	if replaced && s.settings.AppendOnly {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the Delta table at %s was replaced by another, and the source is append-only", s.table.Location).
@@ -90,7 +90,8 @@ func (s *source) compare(files map[string]*delta.Add, l *layout) (gone, come []s
 }
 
 func (e *epoch) exchange(gone, come []string, adds map[string]*delta.Add, replaced bool) error {
-	var old leavers
+	old := newLeavers(e.def.Memory)
+	defer old.release()
 	for _, name := range gone {
 		// With nothing to set them against, rows need not be gathered.
 		visit := func(rows *batch.Batch) error { return e.send(negated(rows)) }
@@ -103,7 +104,8 @@ func (e *epoch) exchange(gone, come []string, adds map[string]*delta.Add, replac
 	}
 	// A key must be free before it is taken again, and a change log may be in no order.
 	waits := len(e.def.Key) > 0 && (old.any() || e.def.Envelope == "diff")
-	var arrivals []*batch.Batch
+	arrivals := batch.NewPile(e.def.Memory)
+	defer arrivals.Reset()
 	for _, name := range come {
 		f := e.newFile(name, adds[name])
 		if f.Unfinished = e.next.Loading && !old.any() && !waits; f.Unfinished {
@@ -117,7 +119,7 @@ func (e *epoch) exchange(gone, come []string, adds map[string]*delta.Add, replac
 			if !waits {
 				return e.send(fresh)
 			}
-			arrivals = append(arrivals, fresh.Clone())
+			arrivals.Add(fresh)
 			return nil
 		})
 		if err != nil {
@@ -127,12 +129,7 @@ func (e *epoch) exchange(gone, come []string, adds map[string]*delta.Add, replac
 	if err := old.retract(e.newBatch(), e.send); err != nil {
 		return err
 	}
-	for _, rows := range arrivals {
-		if err := e.send(rows); err != nil {
-			return err
-		}
-	}
-	return nil
+	return arrivals.Each(e.send)
 }
 
 // atVersion says in which version of the table the trouble is.

@@ -25,15 +25,21 @@ type epoch struct {
 	nextLayout *layout
 	// files has those that change, with nil for one that goes.
 	files map[string]*file
-	// folded has the sums of a change log's diffs, by packed row.
-	folded map[string]int64
+	// folded has the sums of a change log's diffs.
+	folded batch.Tally
 	bytes  int
 	record []byte
 }
 
 func (s *source) newEpoch(next head, l *layout) *epoch {
 	next.Loading, next.LastFile = s.head.Loading || s.layout == nil, s.head.LastFile
-	return &epoch{source: s, change: s.host.Begin(), next: next, nextLayout: l, files: map[string]*file{}, folded: map[string]int64{}}
+	return &epoch{source: s, change: s.host.Begin(), next: next, nextLayout: l, files: map[string]*file{}, folded: batch.Tally{Memory: s.def.Memory}}
+}
+
+// abort does nothing after commit.
+func (e *epoch) abort() {
+	e.change.Abort()
+	e.folded.Reset()
 }
 
 func (s *source) newBatch() *batch.Batch { return batch.New(types.ColumnTypes(readColumns(s.def))) }

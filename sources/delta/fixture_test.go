@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/delta"
 	"github.com/freshet-db/freshet/internal/objects"
 	"github.com/freshet-db/freshet/internal/parquet"
@@ -98,6 +99,8 @@ func (u *upstream) follow(def sources.Definition, options string) follower {
 	u.Helper()
 	def, err := u.resolve(def, options)
 	u.check(err)
+	def.Memory = (&spill.Pool{Limit: 1, BufferBytes: 1 << 30}).NewAccount()
+	u.Cleanup(def.Memory.Clear)
 	return follower{u, sourcetest.New(def)}
 }
 

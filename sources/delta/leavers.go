@@ -1,37 +1,56 @@
 package delta
 
-import "github.com/freshet-db/freshet/dataflow/batch"
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
+)
 
 // leavers is the rows of the files that a version removes, until rows of the
 // files that it adds cancel them.
 type leavers struct {
-	// places has each packed row's place in counts.
-	places map[string]int
-	counts []copies
+	// rows are packed, and counts has the copies of each under its hash.
+	rows   spill.Log
+	counts spill.Table
 	packed []byte
 	fresh  *batch.Batch
 }
 
-// copies counts a row: those that the engine has, and those from before start_version.
-type copies struct{ sent, skipped int64 }
+// The copies of a row are those that the engine has, and those from before start_version.
+const sent, skipped = 0, 1
 
-func (l *leavers) any() bool { return len(l.counts) > 0 }
+func newLeavers(memory *spill.Account) *leavers {
+	return &leavers{rows: spill.Log{Memory: memory}, counts: spill.Table{Memory: memory}}
+}
+
+func (l *leavers) release() {
+	l.rows.Reset()
+	l.counts.Reset()
+}
+
+func (l *leavers) any() bool { return l.rows.Size() > 0 }
+
+func (l *leavers) find(rows *batch.Batch, row int) (hash xxh3.Uint128, copies spill.Value) {
+	l.packed = batch.PackRow(l.packed[:0], rows.Columns, row)
+	hash = xxh3.Hash128(l.packed)
+	return hash, l.counts.Get(hash)
+}
 
 // add takes stored rows.
 func (l *leavers) add(rows *batch.Batch, withSkipped bool) {
-	if l.places == nil {
-		l.places, l.fresh = map[string]int{}, batch.New(rows.Types())
+	if l.fresh == nil {
+		l.fresh = batch.New(rows.Types())
 	}
 	for row, diff := range rows.Diffs {
-		l.packed = batch.PackRow(l.packed[:0], rows.Columns, row)
-		place, known := l.places[string(l.packed)]
-		if !known {
-			place, l.counts = len(l.counts), append(l.counts, copies{})
-			l.places[string(l.packed)] = place
+		hash, copies := l.find(rows, row)
+		if copies == (spill.Value{}) {
+			l.rows.Add(l.packed)
 		}
-		if l.counts[place].sent += diff; diff == 0 && withSkipped {
-			l.counts[place].skipped++
+		if copies[sent] += diff; diff == 0 && withSkipped {
+			copies[skipped]++
 		}
+		l.counts.Set(hash, copies)
 	}
 }
 
@@ -43,12 +62,13 @@ func (l *leavers) cancel(rows *batch.Batch) *batch.Batch {
 	}
 	l.fresh.Reset()
 	for row := range rows.Diffs {
-		l.packed = batch.PackRow(l.packed[:0], rows.Columns, row)
-		switch place, known := l.places[string(l.packed)]; {
-		case known && l.counts[place].sent > 0:
-			l.counts[place].sent--
-		case known && l.counts[place].skipped > 0:
-			l.counts[place].skipped--
+		switch hash, copies := l.find(rows, row); {
+		case copies[sent] > 0:
+			copies[sent]--
+			l.counts.Set(hash, copies)
+		case copies[skipped] > 0:
+			copies[skipped]--
+			l.counts.Set(hash, copies)
 			rows.Diffs[row] = 0
 		default:
 			l.fresh.AppendRow(rows, row, 1)
@@ -59,16 +79,21 @@ func (l *leavers) cancel(rows *batch.Batch) *batch.Batch {
 
 // retract sends the rows that nothing cancelled, by way of an empty batch.
 func (l *leavers) retract(rows *batch.Batch, send func(*batch.Batch) error) error {
-	for packed, place := range l.places {
-		if sent := l.counts[place].sent; sent > 0 {
-			rows.AppendPacked([]byte(packed), -sent)
+	err := l.rows.Each(func(_ int64, packed []byte) error {
+		hash := xxh3.Hash128(packed)
+		if copies := l.counts.Get(hash)[sent]; copies > 0 {
+			rows.AppendPacked(packed, -copies)
+			// A row that came first with no copies is in the log again.
+			l.counts.Set(hash, spill.Value{})
 		}
-		if rows.Full() {
-			if err := send(rows); err != nil {
-				return err
-			}
-			rows.Reset()
+		if !rows.Full() {
+			return nil
 		}
+		defer rows.Reset()
+		return send(rows)
+	})
+	if err != nil {
+		return err
 	}
 	return send(rows)
 }

@@ -26,7 +26,7 @@ func (s *source) skipBeforeStart(latest *delta.Snapshot) error {
 		return err
 	}
 	e := s.newEpoch(next, l)
-	defer e.change.Abort()
+	defer e.abort()
 	for name, add := range before.Files {
 		f := e.newFile(name, add)
 		f.Skipped, f.Stored = true, false
@@ -48,7 +48,7 @@ func (s *source) finishLoad() error {
 	}
 	slices.Sort(names)
 	e, begun := s.newEpoch(s.head, s.layout), time.Now()
-	defer func() { e.change.Abort() }()
+	defer func() { e.abort() }()
 	for i, name := range names {
 		f := *s.files[name]
 		err := s.table.Scan(s.ctx, &s.layout.Projection, &f.Add, f.Read, math.MaxInt64, func(piece delta.Piece) error {
@@ -56,7 +56,7 @@ func (s *source) finishLoad() error {
 			if err := e.keep(name, &f, piece); err != nil {
 				return err
 			}
-			if err := e.send(piece.Rows); err != nil || e.bytes < loadBytes && time.Since(begun) < s.settings.CommitInterval {
+			if err := e.send(piece.Rows); err != nil || e.bytes < s.def.Memory.Buffer(loadBytes) && time.Since(begun) < s.settings.CommitInterval {
 				return err
 			}
 			e.files[name] = new(f)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"time"
 
 	"github.com/freshet-db/freshet/internal/delta"
@@ -36,6 +37,7 @@ func (Connector) Run(ctx context.Context, def sources.Definition, settings sourc
 	if err != nil {
 		return err
 	}
+	c.table.BufferBytes = def.Memory.Buffer(math.MaxInt)
 	s := &source{config: c, ctx: ctx, def: def, settings: settings, host: host, files: map[string]*file{}}
 	if err := s.restore(); err != nil {
 		return err

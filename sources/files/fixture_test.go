@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/sourcetest"
 	"github.com/freshet-db/freshet/sources"
 )
@@ -43,6 +44,8 @@ func newFixture(t testing.TB, with string, adjust ...func(*sources.Definition)) 
 	var err error
 	f.def, err = Connector{}.Resolve(t.Context(), def, f.dir)
 	must(t, err)
+	f.def.Memory = (&spill.Pool{Limit: 1, BufferBytes: 1 << 30}).NewAccount()
+	t.Cleanup(f.def.Memory.Clear)
 	f.Host = sourcetest.New(f.def)
 	return f
 }

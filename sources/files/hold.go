@@ -3,6 +3,10 @@ package files
 import (
 	"errors"
 	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 )
 
 var errEnoughRejections = errors.New("enough rejections")
@@ -12,10 +16,14 @@ var errEnoughRejections = errors.New("enough rejections")
 func (r *reading) vet() (held bool, err error) {
 	const mostListed = 1000
 	var rejections []rejection
-	lines := map[string]int64{}
+	lines := &spill.Table{Memory: r.memory}
+	defer lines.Reset()
 	d, err := r.decode(func(_ decoder, c *chunk, _ bool) error {
 		if rejections = append(rejections, c.rejections...); r.keys != nil && r.layout.isPlain() {
 			rejections = append(rejections, r.repeatedKeys(c, lines)...)
+			if err := r.keys.claims.relieve(); err != nil {
+				return err
+			}
 		}
 		if len(rejections) >= mostListed {
 			return errEnoughRejections
@@ -38,19 +46,22 @@ func (r *reading) vet() (held bool, err error) {
 	return true, nil
 }
 
-func (r *reading) repeatedKeys(c *chunk, lines map[string]int64) (twins []rejection) {
+func (r *reading) repeatedKeys(c *chunk, lines *spill.Table) (twins []rejection) {
 	_, first := r.start()
 	stays := func(old claim) bool { return old.file == r.file.id && old.chunk < first }
 	for row, line := range c.lines {
 		key := r.keys.keyOf(&r.layout, c.rows, row)
-		earlier, repeated := lines[key]
-		if i := slices.IndexFunc(r.keys.claims[key], stays); i >= 0 {
-			earlier, repeated = r.keys.claims[key][i].line, true
+		hash := xxh3.HashString128(key)
+		seen := lines.Get(hash)
+		earlier, repeated := seen[0], seen[1] != 0
+		claims := r.keys.claims.of(key)
+		if i := slices.IndexFunc(claims, stays); i >= 0 {
+			earlier, repeated = claims[i].line, true
 		}
 		if repeated {
 			twins = append(twins, r.twin(c.rows, row, location(c.path, line), location(c.path, earlier)))
 		} else {
-			lines[key] = line
+			lines.Set(hash, spill.Value{line, 1})
 		}
 	}
 	return twins

@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -31,12 +33,15 @@ func compareClaims(a, b claim) int {
 }
 
 // keyIndex decides which row has each key: the primary key, or for changes without
-// one, the row's data. It lives in memory, and is rebuilt from the chunks at each start.
+// one, the row's data. It is rebuilt from the chunks at each start.
 type keyIndex struct {
 	fold fold
 	// claims has the rows of each key, in order unless the key is touched.
-	claims  map[string][]claim
-	touched map[string]committedKey
+	claims claimStore
+	// touched has the hashes of the keys that may have changed since the last commit, and before each with its committedKey.
+	touched spill.Table
+	before  spill.Log
+	record  []byte
 	scratch []byte
 }
 
@@ -55,11 +60,37 @@ func (k *keyIndex) outcome(claims []claim) (committedKey, verdict) {
 	return committedKey{claims[v.winner].packed, v.copies, len(v.losers) > 0}, v
 }
 
-func (k *keyIndex) touch(key string) {
-	if _, done := k.touched[key]; done || k.touched == nil {
-		return
+func (c committedKey) appendTo(dst []byte) []byte {
+	if dst = binary.AppendVarint(appendPart(dst, c.winner), c.copies); c.twins {
+		return append(dst, 1)
 	}
-	k.touched[key], _ = k.outcome(k.claims[key])
+	return dst
+}
+
+// committedKey reads the rest of a record.
+func (r *fieldReader) committedKey() committedKey {
+	c := committedKey{winner: string(r.bytes()), copies: r.number()}
+	c.twins = len(r.rest) > 0
+	return c
+}
+
+func (k *keyIndex) sorted(key string) []claim {
+	claims := k.claims.of(key)
+	slices.SortFunc(claims, compareClaims)
+	return claims
+}
+
+func (k *keyIndex) touch(key string) {
+	if k.touched.Add(xxh3.HashString128(key), 1) == 1 {
+		was, _ := k.outcome(k.sorted(key))
+		k.record = was.appendTo(appendPart(k.record[:0], key))
+		k.before.Add(k.record)
+	}
+}
+
+func (k *keyIndex) untouch() {
+	k.touched.Reset()
+	k.before.Reset()
 }
 
 func (k *keyIndex) keyOf(l *layout, rows *batch.Batch, row int) string {
@@ -69,50 +100,54 @@ func (k *keyIndex) keyOf(l *layout, rows *batch.Batch, row int) string {
 	return string(k.scratch)
 }
 
-func (k *keyIndex) add(l *layout, id uint64, c *chunk) {
+// add takes the claims of a chunk, which is committed already or else touches their keys.
+func (k *keyIndex) add(l *layout, id uint64, c *chunk, committed bool) error {
 	for row, line := range c.lines {
 		key := k.keyOf(l, c.rows, row)
-		k.touch(key)
+		if !committed {
+			k.touch(key)
+		}
 		var identity xxh3.Uint128
 		if l.ofChanges() {
 			k.scratch = l.appendData(k.scratch[:0], c.rows, row)
 			identity = xxh3.Hash128(k.scratch)
 		}
 		k.scratch = batch.PackRow(k.scratch[:0], c.rows.Columns, row)
-		k.claims[key] = append(k.claims[key], claim{c.path, id, c.number, int32(row), line, string(k.scratch), c.rows.Diffs[row], identity})
+		k.claims.add(key, claim{c.path, id, c.number, int32(row), line, string(k.scratch), c.rows.Diffs[row], identity})
 	}
+	return k.claims.relieve()
 }
 
 // drop removes the claims of a file's chunks from c on, for the keys in c.
-func (k *keyIndex) drop(l *layout, id uint64, c *chunk, crowded map[string]bool) {
+func (k *keyIndex) drop(l *layout, id uint64, c *chunk, crowded map[string]bool) error {
 	for row := range c.lines {
 		key := k.keyOf(l, c.rows, row)
 		if crowded[key] {
 			continue
 		}
 		k.touch(key)
-		if len(k.claims[key]) > 1 {
+		if len(k.claims.of(key)) > mostMovedClaims {
 			crowded[key] = true
 		}
-		k.claims[key] = slices.DeleteFunc(k.claims[key], func(old claim) bool { return old.file == id && old.chunk >= c.number })
+		k.claims.remove(key, func(old claim) bool { return old.file == id && old.chunk >= c.number })
 	}
+	return k.claims.relieve()
 }
 
 func (s *source) loadKeys(files []*file) error {
-	s.keys = &keyIndex{fold: foldOf(&s.layout), claims: map[string][]claim{}}
+	if s.keys != nil {
+		s.keys.untouch()
+		s.keys.claims.release()
+	}
+	s.keys = &keyIndex{fold: foldOf(&s.layout), claims: newClaimStore(s.memory), touched: spill.Table{Memory: s.memory}, before: spill.Log{Memory: s.memory}}
 	for _, f := range files {
 		err := s.eachChunk(f.id, 0, f.Chunks, func(c *chunk) error {
-			s.keys.add(&s.layout, f.id, c)
-			return s.ctx.Err()
+			return cmp.Or(s.keys.add(&s.layout, f.id, c, true), s.ctx.Err())
 		})
 		if err != nil {
 			return err
 		}
 	}
-	for _, claims := range s.keys.claims {
-		slices.SortFunc(claims, compareClaims)
-	}
-	s.keys.touched = map[string]committedKey{}
 	return nil
 }
 
@@ -122,13 +157,22 @@ func (s *source) resolveKeys() error {
 	if s.keys == nil {
 		return nil
 	}
-	var retractions, insertions []committedKey
-	for key, was := range s.keys.touched {
-		claims := s.keys.claims[key]
-		if slices.SortFunc(claims, compareClaims); len(claims) == 0 {
-			delete(s.keys.claims, key)
+	k, insertions := s.keys, spill.Log{Memory: s.memory}
+	defer insertions.Reset()
+	defer k.untouch()
+	send := func(change committedKey) error {
+		if change.copies == 0 {
+			return nil
 		}
-		now, v := s.keys.outcome(claims)
+		k.scratch = append(k.scratch[:0], change.winner...)
+		s.pending.rows.AppendPacked(k.scratch, change.copies)
+		return s.pending.flushIfFull()
+	}
+	err := k.before.Each(func(_ int64, record []byte) error {
+		r := fieldReader{record}
+		key, was := string(r.bytes()), r.committedKey()
+		claims := k.sorted(key)
+		now, v := k.outcome(claims)
 		if was.twins || now.twins {
 			if err := s.listTwins(key, claims, v); err != nil {
 				return err
@@ -137,20 +181,16 @@ func (s *source) resolveKeys() error {
 		if was.copies = -was.copies; now.winner == was.winner {
 			was.copies, now.copies = min(was.copies+now.copies, 0), max(was.copies+now.copies, 0)
 		}
-		retractions, insertions = append(retractions, was), append(insertions, now)
-	}
-	s.keys.touched = map[string]committedKey{}
-	for _, change := range append(retractions, insertions...) {
-		if change.copies == 0 {
-			continue
+		if now.copies != 0 {
+			k.record = now.appendTo(k.record[:0])
+			insertions.Add(k.record)
 		}
-		s.keys.scratch = append(s.keys.scratch[:0], change.winner...)
-		s.pending.rows.AppendPacked(s.keys.scratch, change.copies)
-		if err := s.pending.flushIfFull(); err != nil {
-			return err
-		}
+		return cmp.Or(send(was), k.claims.relieve())
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return insertions.Each(func(_ int64, record []byte) error { return send((&fieldReader{record}).committedKey()) })
 }
 
 func (s *source) listTwins(key string, claims []claim, v verdict) error {

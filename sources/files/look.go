@@ -220,8 +220,7 @@ func (s *source) retractAll(f *file) error {
 		s.pending.relist(c.rejections, nil)
 		s.pending.open().Delete(chunkKey(f.id, c.number))
 		if s.keys != nil {
-			s.keys.drop(&s.layout, f.id, c, crowded)
-			return nil
+			return s.keys.drop(&s.layout, f.id, c, crowded)
 		}
 		for row := range c.rows.Diffs {
 			c.rows.Diffs[row] = -1

@@ -144,7 +144,7 @@ func (s *source) commitIsDue() bool {
 		// A row that is sent early may have to be retracted.
 		return false
 	}
-	return p.change != nil && (p.bytes >= mostPendingBytes || time.Since(p.began) >= s.settings.CommitInterval)
+	return p.change != nil && (p.bytes >= s.memory.Buffer(mostPendingBytes) || time.Since(p.began) >= s.settings.CommitInterval)
 }
 
 func (s *source) commit() error {

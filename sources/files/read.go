@@ -212,6 +212,7 @@ func (r *reading) read() error {
 	// can changes, since a piece may end between a row's retraction and its insertion.
 	divisible, settled := r.intact && first == f.Settled && !r.layout.ofChanges(), first
 	var rev *revision
+	defer func() { rev.release() }()
 	begin := func() (err error) {
 		if rev == nil {
 			rev, err = r.revise(f, first)

@@ -1,13 +1,17 @@
 package files
 
 import (
+	"cmp"
+	"encoding/binary"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 )
 
 // revision replaces a file's chunks from some number on with new ones, and
-// gives the engine only the rows that differ. It holds about 50 bytes for each
+// gives the engine only the rows that differ. It has a table entry for each
 // row that it replaces, and nothing for rows that are only added.
 type revision struct {
 	*source
@@ -15,19 +19,29 @@ type revision struct {
 	// The chunks from first up to end are being replaced, and next is the
 	// number of the next new one.
 	first, end, next uint64
-	// unmatched has the last old row with each identity, from which a list of
-	// those not yet matched leads in the order of the file.
-	unmatched map[xxh3.Uint128]int
-	old       []oldRow
-	// carried has the carried metadata of each old row.
-	carried    []int64
+	// old has under each identity how many old rows have it, and how many of
+	// the first of them are matched. Unmatched counts all that are not.
+	old       spill.Table
+	unmatched int
+	// carried has the carried metadata of each old row, and places its offset there, by nth.
+	carried    spill.Log
+	places     spill.Table
 	rejections relisting
 }
 
-type oldRow struct {
-	// next makes a ring of the rows with one identity.
-	next    int
-	matched bool
+// nth tells apart the rows with one identity.
+func nth(identity xxh3.Uint128, n int64) xxh3.Uint128 {
+	encoded := identity.Bytes()
+	return xxh3.Hash128Seed(encoded[:], uint64(n))
+}
+
+// release takes nil too.
+func (r *revision) release() {
+	if r != nil {
+		r.old.Reset()
+		r.carried.Reset()
+		r.places.Reset()
+	}
 }
 
 func (s *source) revise(f *file, first uint64) (*revision, error) {
@@ -35,12 +49,14 @@ func (s *source) revise(f *file, first uint64) (*revision, error) {
 	if first == f.Chunks {
 		return r, nil
 	}
-	r.unmatched = map[xxh3.Uint128]int{}
+	r.old.Memory, r.carried.Memory, r.places.Memory = s.memory, s.memory, s.memory
 	crowded := map[string]bool{}
 	return r, s.eachChunk(f.id, first, f.Chunks, func(c *chunk) error {
 		r.rejections.was(c.rejections)
 		if s.keys != nil {
-			s.keys.drop(&s.layout, f.id, c, crowded)
+			if err := s.keys.drop(&s.layout, f.id, c, crowded); err != nil || len(s.layout.carried) == 0 {
+				return cmp.Or(err, s.ctx.Err())
+			}
 		}
 		for row := range c.lines {
 			r.remember(c, row)
@@ -55,30 +71,53 @@ func (r *revision) identity(c *chunk, row int) xxh3.Uint128 {
 }
 
 func (r *revision) remember(c *chunk, row int) {
-	identity, added := r.identity(c, row), len(r.old)
-	r.old = append(r.old, oldRow{next: added})
-	if last, ok := r.unmatched[identity]; ok {
-		r.old[added].next, r.old[last].next = r.old[last].next, added
+	identity := r.identity(c, row)
+	n := r.old.Add(identity, 1)
+	if r.unmatched++; len(r.layout.carried) == 0 {
+		return
 	}
-	r.unmatched[identity] = added
+	r.scratch = r.scratch[:0]
 	for _, column := range r.layout.carried {
-		r.carried = append(r.carried, c.rows.Columns[column].Words[row])
+		r.scratch = binary.AppendVarint(r.scratch, c.rows.Columns[column].Words[row])
 	}
+	r.places.Set(nth(identity, n), spill.Value{r.carried.Add(r.scratch), 1})
 }
 
 // match pairs a new row with the first old one like it, whose metadata it takes.
-func (r *revision) match(c *chunk, row int) bool {
+func (r *revision) match(c *chunk, row int) (matched bool, err error) {
+	if r.unmatched == 0 {
+		return false, nil
+	}
 	identity := r.identity(c, row)
-	last, ok := r.unmatched[identity]
-	if !ok {
+	counts := r.old.Get(identity)
+	if counts[1]++; counts[1] > counts[0] {
+		return false, nil
+	}
+	r.old.Set(identity, counts)
+	if r.unmatched--; len(r.layout.carried) == 0 {
+		return true, nil
+	}
+	record, err := r.carried.At(r.places.Get(nth(identity, counts[1]))[0])
+	if err != nil {
+		return false, err
+	}
+	words := fieldReader{record}
+	for _, column := range r.layout.carried {
+		c.rows.Columns[column].Words[row] = words.number()
+	}
+	return true, nil
+}
+
+// wasMatched is asked of each old row, in order.
+func (r *revision) wasMatched(c *chunk, row int) bool {
+	identity := r.identity(c, row)
+	counts := r.old.Get(identity)
+	if counts[1] == 0 {
 		return false
 	}
-	first := r.old[last].next
-	if r.old[last].next, r.old[first].matched = r.old[first].next, true; first == last {
-		delete(r.unmatched, identity)
-	}
-	for i, column := range r.layout.carried {
-		c.rows.Columns[column].Words[row] = r.carried[first*len(r.layout.carried)+i]
+	// Where all are matched, as most are, there is nothing to count.
+	if counts[1] < counts[0] {
+		r.old.Set(identity, spill.Value{counts[0] - 1, counts[1] - 1})
 	}
 	return true
 }
@@ -93,7 +132,7 @@ func (r *revision) add(c *chunk, tail bool) error {
 	}
 	r.rejections.is(c.rejections)
 	c.number = r.next
-	if len(r.unmatched) == 0 && r.keys == nil {
+	if r.unmatched == 0 && r.keys == nil {
 		if err := r.pending.send(c.rows); err != nil {
 			return err
 		}
@@ -116,14 +155,16 @@ func (r *revision) add(c *chunk, tail bool) error {
 
 func (r *revision) addDifferent(c *chunk) error {
 	for row := range c.lines {
-		if matched := len(r.unmatched) > 0 && r.match(c, row); !matched && r.keys == nil {
-			if err := r.pending.add(c.rows, row, 1); err != nil {
-				return err
-			}
+		matched, err := r.match(c, row)
+		if err == nil && !matched && r.keys == nil {
+			err = r.pending.add(c.rows, row, 1)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if r.keys != nil {
-		r.keys.add(&r.layout, r.file.id, c)
+		return r.keys.add(&r.layout, r.file.id, c, false)
 	}
 	return nil
 }
@@ -131,17 +172,15 @@ func (r *revision) addDifferent(c *chunk) error {
 // finish retracts the old rows that no new one matched. After it, the revision
 // replaces nothing, and can go on adding.
 func (r *revision) finish() error {
-	if r.keys == nil && len(r.unmatched) > 0 {
-		old := r.old
+	if r.keys == nil && r.unmatched > 0 {
 		err := r.eachChunk(r.file.id, r.first, r.end, func(c *chunk) error {
 			for row := range c.lines {
-				if !old[row].matched {
+				if !r.wasMatched(c, row) {
 					if err := r.pending.add(c.rows, row, -1); err != nil {
 						return err
 					}
 				}
 			}
-			old = old[len(c.lines):]
 			return nil
 		})
 		if err != nil {
@@ -153,6 +192,7 @@ func (r *revision) finish() error {
 		r.pending.open().Delete(chunkKey(r.file.id, number))
 	}
 	r.file.Chunks = r.next
+	r.release()
 	*r = revision{source: r.source, file: r.file, first: r.next, end: r.next, next: r.next, rejections: relisting{pending: &r.pending}}
 	return nil
 }

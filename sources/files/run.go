@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/format"
 	"github.com/freshet-db/freshet/sources"
 )
@@ -20,6 +22,7 @@ type source struct {
 	ctx      context.Context
 	settings sources.Settings
 	host     sources.Host
+	memory   *spill.Account
 	layout   layout
 	watcher  *watcher
 	probe    func(*os.File) writer
@@ -67,8 +70,9 @@ func newSource(ctx context.Context, def sources.Definition, settings sources.Set
 	if err != nil {
 		return nil, err
 	}
+	c.spec.BufferBytes = def.Memory.Buffer(math.MaxInt)
 	s := &source{
-		config: c, ctx: ctx, settings: settings, host: host, layout: newLayout(def), probe: probeWriter,
+		config: c, ctx: ctx, settings: settings, host: host, memory: def.Memory, layout: newLayout(def), probe: probeWriter,
 		waits: map[string]*wait{}, writers: map[string]writer{}, piece: format.NewPiece(&c.spec),
 	}
 	s.pending = pending{host: host, rows: batch.New(s.layout.types)}

@@ -136,7 +136,7 @@ type chunk struct {
 	rows       *batch.Batch
 }
 
-func appendPart(dst, part []byte) []byte {
+func appendPart[T string | []byte](dst []byte, part T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(part))), part...)
 }
 

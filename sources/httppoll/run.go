@@ -128,6 +128,7 @@ func (p *poller) replace(change sources.Change, records []byte) error {
 		return failedPoll{error: err}
 	}
 	editor, seen := sources.NewEditor(p.Definition, p.host), map[string]bool{}
+	defer editor.Close()
 	editor.Clear()
 	for row := range contents.Rows.Len() {
 		if len(p.Key) > 0 && p.Envelope != "upsert" {

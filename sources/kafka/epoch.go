@@ -11,10 +11,10 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// An epoch is committed early once it has so much.
+// An epoch is committed early once it has epochBytes, or as much in edits.
 const (
 	epochBytes = 32 << 20
-	epochEdits = 1 << 17
+	editBytes  = 256
 )
 
 // mostCopies bounds a _diff, since each copy is an edit.
@@ -45,10 +45,14 @@ func (e *epoch) abort() {
 	if e.change != nil {
 		e.change.Abort()
 	}
+	if e.editor != nil {
+		e.editor.Close()
+	}
 }
 
 func (e *epoch) due() bool {
-	return time.Since(e.began) >= e.settings.CommitInterval || e.bytes > epochBytes || e.editor != nil && e.editor.Len() > epochEdits
+	most := e.def.Memory.Buffer(epochBytes)
+	return time.Since(e.began) >= e.settings.CommitInterval || e.bytes > most || e.editor != nil && e.editor.Len() > most/editBytes
 }
 
 func (e *epoch) commit(p position) error {

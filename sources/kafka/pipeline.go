@@ -32,7 +32,7 @@ type pipeline struct {
 }
 
 func (c *config) startPipeline(ctx context.Context, topic kafka.Topic, offsets []int64, unused []bool) *pipeline {
-	p, columnTypes := &pipeline{chunks: make(chan *chunk, waitingChunks)}, types.ColumnTypes(c.def.RowColumns())
+	p, columnTypes := &pipeline{chunks: make(chan *chunk, c.def.Memory.Buffer(waitingChunks*chunkBytes)/chunkBytes)}, types.ColumnTypes(c.def.RowColumns())
 	p.ctx, p.fail = context.WithCancelCause(ctx)
 	p.spare.New = func() any { return &chunk{rows: batch.New(columnTypes)} }
 	leaders := topic.ByLeader()
@@ -50,7 +50,7 @@ func (c *config) startPipeline(ctx context.Context, topic kafka.Topic, offsets [
 		}
 		started++
 		p.start(func() error {
-			return p.fetch(kafka.NewClient(c.Config), topic, cursors, max(fetchBytes/len(leaders), leastFetchBytes), lane)
+			return p.fetch(kafka.NewClient(c.Config), topic, cursors, max(c.def.Memory.Buffer(fetchBytes)/len(leaders), leastFetchBytes), lane)
 		})
 	}
 	return p

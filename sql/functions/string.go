@@ -2,6 +2,7 @@ package functions
 
 import (
 	"bytes"
+	"runtime/debug"
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -138,7 +139,19 @@ func repeat(c *Call, s []byte, count int64) ([]byte, error) {
 	if count*byteCount(s) > maxStringBytes {
 		return nil, errTooLong
 	}
+	if err := checkFits(count * byteCount(s)); err != nil {
+		return nil, err
+	}
 	return appendRepeated(c.scratch(), s, count), nil
+}
+
+// checkFits refuses a value that would take the process past its memory limit in one go, with the copies that are made of it.
+func checkFits(bytes int64) error {
+	const small, copies = 4 << 20, 4
+	if bytes <= small || bytes <= debug.SetMemoryLimit(-1)/copies {
+		return nil
+	}
+	return sqlerr.New(sqlerr.OutOfMemory, "out of memory").WithDetail("A value of %d bytes is too large for the budget.", bytes).WithHint("Raise --memory.")
 }
 
 func appendRepeated(dst, s []byte, count int64) []byte {
@@ -155,6 +168,9 @@ func pad(dst, s []byte, length int64, fill []byte, onLeft bool) ([]byte, error) 
 	}
 	if length*utf8.UTFMax > maxStringBytes {
 		return nil, errTooLong
+	}
+	if err := checkFits(length); err != nil {
+		return nil, err
 	}
 	if !onLeft {
 		dst, s, length = append(dst, s...), nil, length-characterCount(s)

@@ -90,6 +90,9 @@ func (o *Overflow) Release() {
 
 // Drain reads the files of overflows as one consolidated series, in the order of Changes.Sort.
 type Drain struct {
+	// Interrupted, if set, is asked whether to go on with a hash that has more changes than were asked for.
+	Interrupted func() error
+
 	unopened []store.File
 	heads    drainHeads
 }
@@ -113,6 +116,11 @@ func (d *Drain) Next(c *Changes, size int, cuts func(item []byte) bool) error {
 		head := d.heads[0]
 		if taken && c.Bytes() >= size && (head.hash != last || cuts != nil && cuts(head.body[head.keyLength:])) {
 			break
+		}
+		if c.Bytes() >= size && d.Interrupted != nil {
+			if err := d.Interrupted(); err != nil {
+				return err
+			}
 		}
 		last = head.hash
 		data := append(c.Begin(Key{head.body[:head.keyLength], last}), head.body[head.keyLength:]...)

@@ -1,24 +1,27 @@
 package cdc
 
 import (
+	"cmp"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
 // journal holds the edits of one change, which a transaction of any size must fit. Rows go to a
-// spool, and memory has one entry for each. As only the net edit of a row reaches the
+// log, and a table has one entry for each. As only the net edit of a row reaches the
 // sources.Editor, that can be flushed as often as its memory asks.
 type journal struct {
 	def    sources.Definition
 	host   sources.Host
 	editor *sources.Editor
 
-	rows spool
+	rows spill.Log
 	// entries are by the hash of a key, or without a key of a whole row.
-	entries map[xxh3.Uint128]entry
+	entries spill.Table
 	cleared bool
 	scratch []byte
 	// row is for unpacking one.
@@ -31,11 +34,22 @@ type entry struct {
 	copies int64
 }
 
+func (j *journal) entry(id xxh3.Uint128) (e entry, known bool) {
+	v := j.entries.Get(id)
+	return entry{v[0] - 1, v[1]}, v[0] != 0
+}
+
+func (j *journal) setEntry(id xxh3.Uint128, e entry) {
+	j.entries.Set(id, spill.Value{e.offset + 1, e.copies})
+}
+
 // editorBytes is about the most that the editor is given between flushes.
 const editorBytes = 8 << 20
 
 func newJournal(def sources.Definition, host sources.Host) *journal {
-	return &journal{def: def, host: host, editor: sources.NewEditor(def, host), entries: map[xxh3.Uint128]entry{}, row: batch.New(types.ColumnTypes(def.Columns))}
+	j := &journal{def: def, host: host, editor: sources.NewEditor(def, host), row: batch.New(types.ColumnTypes(def.Columns))}
+	j.rows.Memory, j.entries.Memory = def.Memory, def.Memory
+	return j
 }
 
 func (j *journal) keyed() bool { return len(j.def.Key) > 0 }
@@ -50,17 +64,17 @@ func (j *journal) identify(b *batch.Batch, row int) xxh3.Uint128 {
 }
 
 // add puts the one row of b, with diff 1, or deletes it, with -1.
-func (j *journal) add(b *batch.Batch, diff int64) (err error) {
+func (j *journal) add(b *batch.Batch, diff int64) error {
 	id := j.identify(b, 0)
-	e, known := j.entries[id]
+	e, known := j.entry(id)
 	if j.keyed() {
 		e.copies, j.scratch = 0, batch.PackRow(j.scratch[:0], b.Columns, 0)
 	}
 	if e.copies += diff; j.keyed() || !known {
-		e.offset, err = j.rows.add(j.scratch)
+		e.offset = j.rows.Add(j.scratch)
 	}
-	j.entries[id] = e
-	return err
+	j.setEntry(id, e)
+	return j.def.Memory.Err()
 }
 
 func (j *journal) clear() {
@@ -69,16 +83,17 @@ func (j *journal) clear() {
 }
 
 func (j *journal) reset() {
-	j.rows.reset()
-	j.entries, j.cleared = map[xxh3.Uint128]entry{}, false
+	j.rows.Reset()
+	j.entries.Reset()
+	j.cleared = false
 }
 
 // current lends the row that has the key of the one row of b, or returns sources.ErrNoSuchRow.
 func (j *journal) current(b *batch.Batch) (*batch.Batch, error) {
 	j.row.Reset()
-	switch e, edited := j.entries[j.identify(b, 0)]; {
+	switch e, edited := j.entry(j.identify(b, 0)); {
 	case e.copies > 0:
-		packed, err := j.rows.at(e.offset)
+		packed, err := j.rows.At(e.offset)
 		if err == nil {
 			j.row.AppendPacked(packed, 1)
 		}
@@ -88,11 +103,11 @@ func (j *journal) current(b *batch.Batch) (*batch.Batch, error) {
 			return j.row, err
 		}
 	}
-	return nil, sources.ErrNoSuchRow
+	return nil, cmp.Or(j.def.Memory.Err(), sources.ErrNoSuchRow)
 }
 
 func (j *journal) flush(change sources.Change) error {
-	if len(j.entries) == 0 && !j.cleared {
+	if j.entries.Len() == 0 && !j.cleared {
 		return nil
 	}
 	defer j.reset()
@@ -100,7 +115,10 @@ func (j *journal) flush(change sources.Change) error {
 		if err := j.retractUnmentioned(change); err != nil {
 			return err
 		}
-		defer func() { j.editor = sources.NewEditor(j.def, j.host) }()
+		defer func() {
+			j.editor.Close()
+			j.editor = sources.NewEditor(j.def, j.host)
+		}()
 	}
 	// Without a key, the editor counts the stored rows at its first deletion, which must precede any flush.
 	if !j.keyed() {
@@ -116,10 +134,10 @@ func (j *journal) flush(change sources.Change) error {
 func (j *journal) replay(change sources.Change, share func(copies int64) int64) error {
 	const overhead = 100
 	given := 0
-	err := j.rows.each(func(offset int64, packed []byte) error {
+	err := j.rows.Each(func(offset int64, packed []byte) error {
 		j.row.Reset()
 		j.row.AppendPacked(packed, 1)
-		e := j.entries[j.identify(j.row, 0)]
+		e, _ := j.entry(j.identify(j.row, 0))
 		copies := share(e.copies)
 		if e.offset != offset || copies == 0 {
 			return nil
@@ -132,7 +150,7 @@ func (j *journal) replay(change sources.Change, share func(copies int64) int64) 
 				return err
 			}
 		}
-		if given += len(packed) + overhead; given < editorBytes {
+		if given += len(packed) + overhead; given < j.def.Memory.Buffer(editorBytes) {
 			return nil
 		}
 		given = 0
@@ -151,10 +169,10 @@ func (j *journal) retractUnmentioned(change sources.Change) error {
 		gone.Reset()
 		for row, copies := range stored.Diffs {
 			id := j.identify(stored, row)
-			if e, mentioned := j.entries[id]; !mentioned {
+			if e, mentioned := j.entry(id); !mentioned {
 				gone.AppendRow(stored, row, -copies)
 			} else if !j.keyed() {
-				j.entries[id] = entry{e.offset, e.copies - copies}
+				j.setEntry(id, entry{e.offset, e.copies - copies})
 			}
 		}
 		return change.Rows(gone)

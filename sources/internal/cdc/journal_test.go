@@ -9,15 +9,16 @@ import (
 	"testing"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
+	"github.com/freshet-db/freshet/dataflow/batch/spill"
 	"github.com/freshet-db/freshet/internal/sourcetest"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// Long values take some changes past the spool's memory and the editor's.
+// Long values take some changes past the editor's memory.
 func TestJournalAgreesWithAList(t *testing.T) {
 	for _, key := range [][]int{{0}, nil} {
-		def := sources.Definition{Columns: sourcetest.Columns("id int4 not-null, v text"), Key: key}
+		def := sources.Definition{Columns: sourcetest.Columns("id int4 not-null, v text"), Key: key, Memory: (&spill.Pool{Limit: 2 << 10, BufferBytes: 1 << 20}).NewAccount()}
 		host, random := sourcetest.New(def), rand.New(rand.NewPCG(1, 2))
 		j, b := newJournal(def, host), batch.New(types.ColumnTypes(def.Columns))
 		var want []string
@@ -55,7 +56,7 @@ func TestJournalAgreesWithAList(t *testing.T) {
 					want = nil
 				}
 			}
-			if j.rows.written > editorBytes {
+			if j.rows.Size() > editorBytes {
 				spilled++
 			}
 			change := host.Begin()

@@ -126,6 +126,7 @@ func (t *Table) committed(position string) {
 }
 
 func (t *Table) close() {
+	t.journal.editor.Close()
 	if t.journal.reset(); t.change != nil {
 		t.change.Abort()
 	}
