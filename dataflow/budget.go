@@ -14,6 +14,8 @@ type memoryBudget struct {
 	disk  arrangement.Disk
 	// resident is what the live arrangements hold, and transient what fills, queries and sorts do.
 	resident, transient atomic.Int64
+	// reserved is what is held outside the graph.
+	reserved atomic.Int64
 	// stepBytes bounds the changes that the operators of one step buffer, and fillBytes those
 	// of a fill or a query. Sorting them takes up to three times as much.
 	stepBytes, fillBytes int64
@@ -29,9 +31,10 @@ func newMemoryBudget(options Options) *memoryBudget {
 	return b
 }
 
-// excess is how much the live arrangements must give up. They yield a quarter of the budget at most.
+// excess is how much the live arrangements must give up. They yield a quarter of the budget at most
+// to fills and queries, and half of it in all.
 func (b *memoryBudget) excess() int64 {
-	return b.resident.Load() + min(b.transient.Load(), b.limit/4) + b.disk.CacheBytes() - b.limit
+	return b.resident.Load() + min(min(b.transient.Load(), b.limit/4)+b.reserved.Load(), b.limit/2) + b.disk.CacheBytes() - b.limit
 }
 
 // crowdsOut reports whether a fill or a query that holds so many bytes must move them to disk.
@@ -45,7 +48,7 @@ func (b *memoryBudget) crowdsOut(held int64, hasSpilled bool) bool {
 }
 
 // Reserve changes how many bytes are held outside the graph, which its state makes room for. It is safe for concurrent use.
-func (g *Graph) Reserve(delta int64) { g.budget.transient.Add(delta) }
+func (g *Graph) Reserve(delta int64) { g.budget.reserved.Add(delta) }
 
 // charge is the part of a budget's transient bytes that one user holds.
 type charge struct {

@@ -31,7 +31,7 @@ type connector struct {
 	wake chan struct{}
 	// control orders the ALTERs.
 	control sync.Mutex
-	// memory has what it holds, and inHand counts the rows that it has taken and not committed: see connector_memory.go.
+	// memory has what it holds, and inHand is the bytes of the rows that it has taken and not committed: see connector_memory.go.
 	memory *spill.Account
 	inHand atomic.Int64
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -57,7 +58,7 @@ func (e *Engine) greatestConnector(least int64, measure func(*connector) int64) 
 // stopForMemory makes the connector fail, and does not wait.
 func (c *connector) stopForMemory() {
 	err := sqlerr.New(sqlerr.OutOfMemory, "out of memory (53200): the server passed its budget while this %s ran", c.object.Kind).
-		WithDetail("It is known to have held %d MiB.", c.memory.Held()>>20).WithHint("Raise --memory, or give it less at once.")
+		WithHint("Raise --memory, or give it less at once.")
 	c.update(func() {
 		if c.running {
 			c.overran = err
@@ -70,5 +71,19 @@ func (c *connector) stopForMemory() {
 // releaseMemory follows each run of a source, and each attempt of a sink.
 func (c *connector) releaseMemory() {
 	c.memory.Clear()
-	c.inHand.Store(0)
+	c.noteCommitted()
+}
+
+// noteTaken has the state make room for the buffers that some rows pass through, which no account has.
+func (c *connector) noteTaken(b *batch.Batch) {
+	bytes := int64(b.Bytes())
+	after := c.inHand.Add(bytes)
+	c.engine.graph.Reserve(c.roomFor(after) - c.roomFor(after-bytes))
+}
+
+func (c *connector) noteCommitted() { c.engine.graph.Reserve(-c.roomFor(c.inHand.Swap(0))) }
+
+func (c *connector) roomFor(bytes int64) int64 {
+	const copies = 16
+	return min(copies*bytes, c.engine.shares.heap/4, 256<<20)
 }

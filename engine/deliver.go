@@ -194,7 +194,7 @@ func (d *delivery) write(epoch int64, b *batch.Batch) error {
 		return err
 	}
 	d.written.RowsWritten += int64(b.Len())
-	d.inHand.Add(int64(b.Len()))
+	d.noteTaken(b)
 	return d.writer.Write(epoch, b)
 }
 
@@ -231,7 +231,7 @@ func (d *delivery) commit(ctx context.Context) (err error) {
 	if d.written.State, err = d.commitWriter(ctx); err != nil {
 		return err
 	}
-	d.inHand.Store(0)
+	d.noteCommitted()
 	d.written.Ending = 0
 	if err := d.save(d.written); err != nil {
 		return err

@@ -56,7 +56,7 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 	if err := cmp.Or(c.err, c.host.source.memory.Err()); err != nil {
 		return err
 	}
-	c.host.source.inHand.Add(int64(b.Len()))
+	c.host.source.noteTaken(b)
 	var inserted, least, most int64
 	for _, diff := range b.Diffs {
 		inserted, least, most = inserted+max(diff, 0), min(least, diff), max(most, diff)
@@ -196,5 +196,5 @@ func (c *sourceChange) Abort() {
 		c.host.unsettle()
 	}
 	c.state, c.parts = nil, 0
-	c.host.source.inHand.Store(0)
+	c.host.source.noteCommitted()
 }
