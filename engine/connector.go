@@ -112,7 +112,12 @@ func (c *connector) start() {
 			c.engine.options.Logger.Warn(string(c.object.Kind)+" stopped", "name", c.object.Name, "error", err)
 		}
 		again := false
-		c.update(func() { again, c.restarting, c.running, c.trouble, c.failure = c.restarting, false, false, nil, err })
+		c.update(func() {
+			if again, c.restarting, c.running, c.trouble, c.failure = c.restarting, false, false, nil, err; c.overran != nil {
+				// It may have come after the memory was released.
+				c.memory.Forgive()
+			}
+		})
 		if again {
 			c.start()
 		}

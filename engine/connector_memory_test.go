@@ -115,7 +115,7 @@ func TestALargeChangeOfStateIsWholeOrAbsent(t *testing.T) {
 
 	// The process ends between a change's epoch and the moving of its parts.
 	last := write(50, "d")
-	last.storePart()
+	last.storeParts()
 	if err := host.writeState(func(put func(key, value []byte)) { put(partCountKey, binary.AppendUvarint(nil, last.parts)) }); err != nil {
 		t.Fatal(err)
 	}

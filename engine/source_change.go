@@ -37,11 +37,12 @@ type sourceChange struct {
 	lateListed int64
 	// withdrawn says that all earlier rejections are.
 	withdrawn bool
-	// state has the entries that follow those of so many stored parts: see source_state.go.
-	state    []byte
-	parts    uint64
-	position *string
-	err      error
+	// state has the parts that follow so many stored ones: see source_state.go.
+	state      [][]byte
+	stateBytes int
+	parts      uint64
+	position   *string
+	err        error
 }
 
 // Timing is for sources.TimingOf.
@@ -138,7 +139,7 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 			timelines[i], watermarks[c.host.source] = c.timing.outcome()
 		}
 		if c.stageRejected(); c.parts > 0 {
-			c.storePart()
+			c.storeParts()
 		}
 		if err := cmp.Or(c.err, c.host.source.memory.Err(), c.host.settleState()); err != nil {
 			return err
@@ -170,7 +171,10 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 func (c *sourceChange) putState(ep *epoch, watermark *int64) {
 	s := c.host.source
 	put := s.statePutter(ep)
-	if putEntries(c.state, put); c.parts > 0 {
+	for _, part := range c.state {
+		putEntries(part, put)
+	}
+	if c.parts > 0 {
 		put(partCountKey, binary.AppendUvarint(nil, c.parts))
 	}
 	progress := s.currentProgress()
@@ -195,6 +199,6 @@ func (c *sourceChange) Abort() {
 	if c.parts > 0 {
 		c.host.unsettle()
 	}
-	c.state, c.parts = nil, 0
+	c.state, c.stateBytes, c.parts = nil, 0, 0
 	c.host.source.noteCommitted()
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/freshet-db/freshet/sources"
 )
@@ -39,24 +40,39 @@ func (h *sourceHost) Scan(prefix []byte, visit func(key, value []byte) error) er
 func (c *sourceChange) Put(key, value []byte) { c.addEntry(key, value, uint64(len(value))+1) }
 func (c *sourceChange) Delete(key []byte)     { c.addEntry(key, nil, 0) }
 
+// partBytes ends a part. The store copies a value several times as it merges.
+const partBytes = 64 << 10
+
+// stateWriteBytes is about the most that one write of parts has.
+func (h *sourceHost) stateWriteBytes() int { return int(min(h.source.engine.shares.buffers/4, 16<<20)) }
+
 func (c *sourceChange) addEntry(key, value []byte, mark uint64) {
-	if int64(len(c.state)) >= 2*c.host.source.engine.shares.buffers {
-		c.storePart()
+	if c.stateBytes >= int(2*c.host.source.engine.shares.buffers) || c.parts > 0 && c.stateBytes >= c.host.stateWriteBytes() {
+		c.storeParts()
 	}
-	c.state = append(binary.AppendUvarint(c.state, uint64(len(key))), key...)
-	c.state = append(binary.AppendUvarint(c.state, mark), value...)
+	if n := len(c.state); n == 0 || len(c.state[n-1]) >= partBytes {
+		c.state = append(c.state, nil)
+	}
+	part := &c.state[len(c.state)-1]
+	*part = append(binary.AppendUvarint(*part, uint64(len(key))), key...)
+	*part = append(binary.AppendUvarint(*part, mark), value...)
+	c.stateBytes += len(key) + len(value)
 }
 
-// storePart leaves a failure for Commit to report.
-func (c *sourceChange) storePart() {
+// storeParts leaves a failure for Commit to report.
+func (c *sourceChange) storeParts() {
 	h := c.host
 	if c.err == nil {
 		c.err = h.settleState()
 	}
 	if c.err == nil {
-		c.err = h.writeState(func(put func(key, value []byte)) { put(partKey(c.parts), c.state) })
+		c.err = h.writeState(func(put func(key, value []byte)) {
+			for i, part := range c.state {
+				put(partKey(c.parts+uint64(i)), part)
+			}
+		})
 	}
-	c.parts, c.state = c.parts+1, c.state[:0]
+	c.parts, c.state, c.stateBytes = c.parts+uint64(len(c.state)), nil, 0
 }
 
 // putEntries is for entries that addEntry has encoded.
@@ -108,20 +124,35 @@ func (h *sourceHost) settleState() error {
 		return err
 	}
 	count, _ := binary.Uvarint(counted)
-	err = store.ScanState(id, []byte{statePart}, func(key, entries []byte) error {
+	var numbers []uint64
+	var parts [][]byte
+	bytes := 0
+	move := func() error {
+		defer func() { numbers, parts, bytes = nil, nil, 0 }()
+		return h.writeState(func(put func(key, value []byte)) {
+			for i, number := range numbers {
+				if put(partKey(number), nil); number < count {
+					putEntries(parts[i], put)
+				}
+				if number+1 == count {
+					put(partCountKey, nil)
+				}
+			}
+		})
+	}
+	err = store.ScanState(id, []byte{statePart}, func(key, part []byte) error {
 		if len(key) != len(partKey(0)) {
 			return sources.ErrUnknownState
 		}
-		return h.writeState(func(put func(key, value []byte)) {
-			number := binary.BigEndian.Uint64(key[1:])
-			if put(key, nil); number < count {
-				putEntries(entries, put)
-			}
-			if number+1 == count {
-				put(partCountKey, nil)
-			}
-		})
+		numbers, parts = append(numbers, binary.BigEndian.Uint64(key[1:])), append(parts, slices.Clone(part))
+		if bytes += len(part); bytes < h.stateWriteBytes() {
+			return nil
+		}
+		return move()
 	})
+	if err == nil && len(parts) > 0 {
+		err = move()
+	}
 	h.settled = err == nil
 	return err
 }

@@ -57,6 +57,9 @@ func (a *Account) Err() error {
 	return nil
 }
 
+// Forgive forgets Err.
+func (a *Account) Forgive() { a.err.Store(nil) }
+
 // Fail sets Err, unless it is set.
 func (a *Account) Fail(err error) { a.err.CompareAndSwap(nil, &err) }
 
@@ -69,7 +72,7 @@ func (a *Account) Clear() {
 	}
 	clear(a.files)
 	a.add(-a.held.Load())
-	a.err.Store(nil)
+	a.Forgive()
 }
 
 func (a *Account) add(delta int64) {
