@@ -72,7 +72,8 @@ func (g *Graph) oldestUnsealed() *published {
 		g.compactor.wake()
 	}
 	for _, p := range g.published {
-		if !p.sealed {
+		// A flush reads memory, also as of an epoch that an earlier one has sealed.
+		if !p.sealed || p.flushes > 0 {
 			return p
 		}
 	}
