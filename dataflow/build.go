@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
-	"github.com/freshet-db/freshet/dataflow/internal/eval"
 	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
 )
@@ -40,7 +39,7 @@ func (b *builder) buildNew(p plan.Node) *node {
 		}}, 0)
 	case *plan.Map:
 		return b.addOperator("map", p, 0, func(s *site) operator {
-			m := &mapper{site: s, projection: eval.NewProjection(p.Filters, p.Outputs, p.Schema, env), env: env}
+			m := newMapper(s, p, env)
 			if p.Volatile {
 				return &volatileMapper{mapper: m, rowByRow: p.RowByRow}
 			}

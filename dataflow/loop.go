@@ -95,7 +95,7 @@ func (r *run) checkLoopGrowth(in *instance, grown int64) error {
 	if r.budget == nil || grown <= max(r.budget.limit/3, alwaysAllowed) || r.work.lifted {
 		return nil
 	}
-	err := sqlerr.New(sqlerr.OutOfMemory, "a recursion has outgrown memory, having added over %d MiB of state at once", grown>>20).
+	err := sqlerr.New(sqlerr.OutOfMemory, "a recursion has outgrown memory, needing over %d MiB at once", grown>>20).
 		WithHint("Add a condition that stops it sooner, or raise --memory.")
 	if r.work.number != 0 && in.health != nil {
 		return &viewFault{in.health, err.WithHint("%s REFRESH MATERIALIZED VIEW then computes the view again.", err.Hint)}

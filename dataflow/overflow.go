@@ -48,6 +48,14 @@ func (s *site) bound() error {
 	if s.shedder != nil {
 		bytes += s.shedder.heldBytes()
 	}
+	if driver, drives := s.operator.(*recursion); drives || len(s.within) > 0 {
+		if drives {
+			bytes += driver.arrived.Bytes()
+		}
+		// A loop cannot put its input off, and needs several times as much to work on it.
+		const expansion = 6
+		return r.checkLoopGrowth(s.instance, int64(expansion*bytes*r.workers))
+	}
 	if total := s.setBuffered(int64(bytes)); total <= r.bufferLimit || int64(bytes) <= r.bufferLimit/int64(32*r.workers) {
 		return nil
 	}

@@ -67,7 +67,7 @@ func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement
 // add instantiates a node and connects it to those of its inputs that the run has.
 func (r *run) add(n *node) *instance {
 	in := &instance{node: n, run: r, sites: make([]*site, r.workers)}
-	in.bounded = r.budget != nil && len(n.state) > 0 && len(n.within) == 0 && n.loop == nil
+	in.bounded = r.budget != nil && len(n.state) > 0
 	for port, input := range n.inputs {
 		if from := r.instances[input]; from != nil {
 			from.outputs = append(from.outputs, edge{to: in, port: port})

@@ -92,6 +92,9 @@ func (g *Graph) attempt(ctx context.Context, feed func() error) error {
 	return nil
 }
 
+// HasStepped reports whether the open epoch has anything to publish or roll back.
+func (g *Graph) HasStepped() bool { return g.stepped }
+
 // Rollback takes back every step of an open epoch in which nothing was added or dropped.
 func (g *Graph) Rollback() {
 	for a := range g.undoing {

@@ -98,3 +98,12 @@ func TestARecursionThatOutgrowsMemoryFailsAlone(t *testing.T) {
 	}
 	c.expect("UPDATE t SET n = 999999; REFRESH MATERIALIZED VIEW v; TABLE v", "3")
 }
+
+func TestWideValuesAreComputedAFewAtATime(t *testing.T) {
+	c, batches := connect(t, openEngine(t, Options{})), 0
+	c.onRows = func() { batches++ }
+	c.run("SELECT repeat('x', 4000 + i % 2) FROM generate_series(1, 4096) i")
+	if len(c.rows) != 4096 || batches < 5 {
+		t.Fatalf("%d rows came in %d batches", len(c.rows), batches)
+	}
+}

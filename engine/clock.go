@@ -64,10 +64,7 @@ func (e *Engine) moveClock(ep *epoch) error {
 		e.graph.Rollback()
 		return nil
 	}
-	if e.log(ep, []*changeSet{set}); !ep.used {
-		// The clock was empty and stays so, and nothing will publish the step.
-		e.graph.Rollback()
-	}
+	e.log(ep, []*changeSet{set})
 	if c.setAt = ep.time; !read {
 		c.setAt = 0
 	} else if !c.ticking && e.enter() == nil {

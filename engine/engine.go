@@ -136,7 +136,7 @@ func Open(options Options) (*Engine, error) {
 		shares.buffers, shares.heap, smallFile = 2<<10, shareOut(DefaultMemory()).heap, 256
 	}
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
-	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, uint64(shares.heap+shares.heap/8))
+	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, uint64(shares.heap+shares.heap/4))
 	var err error
 	if options.BaseDir, err = filepath.Abs(options.BaseDir); err != nil {
 		return nil, err

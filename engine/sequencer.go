@@ -162,6 +162,10 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 		}
 	}
 	if !ep.used {
+		if e.graph.HasStepped() {
+			// Steps that changed nothing, as of a clock that stays empty, are not worth an epoch.
+			e.graph.Rollback()
+		}
 		if ep.write.Abandon(); ep.keepsUp && e.graph.NeedsRelief() || ep.keepsUp && e.sequencer.unrelieved != nil {
 			e.keepUp()
 		} else if ep.keepsUp {

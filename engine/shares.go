@@ -7,7 +7,7 @@ import (
 )
 
 // LeastMemory is what the process needs whatever its budget. A smaller one only sends state to disk sooner.
-const LeastMemory = 96 << 20
+const LeastMemory = 128 << 20
 
 // shares divides a memory budget.
 type shares struct {
@@ -23,11 +23,12 @@ type shares struct {
 }
 
 func shareOut(budget int64) shares {
-	const program = 32 << 20
+	// The pages of the binary that are in use.
+	const program = 56 << 20
 	process := max(budget, LeastMemory)
 	s := shares{pebble: min(process/16, 64<<20), stepRows: int(min(process>>13, 1<<18)), stepBytes: int(min(process>>7, 32<<20))}
 	s.heap = process - program - s.pebble
-	s.dataflow = max(min((s.heap-16<<20)/5*4, budget/4*3), 1)
+	s.dataflow = max(min((s.heap-24<<20)/5*4, budget/4*3), 1)
 	s.changeLogs, s.buffers = s.dataflow/24, s.heap/32
 	return s
 }
