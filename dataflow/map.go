@@ -23,7 +23,7 @@ type mapper struct {
 }
 
 func newMapper(s *site, p *plan.Map, env *Env) *mapper {
-	const firstStride = 32
+	const firstStride = 16
 	m := &mapper{site: s, projection: eval.NewProjection(p.Filters, p.Outputs, p.Schema, env), env: env, stride: math.MaxInt}
 	for i, output := range p.Outputs {
 		if _, plain := output.(*plan.Column); !plain && p.Schema[i].Kind.IsBytes() && p.Schema[i].Kind != types.Numeric {
@@ -58,7 +58,7 @@ func (m *mapper) push(_ int, b *batch.Batch) error {
 
 // adjustStride follows an output.
 func (m *mapper) adjustStride(out *batch.Batch) {
-	const batchBytes = 2 << 20
+	const batchBytes = 1 << 20
 	bytes := 1
 	for _, column := range m.computed {
 		v := &out.Columns[column]
