@@ -193,7 +193,7 @@ func (f *Backfill) moveArrangement(from *instance, changes *changeBuffer) error 
 			from.flushCount++
 			r.active = append(r.active, from)
 			return r.phase(from, false, func(s *site) error { return s.standIn(h, &entries) })
-		}, func() { t.Done = t.Moving })
+		})
 	})
 }
 
@@ -215,8 +215,8 @@ func (s *site) standIn(h *arrangement.Handle, entries *[]arrangement.Entry) erro
 	return s.passOn(changes, batch.New(s.types))
 }
 
-// step takes one and then, after calling any of settled, those that its backlogs need.
-func (f *Backfill) step(feed func() error, settled ...func()) error {
+// step takes one, and then those that its backlogs need.
+func (f *Backfill) step(feed func() error) error {
 	r := f.steps
 	step := func(feed func() error) error {
 		err := feed()
@@ -232,8 +232,8 @@ func (f *Backfill) step(feed func() error, settled ...func()) error {
 		r.dropBacklogs(0)
 		return err
 	}
-	for _, then := range settled {
-		then()
+	for _, t := range f.transitions {
+		t.Done = max(t.Done, t.Moving)
 	}
 	return r.drainBacklogs(step)
 }

@@ -5,4 +5,5 @@
 //
 // Start with graph.go, then run.go for how operators are driven, and build.go
 // for how a plan becomes operators. Each operator's file opens with its rule.
+// flush.go, relieve.go and overflow.go keep state and changes within memory.
 package dataflow

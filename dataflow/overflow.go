@@ -2,8 +2,6 @@ package dataflow
 
 import (
 	"errors"
-
-	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
 
 // When a run's operators have buffered more than its limit, those that get more move
@@ -96,109 +94,6 @@ func (in *instance) hasOverflowed() bool {
 	return false
 }
 
-// backlog is the input that an instance has yet to take, for each worker.
-type backlog struct {
-	*instance
-	parts []backlogPart
-}
-
-type backlogPart struct {
-	files arrangement.Overflow
-	drain *arrangement.Drain
-	chunk arrangement.Changes
-}
-
-// takeBacklog moves all the input of an instance that has overflowed.
-func (r *run) takeBacklog(in *instance) (*backlog, error) {
-	if err := r.phase(in, true, (*site).overflow); err != nil {
-		return nil, err
-	}
-	b := &backlog{instance: in, parts: make([]backlogPart, r.workers)}
-	for worker := range b.parts {
-		part := &b.parts[worker]
-		for _, sender := range in.sites {
-			part.files.Adopt(&sender.outboxes[worker].overflow)
-		}
-		part.drain = arrangement.NewDrain(part.files.Files)
-		part.drain.Interrupted = r.ctx.Err
-	}
-	in.clearStep()
-	in.shrink()
-	return b, nil
-}
-
-// nextChunk reads one for each worker, and reports whether any has changes.
-func (b *backlog) nextChunk() (found bool, err error) {
-	r := b.run
-	err = r.phase(b.instance, true, func(s *site) error {
-		part := &b.parts[s.worker]
-		var cuts func([]byte) bool
-		if c, ok := s.operator.(cutter); ok {
-			cuts = c.cutsBefore
-		}
-		part.chunk.Reset()
-		return part.drain.Next(&part.chunk, int(r.bufferLimit)/(4*r.workers), cuts)
-	})
-	for i := range b.parts {
-		found = found || b.parts[i].chunk.Len() > 0
-	}
-	return found, errors.Join(err, r.ctx.Err())
-}
-
-// deliver makes the chunk the instance's input. It can be delivered again after a step that failed.
-func (b *backlog) deliver() {
-	b.draining = true
-	// Waking cannot fail.
-	_ = b.run.phase(b.instance, false, func(s *site) error {
-		s.received().Append(&b.parts[s.worker].chunk)
-		s.wake(b.instance, s.received().Len())
-		return nil
-	})
-}
-
-func (b *backlog) release() {
-	for i := range b.parts {
-		b.parts[i].files.Release()
-	}
-}
-
-// drainBacklogs takes a step for each chunk of the run's backlogs. The one furthest
-// downstream goes first, so that none gets new input before it is through.
-func (r *run) drainBacklogs(step func(feed func() error) error) error {
-	defer r.dropBacklogs(0)
-	for len(r.backlogs) > 0 {
-		last := 0
-		for i, b := range r.backlogs {
-			if b.order > r.backlogs[last].order {
-				last = i
-			}
-		}
-		b := r.backlogs[last]
-		found, err := b.nextChunk()
-		if err == nil && found && !b.muted {
-			err = step(func() error {
-				b.deliver()
-				return nil
-			})
-		} else {
-			r.backlogs[last], r.backlogs[len(r.backlogs)-1] = r.backlogs[len(r.backlogs)-1], b
-			r.dropBacklogs(len(r.backlogs) - 1)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *run) dropBacklogs(keep int) {
-	for _, b := range r.backlogs[keep:] {
-		b.release()
-	}
-	clear(r.backlogs[keep:])
-	r.backlogs = r.backlogs[:keep]
-}
-
 // shrink lets go of an instance's buffers, between steps.
 func (in *instance) shrink() {
 	for _, s := range in.sites {
@@ -225,63 +120,4 @@ func (r *run) shrinkIfRetaining() {
 		in.shrink()
 	}
 	r.retained, r.retainedBytes = nil, 0
-}
-
-// changeBuffer is changes that are added up, in memory as far as they fit.
-type changeBuffer struct {
-	arrangement.Changes
-	overflow arrangement.Overflow
-}
-
-// bound moves the changes to a file if they pass a limit. After an error they are still in memory.
-func (c *changeBuffer) bound(budget *memoryBudget) error {
-	if int64(c.Bytes()) <= budget.fillBytes/4 {
-		return nil
-	}
-	return c.overflow.Take(budget.disk.Store, &c.Changes)
-}
-
-// take moves the changes of another buffer into c.
-func (c *changeBuffer) take(other *changeBuffer) {
-	c.Append(&other.Changes)
-	c.overflow.Adopt(&other.overflow)
-	other.Reset()
-}
-
-func (c *changeBuffer) copyFrom(other *changeBuffer) {
-	c.Append(&other.Changes)
-	for _, f := range other.overflow.Files {
-		f.Retain()
-		c.overflow.Files = append(c.overflow.Files, f)
-	}
-}
-
-func (c *changeBuffer) release() {
-	c.Reset()
-	c.overflow.Release()
-}
-
-// seal leaves the changes all in files, or all in memory and sorted.
-func (c *changeBuffer) seal(budget *memoryBudget) error {
-	if len(c.overflow.Files) > 0 {
-		return c.overflow.Take(budget.disk.Store, &c.Changes)
-	}
-	c.Sort()
-	return nil
-}
-
-// eachChunk lends visit the changes that have been sealed, sorted and added up, in chunks that end between hashes or where cuts allows.
-func (c *changeBuffer) eachChunk(cuts func([]byte) bool, visit func(*arrangement.Changes) error) (err error) {
-	if len(c.overflow.Files) == 0 {
-		return visit(&c.Changes)
-	}
-	// The files are as large as memory allowed.
-	size := min(c.overflow.Files[len(c.overflow.Files)/2].Size(), 2<<20)
-	var chunk arrangement.Changes
-	for drain := arrangement.NewDrain(c.overflow.Files); err == nil && drain.More(); chunk.Reset() {
-		if err = drain.Next(&chunk, int(size), cuts); err == nil {
-			err = visit(&chunk)
-		}
-	}
-	return err
 }

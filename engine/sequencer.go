@@ -166,10 +166,8 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 			// Steps that changed nothing, as of a clock that stays empty, are not worth an epoch.
 			e.graph.Rollback()
 		}
-		if ep.write.Abandon(); ep.keepsUp && e.graph.NeedsRelief() || ep.keepsUp && e.sequencer.unrelieved != nil {
-			e.keepUp()
-		} else if ep.keepsUp {
-			e.checkpointIfDue()
+		if ep.write.Abandon(); ep.keepsUp {
+			e.keepUpIfNeeded()
 		}
 		return taken
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // Supplied is what a program adds to the one database that it opens. Recovery
-// plans every definition again, so it needs all that they use.
+// needs all that its definitions use.
 type Supplied struct {
 	Functions []Function
 	// Sources and Sinks are by kind, in lower case.

@@ -16,6 +16,15 @@ func (e *Engine) keepUp() {
 	e.checkpointIfDue()
 }
 
+// keepUpIfNeeded spares an idle engine a look at state that cannot have changed.
+func (e *Engine) keepUpIfNeeded() {
+	if e.graph.NeedsRelief() || e.sequencer.unrelieved != nil {
+		e.keepUp()
+	} else {
+		e.checkpointIfDue()
+	}
+}
+
 // keepUpWhenIdle runs until the engine stops.
 func (e *Engine) keepUpWhenIdle() {
 	defer e.users.Done()
