@@ -107,7 +107,7 @@ func (a *Arrangement) partitionOf(p position) *partition {
 	return &a.partitions[p.shard()*len(a.partitions)/Shards]
 }
 
-func (a *Arrangement) slabOf(p position) *slab { return &a.slabs[p.shard()*len(a.slabs)/Shards] }
+func (a *Arrangement) slabOf(p position) *slab { return &a.slabs[uint(p.shard()*len(a.slabs))/Shards] }
 
 // partition is one worker's shards.
 type partition struct {

@@ -87,6 +87,8 @@ type Entry struct {
 	Unchanged bool
 
 	position position
+	// ref is for locateAll.
+	ref ref
 	// record is the key's in the handle's own arrangement, or nil.
 	record *record
 }
@@ -158,19 +160,20 @@ func (a *Arrangement) locateAll(entries []Entry) (sink uint32) {
 	for i := range entries {
 		e := &entries[i]
 		p, table := e.position, &a.shards[e.position.shard()]
-		if e.record = nil; len(table.slots) == 0 {
+		if e.record, e.ref = nil, 0; len(table.slots) == 0 {
 			continue
 		}
 		for j := table.home(p); table.slots[j] != 0; j = table.next(j) {
 			if table.slots[j].position() == p {
-				e.record = a.slabOf(p).at(table.slots[j].ref())
+				e.ref = table.slots[j].ref()
 				break
 			}
 		}
 	}
 	for i := range entries {
-		if r := entries[i].record; r != nil {
-			sink += r.versionLow
+		if e := &entries[i]; e.ref != 0 {
+			e.record = a.slabOf(e.position).at(e.ref)
+			sink += e.record.versionLow
 		}
 	}
 	for i := range entries {
