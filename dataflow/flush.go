@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // flush writes the dirty entries of every live arrangement. It does so as of each pinned
@@ -85,7 +86,7 @@ func (f *flush) pass(ctx context.Context, version uint64, workers int) error {
 	for range min(workers, len(f.dirty)) {
 		group.Go(func() (err error) {
 			for i := next.Add(1) - 1; int(i) < len(f.dirty) && err == nil; i = next.Add(1) - 1 {
-				err = f.dirty[i].Flush(ctx, version)
+				err = sqlerr.Guard(func() error { return f.dirty[i].Flush(ctx, version) })
 			}
 			return err
 		})
