@@ -162,9 +162,10 @@ func benchmarkSpill(ctx context.Context, s *settings) error {
 	changes := 2 * tight.steady.perSecond()
 	verdict("Changes a second, at two to an update", fmt.Sprintf("%.0f", changes), "at least 300000", changes >= 300_000)
 	verdict("Peak resident memory over the budget, throughout", fmt.Sprintf("%.2fx", tight.peak/float64(budget)), "at most 1.25x", tight.peak <= 1.25*float64(budget))
+	figure("Restart after kill -9 under those updates, median", "%s, then %s", milliseconds(median(roomy.killed)), milliseconds(median(tight.killed)))
 	stopped, killed := slices.Max(slices.Concat(roomy.stopped, tight.stopped)), slices.Max(slices.Concat(roomy.killed, tight.killed))
 	verdict("Slowest restart to a read and a write, after SIGTERM", milliseconds(stopped), "under 1 s", stopped < time.Second)
-	verdict("The same after kill -9 under those updates", milliseconds(killed), "under 3 s", killed < 3*time.Second)
+	verdict("The same after kill -9", milliseconds(killed), "under 3 s", killed < 3*time.Second)
 	return nil
 }
 

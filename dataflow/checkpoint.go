@@ -139,14 +139,18 @@ func (o *object) encode(codec PlanCodec) (_ []byte, err error) {
 	return json.Marshal(stored)
 }
 
-// Write writes what has changed since the last checkpoint or eviction, on so many goroutines.
-func (c *Checkpoint) Write(ctx context.Context, workers int) error {
+// Write writes what has changed since the last checkpoint or eviction: on every worker if commits wait for it, and otherwise in the background.
+func (c *Checkpoint) Write(ctx context.Context, awaited bool) (err error) {
 	defer c.endFlush()
-	if len(c.flush.pins) > 1 && workers == 1 {
-		// Most readers are about to finish, and then need no run of their own.
-		time.Sleep(5 * time.Millisecond)
+	if g := c.flush.graph; awaited {
+		err = c.flush.write(ctx.Err, g.options.Workers)
+	} else {
+		if len(c.flush.pins) > 1 {
+			// Most readers are about to finish, and then need no run of their own.
+			time.Sleep(5 * time.Millisecond)
+		}
+		err = g.turns.take(ctx, func(pause arrangement.Pause) error { return c.flush.write(pause, 1) })
 	}
-	err := c.flush.write(ctx, workers)
 	for a := range c.arrangements {
 		if runs, files := a.Stored(c.flush.version); len(runs) > 0 {
 			if c.Files = append(c.Files, files...); err == nil {

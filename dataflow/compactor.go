@@ -49,7 +49,7 @@ func (c *compactor) work() {
 		for _, a := range all {
 			if merge := c.plan(a); merge != nil {
 				c.merging.Add(1)
-				c.finish(a, merge.Run(c.ctx))
+				c.finish(a, g.turns.take(c.ctx, merge.Run))
 				c.merging.Add(-1)
 			}
 		}

@@ -55,7 +55,7 @@ func (g *Graph) beginFlush(open bool, mostSealed int) *flush {
 }
 
 // write may be called from any goroutine, unless the flush takes in the open epoch.
-func (f *flush) write(ctx context.Context, workers int) error {
+func (f *flush) write(pause arrangement.Pause, workers int) error {
 	g := f.graph
 	for i, p := range f.pins {
 		g.mutex.Lock()
@@ -64,7 +64,7 @@ func (f *flush) write(ctx context.Context, workers int) error {
 		if !wanted {
 			continue
 		}
-		if err := f.pass(ctx, p.pin.Version, workers); err != nil {
+		if err := f.pass(pause, p.pin.Version, workers); err != nil {
 			return err
 		}
 		g.mutex.Lock()
@@ -73,10 +73,10 @@ func (f *flush) write(ctx context.Context, workers int) error {
 		}
 		g.mutex.Unlock()
 	}
-	return f.pass(ctx, f.version, workers)
+	return f.pass(pause, f.version, workers)
 }
 
-func (f *flush) pass(ctx context.Context, version uint64, workers int) error {
+func (f *flush) pass(pause arrangement.Pause, version uint64, workers int) error {
 	// Not before: a flush that fails or is cancelled leaves the later epochs for the next to seal.
 	f.graph.mutex.Lock()
 	f.graph.passed = max(f.graph.passed, version)
@@ -86,7 +86,7 @@ func (f *flush) pass(ctx context.Context, version uint64, workers int) error {
 	for range min(workers, len(f.dirty)) {
 		group.Go(func() (err error) {
 			for i := next.Add(1) - 1; int(i) < len(f.dirty) && err == nil; i = next.Add(1) - 1 {
-				err = sqlerr.Guard(func() error { return f.dirty[i].Flush(ctx, version) })
+				err = sqlerr.Guard(func() error { return f.dirty[i].Flush(pause, version) })
 			}
 			return err
 		})
@@ -122,5 +122,5 @@ func (g *Graph) HasFlushed() bool { return g.flushedOpenEpoch }
 func (g *Graph) FlushOpenEpoch(ctx context.Context) error {
 	f := g.beginFlush(true, mostSealedBeside)
 	defer f.end()
-	return f.write(ctx, g.options.Workers)
+	return f.write(ctx.Err, g.options.Workers)
 }

@@ -72,6 +72,7 @@ type Graph struct {
 	hand        struct{ arrangement, slab int }
 	irreducible atomic.Int64
 	compactor   compactor
+	turns       turns
 
 	mutex sync.Mutex
 	// published has the epochs that are pinned, oldest first, then the latest.
@@ -91,7 +92,7 @@ func New(options Options) *Graph {
 		options.UndoLimit = DefaultUndoLimit
 	}
 	g := &Graph{
-		options: options, budget: newMemoryBudget(options), objects: map[plan.ID]*object{}, undoing: map[*arrangement.Arrangement]bool{},
+		options: options, turns: newTurns(), budget: newMemoryBudget(options), objects: map[plan.ID]*object{}, undoing: map[*arrangement.Arrangement]bool{},
 		watches: watches{byID: map[plan.ID]*watch{}},
 	}
 	g.definitions = definitions{host: g, topology: &topology{

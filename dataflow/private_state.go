@@ -64,7 +64,7 @@ func (p *privateState) endStep(ctx context.Context) error {
 func (p *privateState) flush(ctx context.Context) (err error) {
 	for i := 0; i < len(p.arrangements) && err == nil; i++ {
 		if a := p.arrangements[i]; a.Freeze(p.clock.Published) {
-			err = a.Flush(ctx, p.clock.Published)
+			err = a.Flush(ctx.Err, p.clock.Published)
 		}
 	}
 	return err

@@ -41,7 +41,7 @@ func (g *Graph) relieve(ctx context.Context) error {
 		return nil
 	}
 	f := g.beginFlush(g.stepped, mostSealedForRoom)
-	err := f.write(ctx, g.options.Workers)
+	err := f.write(ctx.Err, g.options.Workers)
 	if f.end(); err != nil {
 		return err
 	}

@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// coldEntry is what a replay spends on reading an entry that the first run had in memory.
-	coldEntry = time.Microsecond
+	// coldEntry is what a replay spends on an entry that the first run had in memory, and on those that it read beside it.
+	coldEntry = 3 * time.Microsecond
 	// longestTail is the stepping that may await a checkpoint. An epoch that passes it is committed as one.
 	longestTail = 2 * time.Second
 	// checkpointRetry is the pause after one that failed.
@@ -186,13 +186,13 @@ func (e *Engine) beginCheckpoint(at int64, open *[]dataflow.Output) *pendingChec
 	return p
 }
 
-// write writes the files, on so many goroutines, and completes the records.
-func (p *pendingCheckpoint) write(ctx context.Context, workers int) error {
+// write writes the files, and completes the records.
+func (p *pendingCheckpoint) write(ctx context.Context) error {
 	if p.err != nil {
 		return p.err
 	}
 	return sqlerr.Guard(func() error {
-		if err := p.graph.Write(ctx, workers); err != nil {
+		if err := p.graph.Write(ctx, p.open != nil); err != nil {
 			return err
 		}
 		p.Records = p.graph.Records
@@ -208,7 +208,7 @@ func (p *pendingCheckpoint) write(ctx context.Context, workers int) error {
 
 // commit ends one of a published epoch.
 func (p *pendingCheckpoint) commit(ctx context.Context) error {
-	err := p.write(ctx, 1)
+	err := p.write(ctx)
 	if err == nil {
 		err = p.engine.store.WriteCheckpoint(&p.Checkpoint)
 	}
@@ -240,7 +240,7 @@ func (e *Engine) commitToStore(ep *epoch, outputs []dataflow.Output) error {
 	if e.durable() && (ep.redefines || long || e.graph.HasFlushed() || len(e.graph.Failures()) > 0) {
 		c.writing.Lock()
 		p := e.beginCheckpoint(ep.time, &outputs)
-		err := p.write(context.Background(), e.options.Workers)
+		err := p.write(context.Background())
 		if err == nil {
 			ep.write.Checkpoint(&p.Checkpoint)
 			err = ep.write.Commit()

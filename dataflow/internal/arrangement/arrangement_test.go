@@ -148,11 +148,11 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 			a.Freeze(version)
 			for i := range readers {
 				if r := &readers[i]; r.pin.Version >= passed && (all || i == len(readers)-1 || random.IntN(2) == 0) {
-					must(t, a.Flush(t.Context(), r.pin.Version))
+					must(t, a.Flush(t.Context().Err, r.pin.Version))
 					r.sealed = true
 				}
 			}
-			must(t, a.Flush(t.Context(), version))
+			must(t, a.Flush(t.Context().Err, version))
 			passed = version
 		}
 		evictAndMerge := func(horizon uint64) {
@@ -166,7 +166,7 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 				versions = append(versions, r.pin.Version)
 			}
 			if merge := a.PlanCompaction(versions); merge != nil {
-				must(t, merge.Run(t.Context()))
+				must(t, merge.Run(t.Context().Err))
 			}
 		}
 		for range 25 {

@@ -1,7 +1,6 @@
 package arrangement
 
 import (
-	"context"
 	"math"
 	"slices"
 )
@@ -73,8 +72,8 @@ func pickRuns(runs []*run, oldest bool) (first, end int) {
 }
 
 // Run merges. After an error the runs stay as they were.
-func (c *Compaction) Run(ctx context.Context) error {
-	merged, err := c.write(ctx)
+func (c *Compaction) Run(pause Pause) error {
+	merged, err := c.write(pause)
 	a := c.a
 	a.runsMutex.Lock()
 	defer a.runsMutex.Unlock()
@@ -91,8 +90,7 @@ func (c *Compaction) Run(ctx context.Context) error {
 	return err
 }
 
-func (c *Compaction) write(ctx context.Context) (*run, error) {
-	const checkEvery = 1 << 12
+func (c *Compaction) write(pause Pause) (*run, error) {
 	var cursors []*cursor
 	var stale, seen int64
 	for i, r := range c.runs {
@@ -106,8 +104,8 @@ func (c *Compaction) write(ctx context.Context) (*run, error) {
 		if len(e.value) > 0 || !c.oldest {
 			w.add(e)
 		}
-		if seen++; seen%checkEvery == 0 && w.out.Err == nil {
-			return ctx.Err()
+		if seen++; seen%(4*pauseEvery) == 0 && w.out.Err == nil {
+			return pause()
 		}
 		return w.out.Err
 	})

@@ -1,13 +1,15 @@
 package arrangement
 
 import (
-	"context"
 	"slices"
 )
 
 // An entry is dirty from its first write after a Freeze until the next Flush. Each
 // Flush adds a run with the entries that have changed since the one before, so the
 // runs up to a flushed version are the whole state as of that version.
+
+// Pause is called between the parts of a long task, which ends at its error.
+type Pause func() error
 
 // Dirty returns a bound on the entries written since the last Freeze. It is called between steps.
 func (a *Arrangement) Dirty() (entries int) {
@@ -40,7 +42,7 @@ func (a *Arrangement) Freeze(version uint64) bool {
 
 // Flush writes the frozen entries as of a version, whose undo the caller keeps.
 // It may run beside steps. After an error it can be tried again.
-func (a *Arrangement) Flush(ctx context.Context, version uint64) error {
+func (a *Arrangement) Flush(pause Pause, version uint64) error {
 	if version <= a.flushed || version < a.since {
 		return nil
 	}
@@ -50,7 +52,7 @@ func (a *Arrangement) Flush(ctx context.Context, version uint64) error {
 	a.runsMutex.RLock()
 	f := flusher{a: a, version: version, writer: runWriter{store: a.disk.Store}, first: len(a.runs) == 0}
 	a.runsMutex.RUnlock()
-	written, err := f.writer.finish(version, 0, f.writeAll(ctx))
+	written, err := f.writer.finish(version, 0, f.writeAll(pause))
 	if err != nil {
 		return err
 	}
@@ -66,20 +68,25 @@ func (a *Arrangement) Flush(ctx context.Context, version uint64) error {
 	return nil
 }
 
+// pauseEvery is in entries.
+const pauseEvery = 1 << 11
+
 type flusher struct {
 	a       *Arrangement
 	version uint64
 	writer  runWriter
 	// first says that there is no older run for a deletion to hide anything in.
-	first bool
-	stale int64
+	first    bool
+	stale    int64
+	unpaused int
 	// copied has some entries, so that the lock is not held while they are written.
 	copied []byte
+	slots  []slot
 	tied   []runEntry
 	sink   uint32
 }
 
-func (f *flusher) writeAll(ctx context.Context) error {
+func (f *flusher) writeAll(pause Pause) error {
 	const lockedPositions = 256
 	a, listed := f.a, f.a.frozenAt
 	var positions []position
@@ -100,7 +107,11 @@ func (f *flusher) writeAll(ctx context.Context) error {
 				return f.writer.out.Err
 			}
 		}
-		if err := ctx.Err(); err != nil {
+		if f.unpaused += len(positions); f.unpaused < pauseEvery {
+			continue
+		}
+		f.unpaused = 0
+		if err := pause(); err != nil {
 			return err
 		}
 	}
@@ -127,14 +138,21 @@ func (f *flusher) copy(positions []position) {
 	part.mutex.Lock()
 	defer part.mutex.Unlock()
 	f.copied = f.copied[:0]
-	// A first pass overlaps the cache misses on the records.
-	for _, p := range positions {
-		table.at(p, func(s slot) { f.sink += records.at(s.ref()).versionLow })
+	f.slots = f.slots[:0]
+	// Passes of their own overlap the cache misses on the slots, and on the records.
+	for i := 0; i < len(positions) && len(table.slots) > 0; i++ {
+		f.sink += uint32(table.slots[table.home(positions[i])])
 	}
 	for _, p := range positions {
-		f.tied = f.tied[:0]
-		table.at(p, func(s slot) {
-			r := records.at(s.ref())
+		table.at(p, func(s slot) { f.slots = append(f.slots, s) })
+	}
+	for _, s := range f.slots {
+		f.sink += records.at(s.ref()).valueLen
+	}
+	for rest := f.slots; len(rest) > 0; {
+		p := rest[0].position()
+		for f.tied = f.tied[:0]; len(rest) > 0 && rest[0].position() == p; rest = rest[1:] {
+			r := records.at(rest[0].ref())
 			if written, value := part.undo.asOf(r, f.version); written > a.flushed && (len(value) > 0 || !f.first) {
 				f.tied = append(f.tied, runEntry{p, r.key(), value})
 				if r.mayBeStored() {
@@ -144,7 +162,7 @@ func (f *flusher) copy(positions []position) {
 					f.stale++
 				}
 			}
-		})
+		}
 		if len(f.tied) > 1 {
 			slices.SortFunc(f.tied, func(x, y runEntry) int { return x.compare(&y) })
 		}
