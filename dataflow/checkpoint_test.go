@@ -17,7 +17,7 @@ func TestACheckpointOfASealedEpochKeepsItsUndo(t *testing.T) {
 		f.must(err)
 		defer c.Close()
 		meanwhile()
-		f.must(c.Write(t.Context(), 1))
+		f.must(c.Write(t.Context(), false))
 	}
 	for input := range plan.ID(2) {
 		f.commit(changeOf(1+input, rows{{1, 1}: 1}))

@@ -50,6 +50,8 @@ type Testing struct {
 	FS storage.FS
 	// SmallBuffers has buffers overflow, and files go to disk, at a few rows. The process as a whole is then not held to Memory.
 	SmallBuffers bool
+	// BufferBytes is the size of small buffers, if it is not to be 2 KiB.
+	BufferBytes int64
 	// CheckpointEvery begins one after so many epochs, or if it is negative only when a statement needs one.
 	CheckpointEvery int
 	// StepRows is how many rows of a large change are stepped at once.
@@ -133,7 +135,7 @@ func Open(options Options) (*Engine, error) {
 	}
 	shares, smallFile := shareOut(cmp.Or(options.Memory, DefaultMemory())), 0
 	if shares.stepRows = cmp.Or(options.Testing.StepRows, shares.stepRows); options.Testing.SmallBuffers {
-		shares.buffers, shares.heap, smallFile = 2<<10, shareOut(DefaultMemory()).heap, 256
+		shares.buffers, shares.heap, smallFile = cmp.Or(options.Testing.BufferBytes, 2<<10), shareOut(DefaultMemory()).heap, 256
 	}
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
 	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, uint64(shares.heap+shares.heap/4))

@@ -24,6 +24,7 @@ type configuration struct {
 	workers       int
 	stepRows      int
 	evicts        bool
+	bufferBytes   int64
 	crashes       bool
 	disabledRules []string
 }
@@ -42,12 +43,19 @@ func configurations(seed uint64) []configuration {
 		// Without these a join compares every pair, and a bulk table has millions.
 		rules = filter(rules, func(rule string) bool { return rule != "extract_join_keys" && rule != "push_filters" })
 	}
-	return []configuration{
+	all := []configuration{
 		{name: "plain", workers: workers(0)},
 		{name: "evicting", workers: workers(1), evicts: true, stepRows: pick(g, []int{0, 1, 3})},
 		{name: "unoptimized", workers: workers(2), disabledRules: rules, stepRows: pick(g, []int{0, 2})},
 		{name: "crashing", workers: workers(3), crashes: true, evicts: g.chance(30), stepRows: pick(g, []int{0, 0, 4})},
 	}
+	for i := range all {
+		if c := &all[i]; c.evicts && (seed%8 == bulkSeed || seed%8 == hotSeed) {
+			// Every step writes all its state out, so large tables take larger ones.
+			c.bufferBytes, c.stepRows = 64<<10, 100*c.stepRows
+		}
+	}
+	return all
 }
 
 // server is Freshet on a loopback port.
@@ -70,7 +78,8 @@ func (s *server) start() (err error) {
 	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules}}
 	options.Testing.Now = func() int64 { return firstTime.Add(time.Since(s.began) + time.Duration(s.elapsed.Load())).UnixMicro() }
 	if s.evicts {
-		options.Memory, options.Testing.SmallBuffers = 1, true
+		options.Memory, options.Testing.SmallBuffers, options.Testing.BufferBytes = 1, true, s.bufferBytes
+		options.DataDir, options.Testing.FS = "data", vfs.NewMem()
 	}
 	if s.crashes {
 		if s.files == nil {

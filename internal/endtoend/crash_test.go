@@ -117,7 +117,7 @@ func TestAWriteThatCannotReachTheDiskStopsTheServer(t *testing.T) {
 			break
 		}
 	}
-	limited.Exits(1).Stderr.Await(t, "stopping, because storage failed")
+	limited.Exits(1).Stderr.Await(t, "stopping, because an epoch could not be committed")
 	if acknowledged == 0 {
 		t.Fatal("no write fitted")
 	}
