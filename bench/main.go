@@ -46,6 +46,8 @@ type settings struct {
 	// shrink divides every size, to try the benchmarks out.
 	shrink int
 	soak   time.Duration
+	// report is the directory for tables and charts, or empty.
+	report string
 }
 
 func main() {
@@ -54,6 +56,7 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 5, "how many runs a median is taken of")
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
+	flag.StringVar(&s.report, "report", "", "write Markdown tables and SVG charts into a `directory`")
 	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints, and soak, which runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
