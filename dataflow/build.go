@@ -2,7 +2,6 @@ package dataflow
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/order"
@@ -62,9 +61,8 @@ func (b *builder) buildNew(p plan.Node) *node {
 		spec.onlyGrows = b.onlyGrows(p.Input)
 		return b.addOperator("reduce", p, 1+min(len(spec.ranked), 1), func(s *site) operator { return newReduce(s, spec) })
 	case *plan.TopK:
-		return b.addOperator("top-k", p, 1, func(s *site) operator {
-			return &topK{orderedGroups: newOrderedGroups(s, p.Keys, order.New(p.Order, nil, len(p.Schema))), spec: p}
-		})
+		onlyGrows := b.onlyGrows(p.Input)
+		return b.addOperator("top-k", p, 1, func(s *site) operator { return newTopK(s, p, onlyGrows) })
 	case *plan.OrderedReduce:
 		return b.addOperator("ordered reduce", p, 1, func(s *site) operator { return newOrderedReduce(s, p, env) })
 	case *plan.Window:
@@ -100,18 +98,6 @@ func (b *builder) addOperator(kind string, p plan.Node, arrangements int, create
 		n.inputs = append(n.inputs, b.build(input))
 	}
 	return b.add(n, arrangements)
-}
-
-// onlyGrows reports whether a plan is known never to retract a row.
-func (b *builder) onlyGrows(p plan.Node) bool {
-	switch p := p.(type) {
-	case *plan.Scan:
-		r := b.topology.relations[p.Relation]
-		return r != nil && r.onlyGrows
-	case *plan.Map, *plan.Union, *plan.Generate:
-		return !slices.ContainsFunc(p.Inputs(), func(input plan.Node) bool { return !b.onlyGrows(input) })
-	}
-	return false
 }
 
 func (b *builder) buildScan(p *plan.Scan) *node {

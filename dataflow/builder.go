@@ -30,6 +30,8 @@ type builder struct {
 	errors *node
 
 	built map[plan.Node]*node
+	// growing has what onlyGrows has found.
+	growing map[plan.Node]bool
 	// added lists the new nodes in order, and borrowed the existing ones that they read.
 	added, borrowed []*node
 	// shared lists the new arrangements that later views can use.

@@ -150,8 +150,11 @@ func (w *sweeper) wakeIfDue(promises Promises) {
 	}
 	worked := max(touched-w.touched, 0)
 	w.touched = touched
-	// The horizon of an outlet stands still, and all that it gains is dead.
-	moved := w.findHorizon(promises) && (w.midway || w.horizon > w.swept || len(w.marks) == 0 && worked > 0)
+	known := w.findHorizon(promises)
+	if o, isOutlet := holder.sites[w.worker].operator.(*outlet); isOutlet && known {
+		o.unread = true
+	}
+	moved := known && (w.midway || w.horizon > w.swept)
 	if w.credit = min(w.credit+worked*entryItems/2+baseCredit, max(worked*entryItems, baseAllowance*entryItems)); !moved || w.credit <= 0 {
 		return
 	}

@@ -165,24 +165,33 @@ func mixWord(hash, word uint64) uint64 {
 	return (bits.RotateLeft64(hash, 29) ^ word) * 0x9e3779b97f4a7c15
 }
 
-// mix adds a column to the hash of each row.
+const nullWord = 0x6a09e667f3bcc909
+
+// mix adds the keys of a column to the hash of each row.
 func (g *grouper) mix(v *types.Vector) {
-	const nullWord = 0x6a09e667f3bcc909
-	hashes := g.hashes
-	if isPlainWord(v) {
+	if v.Type.Kind.KeyIsExact() {
+		mixValues(g.hashes, v)
+		return
+	}
+	for row, hash := range g.hashes {
+		g.hashes[row] = mixWord(hash, xxh3.Hash(g.normalized(0, v, row)))
+	}
+}
+
+// mixValues adds a column to the hash of each row. Only identical values hash alike.
+func mixValues(hashes []uint64, v *types.Vector) {
+	isBytes := v.Type.Kind.IsBytes()
+	if !isBytes && !v.MayHaveNulls() {
 		for row, word := range v.Words[:len(hashes)] {
 			hashes[row] = mixWord(hashes[row], uint64(word))
 		}
 		return
 	}
-	exact, isBytes := v.Type.Kind.KeyIsExact(), v.Type.Kind.IsBytes()
 	for row := range hashes {
 		word := uint64(v.Words[row])
 		switch {
 		case v.IsNull(row):
 			word = nullWord
-		case !exact:
-			word = xxh3.Hash(g.normalized(0, v, row))
 		case isBytes && isShort(v.Data, int64(word)):
 			word = hashWords(shortWords(v.Data, int64(word)))
 		case isBytes:
@@ -201,6 +210,16 @@ func (g *grouper) equal(number int, vectors []types.Vector, columns []int, row i
 	for i, column := range columns {
 		kept, v := &g.values[i], &vectors[column]
 		if !sameValue(kept, number, v, row) && (v.Type.Kind.KeyIsExact() || string(g.normalized(0, kept, number)) != string(g.normalized(1, v, row))) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameRows starts with the last column, since keys come first and are often the same.
+func sameRows(a []types.Vector, i int, b []types.Vector, j int) bool {
+	for column := len(a) - 1; column >= 0; column-- {
+		if !sameValue(&a[column], i, &b[column], j) {
 			return false
 		}
 	}

@@ -22,13 +22,18 @@ func newOrderedGroups(s *site, keys []int, o order.Order) orderedGroups {
 }
 
 func (g *orderedGroups) push(_ int, b *batch.Batch) error {
-	for row, diff := range b.Diffs {
-		g.key = b.AppendKey(g.key[:0], g.keys, row)
-		key := arrangement.KeyOf(g.key)
-		changes := g.outbox(key)
-		changes.End(g.order.AppendItem(changes.Begin(key), b, row), diff)
+	for row := range b.Diffs {
+		g.route(b, row)
 	}
 	return nil
+}
+
+// route sends a row to the owner of its group.
+func (g *orderedGroups) route(b *batch.Batch, row int) {
+	g.key = b.AppendKey(g.key[:0], g.keys, row)
+	key := arrangement.KeyOf(g.key)
+	changes := g.outbox(key)
+	changes.End(g.order.AppendItem(changes.Begin(key), b, row), b.Diffs[row])
 }
 
 // reviseEach applies the step's changes a group at a time, calls visit while rows

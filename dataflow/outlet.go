@@ -3,15 +3,17 @@ package dataflow
 import (
 	"bytes"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
 
 // outlet holds the rows of a view that has a plan.Outlet. Until they are promised to
-// go unread it is an ordinary arrangement. From then on it is swept empty, so it
-// passes over the retraction of a row that it does not have.
+// go unread it is an ordinary arrangement. From then on it takes no more, and is swept empty.
+// A replay has not had the promise, so it passes over the retraction of a row that it does not have.
 type outlet struct {
 	*arrange
 	applicable arrangement.Changes
+	unread     bool
 }
 
 func (b *builder) addOutlet(input *node) *node {
@@ -22,6 +24,13 @@ func (b *builder) addOutlet(input *node) *node {
 		return w.drop(w.handles[0], key, everyItem)
 	}})
 	return n
+}
+
+func (o *outlet) push(port int, b *batch.Batch) error {
+	if o.unread {
+		return nil
+	}
+	return o.arrange.push(port, b)
 }
 
 func (o *outlet) flush() error {

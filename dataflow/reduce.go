@@ -41,7 +41,7 @@ func newReduce(s *site, spec *reduceSpec) *reduce {
 		groupRows: newGroupRows(s, s.node, spec), groups: newGrouper(keyTypes), arrived: batch.New(keyTypes),
 		partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers),
 	}
-	if (s.run.insertOnly || spec.onlyGrows) && len(s.within) == 0 {
+	if s.seesOnlyInserts(spec.onlyGrows) {
 		r.extremes = make([]extremes, len(spec.ranked))
 	}
 	return r
@@ -230,21 +230,11 @@ func (r *reduce) emitRows() error {
 		return err
 	}
 	for row := 1; row < len(diffs); row++ {
-		if r.rowGroups[row-1] == r.rowGroups[row] && diffs[row-1]+diffs[row] == 0 && sameRow(r.out.Columns, row-1, row) {
+		if r.rowGroups[row-1] == r.rowGroups[row] && diffs[row-1]+diffs[row] == 0 && sameRows(r.out.Columns, row-1, r.out.Columns, row) {
 			diffs[row-1], diffs[row] = 0, 0
 		}
 	}
 	return r.emit(r.withoutZeros())
-}
-
-// sameRow starts with the last column, since keys come first and are the same.
-func sameRow(columns []types.Vector, i, j int) bool {
-	for column := len(columns) - 1; column >= 0; column-- {
-		if v := &columns[column]; !sameValue(v, i, v, j) {
-			return false
-		}
-	}
-	return true
 }
 
 func (r *reduce) clearChunk() {

@@ -91,6 +91,7 @@ func (g *Graph) moveWatch(id plan.ID) {
 	g.watches.replaced = append(g.watches.replaced, w)
 	w.held.copyFrom(&old.held)
 	if w.compacted, w.failing = old.compacted, old.failing; old.listed {
+		old.recent.moveTo(&old.open)
 		w.open.copyFrom(&old.open)
 		g.watches.touch(w)
 	}

@@ -32,6 +32,14 @@ type rankedGroup struct {
 	run     *arrangement.Run
 }
 
+func newTopK(s *site, p *plan.TopK, onlyGrows bool) operator {
+	t := &topK{orderedGroups: newOrderedGroups(s, p.Keys, order.New(p.Order, nil, len(p.Schema))), spec: p}
+	if !s.seesOnlyInserts(onlyGrows) || p.Limit <= 0 || p.Limit > math.MaxInt32-p.Offset {
+		return t
+	}
+	return newGrowingTopK(t)
+}
+
 func (t *topK) flush() error {
 	changes, end := t.collect(), int64(math.MaxInt64)
 	if t.spec.Limit != plan.NoLimit {
@@ -56,18 +64,22 @@ func (t *topK) flush() error {
 			return err
 		}
 		t.result.Sort()
-		for i := range t.result.Len() {
-			item, diff := t.result.At(i)
-			if err := t.add(order.Row(item), nil, diff); err != nil {
-				return err
-			}
-		}
-		return nil
+		return t.addResult()
 	})
 	if err != nil {
 		return err
 	}
 	return t.emitAndReset(t.out)
+}
+
+func (t *topK) addResult() error {
+	for i := range t.result.Len() {
+		item, diff := t.result.At(i)
+		if err := t.add(order.Row(item), nil, diff); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // withTies returns, for each state, the end of the output that the limit puts at end.

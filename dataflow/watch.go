@@ -30,7 +30,7 @@ func (files LargeOutput) Each(columns []types.Type, emit func(*batch.Batch) erro
 	return eachBatch(&changeBuffer{overflow: arrangement.Overflow{Files: files}}, columns, emit)
 }
 
-// watch gathers the changes of one node, as items that are packed rows.
+// watch gathers the changes of one node. Those that it packs are items.
 type watch struct {
 	id     plan.ID
 	budget *memoryBudget
@@ -39,7 +39,8 @@ type watch struct {
 	errors      []*node
 	// layout, if set, gives each change its key in the source's arrangement. Otherwise it has only a hash.
 	layout *layout
-	// open has the changes of the open epoch, and held those of failing ones or, for a backfill, of all.
+	// recent and open have the changes of the open epoch, and held those of failing ones or, for a backfill, of all.
+	recent     rowBuffer
 	open, held changeBuffer
 	backfills  bool
 	// compacted is the size of held when it was last added up.
@@ -51,25 +52,29 @@ type watch struct {
 // tap keeps a step's changes until the step has succeeded.
 type tap struct {
 	watch    *watch
+	recent   rowBuffer
 	step     changeBuffer
 	key, row []byte
 }
 
 func (t *tap) push(_ int, b *batch.Batch) error {
-	for row, diff := range b.Diffs {
-		t.row = batch.PackRow(t.row[:0], b.Columns, row)
-		if l := t.watch.layout; l != nil {
-			t.key = b.AppendKey(t.key[:0], l.key, row)
-			t.step.Add(arrangement.KeyOf(t.key), t.row, diff)
-		} else {
-			t.step.Add(arrangement.Key{Hash: arrangement.KeyOf(t.row).Hash}, t.row, diff)
-		}
+	l := t.watch.layout
+	if l == nil {
+		t.recent.add(b)
 	}
-	return t.step.bound(t.watch.budget)
+	for row := 0; l != nil && row < b.Len(); row++ {
+		t.row, t.key = batch.PackRow(t.row[:0], b.Columns, row), b.AppendKey(t.key[:0], l.key, row)
+		t.step.Add(arrangement.KeyOf(t.key), t.row, b.Diffs[row])
+	}
+	return t.recent.bound(&t.step, t.watch.budget)
 }
 
 func (*tap) flush() error { return nil }
-func (t *tap) reset()     { t.step.release() }
+
+func (t *tap) reset() {
+	t.recent.reset()
+	t.step.release()
+}
 
 type watches struct {
 	byID map[plan.ID]*watch
@@ -121,10 +126,12 @@ func (g *Graph) removeWatch(w *watch) {
 func (ws *watches) record(in *instance) {
 	for _, s := range in.sites {
 		if t, ok := s.operator.(*tap); ok {
-			t.watch.open.take(&t.step)
+			w := t.watch
+			w.recent.take(&t.recent)
+			w.open.take(&t.step)
 			// What a full disk refuses stays in memory, until a tap's own write fails a step.
-			_ = t.watch.open.bound(t.watch.budget)
-			ws.touch(t.watch)
+			_ = w.recent.bound(&w.open, w.budget)
+			ws.touch(w)
 		}
 	}
 	if in.kind == errorsKind {
@@ -147,6 +154,7 @@ func (ws *watches) touch(w *watch) {
 // rollback drops the changes of the open epoch.
 func (ws *watches) rollback() {
 	for _, w := range ws.touched {
+		w.recent.reset()
 		w.open.release()
 		w.listed = false
 	}
@@ -192,6 +200,7 @@ func (g *Graph) Outputs() (outputs []Output, err error) {
 // hold keeps the open changes for later. Adding them up each time they double
 // bounds them by the relation's size then and now.
 func (w *watch) hold() {
+	w.recent.moveTo(&w.open)
 	if w.held.take(&w.open); w.held.Bytes() > 2*w.compacted {
 		w.held.Compact()
 		_ = w.held.bound(w.budget) // As in record.
@@ -199,10 +208,29 @@ func (w *watch) hold() {
 	}
 }
 
-// drain unpacks the open changes. People read small epochs, so those are also
+// drain adds up the open changes. People read small epochs, so those are also
 // put in row order.
-func (w *watch) drain(output *Output) error {
+func (w *watch) drain(output *Output) (err error) {
 	const readable = 256
+	if w.open.Len()+len(w.open.overflow.Files) == 0 {
+		output.Batches = w.recent.consolidated()
+	} else {
+		err = w.drainPacked(output)
+	}
+	rows := 0
+	for _, b := range output.Batches {
+		rows += b.Len()
+	}
+	for i := 0; rows <= readable && i < len(output.Batches); i++ {
+		if b := output.Batches[i]; b.Len() > 1 {
+			sortBatch(b)
+		}
+	}
+	return err
+}
+
+func (w *watch) drainPacked(output *Output) error {
+	w.recent.moveTo(&w.open)
 	if err := w.open.seal(w.budget); err != nil {
 		return err
 	}
@@ -211,9 +239,6 @@ func (w *watch) drain(output *Output) error {
 		return nil
 	}
 	return eachBatch(&w.open, w.source.types, func(b *batch.Batch) error {
-		if b.Len() > 1 && w.open.Len() <= readable {
-			sortBatch(b)
-		}
 		output.Batches = append(output.Batches, b)
 		return nil
 	})

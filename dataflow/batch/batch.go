@@ -1,6 +1,10 @@
 package batch
 
-import "github.com/freshet-db/freshet/sql/types"
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/types"
+)
 
 // Size is the number of rows at which producers hand a batch on. Consumers
 // accept any length.
@@ -85,14 +89,22 @@ func (b *Batch) AppendValues(diff int64, values ...types.Value) {
 	b.Diffs = append(b.Diffs, diff)
 }
 
-// Clone returns a copy that shares nothing with b.
-func (b *Batch) Clone() *Batch {
-	clone := New(b.Types())
-	for i := range clone.Columns {
-		clone.Columns[i].Words = make([]int64, 0, b.Len())
+// AppendRows adds copies of some rows of source, with their diffs.
+func (b *Batch) AppendRows(source *Batch, rows []int32) {
+	for i := range b.Columns {
+		b.Columns[i].AppendRows(&source.Columns[i], rows)
 	}
-	for row, diff := range b.Diffs {
-		clone.AppendRow(b, row, diff)
+	b.Diffs = slices.Grow(b.Diffs, len(rows))
+	for _, row := range rows {
+		b.Diffs = append(b.Diffs, source.Diffs[row])
+	}
+}
+
+// Clone returns a copy that shares nothing with b, and has little that its rows do not need.
+func (b *Batch) Clone() *Batch {
+	clone := &Batch{Columns: make([]types.Vector, len(b.Columns)), Diffs: slices.Clone(b.Diffs)}
+	for i := range clone.Columns {
+		clone.Columns[i] = b.Columns[i].Clone(b.Len())
 	}
 	return clone
 }

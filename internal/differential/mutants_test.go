@@ -68,7 +68,7 @@ var mutants = []mutant{
 		"e.Value, known = e.record.value(), true", "e.Value, known = e.record.value(), h.base == nil || e.record.valueLen > 0"},
 	{"eviction does not write deletions", "dataflow/internal/arrangement/flush.go",
 		"(len(value) > 0 || !f.first)", "len(value) > 0"},
-	{"subscription sends insertions first", "dataflow/watch.go",
+	{"subscription sends insertions first", "dataflow/row_buffer.go",
 		"[2]bool{true, false}", "[2]bool{false, true}"},
 	{"sink forgets what it has delivered", "engine/deliver.go",
 		"d.written.Delivered, d.uncommitted = entry.epoch, true", "d.uncommitted = true"},
@@ -79,7 +79,7 @@ const mutantSeeds = "100"
 
 // configuration names the one in which the mutant's code runs.
 func (m mutant) configuration() string {
-	return cmp.Or(map[string]string{"evict.go": "evicting", "deliver.go": "crashing"}[filepath.Base(m.file)], "plain")
+	return cmp.Or(map[string]string{"flush.go": "evicting", "deliver.go": "crashing"}[filepath.Base(m.file)], "plain")
 }
 
 // apply returns the path of the mutant's file, and its content with the bug.
