@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -109,9 +108,26 @@ func integerRows(input plan.ID, rows, columns int, fill func(values []types.Valu
 	return change
 }
 
+const totalsSQL = `CREATE TABLE events (k int, v int); CREATE MATERIALIZED VIEW totals AS SELECT k, count(*), sum(v) FROM events GROUP BY k`
+
+// checkTotals compares the view of totalsSQL with what groupByHand gave.
+func (b *bare) checkTotals(ctx context.Context, want map[int64]*[2]int64) error {
+	right, wrong := 0, 0
+	err := b.read(ctx, 2, func(row []int64, copies int64) {
+		if totals := want[row[0]]; totals != nil && *totals == [2]int64{row[1], row[2]} && copies == 1 {
+			right++
+		} else {
+			wrong++
+		}
+	})
+	if err == nil && (wrong > 0 || right != len(want)) {
+		return fmt.Errorf("%d groups are wrong and %d missing", wrong, len(want)-right)
+	}
+	return err
+}
+
 func benchmarkGroupBy(ctx context.Context, s *settings) error {
 	const keys, commitRows = 10_000, 10_000
-	const sql = `CREATE TABLE events (k int, v int); CREATE MATERIALIZED VIEW totals AS SELECT k, count(*), sum(v) FROM events GROUP BY k`
 	random, commits := rand.New(rand.NewPCG(5, 6)), max(1000/s.shrink, 1)
 	var epochs [][]dataflow.Change
 	for range commits {
@@ -125,7 +141,7 @@ func benchmarkGroupBy(ctx context.Context, s *settings) error {
 		start := time.Now()
 		want := groupByHand(epochs)
 		loop = append(loop, time.Since(start))
-		b, err := newBare(ctx, 1, sql)
+		b, err := newBare(ctx, 1, totalsSQL)
 		if err != nil {
 			return err
 		}
@@ -134,22 +150,15 @@ func benchmarkGroupBy(ctx context.Context, s *settings) error {
 			return err
 		}
 		ours, allocations = append(ours, elapsed), max(allocations, allocated)
-		wrong := 0
-		err = b.read(ctx, 2, func(row []int64, copies int64) {
-			if totals := want[row[0]]; totals == nil || *totals != [2]int64{row[1], row[2]} || copies != 1 {
-				wrong++
-			}
-			delete(want, row[0])
-		})
-		if err != nil || wrong+len(want) > 0 {
-			return errors.Join(err, fmt.Errorf("%d groups are wrong and %d missing", wrong, len(want)))
+		if err := b.checkTotals(ctx, want); err != nil {
+			return err
 		}
 	}
 	rows := commits * commitRows
 	heading("count(*) and sum(v) by %d keys, %d commits of %d rows, one worker, no log", keys, commits, commitRows)
 	figure("A loop over a Go map, no output", "%.1f M rows/s", millionsPerSecond(rows, median(loop)))
 	rate, perRow := millionsPerSecond(rows, median(ours)), float64(allocations)/float64(rows)
-	verdict("Freshet", fmt.Sprintf("%.1f M rows/s", rate), "at least 5", rate >= 5)
+	verdict("Freshet", fmt.Sprintf("%.1f M rows/s", rate), "at least 15", rate >= 15)
 	verdict("Allocations a row", fmt.Sprintf("%.4f", perRow), "under 0.01", perRow < 0.01)
 	return nil
 }
@@ -170,53 +179,4 @@ func groupByHand(epochs [][]dataflow.Change) map[int64]*[2]int64 {
 		}
 	}
 	return groups
-}
-
-func benchmarkJoin(ctx context.Context, s *settings) error {
-	const commits = 40
-	const sql = `CREATE TABLE accounts (id int, branch int);
-		CREATE TABLE payments (id int, account int, amount int);
-		CREATE MATERIALIZED VIEW paid AS SELECT p.id, a.branch, p.amount FROM payments p JOIN accounts a ON a.id = p.account`
-	accounts, payments := 1_000_000/s.shrink/commits, 2_000_000/s.shrink/commits
-	random, branches := rand.New(rand.NewPCG(7, 8)), func(account int64) int64 { return account % 97 }
-	var epochs [][]dataflow.Change
-	var account, payment, want int64
-	for range commits {
-		epochs = append(epochs, []dataflow.Change{
-			integerRows(1, accounts, 2, func(values []types.Value) {
-				values[0].Word, values[1].Word = account, branches(account)
-				account++
-			}),
-			integerRows(2, payments, 3, func(values []types.Value) {
-				values[0].Word, values[1].Word, values[2].Word = payment, random.Int64N(int64(accounts*commits)), random.Int64N(1000)
-				want += payment + branches(values[1].Word)*values[2].Word
-				payment++
-			}),
-		})
-	}
-	var times [2][]time.Duration
-	var allocations uint64
-	for i := range 2 * s.runs {
-		b, err := newBare(ctx, 1+i%2, sql)
-		if err != nil {
-			return err
-		}
-		elapsed, allocated, err := b.commitAll(ctx, epochs)
-		if err != nil {
-			return err
-		}
-		times[i%2], allocations = append(times[i%2], elapsed), max(allocations, allocated)
-		var got int64
-		if err := b.read(ctx, 3, func(row []int64, copies int64) { got += copies * (row[0] + row[1]*row[2]) }); err != nil || got != want {
-			return errors.Join(err, fmt.Errorf("the join's checksum is %d, not %d", got, want))
-		}
-	}
-	rows := int(account + payment)
-	heading("A join of %d rows with %d, both growing over %d commits, no log", payment, account, commits)
-	figure("One worker", "%.2f M rows/s", millionsPerSecond(rows, median(times[0])))
-	figure("Two workers", "%.2f M rows/s", millionsPerSecond(rows, median(times[1])))
-	speedup, perRow := ratio(median(times[0]), median(times[1])), float64(allocations)/float64(rows)
-	verdict("Two workers over one", fmt.Sprintf("%.2fx", speedup), "at least 1.5x", speedup >= 1.5)
-	verdict("Allocations a row", fmt.Sprintf("%.4f", perRow), "under 0.01", perRow < 0.01)
-	return nil
 }

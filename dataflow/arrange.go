@@ -93,7 +93,7 @@ func (s *site) passOn(changes *arrangement.Changes, out *batch.Batch) error {
 	for _, reader := range s.readers {
 		s.wake(reader, changes.Len())
 	}
-	if len(s.outputs) == 0 {
+	if !s.hasConsumers() {
 		s.rowsOut += int64(changes.Len())
 		return nil
 	}

@@ -37,13 +37,7 @@ func (b *builder) buildNew(p plan.Node) *node {
 			return &lookup{rows: newRowReader(newPicker(s, p.Columns)), keys: p.Keys, spreads: p.Spreads, env: env}
 		}}, 0)
 	case *plan.Map:
-		return b.addOperator("map", p, 0, func(s *site) operator {
-			m := newMapper(s, p, env)
-			if p.Volatile {
-				return &volatileMapper{mapper: m, rowByRow: p.RowByRow}
-			}
-			return m
-		})
+		return b.buildMap(p)
 	case *plan.Union:
 		return b.addOperator("union", p, 0, newForwarder)
 	case *plan.Repeat:
@@ -98,6 +92,26 @@ func (b *builder) addOperator(kind string, p plan.Node, arrangements int, create
 		n.inputs = append(n.inputs, b.build(input))
 	}
 	return b.add(n, arrangements)
+}
+
+func (b *builder) buildMap(p *plan.Map) *node {
+	env := b.env
+	n := &node{kind: "map", types: p.Schema, create: func(s *site) operator {
+		m := newMapper(s, p, env)
+		if p.Volatile {
+			return &volatileMapper{mapper: m, rowByRow: p.RowByRow}
+		}
+		return m
+	}}
+	if scan, isScan := p.Input.(*plan.Scan); isScan && b.maintained && scan.Relation != plan.ClockID {
+		if selects := selectionOf(p, scan); selects != nil {
+			n.inputs = []*node{b.buildScan(scan)}
+			n.inputs[0].selects = selects
+			return b.add(n, 0)
+		}
+	}
+	n.inputs = []*node{b.build(p.Input)}
+	return b.add(n, 0)
 }
 
 func (b *builder) buildScan(p *plan.Scan) *node {

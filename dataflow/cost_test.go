@@ -91,3 +91,35 @@ func TestASmallEpochAllocatesAlmostNothing(t *testing.T) {
 		t.Errorf("an epoch made %v allocations", perEpoch)
 	}
 }
+
+func TestAChangeReachesOnlyTheViewsWhoseConstantItHas(t *testing.T) {
+	const tenants = 40
+	f := newFixture(t, Options{Workers: 2})
+	f.AddInput(orders, bigints(2), nil, false)
+	ofTenant := func(tenant int64, column int) plan.Node {
+		equal := call(t, "=", columnAt(column), &plan.Constant{Value: types.Value{Word: tenant}, Type: bigint})
+		return project(scanOf(orders, 2), []plan.Expr{equal}, []int{0, 1})
+	}
+	for view := range int64(2 * tenants) {
+		f.view(100+plan.ID(view), ofTenant(view%tenants, int(view/70)))
+	}
+	f.Drop(103)
+	f.publish()
+	f.commit(changeOf(orders, rows{{3, 1000}: 1, {null, null}: 1}))
+	scanned := map[plan.ID]int64{}
+	for _, stats := range f.Operators() {
+		if stats.Kind == scanKind && stats.RowsOut > 0 {
+			scanned[stats.Owner] = stats.RowsOut
+		}
+	}
+	if want := map[plan.ID]int64{103 + tenants: 1}; !maps.Equal(scanned, want) {
+		t.Errorf("the views scanned %v rows, not %v", scanned, want)
+	}
+	f.commit(changeOf(orders, generate(9000, func(i int64) row { return row{i % 50, i % 47} })), changeOf(orders, rows{{3, 1000}: -1}))
+	for view := range int64(2 * tenants) {
+		if want, err := f.query(f.Graph, ofTenant(view%tenants, int(view/70))); view != 3 {
+			f.must(err)
+			f.expect(f.Graph, scanOf(100+plan.ID(view), 2), want)
+		}
+	}
+}

@@ -142,7 +142,7 @@ func (g *Graph) openLatest(a *arrangement.Arrangement) *arrangement.Handle {
 func (g *Graph) UnreadColumns(id plan.ID) []bool {
 	input := g.live.instances[g.topology.relations[id].changes]
 	unread := slices.Repeat([]bool{true}, len(input.types))
-	for _, output := range input.outputs {
+	for _, output := range input.consumers() {
 		if output.to.kind != scanKind {
 			clear(unread)
 		}

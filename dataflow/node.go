@@ -33,6 +33,8 @@ type node struct {
 	state []*arrangement.Arrangement
 	// scanned has the columns that a scan takes of its input.
 	scanned []int
+	// selects is set for a scan that needs only the rows with one value.
+	selects *selection
 	// layout is set for an arrange node.
 	layout *layout
 	// view is set for a reduce node whose groups are the rows of a view.

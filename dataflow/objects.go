@@ -90,7 +90,7 @@ func (g *Graph) Drop(id plan.ID) {
 // release removes a node that has neither an owner nor a user, and then whatever only it used.
 func (g *Graph) release(n *node) {
 	in := g.live.instances[n]
-	if o := g.objects[n.owner]; in == nil || len(in.outputs)+len(in.readers) > 0 || o != nil && slices.Contains(o.nodes, n) {
+	if o := g.objects[n.owner]; in == nil || in.hasConsumers() || len(in.readers) > 0 || o != nil && slices.Contains(o.nodes, n) {
 		return
 	}
 	if g.remove(n); n.layout != nil {

@@ -70,7 +70,7 @@ func (r *run) add(n *node) *instance {
 	in.bounded = r.budget != nil && len(n.state) > 0
 	for port, input := range n.inputs {
 		if from := r.instances[input]; from != nil {
-			from.outputs = append(from.outputs, edge{to: in, port: port})
+			from.connect(edge{to: in, port: port})
 		}
 	}
 	for worker := range in.sites {
@@ -112,7 +112,7 @@ func (r *run) remove(n *node) {
 			// A scan does not keep alive what it read in its fill.
 			continue
 		}
-		from.outputs = slices.DeleteFunc(from.outputs, func(e edge) bool { return e.to == in })
+		from.disconnect(in)
 		from.readers = slices.DeleteFunc(from.readers, func(reader *instance) bool { return reader == in })
 	}
 	delete(r.instances, n)

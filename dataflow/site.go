@@ -10,9 +10,11 @@ import (
 // instance is a node within one run.
 type instance struct {
 	*node
-	run     *run
-	sites   []*site
-	outputs []edge
+	run   *run
+	sites []*site
+	// outputs are sent every batch, and switchboards have the other consumers.
+	outputs      []edge
+	switchboards []*switchboard
 	// readers are the joins that an arrange node wakes with its changes.
 	readers []*instance
 	flushes bool
@@ -66,10 +68,11 @@ func (in *instance) clearStep() {
 // site is an instance on one worker, and all that its operator sees of the rest.
 type site struct {
 	*instance
-	worker   int
-	operator operator
-	pusher   pusher
-	shedder  shedder
+	worker     int
+	operator   operator
+	pusher     pusher
+	shedder    shedder
+	dispatcher *dispatcher
 	// outboxes has the changes bound for each worker.
 	outboxes []outbox
 	handles  []*arrangement.Handle
@@ -110,8 +113,17 @@ func (s *site) emit(b *batch.Batch) error {
 			return err
 		}
 	}
-	for _, output := range s.outputs {
-		if err := s.send(output, b); err != nil {
+	for _, board := range s.switchboards {
+		if err := s.dispatch(board, b); err != nil {
+			return err
+		}
+	}
+	return s.sendAll(s.outputs, b)
+}
+
+func (s *site) sendAll(edges []edge, b *batch.Batch) error {
+	for _, e := range edges {
+		if err := s.send(e, b); err != nil {
 			return err
 		}
 	}
