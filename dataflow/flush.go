@@ -115,6 +115,16 @@ func (g *Graph) Dirty() (entries int) {
 	return entries
 }
 
+// DirtyBytes returns about how much the next checkpoint will write.
+func (g *Graph) DirtyBytes() (bytes int64) {
+	for _, a := range g.arrangements {
+		if dirty := int64(a.Dirty()); dirty > 0 {
+			bytes += dirty * int64(a.UsedBytes()) / int64(max(a.Entries(), 1))
+		}
+	}
+	return bytes
+}
+
 // HasFlushed reports whether some of the open epoch has been written to runs.
 func (g *Graph) HasFlushed() bool { return g.flushedOpenEpoch }
 

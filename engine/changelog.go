@@ -110,6 +110,8 @@ type logReader struct {
 	log *changeLog
 	// after is guarded by the log's mutex.
 	after int64
+	// transient says that it needs no entry again after a restart.
+	transient bool
 }
 
 // changeLogOf returns a relation's log. A new one is complete after the given
@@ -246,12 +248,31 @@ func (l *changeLog) dropAll() {
 }
 
 // newReader keeps the entries after an epoch, and says since when the log is complete.
-func (l *changeLog) newReader(after int64) (reader *logReader, since int64) {
+func (l *changeLog) newReader(after int64, transient bool) (reader *logReader, since int64) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	reader = &logReader{log: l, after: after}
+	reader = &logReader{log: l, after: after, transient: transient}
 	l.readers[reader] = true
 	return reader, l.since
+}
+
+// isTransient reports whether a checkpoint can do without the entries.
+func (l *changeLog) isTransient() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for reader := range l.readers {
+		if !reader.transient {
+			return false
+		}
+	}
+	return l.retain == 0 && len(l.readers) > 0
+}
+
+// completeSince returns the epoch after which the log is complete.
+func (l *changeLog) completeSince() int64 {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.since
 }
 
 var errFellBehind = sqlerr.New(sqlerr.SnapshotTooOld, "fell too far behind: the changes that come next are no longer kept")

@@ -185,8 +185,25 @@ func (l *changeLog) moveToFiles(through int64) error {
 	return nil
 }
 
+// unsavedBytes returns the size of the entries that the next checkpoint would write.
+func (l *changeLog) unsavedBytes() (bytes int64) {
+	if l.isTransient() {
+		return 0
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for i := range l.entries {
+		bytes += l.entries[i].memoryBytes()
+	}
+	return bytes
+}
+
 // addTo gives a checkpoint what the log has up to its epoch.
 func (l *changeLog) addTo(p *pendingCheckpoint, id catalog.ID) error {
+	if l.isTransient() {
+		p.Records[fmt.Sprint(logRecord, id)] = encodeJSON(p.Epoch)
+		return nil
+	}
 	if err := l.moveToFiles(p.Epoch); err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type changeSet struct {
 	rows, bytes int
 	// decoded, if set, has the rows to step. The stage then serves only the log.
 	decoded []*batch.Batch
+	// unstagedBytes is their size if the stage does not have them.
+	unstagedBytes int
 	// retracts says that some diff may be negative.
 	retracts bool
 	// unchecked says that foreign keys are not to be checked on its account.
@@ -100,10 +102,13 @@ func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets
 // log adds change sets that have been stepped to the epoch's write.
 func (e *Engine) log(ep *epoch, sets []*changeSet) {
 	for _, set := range sets {
-		if set.rows > 0 {
-			ep.writer().Log(uint32(set.relation.ID), set.stage)
-			e.sequencer.changedAt[set.relation.ID] = ep.time
-			e.checkpoints.tail.bytes += int64(set.bytes)
+		if set.rows == 0 {
+			continue
+		}
+		ep.writer().Log(uint32(set.relation.ID), set.stage)
+		e.sequencer.changedAt[set.relation.ID] = ep.time
+		if e.checkpoints.tail.bytes += int64(set.bytes); set.unstagedBytes > 0 {
+			ep.unstaged = append(ep.unstaged, set)
 		}
 	}
 }

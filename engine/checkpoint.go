@@ -233,12 +233,15 @@ func (p *pendingCheckpoint) end(err error) {
 	c.writing.Unlock()
 }
 
-// commitToStore commits an epoch: as a checkpoint if a replay of it would be impossible or long, and otherwise to the log.
+// commitToStore commits an epoch: as a checkpoint if a replay of it would be impossible or long, or if that is smaller, and otherwise to the log.
 func (e *Engine) commitToStore(ep *epoch, outputs []dataflow.Output) error {
 	c := &e.checkpoints
 	long := c.tail.stepping+time.Duration(c.unsaved.Load()) > longestTail && c.failedAt.Load() == 0 && e.options.Testing.CheckpointEvery >= 0
-	if e.durable() && (ep.redefines || long || e.graph.HasFlushed() || len(e.graph.Failures()) > 0) {
+	needed := e.durable() && (ep.redefines || long || e.graph.HasFlushed() || len(e.graph.Failures()) > 0)
+	if needed {
 		c.writing.Lock()
+	}
+	if needed || e.checkpointIsSmaller(ep, outputs) && c.writing.TryLock() {
 		p := e.beginCheckpoint(ep.time, &outputs)
 		err := p.write(context.Background())
 		if err == nil {
@@ -251,6 +254,10 @@ func (e *Engine) commitToStore(ep *epoch, outputs []dataflow.Output) error {
 			ep.write.Abandon()
 			return err
 		}
+	}
+	if err := e.logUnstaged(ep); err != nil {
+		ep.write.Abandon()
+		return err
 	}
 	if c.tail.epochs++; e.durable() && ep.drops {
 		c.writing.Lock()

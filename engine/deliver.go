@@ -103,6 +103,9 @@ func (s *sink) attempt(ctx context.Context) (err error) {
 			_ = d.writer.Close()
 		}
 	}()
+	if d.written.Delivered != 0 && s.discards() {
+		d.written.Delivered = max(d.written.Delivered, s.reader.log.completeSince())
+	}
 	if d.written.needs() != 0 {
 		err = d.resume(ctx)
 	}
@@ -132,6 +135,9 @@ func (d *delivery) open(ctx context.Context) error {
 func (d *delivery) begin(ctx context.Context) error {
 	e := d.engine
 	for _, source := range e.sourcesAmong(e.catalog.Load().Upstream(d.object.ID)) {
+		if d.discards() {
+			break
+		}
 		if _, err := source.awaitReadable(ctx); err != nil {
 			return err
 		}

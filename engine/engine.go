@@ -135,6 +135,7 @@ func Open(options Options) (*Engine, error) {
 	}
 	shares, smallFile := shareOut(cmp.Or(options.Memory, DefaultMemory())), 0
 	if shares.stepRows = cmp.Or(options.Testing.StepRows, shares.stepRows); options.Testing.SmallBuffers {
+		shares.unloggedBytes = 256
 		shares.buffers, shares.heap, smallFile = cmp.Or(options.Testing.BufferBytes, 2<<10), shareOut(DefaultMemory()).heap, 256
 	}
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)

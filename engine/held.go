@@ -67,5 +67,6 @@ func (h *heldBatches) lendTo(set *changeSet, logged bool) error {
 	for _, b := range h.batches {
 		set.rows += b.Len()
 	}
+	set.unstagedBytes = h.bytes
 	return nil
 }

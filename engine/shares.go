@@ -20,6 +20,8 @@ type shares struct {
 	// whole up to stepRows and stepBytes, and in chunks of them beyond.
 	buffers             int64
 	stepRows, stepBytes int
+	// unloggedBytes is the size from which a change may be worth a checkpoint in place of its log.
+	unloggedBytes int
 }
 
 func shareOut(budget int64) shares {
@@ -27,6 +29,7 @@ func shareOut(budget int64) shares {
 	const program = 56 << 20
 	process := max(budget, LeastMemory)
 	s := shares{pebble: min(process/16, 64<<20), stepRows: int(min(process>>13, 1<<18)), stepBytes: int(min(process>>7, 32<<20))}
+	s.unloggedBytes = 512 << 10
 	s.heap = process - program - s.pebble
 	s.dataflow = max(min((s.heap-24<<20)/5*4, budget/4*3), 1)
 	s.changeLogs, s.buffers = s.dataflow/24, s.heap/32

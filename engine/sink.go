@@ -180,7 +180,12 @@ func (s *sink) releaseIfTransient(ctx context.Context) {
 // follow, in the sequencer, keeps a relation's changes that the sink has yet to deliver.
 func (s *sink) follow(relation catalog.ID, at int64) {
 	s.begun, s.followed = s.progress.Delivered != 0, relation
-	s.reader, _ = s.engine.changeLogOf(relation, at).newReader(cmp.Or(s.progress.needs(), math.MaxInt64))
+	s.reader, _ = s.engine.changeLogOf(relation, at).newReader(cmp.Or(s.progress.needs(), math.MaxInt64), s.discards())
+}
+
+func (s *sink) discards() bool {
+	_, discards := s.kind.(sinks.Discarder)
+	return discards
 }
 
 func (s *sink) currentProgress() sinkProgress {

@@ -59,7 +59,7 @@ func (e *Engine) awaitSinks(ctx context.Context, all []*sink, epoch int64) error
 
 // gated is false once so much is uncommitted that the change log might lose it.
 func (d *delivery) gated() bool {
-	return d.engine.restingGate() == gateShut && d.uncommittedBytes < d.engine.options.Testing.ChangeLogLimit/2
+	return d.engine.restingGate() == gateShut && !d.discards() && d.uncommittedBytes < d.engine.options.Testing.ChangeLogLimit/2
 }
 
 // withholds reports whether it is too early to commit. Settled says that the

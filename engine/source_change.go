@@ -76,7 +76,7 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 	if c.rowsRead += inserted; b.Len() == 0 {
 		return nil
 	}
-	if c.held.add(b, c.host.Unused()); c.rows.rows == 0 && c.held.bytes < c.host.source.engine.shares.stepBytes {
+	if c.held.add(b, c.host.unread()); c.rows.rows == 0 && c.held.bytes < c.host.source.engine.shares.stepBytes {
 		return nil
 	}
 	defer c.held.release()
@@ -144,7 +144,7 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		if err := cmp.Or(c.err, c.host.source.memory.Err(), c.host.settleState()); err != nil {
 			return err
 		}
-		if err := c.held.lendTo(c.rows, e.options.DataDir != ""); err != nil {
+		if err := c.held.lendTo(c.rows, e.durable() && !c.mayGoUnlogged()); err != nil {
 			return err
 		}
 		sets = append(sets, c.rows, c.rejections)
@@ -166,6 +166,13 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		all[i].timing.close(timelines[i])
 	}
 	return err
+}
+
+// mayGoUnlogged reports whether to leave the rows unencoded until their epoch knows if it needs them: see
+// unlogged.go. By then it is too late to stall for a full disk.
+func (c *sourceChange) mayGoUnlogged() bool {
+	s := c.host.source
+	return s.settings.Unstored && c.held.bytes >= s.engine.shares.unloggedBytes && s.engine.store.HasPlentyOfRoom()
 }
 
 func (c *sourceChange) putState(ep *epoch, watermark *int64) {

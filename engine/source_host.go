@@ -20,7 +20,7 @@ type sourceHost struct {
 	def      sources.Definition
 	settings sources.Settings
 	revealed revealed
-	// unused is set once Unused has asked the graph.
+	// unused is set once unread has asked the graph.
 	unused []bool
 	times  timekeeper
 	// settled, under settling, says that the state has no parts but those of the open change.

@@ -154,7 +154,7 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 		if !resumes {
 			after = ep.time
 		}
-		s.reader, since = e.changeLogOf(s.relation, ep.time).newReader(after)
+		s.reader, since = e.changeLogOf(s.relation, ep.time).newReader(after, false)
 		ep.sealed = true
 		ep.then(func() { snapshot = e.graph.Snapshot() })
 		return nil

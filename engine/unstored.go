@@ -87,11 +87,18 @@ func (c *catalogChange) checkCanFill(d *definition) error {
 	return nil
 }
 
-// Unused is nil once the source has loaded, since from then on it can have
-// subscribers, and with a watermark, since a late row is listed whole.
+// Unused is nil with a watermark, since a late row is listed whole.
 func (h *sourceHost) Unused() []bool {
+	if h.source.timeColumn >= 0 {
+		return nil
+	}
+	return h.unread()
+}
+
+// unread says which columns the views can do without. It is nil once the source has loaded, since from then on it can have subscribers.
+func (h *sourceHost) unread() []bool {
 	s := h.source
-	if !s.settings.Unstored || s.timeColumn >= 0 || s.loadedAt() != 0 {
+	if !s.settings.Unstored || s.loadedAt() != 0 {
 		return nil
 	}
 	if h.unused == nil {

@@ -34,6 +34,14 @@ type Releaser interface {
 	Release(ctx context.Context, def Definition, state []byte) error
 }
 
+// Discarder is a Connector with no destination, which nothing can mislead and which can miss nothing. It is
+// sent changes while its sources still load, and those that it has not had are not kept across a crash.
+type Discarder interface {
+	Connector
+	// Discards only marks the type.
+	Discards()
+}
+
 // SnapshotWriter is a Writer that tells the rows that a sink starts with from changes.
 type SnapshotWriter interface {
 	Writer

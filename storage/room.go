@@ -51,6 +51,15 @@ const (
 // Commits are never refused, and files only later, so that what is small or frees space can go on.
 func (s *Store) CheckRoom() error { return s.room.take(0, forWrites) }
 
+// HasPlentyOfRoom reports whether the disk is so far from full that no epoch can fill it.
+func (s *Store) HasPlentyOfRoom() bool {
+	r := &s.room
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.measureIfStale()
+	return r.reserve == 0 || r.free > 8*largestReserve
+}
+
 // init finds the ballast of an earlier run, and makes none yet.
 func (r *room) init(files FS, dir string) {
 	r.fs, r.dir = files, dir
