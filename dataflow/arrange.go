@@ -15,11 +15,10 @@ import (
 // one probe, and the logarithm of its key's rows once they outgrow a page. Its
 // consolidated changes go to the joins that read it and to its consumers.
 type arrange struct {
-	*site
-	handle   *arrangement.Handle
-	out      *batch.Batch
-	key, row []byte
-	entries  []arrangement.Entry
+	packedOutput
+	handle  *arrangement.Handle
+	key     []byte
+	entries []arrangement.Entry
 }
 
 // layout says how an arrange node stores its input.
@@ -47,7 +46,7 @@ type DuplicateKeyError struct {
 func (*DuplicateKeyError) Error() string { return "duplicate key" }
 
 func newArrange(s *site) operator {
-	return &arrange{site: s, handle: s.open(s.node, 0), out: batch.New(s.types)}
+	return &arrange{packedOutput: newPackedOutput(s), handle: s.open(s.node, 0)}
 }
 
 func (a *arrange) push(_ int, b *batch.Batch) error {
@@ -85,28 +84,26 @@ func (a *arrange) flush() error {
 	if err != nil {
 		return err
 	}
-	return a.passOn(changes, a.out)
+	return a.passOn(changes)
 }
 
-// passOn gives the changes that an arrangement has taken to its readers, and through an empty batch to its consumers.
-func (s *site) passOn(changes *arrangement.Changes, out *batch.Batch) error {
-	for _, reader := range s.readers {
-		s.wake(reader, changes.Len())
+// passOn gives the changes that an arrangement has taken to its readers and its consumers.
+func (o *packedOutput) passOn(changes *arrangement.Changes) error {
+	for _, reader := range o.readers {
+		o.wake(reader, changes.Len())
 	}
-	if !s.hasConsumers() {
-		s.rowsOut += int64(changes.Len())
+	if !o.hasConsumers() {
+		o.rowsOut += int64(changes.Len())
 		return nil
 	}
 	for i := range changes.Len() {
-		out.AppendPacked(changes.At(i))
-		if err := s.emitIfFull(out); err != nil {
+		row, diff := changes.At(i)
+		if err := o.add(row, nil, diff); err != nil {
 			return err
 		}
 	}
-	return s.emitAndReset(out)
+	return o.emitRest()
 }
-
-func (a *arrange) reset() { a.out.Reset() }
 
 func (a *arrange) hasNull(key []byte) bool {
 	for _, column := range a.layout.key {
@@ -127,35 +124,4 @@ func (a *arrange) duplicateKey(changes *arrangement.Changes, run *arrangement.Ru
 		}
 	}
 	return &DuplicateKeyError{Owner: a.owner, Rows: rows}
-}
-
-// unpacker turns the packed rows of an arrangement into vectors, for only the
-// columns that are wanted.
-type unpacker struct {
-	rows *batch.Batch
-	// targets has, for each stored column up to the last one wanted, its vector or nil.
-	targets []*types.Vector
-}
-
-func newUnpacker(stored []types.Type, wanted []int) unpacker {
-	// A vector for every stored column keeps positions simple; the unwanted stay empty.
-	u := unpacker{rows: batch.New(stored)}
-	for _, column := range wanted {
-		for len(u.targets) <= column {
-			u.targets = append(u.targets, nil)
-		}
-		u.targets[column] = &u.rows.Columns[column]
-	}
-	return u
-}
-
-func (u *unpacker) add(packed []byte, diff int64) {
-	for _, target := range u.targets {
-		if target == nil {
-			packed = batch.SkipValue(packed)
-		} else {
-			packed = batch.UnpackValue(target, packed)
-		}
-	}
-	u.rows.Diffs = append(u.rows.Diffs, diff)
 }

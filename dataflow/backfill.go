@@ -212,7 +212,8 @@ func (s *site) standIn(h *arrangement.Handle, entries *[]arrangement.Entry) erro
 			return err
 		}
 	}
-	return s.passOn(changes, batch.New(s.types))
+	out := newPackedOutput(s)
+	return out.passOn(changes)
 }
 
 // step takes one, and then those that its backlogs need.

@@ -103,7 +103,7 @@ func (x *expiry) flush() error {
 			return err
 		}
 	}
-	return x.emitAndReset(x.out)
+	return x.emitRest()
 }
 
 func (x *expiry) fetch(h *arrangement.Handle) error {

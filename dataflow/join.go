@@ -44,7 +44,7 @@ const (
 )
 
 type joinSide struct {
-	unpacker
+	rows   *batch.Unpacker
 	handle *arrangement.Handle
 	// keepsUnmatched and keepsMatched say which of its rows are output alone.
 	keepsUnmatched, keepsMatched bool
@@ -65,7 +65,7 @@ func newJoin(s *site, spec *joinSpec) *join {
 				wanted = append(wanted, output.column)
 			}
 		}
-		j.sides[side] = joinSide{unpacker: newUnpacker(s.reads[side].types, wanted), handle: s.open(s.reads[side], 0)}
+		j.sides[side] = joinSide{rows: batch.NewUnpacker(s.reads[side].types, wanted), handle: s.open(s.reads[side], 0)}
 	}
 	j.sides[leftSide].keepsUnmatched = spec.kind == plan.LeftOuter || spec.kind == plan.FullOuter || spec.kind == plan.Anti
 	j.sides[leftSide].keepsMatched = spec.kind == plan.Semi
@@ -195,17 +195,7 @@ func (j *join) narrow(side *joinSide, changes *arrangement.Changes, run *arrange
 	j.narrowed.Reset()
 	for i := run.First; i < run.End; i++ {
 		row, diff := changes.At(int(i))
-		kept := j.narrowed.Begin(key)
-		for _, target := range side.targets {
-			rest := batch.SkipValue(row)
-			if target == nil {
-				kept = batch.PackNull(kept)
-			} else {
-				kept = append(kept, row[:len(row)-len(rest)]...)
-			}
-			row = rest
-		}
-		j.narrowed.End(kept, diff)
+		j.narrowed.End(side.rows.AppendWanted(j.narrowed.Begin(key), row), diff)
 	}
 	j.narrowed.Sort()
 }
@@ -231,13 +221,13 @@ func (j *join) addPairs(side int, changes *arrangement.Changes, run *arrangement
 	for next := run.First; next < run.End; {
 		first := mine.rows.Len()
 		for more := true; more; more = next < run.End && !mine.rows.Full() {
-			mine.add(changes.At(int(next)))
+			mine.rows.Add(changes.At(int(next)))
 			next++
 		}
 		err := walkRows(theirs.handle, key, group, when, func(row []byte, count int64) error {
 			match := int32(theirs.rows.Len())
-			theirs.add(row, count)
-			for i, diff := range mine.rows.Diffs[first:] {
+			theirs.rows.Add(row, count)
+			for i, diff := range mine.rows.Diffs()[first:] {
 				product, err := multiplyCounts(diff, count)
 				if err != nil {
 					return err
@@ -265,16 +255,11 @@ func (j *join) addPairs(side int, changes *arrangement.Changes, run *arrangement
 func (j *join) addAlone(side int, row []byte, diff int64) error {
 	mine, theirs := &j.sides[side], &j.sides[1-side]
 	if theirs.nullRow == 0 {
-		for _, target := range theirs.targets {
-			if target != nil {
-				target.AppendNull()
-			}
-		}
-		theirs.rows.Diffs = append(theirs.rows.Diffs, 0)
+		theirs.rows.AddNulls(0)
 		theirs.nullRow = theirs.rows.Len()
 	}
 	mine.picked, theirs.picked = append(mine.picked, int32(mine.rows.Len())), append(theirs.picked, int32(theirs.nullRow-1))
-	mine.add(row, diff)
+	mine.rows.Add(row, diff)
 	if j.out.Diffs = append(j.out.Diffs, diff); j.out.Len() < batch.Size && !mine.rows.Full() {
 		return nil
 	}
@@ -284,7 +269,7 @@ func (j *join) addAlone(side int, row []byte, diff int64) error {
 func (j *join) emitPicked() error {
 	for i, output := range j.spec.outputs {
 		side := &j.sides[output.side]
-		j.out.Columns[i].Gather(&side.rows.Columns[output.column], side.picked)
+		j.out.Columns[i].Gather(&side.rows.Rows().Columns[output.column], side.picked)
 	}
 	err := j.emit(j.out)
 	j.clearPicked()

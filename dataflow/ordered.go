@@ -52,34 +52,8 @@ func (g *orderedGroups) reviseEach(rows *arrangement.Revision, visit func(arrang
 	if err != nil {
 		return err
 	}
-	return g.emitAndReset(g.out)
+	return g.emitRest()
 }
-
-// packedOutput gathers an operator's output from packed rows.
-type packedOutput struct {
-	*site
-	out *batch.Batch
-	row []byte
-}
-
-func newPackedOutput(s *site) packedOutput { return packedOutput{site: s, out: batch.New(s.types)} }
-
-// add outputs a packed row, or the error that it came to.
-func (o *packedOutput) add(row []byte, failure error, diff int64) error {
-	if failure != nil {
-		return o.fail(failure, diff)
-	}
-	o.out.AppendPacked(row, diff)
-	return o.emitIfFull(o.out)
-}
-
-// addPair outputs the columns of two packed rows side by side.
-func (o *packedOutput) addPair(left, right []byte, diff int64) error {
-	o.row = append(append(o.row[:0], left...), right...)
-	return o.add(o.row, nil, diff)
-}
-
-func (o *packedOutput) reset() { o.out.Reset() }
 
 // keySet is an ordered set of keys for each group, in an arrangement of its own.
 type keySet struct {

@@ -173,7 +173,7 @@ func (r *recursion) reviseRow(round int64, changes *arrangement.Changes, run *ar
 // release outputs a change to the rows of a round.
 func (r *recursion) release(item []byte, diff int64) error {
 	r.row = batch.PackWord(append(r.row[:0], item[roundSize:]...), roundOf(item))
-	if r.out.AppendPacked(r.row, diff); !r.out.Full() {
+	if r.out.Add(r.row, diff); !r.out.Full() {
 		return nil
 	}
 	return r.emitRound()
@@ -181,11 +181,11 @@ func (r *recursion) release(item []byte, diff int64) error {
 
 func (r *recursion) emitRound() error {
 	if working := r.loop.working; working != nil && r.out.Len() > 0 {
-		if err := r.send(edge{to: r.run.instances[working]}, r.out); err != nil {
+		if err := r.send(edge{to: r.run.instances[working]}, r.out.Rows()); err != nil {
 			return err
 		}
 	}
-	return r.emitAndReset(r.out)
+	return r.emitRest()
 }
 
 func (r *recursion) reset() {

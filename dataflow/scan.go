@@ -44,33 +44,38 @@ func newRowReader(to *picker) rowReader {
 	if holder.view != nil {
 		return newGroupReader(to, holder)
 	}
-	return &arrangedReader{to: to, handle: to.open(holder, 0), stored: newUnpacker(holder.types, to.columns)}
+	return &arrangedReader{to: to, handle: to.open(holder, 0), stored: batch.NewUnpacker(holder.types, to.columns)}
 }
 
 // arrangedReader reads an arrange node.
 type arrangedReader struct {
 	to     *picker
 	handle *arrangement.Handle
-	stored unpacker
+	stored *batch.Unpacker
 }
 
 func (r *arrangedReader) source() *arrangement.Handle { return r.handle }
 
 func (r *arrangedReader) add(key arrangement.Key, group []byte) error {
-	return walkRows(r.handle, key, group, arrangement.Now, func(row []byte, count int64) error {
-		if r.stored.add(row, count); r.stored.rows.Full() {
-			return r.finish()
-		}
-		return nil
-	})
+	if row, count, only := arrangement.OnlyItem(group); only {
+		return r.addRow(row, count)
+	}
+	return walkRows(r.handle, key, group, arrangement.Now, r.addRow)
+}
+
+func (r *arrangedReader) addRow(row []byte, count int64) error {
+	if r.stored.Add(row, count); r.stored.Full() {
+		return r.finish()
+	}
+	return nil
 }
 
 func (r *arrangedReader) finish() error {
-	defer r.stored.rows.Reset()
-	if r.to.private && r.stored.rows.Full() {
+	defer r.stored.Reset()
+	if r.to.private && r.stored.Full() {
 		yieldCore()
 	}
-	return r.to.push(0, r.stored.rows)
+	return r.to.push(0, r.stored.Rows())
 }
 
 const scanKind = "scan"

@@ -69,7 +69,7 @@ func (t *topK) flush() error {
 	if err != nil {
 		return err
 	}
-	return t.emitAndReset(t.out)
+	return t.emitRest()
 }
 
 func (t *topK) addResult() error {

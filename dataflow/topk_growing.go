@@ -50,7 +50,7 @@ func (t *growingTopK) flush() error {
 	if err != nil {
 		return err
 	}
-	return t.emitAndReset(t.out)
+	return t.emitRest()
 }
 
 // admit sets result to what a run of arrivals changes among the first rows of a group, in order.

@@ -69,7 +69,7 @@ func (t *twoSided) reviseEach(visit func() error) error {
 			}
 		}
 	}
-	return t.emitAndReset(t.out)
+	return t.emitRest()
 }
 
 // eachChange visits one side's changes to the present key.

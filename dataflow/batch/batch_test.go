@@ -94,3 +94,27 @@ func TestTruncateForgetsNulls(t *testing.T) {
 		t.Fatal("the new row took the NULL of the dropped one")
 	}
 }
+
+func TestAnUnpackerGivesTheWantedColumnsInParts(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for _, wanted := range [][]int{{0, 1}, {1}, {0}, {0, 3}, {2}} {
+		u := NewUnpacker(append(testTypes, testTypes...), wanted)
+		for range 50 {
+			b := randomBatch(random)
+			for row, diff := range b.Diffs {
+				if u.Add(PackRow(PackRow(nil, b.Columns, row), b.Columns, row), diff); random.IntN(150) == 0 {
+					u.Rows()
+				}
+			}
+			u.AddNulls(1)
+			b.AppendValues(1, types.Null, types.Null)
+			for _, column := range wanted {
+				got := &Batch{Columns: u.Rows().Columns[column : column+1], Diffs: u.Diffs()}
+				want := &Batch{Columns: b.Columns[column%2 : column%2+1], Diffs: b.Diffs}
+				requireSame(t, got, want)
+				requireSame(t, got.Clone(), want)
+			}
+			u.Reset()
+		}
+	}
+}

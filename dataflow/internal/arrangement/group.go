@@ -79,6 +79,16 @@ func readRoot(group []byte) (height byte, nextPage uint64, entries []byte) {
 	return height, nextPage, entries
 }
 
+// OnlyItem returns the item of a group that has just one.
+func OnlyItem(group []byte) (bytes []byte, count int64, only bool) {
+	if len(group) == 0 || group[0] != 0 {
+		return nil, 0, false
+	}
+	var e item
+	rest := e.read(group[1:], 0)
+	return e.bytes, e.count, len(rest) == 0
+}
+
 // Count returns the total count of a group's items.
 func Count(group []byte) int64 {
 	height, _, entries := readRoot(group)

@@ -84,6 +84,12 @@ func (r *record) value() []byte {
 	return r.bytes(start, start+int(r.valueLen))
 }
 
+// touchValue loads the middle and the end of a record, which for most is all of it.
+func (r *record) touchValue() uint32 {
+	whole := r.bytes(0, r.size())
+	return uint32(whole[len(whole)/2]) + uint32(whole[len(whole)-1])
+}
+
 func (r *record) size() int { return r.sizeWith(int(r.valueLen)) }
 
 func (r *record) sizeWith(valueLen int) int {

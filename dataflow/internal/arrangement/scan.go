@@ -14,8 +14,10 @@ const scanChunk = 512
 type scanner struct {
 	*Handle
 	// layers has the entries of the range that each memory knows, in copies.
-	layers [2][]runEntry
-	copies reading
+	layers  [2][]runEntry
+	copies  reading
+	slots   []slot
+	records []*record
 	// cursors are on runs, and keep their places for as long as those stay the same.
 	runs    []*run
 	cursors []*cursor
@@ -120,17 +122,25 @@ func (s *scanner) scanMemory(layer int, a *Arrangement, version uint64, first, l
 	if err := s.checkPin(); err != nil || part.undo.lacks(version) {
 		return true, err
 	}
-	// A first pass overlaps the cache misses on the records.
-	table.each(first, last, func(at slot) { s.copies.sink += records.at(at.ref()).versionLow })
+	s.slots, s.records = s.slots[:0], s.records[:0]
 	table.each(first, last, func(at slot) {
-		if at.position()&pageBit != 0 {
-			return
-		}
-		r := records.at(at.ref())
-		if written, value := part.undo.asOf(r, version); written != 0 {
-			s.layers[layer] = append(s.layers[layer], runEntry{at.position(), s.copies.keep(r.key()), s.copies.keep(value)})
+		if at.position()&pageBit == 0 {
+			s.slots = append(s.slots, at)
 		}
 	})
+	// Passes of their own overlap the cache misses on the records, and then on their values.
+	for _, at := range s.slots {
+		r := records.at(at.ref())
+		s.records, s.copies.sink = append(s.records, r), s.copies.sink+r.versionLow
+	}
+	for _, r := range s.records {
+		s.copies.sink += r.touchValue()
+	}
+	for i, r := range s.records {
+		if written, value := part.undo.asOf(r, version); written != 0 {
+			s.layers[layer] = append(s.layers[layer], runEntry{s.slots[i].position(), s.copies.keep(r.key()), s.copies.keep(value)})
+		}
+	}
 	return table.evicted, nil
 }
 
