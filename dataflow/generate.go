@@ -16,7 +16,9 @@ type generator struct {
 	sets  []plan.SetCall
 	env   *Env
 	calls []functions.Call
-	out   *batch.Batch
+	// out has the input's columns only while it is emitted, from the row of it that rows has for each.
+	out  *batch.Batch
+	rows []int32
 }
 
 // maxBufferedValues bounds a set that is not streamed.
@@ -35,7 +37,7 @@ func newGenerator(s *site, p *plan.Generate, env *Env) *generator {
 }
 
 func (g *generator) push(_ int, b *batch.Batch) error {
-	g.out.Reset()
+	g.clear()
 	for i, set := range g.sets {
 		for arg, column := range set.Args {
 			g.calls[i].Args[arg] = &b.Columns[column]
@@ -50,7 +52,20 @@ func (g *generator) push(_ int, b *batch.Batch) error {
 			return err
 		}
 	}
+	return g.emitFrom(b)
+}
+
+func (g *generator) emitFrom(b *batch.Batch) error {
+	defer g.clear()
+	for i := range b.Columns {
+		g.out.Columns[i].Gather(&b.Columns[i], g.rows)
+	}
 	return g.emit(g.out)
+}
+
+func (g *generator) clear() {
+	g.out.Reset()
+	g.rows = g.rows[:0]
 }
 
 // expand outputs the values for one row, as far as the row's own failure.
@@ -67,9 +82,7 @@ func (g *generator) expand(b *batch.Batch, row int) (failure, err error) {
 	}
 	number := 0
 	addRow := func() bool {
-		for i := range b.Columns {
-			g.out.Columns[i].AppendFrom(&b.Columns[i], row)
-		}
+		g.rows = append(g.rows, int32(row))
 		for i := range g.calls {
 			values, at := g.calls[i].Out, number
 			if i == last {
@@ -84,8 +97,9 @@ func (g *generator) expand(b *batch.Batch, row int) (failure, err error) {
 		g.calls[last].Out.Reset()
 		number++
 		g.out.Columns[len(g.out.Columns)-1].AppendWord(int64(number))
-		g.out.Diffs = append(g.out.Diffs, b.Diffs[row])
-		err = g.emitIfFull(g.out)
+		if g.out.Diffs = append(g.out.Diffs, b.Diffs[row]); g.out.Full() {
+			err = g.emitFrom(b)
+		}
 		return err == nil
 	}
 	for failure = g.generate(last, row, addRow); failure == nil && err == nil && number < longest; {

@@ -4,12 +4,10 @@ import (
 	"container/heap"
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
-	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 // parallelRows is the input at which waking the other workers pays.
@@ -23,6 +21,7 @@ const parallelRows = 2048
 // each. A small phase runs every worker's part on the calling goroutine.
 type run struct {
 	workers int
+	crew    crew
 	// open returns a handle on the state of a node.
 	open      func(*node, *arrangement.Arrangement) *arrangement.Handle
 	instances map[*node]*instance
@@ -204,12 +203,12 @@ func flushSite(s *site) error { return s.operator.(flusher).flush() }
 // phase does work at each site of an instance, and queues what that woke.
 func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
 	var err error
-	if parallel && r.workers > 1 && (r.yields == nil || !r.yields()) {
-		err = inParallel(in.sites, work)
-	} else if half := r.workers / 2; parallel && half > 1 {
-		if err = inParallel(in.sites[:half], work); err == nil {
-			err = inParallel(in.sites[half:], work)
-		}
+	goroutines := r.workers
+	if parallel && r.yields != nil && r.yields() {
+		goroutines /= 2
+	}
+	if parallel && goroutines > 1 {
+		err = r.crew.do(in.sites, work, goroutines)
 	} else {
 		for i := 0; i < len(in.sites) && err == nil; i++ {
 			err = guarded(in.sites[i], work)
@@ -226,24 +225,6 @@ func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
 		r.woken[worker] = woken[:0]
 	}
 	return err
-}
-
-func inParallel(sites []*site, work func(*site) error) error {
-	var done sync.WaitGroup
-	for _, s := range sites {
-		done.Go(func() { s.err = guarded(s, work) })
-	}
-	done.Wait()
-	for _, s := range sites {
-		if s.err != nil {
-			return s.err
-		}
-	}
-	return nil
-}
-
-func guarded(s *site, work func(*site) error) error {
-	return sqlerr.Guard(func() error { return work(s) })
 }
 
 // endStep clears the buffers of the operators that were active.
