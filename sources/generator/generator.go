@@ -17,16 +17,17 @@ import (
 type Connector struct{}
 
 const (
+	nexmark     = "nexmark"
 	defaultRate = 10
 	endless     = math.MaxInt64
 )
 
 type config struct {
-	// fields has the field behind each column.
-	fields []field
-	rate   float64
-	count  int64
-	seed   uint64
+	// table has the field behind each column.
+	table
+	rate  float64
+	count int64
+	seed  uint64
 	// paced is false when a count is given without a rate: all rows exist at once.
 	paced bool
 }
@@ -34,11 +35,10 @@ type config struct {
 // Resolve implements sources.Connector.
 func (Connector) Resolve(_ context.Context, def sources.Definition, _ string) (sources.Definition, error) {
 	def.Address = strings.ToLower(def.Address)
-	fields, known := series[def.Address]
+	t, err := findTable(def)
 	switch {
-	case !known:
-		return def, sqlerr.Unsupported("the generator %q", def.Address).
-			WithHint("The generators are: %s.", strings.Join(slices.Sorted(maps.Keys(series)), ", "))
+	case err != nil:
+		return def, err
 	case def.Format != "":
 		return def, sqlerr.Unsupported("FORMAT on a GENERATOR source")
 	case def.Envelope != "" && def.Envelope != "append":
@@ -49,9 +49,7 @@ func (Connector) Resolve(_ context.Context, def sources.Definition, _ string) (s
 		return def, sqlerr.Unsupported("PRIMARY KEY on a GENERATOR source")
 	}
 	if len(def.Columns) == 0 {
-		for _, f := range distinctNames(fields) {
-			def.Columns = append(def.Columns, types.Column{Name: f.name, Type: types.Of(f.kind), NotNull: true})
-		}
+		def.Columns = t.columns()
 	}
 	settings, err := sources.ParseSettings(def.Options, false)
 	if err != nil {
@@ -62,18 +60,42 @@ func (Connector) Resolve(_ context.Context, def sources.Definition, _ string) (s
 		return def, err
 	}
 	// A trial row shows whether the declared types can hold the values.
-	return def, newRows(def, c).append(event{seed: c.seed})
+	trial := newRows(def, c)
+	for number := int64(0); err == nil && trial.batch.Len() == 0; number++ {
+		err = trial.append(event{number: number, seed: c.seed})
+	}
+	return def, err
 }
 
-func distinctNames(fields []field) []field {
-	return slices.CompactFunc(slices.Clone(fields), func(a, b field) bool { return a.name == b.name })
+func findTable(def sources.Definition) (table, error) {
+	if fields, known := series[def.Address]; known {
+		return table{fields: fields}, nil
+	}
+	if def.Address != nexmark {
+		return table{}, sqlerr.Unsupported("the generator %q", def.Address).
+			WithHint("The generators are: %s.", strings.Join(slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(series)), nexmark))), ", "))
+	}
+	t, known := nexmarkTables[strings.ToLower(def.Options["table"])]
+	if !known {
+		return t, sqlerr.New(sqlerr.InvalidParameterValue, "the generator %q needs the option table, as person, auction or bid", nexmark).
+			WithHint("Create a source for each, such as WITH (table = 'bid').")
+	}
+	return t, nil
 }
 
 func configure(def sources.Definition, settings sources.Settings) (config, error) {
-	r := options.Reader{Values: def.Options}
-	r.Only("a GENERATOR source", append(sources.SettingNames(), "rate", "count", "seed")...)
+	t, err := findTable(def)
+	if err != nil {
+		return config{}, err
+	}
+	r, names, rate := options.Reader{Values: def.Options}, append(sources.SettingNames(), "rate", "count", "seed"), float64(defaultRate)
+	if def.Address == nexmark {
+		names, rate = append(names, "table"), NexmarkRate
+	}
+	r.Only("a GENERATOR source", names...)
 	c := config{
-		rate:  r.Positive("rate", defaultRate),
+		table: table{has: t.has},
+		rate:  r.Positive("rate", rate),
 		count: r.Count("count", endless),
 		seed:  uint64(r.Count("seed", 0)),
 		paced: !settings.Static && (r.Has("rate") || !r.Has("count")),
@@ -86,7 +108,7 @@ func configure(def sources.Definition, settings sources.Settings) (config, error
 			WithHint("Add WITH (count = 1000), or use streaming mode.")
 	}
 	for _, column := range def.Columns {
-		f, err := findField(def.Address, column)
+		f, err := t.findField(def.Address, column)
 		if err != nil {
 			return c, err
 		}
@@ -95,9 +117,9 @@ func configure(def sources.Definition, settings sources.Settings) (config, error
 	return c, nil
 }
 
-func findField(generator string, column types.Column) (field, error) {
+func (t table) findField(generator string, column types.Column) (field, error) {
 	var found field
-	for _, f := range series[generator] {
+	for _, f := range t.fields {
 		if f.name == column.Name && (found.name == "" || f.kind.IsInteger() && column.Type.Kind.IsInteger()) {
 			found = f
 		}
@@ -106,8 +128,8 @@ func findField(generator string, column types.Column) (field, error) {
 		return found, nil
 	}
 	var names []string
-	for _, f := range distinctNames(series[generator]) {
-		names = append(names, f.name)
+	for _, c := range t.columns() {
+		names = append(names, c.Name)
 	}
 	return found, sqlerr.New(sqlerr.UndefinedColumn, "the generator %q has no column %q", generator, column.Name).
 		WithHint("Its columns are: %s.", strings.Join(names, ", "))

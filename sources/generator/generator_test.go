@@ -72,7 +72,8 @@ func TestAPacedCounterReachesItsCount(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, c := range map[string][3]string{
-		"not supported": {"nexmark"}, "has no column": {"sensors", "heat float8"}, "invalid input": {"sensors", "value date"},
+		"not supported": {"tpch"}, "needs the option table": {"nexmark", "", "table=bids"}, "invalid input syntax for type bigint": {"nexmark", "url int8", "table=bid"},
+		"has no column": {"sensors", "heat float8"}, "invalid input": {"sensors", "value date"},
 		"needs a count": {"counter", "", "mode=static"}, "option rate": {"counter", "", "rate=0"}, "unknown option": {"counter", "", "speed=1"},
 	} {
 		if _, err := resolve(t, c[0], c[1], c[2]); err == nil || !strings.Contains(err.Error(), want) {

@@ -24,7 +24,8 @@ type progress struct {
 	Version int `json:"version"`
 	// Start is the time of the first row, in microseconds since 1970.
 	Start int64 `json:"start"`
-	Rows  int64 `json:"rows"`
+	// Rows counts the events, those of other tables too.
+	Rows int64 `json:"rows"`
 }
 
 // Run implements sources.Connector.
@@ -108,7 +109,11 @@ func newRows(def sources.Definition, c config) *rows {
 	return r
 }
 
+// append adds the event's row, if it has one.
 func (r *rows) append(e event) error {
+	if r.has != nil && !r.has(e.number) {
+		return nil
+	}
 	for i, f := range r.fields {
 		v := &r.batch.Columns[i]
 		if v.Type == types.Of(f.kind) {

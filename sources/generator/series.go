@@ -3,6 +3,7 @@ package generator
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -25,8 +26,23 @@ type field struct {
 	append func(v *types.Vector, e event)
 }
 
+// table is what a source generates.
+type table struct {
+	fields []field
+	// has picks the events that make a row. It is nil if all do.
+	has func(number int64) bool
+}
+
+func (t table) columns() (columns []types.Column) {
+	for _, f := range slices.CompactFunc(slices.Clone(t.fields), func(a, b field) bool { return a.name == b.name }) {
+		columns = append(columns, types.Column{Name: f.name, Type: types.Of(f.kind), NotNull: true})
+	}
+	return columns
+}
+
 const sensorCount = 5
 
+// series has the generators of one table.
 var series = map[string][]field{
 	"counter": {
 		{"counter", types.Int8, func(v *types.Vector, e event) { v.AppendWord(e.number + 1) }},
