@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sinks/delta"
+	"github.com/freshet-db/freshet/sinks/discard"
 	"github.com/freshet-db/freshet/sinks/file"
 	"github.com/freshet-db/freshet/sinks/kafka"
 	"github.com/freshet-db/freshet/sinks/postgres"
@@ -16,6 +17,7 @@ import (
 
 var connectors = map[string]sinks.Connector{
 	"delta":    delta.Connector{},
+	"discard":  discard.Connector{},
 	"file":     file.Connector{},
 	"kafka":    kafka.Connector{},
 	"postgres": postgres.Connector{},
