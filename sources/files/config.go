@@ -32,6 +32,8 @@ type config struct {
 	pollInterval      time.Duration
 	decompressedLimit int64
 	keepDeleted       bool
+	// ordered promises that the files, taken by path, have their rows in order of time.
+	ordered bool
 }
 
 func configure(def sources.Definition) (c config, err error) {
@@ -43,7 +45,7 @@ func configure(def sources.Definition) (c config, err error) {
 	}
 	r := options.Reader{Values: def.Options}
 	r.Only("a FILES source in FORMAT "+strings.ToUpper(def.Format),
-		slices.Concat(sources.SettingNames(), objects.OptionNames(), c.format.options, []string{"poll_interval", "on_delete", "decompressed_limit"})...)
+		slices.Concat(sources.SettingNames(), objects.OptionNames(), c.format.options, []string{"poll_interval", "on_delete", "decompressed_limit", "ordered"})...)
 	c.spec = format.Spec{
 		Format: def.Format, Columns: def.Columns, Defaults: def.Defaults, Zone: cmp.Or(def.Zone, time.UTC),
 		RefuseChangeLog: def.Envelope == "", Envelope: def.Envelope, Key: def.Key,
@@ -55,6 +57,9 @@ func configure(def sources.Definition) (c config, err error) {
 	c.spec.Options, c.workbook = format.ReadOptions(&r), xlsx.Options{Sheet: def.Options["sheet"], Decimal: def.Options["decimal"]}
 	c.pollInterval, c.decompressedLimit = r.Duration("poll_interval", 0), r.Size("decompressed_limit", 0)
 	c.keepDeleted = r.Choice("on_delete", "retract", "retract", "keep") == "keep"
+	if c.ordered = r.Bool("ordered", false); c.ordered && !r.Has("lateness") {
+		r.Needs("ordered", "lateness")
+	}
 	connection := objects.ReadOptions(&r)
 	if r.Err != nil {
 		return c, r.Err

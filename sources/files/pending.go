@@ -162,7 +162,9 @@ func (s *source) commit() error {
 	if s.device != "" {
 		p.change.Put([]byte(deviceKey), []byte(s.device))
 	}
-	if s.backlog.done < s.backlog.total {
+	if behind := s.backlog.done < s.backlog.total; s.ordered {
+		sources.TimingOf(p.change).InPartitions([]bool{behind})
+	} else if behind {
 		sources.TimingOf(p.change).Hold()
 	}
 	p.change.SetPosition(s.position())
