@@ -18,6 +18,7 @@ import (
 
 type serveFlags struct {
 	data, listen, init string
+	cpuProfile         string
 	memory             memoryFlag
 	http               httpFlag
 	workers            int
@@ -35,7 +36,7 @@ func serveCommand() *cobra.Command {
 			if err := fillFromEnvironment(command.Flags()); err != nil {
 				return err
 			}
-			return serve(command.Context(), f, listen)
+			return withCPUProfile(f.cpuProfile, func() error { return serve(command.Context(), f, listen) })
 		},
 	}
 	flags := command.Flags()
@@ -46,6 +47,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
 	f.http.register(flags, "`address` of the HTTP API, which WEBHOOK sources need, or off")
 	f.memory.register(flags)
+	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "`file` for a CPU profile of the whole run, in pprof's format")
 	return command
 }
 
