@@ -40,6 +40,8 @@ var benchmarks = []benchmark{
 	{"cdc", benchmarkCDC},
 	{"spill", benchmarkSpill},
 	{"checkpoints", benchmarkCheckpoints},
+	{"nexmark", benchmarkNexmark},
+	{"wordcount", benchmarkWordCount},
 	{"soak", benchmarkSoak},
 }
 
@@ -50,7 +52,8 @@ type settings struct {
 	shrink int
 	soak   time.Duration
 	// report is the directory for tables and charts, or empty.
-	report string
+	report    string
+	streaming streamingSettings
 }
 
 func main() {
@@ -60,7 +63,8 @@ func main() {
 	flag.IntVar(&s.shrink, "shrink", 1, "divide every size by this; the targets then mean nothing")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
 	flag.StringVar(&s.report, "report", "", "write Markdown tables and SVG charts into a `directory`")
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints, and soak, which runs only if named")
+	s.streaming.register()
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints,nexmark,wordcount, and soak, which runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
