@@ -104,10 +104,10 @@ func peakResident(pid int) int64 {
 	return kibibytes << 10
 }
 
-// explain writes the query's plan, and what its operators have done.
+// explain writes the query's plan, and how many changes it has made.
 func (j freshetJob) explain(ctx context.Context, path string) error {
 	var text []byte
-	for _, sql := range []string{"EXPLAIN " + j.query(), "SELECT * FROM freshet.operators", "SELECT name, rows_written FROM freshet.sinks"} {
+	for _, sql := range []string{"EXPLAIN " + j.query(), "SELECT name, rows_written FROM freshet.sinks"} {
 		results, err := j.Exec(ctx, sql).ReadAll()
 		if err != nil {
 			return err
