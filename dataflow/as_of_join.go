@@ -68,8 +68,8 @@ func (j *asOfJoin) findSuspects(left *arrangement.Sequence) [][2]int64 {
 		return left.Through(order.Leading(right))
 	}
 	j.suspect = j.suspect[:0]
-	for i := 0; i < j.changed[rightSide].Len() && left.Len() > 0; i++ {
-		item, diff := j.changed[rightSide].At(i)
+	for i := j.changed[rightSide].First; i < j.changed[rightSide].End && left.Len() > 0; i++ {
+		item, diff := j.changes.At(int(i))
 		right := &j.rows[rightSide][arrangement.Now]
 		if diff < 0 {
 			right = &j.rows[rightSide][arrangement.Before]

@@ -102,19 +102,29 @@ func (j *rangeJoin) push(side int, b *batch.Batch) error {
 	return nil
 }
 
+// flush applies the right side's changes, and then the left's, each against the other side as it then is.
 func (j *rangeJoin) flush() error {
-	return j.reviseEach(func() error {
-		if err := j.probe(rightSide, &j.rows[leftSide][arrangement.Before]); err != nil {
-			return err
+	return j.eachKey(func(entries [2]*arrangement.Entry) (err error) {
+		groups := [2][]byte{entries[leftSide].Value, entries[rightSide].Value}
+		for side := rightSide; side >= leftSide && err == nil; side-- {
+			run := j.changed[side]
+			if run.Len() == 0 {
+				continue
+			}
+			if err = j.probe(side, entries[side].Key, groups[1-side]); err == nil {
+				groups[side], err = j.handles[side].Merge(entries[side], j.changes, int(run.First), int(run.End))
+			}
 		}
-		return j.probe(leftSide, &j.rows[rightSide][arrangement.Now])
+		return err
 	})
 }
 
-func (j *rangeJoin) probe(side int, others *arrangement.Sequence) error {
-	if others.Len() == 0 {
+func (j *rangeJoin) probe(side int, key arrangement.Key, group []byte) error {
+	if len(group) == 0 {
 		return nil
 	}
+	others := &j.rows[1-side][arrangement.Now]
+	others.Open(j.handles[1-side], key, group, arrangement.Now)
 	return j.eachChange(side, func(item []byte, diff int64) error {
 		var pair [2][]byte
 		low := order.Leading(item)

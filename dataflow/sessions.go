@@ -27,7 +27,8 @@ type sessions struct {
 	scratch []types.Vector
 	// times lists the changed times and their neighbours.
 	times [][]byte
-	until []byte
+	// until and nextOld are keys of times.
+	until, nextOld []byte
 	// result adds up the output for one key.
 	result arrangement.Changes
 }
@@ -78,9 +79,16 @@ func (s *sessions) flush() error {
 func (s *sessions) findTimes(changes *arrangement.Changes, run *arrangement.Run) {
 	s.times = s.times[:0]
 	old := &s.rows[arrangement.Before]
+	var previous []byte
 	for i := run.First; i < run.End; i++ {
 		item, _ := changes.At(int(i))
 		time := order.Leading(item)
+		// A row that only carries on from the change before it, with no old row among them, has that one's session and neighbours.
+		carriesOn := previous != nil && (len(s.nextOld) == 0 || bytes.Compare(time, s.nextOld) < 0) && !s.isAfter(time, previous)
+		if previous = item; carriesOn {
+			continue
+		}
+		s.nextOld = append(s.nextOld[:0], order.Leading(old.At(old.Below(time)))...)
 		s.times = append(s.times, time)
 		// A neighbour that only the new state has is itself a change.
 		for _, rank := range [2]int64{old.Below(time) - 1, old.Through(time)} {
@@ -99,12 +107,14 @@ func (s *sessions) startsAt(rows *arrangement.Sequence, time []byte) bool {
 		return false
 	}
 	previous := rows.At(first - 1)
-	if previous == nil {
-		return true
-	}
+	return previous == nil || s.isAfter(time, previous)
+}
+
+// isAfter reports whether a time is too late for the session of an item.
+func (s *sessions) isAfter(time, item []byte) bool {
 	until := &s.scratch[len(s.keys)]
 	until.Reset()
-	batch.UnpackValue(until, batch.Field(order.Row(previous), s.spec.Until))
+	batch.UnpackValue(until, batch.Field(order.Row(item), s.spec.Until))
 	s.until = types.AppendKey(s.until[:0], until, 0)
 	return bytes.Compare(time, s.until) >= 0
 }

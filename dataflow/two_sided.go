@@ -1,6 +1,8 @@
 package dataflow
 
 import (
+	"cmp"
+
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -13,10 +15,11 @@ type twoSided struct {
 	packedOutput
 	keys    []plan.JoinKey
 	handles [2]*arrangement.Handle
-	// rows has the states of one key's group on each side, and changed what lies between them.
+	// rows has the states of one key's group on each side, and changed those of changes that lie between them.
 	rows    [2]arrangement.Revision
-	changed [2]arrangement.Changes
-	entry   [1]arrangement.Entry
+	changes *arrangement.Changes
+	changed [2]arrangement.Run
+	entries [2][]arrangement.Entry
 	key     []byte
 }
 
@@ -40,31 +43,19 @@ func (t *twoSided) route(side int, b *batch.Batch, row int, appendItem func([]by
 	changes.End(appendItem(append(changes.Begin(key), byte(side))), b.Diffs[row])
 }
 
-// reviseEach applies the step's changes a key at a time, calls visit for each,
-// and emits what remains of the output.
-func (t *twoSided) reviseEach(visit func() error) error {
-	changes := t.collect()
-	for number, run := range changes.Runs {
-		t.changed[leftSide].Reset()
-		t.changed[rightSide].Reset()
-		for i := run.First; i < run.End; i++ {
-			item, diff := changes.At(int(i))
-			t.changed[item[0]].Add(arrangement.Key{}, item[1:], diff)
-		}
-		for side := range t.changed {
-			var own *arrangement.Run
-			if count := t.changed[side].Len(); count > 0 {
-				own = &arrangement.Run{End: int32(count)}
-			}
-			if err := reviseGroup(t.handles[side], &t.entry, changes.Key(number), &t.changed[side], own, &t.rows[side]); err != nil {
+// eachKey calls visit with both groups of each key that the step changes, and emits what remains of the output.
+func (t *twoSided) eachKey(visit func(groups [2]*arrangement.Entry) error) error {
+	t.changes = t.collect()
+	for first := 0; first < len(t.changes.Runs); first += arrangement.FetchSize {
+		for side, h := range t.handles {
+			t.entries[side] = t.changes.Entries(t.entries[side], first)
+			if err := h.Fetch(t.entries[side], arrangement.Now); err != nil {
 				return err
 			}
 		}
-		if err := visit(); err != nil {
-			return err
-		}
-		for side := range t.rows {
-			if err := t.rows[side].Err(); err != nil {
+		for i := range t.entries[leftSide] {
+			t.changed = t.changes.Untag(t.changes.Runs[first+i])
+			if err := visit([2]*arrangement.Entry{&t.entries[leftSide][i], &t.entries[rightSide][i]}); err != nil {
 				return err
 			}
 		}
@@ -72,10 +63,29 @@ func (t *twoSided) reviseEach(visit func() error) error {
 	return t.emitRest()
 }
 
+// reviseEach applies the step's changes a key at a time, and calls visit while rows has that key's states.
+func (t *twoSided) reviseEach(visit func() error) error {
+	return t.eachKey(func(groups [2]*arrangement.Entry) error {
+		for side := range t.changed {
+			var own *arrangement.Run
+			if t.changed[side].Len() > 0 {
+				own = &t.changed[side]
+			}
+			if err := t.rows[side].Revise(t.handles[side], groups[side], t.changes, own); err != nil {
+				return err
+			}
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+		return cmp.Or(t.rows[leftSide].Err(), t.rows[rightSide].Err())
+	})
+}
+
 // eachChange visits one side's changes to the present key.
 func (t *twoSided) eachChange(side int, visit func(item []byte, diff int64) error) error {
-	for i := range t.changed[side].Len() {
-		if err := visit(t.changed[side].At(i)); err != nil {
+	for i := t.changed[side].First; i < t.changed[side].End; i++ {
+		if err := visit(t.changes.At(int(i))); err != nil {
 			return err
 		}
 	}

@@ -35,6 +35,9 @@ type Run struct {
 	WasEmpty, IsEmpty bool
 }
 
+// Len returns the number of changes.
+func (r Run) Len() int { return int(r.End - r.First) }
+
 const (
 	changeAlign  = 4
 	changeHeader = 16
@@ -138,6 +141,18 @@ func (c *Changes) KeyAt(i int) []byte { return changeKey(c.change(c.order[i])) }
 // Key returns the key of a run.
 func (c *Changes) Key(run int) Key {
 	return Key{Bytes: c.KeyAt(int(c.Runs[run].First)), Hash: c.Runs[run].hash}
+}
+
+// Untag divides a run whose items start with a byte of 0 or 1 by that byte, and takes it off them. Their key is then lost.
+func (c *Changes) Untag(run Run) [2]Run {
+	middle := run.First
+	for _, order := range c.order[run.First:run.End] {
+		change := c.change(order)
+		lengths := binary.LittleEndian.Uint64(change[8:])
+		middle += 1 - int32(change[changeHeader+int(uint32(lengths))])
+		binary.LittleEndian.PutUint64(change[8:], lengths+1-1<<32)
+	}
+	return [2]Run{{First: run.First, End: middle}, {First: middle, End: run.End}}
 }
 
 // Find returns the run of a key, or nil.
