@@ -42,6 +42,8 @@ var benchmarks = []benchmark{
 	{"checkpoints", benchmarkCheckpoints},
 	{"nexmark", benchmarkNexmark},
 	{"wordcount", benchmarkWordCount},
+	{"tpch", benchmarkTPCH},
+	{"graph", benchmarkGraph},
 	{"soak", benchmarkSoak},
 }
 
@@ -64,7 +66,7 @@ func main() {
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
 	flag.StringVar(&s.report, "report", "", "write Markdown tables and SVG charts into a `directory`")
 	s.streaming.register()
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints,nexmark,wordcount, and soak, which runs only if named")
+	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints,nexmark,wordcount,tpch,graph, and soak, which runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {

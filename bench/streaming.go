@@ -31,7 +31,7 @@ func (s *streamingSettings) register() {
 	flag.StringVar(&s.queries, "nexmark", "", "run only these Nexmark `queries`, such as q0,q5")
 	flag.IntVar(&s.flinkRuns, "flink-runs", -1, "how many timed runs Flink makes, if not -runs; with 0 Freshet runs alone")
 	flag.BoolVar(&s.check, "check", true, "check Freshet's answers against Flink's, which are cached for when Freshet runs alone")
-	flag.StringVar(&s.profiles, "profiles", "", "write a CPU profile and the plan of Freshet's runs beside Flink into a `directory`")
+	flag.StringVar(&s.profiles, "profiles", "", "write a CPU profile and the plan of Freshet's runs beside Flink, and a profile of each phase of tpch and graph, into a `directory`")
 }
 
 // streamQuery is one query for both sides. Its statements end with a SELECT.

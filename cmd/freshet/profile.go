@@ -4,24 +4,51 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/pprof"
+	"syscall"
 )
 
 // withCPUProfile calls run, and writes a profile of it unless the path is empty.
+// SIGUSR1 moves the profile so far to path.previous, and begins another.
 func withCPUProfile(path string, run func() error) error {
 	if path == "" {
 		return run()
 	}
-	file, err := os.Create(path)
+	stop, err := startProfile(path)
 	if err != nil {
 		return fmt.Errorf("--cpu-profile: %w", err)
 	}
-	if err = pprof.StartCPUProfile(file); err == nil {
-		err = run()
+	cuts, ended := make(chan os.Signal, 1), make(chan error)
+	signal.Notify(cuts, syscall.SIGUSR1)
+	defer signal.Stop(cuts)
+	go func() { ended <- run() }()
+	for {
+		select {
+		case err := <-ended:
+			return errors.Join(err, stop())
+		case <-cuts:
+			if err = errors.Join(stop(), os.Rename(path, path+".previous")); err == nil {
+				stop, err = startProfile(path)
+			}
+			if err != nil {
+				fmt.Fprintln(os.Stderr, "freshet: --cpu-profile has stopped:", err)
+				return <-ended
+			}
+		}
+	}
+}
+
+func startProfile(path string) (stop func() error, err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() error {
 		pprof.StopCPUProfile()
-	}
-	if closeErr := file.Close(); closeErr != nil {
-		return errors.Join(err, closeErr)
-	}
-	return err
+		return file.Close()
+	}, nil
 }

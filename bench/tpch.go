@@ -1,0 +1,225 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	tpchOnly    = flag.String("tpch", "", "run only these TPC-H `queries`, such as q3,q18")
+	tpchExplain = flag.Bool("tpch-explain", false, "print each TPC-H view's plan")
+)
+
+// maxBuilds bounds how often a view is built, which takes most of the benchmark's time.
+const maxBuilds = 3
+
+// tpchQuery is a query and what has been measured of it.
+type tpchQuery struct {
+	name, sql string
+	answers   [checkedStates]duckAnswer
+
+	recomputed, built, inserted, deleted []time.Duration
+	viewBytes                            int64
+}
+
+// absorbed is the time of a batch: the mean of the typical insert and the typical delete.
+func (q *tpchQuery) absorbed() time.Duration { return (median(q.inserted) + median(q.deleted)) / 2 }
+
+func chosenTPCH() (queries []*tpchQuery, err error) {
+	names := strings.FieldsFunc(*tpchOnly, func(r rune) bool { return r == ',' })
+	for i := 1; i <= 22 && *tpchOnly == ""; i++ {
+		names = append(names, fmt.Sprint("q", i))
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, "q") || tpchSQL(name) == "" {
+			return nil, fmt.Errorf("there is no query %q: they are q1 to q22", name)
+		}
+		queries = append(queries, &tpchQuery{name: name, sql: tpchSQL(name)})
+	}
+	return queries, nil
+}
+
+func benchmarkTPCH(ctx context.Context, s *settings) error {
+	queries, err := chosenTPCH()
+	if err != nil {
+		return err
+	}
+	data, err := openTPCH(ctx, s.shrink, min(4*s.runs+1, 1000))
+	if err != nil {
+		return err
+	}
+	peerPeak, err := askDuckDB(ctx, data, queries, s.runs)
+	if err != nil {
+		return err
+	}
+	freshet, err := startProfiled(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer freshet.close()
+	w := warehouse{freshet, data}
+	began := time.Now()
+	if err := w.load(ctx); err != nil {
+		return err
+	}
+	heading("TPC-H, scale 1/%d: views beside DuckDB, with batches of %d orders and about %d line items",
+		s.shrink, strings.Count(data.batches[0].keys, ",")+1, bytes.Count(data.batches[0].rows["lineitem"], []byte("\n")))
+	figure("Loading the tables", "%.1f s", time.Since(began).Seconds())
+	bare := &tpchQuery{name: "tables"}
+	if err := w.profile("tables-batches", func() error { return w.change(ctx, bare, func(int) error { return nil }) }); err != nil {
+		return err
+	}
+	figure("A batch with no view", "%s to insert, %s to delete", milliseconds(median(bare.inserted)), milliseconds(median(bare.deleted)))
+	table := report{name: "tpch", title: "TPC-H: a batch absorbed, against DuckDB recomputing",
+		header: []string{"Query", "DuckDB, ms", "Build, ms", "To DuckDB", "Insert, ms", "Delete, ms", "Faster by", "View, MB"}}
+	printRow := func(row []string) { fmt.Printf("  %-6s%s\n", row[0], rightAligned(row[1:])) }
+	printRow(table.header)
+	var speedups, slowdowns []float64
+	for _, q := range queries {
+		if err := w.measure(ctx, q, min(s.runs, maxBuilds)); err != nil {
+			return fmt.Errorf("%s: %w", q.name, err)
+		}
+		speedup, slowdown := ratio(median(q.recomputed), q.absorbed()), ratio(median(q.built), median(q.recomputed))
+		ms := func(times []time.Duration) string { return fmt.Sprintf("%.1f", median(times).Seconds()*1e3) }
+		row := []string{q.name, ms(q.recomputed), ms(q.built), formatRatio(slowdown), ms(q.inserted), ms(q.deleted), formatRatio(speedup), fmt.Sprint(q.viewBytes / 1e6)}
+		printRow(row)
+		speedups, slowdowns = append(speedups, speedup), append(slowdowns, slowdown)
+		table.rows, table.bars = append(table.rows, row), append(table.bars, bar{q.name, speedup})
+	}
+	faster, slower := geometricMean(speedups), geometricMean(slowdowns)
+	table.rows = append(table.rows, []string{"Geometric mean", "", "", formatRatio(slower), "", "", formatRatio(faster), ""})
+	verdict("A batch against recomputing, geometric mean", formatRatio(faster), "at least 20×", faster >= 20)
+	verdict("The least of them", formatRatio(slices.Min(speedups)), "at least 1×", slices.Min(speedups) >= 1)
+	figure("A build's time to DuckDB's, geometric mean", "%s", formatRatio(slower))
+	verdict("The greatest of them", formatRatio(slices.Max(slowdowns)), "at most 8×", slices.Max(slowdowns) <= 8)
+	peak, err := peakMiB(freshet.server)
+	figure("Peak resident memory", "Freshet %.0f MiB, DuckDB %.0f MiB", peak, peerPeak)
+	return errors.Join(err, table.write(s))
+}
+
+func rightAligned(cells []string) (line string) {
+	for _, cell := range cells {
+		line += fmt.Sprintf("%12s", cell)
+	}
+	return line
+}
+
+// warehouse is Freshet with the tables. Between measurements they lack the first batch.
+type warehouse struct {
+	*profiledServer
+	data *tpchData
+}
+
+func (w warehouse) copyInto(ctx context.Context, table string, rows io.Reader) error {
+	_, err := w.CopyFrom(ctx, rows, "COPY "+table+" FROM STDIN (DELIMITER '|')")
+	return err
+}
+
+func (w warehouse) load(ctx context.Context) error {
+	if _, err := w.exec(ctx, tpchSQL("schema")); err != nil {
+		return err
+	}
+	for _, table := range tpchTables {
+		file, err := os.Open(w.data.path(table))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(w.copyInto(ctx, table, file), file.Close()); err != nil {
+			return fmt.Errorf("%s: %w", table, err)
+		}
+	}
+	if err := w.delete(ctx, w.data.batches[0]); err != nil {
+		return err
+	}
+	// Else the first views would be timed beside the writing of the load.
+	_, err := w.exec(ctx, "CHECKPOINT")
+	return err
+}
+
+func (w warehouse) insert(ctx context.Context, b orderBatch) error {
+	if err := w.copyInto(ctx, "orders", bytes.NewReader(b.rows["orders"])); err != nil {
+		return err
+	}
+	return w.copyInto(ctx, "lineitem", bytes.NewReader(b.rows["lineitem"]))
+}
+
+func (w warehouse) delete(ctx context.Context, b orderBatch) error {
+	for _, statement := range [][2]string{
+		// An order has at most seven lines, and naming them spares an index beside the primary key.
+		{"lineitem", "l_orderkey = ANY($1) AND l_linenumber IN (1, 2, 3, 4, 5, 6, 7)"},
+		{"orders", "o_orderkey = ANY($1)"},
+	} {
+		table := statement[0]
+		tag, err := w.ExecParams(ctx, "DELETE FROM "+table+" WHERE "+statement[1], [][]byte{[]byte("{" + b.keys + "}")}, nil, nil, nil).Close()
+		if err != nil {
+			return err
+		}
+		if want := bytes.Count(b.rows[table], []byte("\n")); tag.RowsAffected() != int64(want) {
+			return fmt.Errorf("%d rows were deleted from %s, of %d", tag.RowsAffected(), table, want)
+		}
+	}
+	return nil
+}
+
+// change inserts the missing batch and deletes the next, until the first is missing again.
+func (w warehouse) change(ctx context.Context, q *tpchQuery, check func(state int) error) error {
+	for i, b := range w.data.batches {
+		err := timed(&q.inserted, func() error { return w.insert(ctx, b) })
+		if err == nil && i == 0 {
+			err = check(withAllBatches)
+		}
+		if err == nil {
+			err = timed(&q.deleted, func() error { return w.delete(ctx, w.data.batches[(i+1)%len(w.data.batches)]) })
+		}
+		if err == nil && i == 0 {
+			err = check(withoutSecondBatch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return check(withoutFirstBatch)
+}
+
+func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error {
+	check := func(state int) error {
+		rows, err := w.rows(ctx, "SELECT * FROM "+q.name)
+		if err != nil {
+			return err
+		}
+		return q.answers[state].check(rows)
+	}
+	if err := w.build(ctx, q.name, q.sql, builds, &q.built); err != nil {
+		return err
+	}
+	if err := check(withoutFirstBatch); err != nil {
+		return err
+	}
+	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, q, check) }); err != nil {
+		return err
+	}
+	size, err := w.exec(ctx, "SELECT memory_bytes FROM freshet.views")
+	if err != nil {
+		return err
+	}
+	if _, err := fmt.Sscanf(size, "[[%d]]", &q.viewBytes); err != nil {
+		return err
+	}
+	if *tpchExplain {
+		lines, err := w.rows(ctx, "EXPLAIN MATERIALIZED VIEW "+q.name)
+		if err != nil {
+			return err
+		}
+		fmt.Println(strings.Join(slices.Concat(lines...), "\n"))
+	}
+	_, err = w.exec(ctx, "DROP MATERIALIZED VIEW "+q.name)
+	return err
+}
