@@ -184,14 +184,6 @@ func (e *Expr) Volatile() bool {
 	return e.Any(func(part *Expr) bool { return part.Op == OpCall && part.Function.Volatility == functions.Volatile })
 }
 
-// Harmless reports whether e may be shown rows that the query as written would
-// not show it: it can neither fail nor vary.
-func (e *Expr) Harmless() bool {
-	return !e.Any(func(part *Expr) bool {
-		return part.Op == OpSubquery || part.Op == OpCall && (!part.Function.Infallible || part.Function.Volatility == functions.Volatile)
-	})
-}
-
 // Conjuncts returns the terms that must all be true for e to be, in order.
 func (e *Expr) Conjuncts() []*Expr {
 	if e.Op != OpAnd {

@@ -37,7 +37,7 @@ func Subqueries(q *logical.Query, semiJoins bool) error {
 	}}
 	u.fallible = &logical.Search{
 		Test: func(e *logical.Expr) bool {
-			return e.Op == logical.OpCall && !e.Function.Infallible && new(logical.Folder).Fold(e).Op != logical.OpConstant && !u.shifts.Excused(e)
+			return e.CallCanFail() && new(logical.Folder).Fold(e).Op != logical.OpConstant && !u.shifts.Excused(e)
 		},
 		// All the readers of such a plan must see one computation of it.
 		Skip: func(shared *logical.Shared) bool { return u.volatile.In(shared.Root) },
