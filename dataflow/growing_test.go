@@ -28,9 +28,12 @@ func TestAnInputThatOnlyGrowsKeepsOnlyTheWinners(t *testing.T) {
 		"first":   top(0, 1, false, 0),
 		"top 7":   top(0, 7, false, 0),
 		"top 300": top(0, 300, false),
-		"offset":  top(2, 3, false, 0),
-		"copies":  func(input plan.Node) plan.Node { return top(0, 9, false, 0)(coarse(input)) },
-		"ties":    func(input plan.Node) plan.Node { return top(0, 2, true, 0)(coarse(input)) },
+		"numbered": func(input plan.Node) plan.Node {
+			return &plan.Window{Schema: bigints(4), Input: coarse(input), Keys: []int{0}, Order: []plan.SortKey{{Column: 1}}, Calls: []plan.WindowCall{{}}, Limit: 6}
+		},
+		"offset": top(2, 3, false, 0),
+		"copies": func(input plan.Node) plan.Node { return top(0, 9, false, 0)(coarse(input)) },
+		"ties":   func(input plan.Node) plan.Node { return top(0, 2, true, 0)(coarse(input)) },
 		"under a join": func(input plan.Node) plan.Node {
 			keys := &plan.Reduce{Schema: bigints(1), Input: input, Keys: []int{0}}
 			return top(0, 2, false, 0)(&plan.Join{Schema: bigints(2), Left: input, Right: keys, Keys: []plan.JoinKey{{}}, Outputs: []int{0, 1}})

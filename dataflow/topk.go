@@ -64,7 +64,7 @@ func (t *topK) flush() error {
 			return err
 		}
 		t.result.Sort()
-		return t.addResult()
+		return t.addResult(e.Key, now)
 	})
 	if err != nil {
 		return err
@@ -72,7 +72,11 @@ func (t *topK) flush() error {
 	return t.emitRest()
 }
 
-func (t *topK) addResult() error {
+// addResult outputs the change to a group that is now as given.
+func (t *topK) addResult(key arrangement.Key, now []byte) error {
+	if t.isNumbered() && t.result.Len() > 0 {
+		return t.addNumbered(key, now)
+	}
 	for i := range t.result.Len() {
 		item, diff := t.result.At(i)
 		if err := t.add(order.Row(item), nil, diff); err != nil {

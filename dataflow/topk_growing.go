@@ -42,10 +42,14 @@ func (t *growingTopK) flush() error {
 		if err := t.admit(changes, run, e); err != nil || t.result.Len() == 0 {
 			return err
 		}
-		if _, err := t.handle.Merge(e, &t.result, 0, t.result.Len()); err != nil {
+		if t.isNumbered() {
+			t.before = append(t.before[:0], e.Value...)
+		}
+		now, err := t.handle.Merge(e, &t.result, 0, t.result.Len())
+		if err != nil {
 			return err
 		}
-		return t.addResult()
+		return t.addResult(e.Key, now)
 	})
 	if err != nil {
 		return err

@@ -20,6 +20,9 @@ type windower struct {
 }
 
 func (b *builder) buildWindow(p *plan.Window) *node {
+	if p.Limit > 0 {
+		return b.buildNumberedTopK(p)
+	}
 	spec, env, arrangements := window.NewSpec(p), b.env, 1
 	if spec.NumbersGroups {
 		arrangements++

@@ -12,6 +12,8 @@ type Window struct {
 	Order, Ties []SortKey
 	Calls       []WindowCall
 	Forget      Horizon
+	// Limit, if it is set, keeps only so many first rows of each partition. The one call is then RowNumber.
+	Limit int64
 }
 
 // WindowCall applies a function to input columns: its own arguments, and then

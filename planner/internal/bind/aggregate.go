@@ -171,6 +171,9 @@ func (a *aggregation) addBasic(g *grouping, function plan.AggregateFunc, arg *lo
 	}
 	if a.call.Distinct && function != plan.Min && function != plan.Max {
 		call.distinct = a.argumentColumns(g)
+		if a.call.Name == "count" && a.filter != nil && a.args[0].Op == logical.OpColumn {
+			call.unfiltered = []logical.ColumnID{a.Plan.Compute(g.inputs, "", a.args[0])}
+		}
 	}
 	return a.addAggregate(g, call, a.call.Name, result)
 }

@@ -15,6 +15,8 @@ type aggregateCall struct {
 	function plan.AggregateFunc
 	ordered  plan.OrderedFunction
 	args     []logical.ColumnID
+	// unfiltered is the column of a count(DISTINCT column) FILTER (…), whose args have it only where the filter holds.
+	unfiltered []logical.ColumnID
 }
 
 // branch is how an aggregate wants its input. Those that agree are computed together.
@@ -88,10 +90,18 @@ func (b *Binder) reduce(g *grouping, input logical.Node) logical.Node {
 	return b.joinBranches(first, shared.Shared, g.keys, branches)
 }
 
-// branchesOf sorts calls by their branch. The first has a row for every group,
-// even if that takes one without calls.
+// branchesOf sorts calls by their branch. The first has a row for every group, even if that takes one
+// without calls. Those that count one column's distinct values under different filters share a branch.
 func branchesOf(calls []aggregateCall, keys []logical.ColumnID) (branches [][]aggregateCall) {
 	for _, call := range calls {
+		sharesValues := func(other aggregateCall) bool {
+			return other.id != call.id && (other.equal(branch{distinct: call.unfiltered}) || slices.Equal(other.unfiltered, call.unfiltered))
+		}
+		if call.unfiltered != nil && slices.ContainsFunc(calls, sharesValues) {
+			call.distinct = call.unfiltered
+		} else {
+			call.unfiltered = nil
+		}
 		i := slices.IndexFunc(branches, func(others []aggregateCall) bool { return others[0].equal(call.branch) })
 		if i < 0 {
 			i, branches = len(branches), append(branches, nil)
@@ -136,13 +146,12 @@ func (b *Binder) reduceBranch(input reader, keys []logical.ColumnID, calls []agg
 		node = logical.Filtered(node, []*logical.Expr{b.Plan.Read(filter)})
 	}
 	order := input.order(wanted.order)
+	calls = slices.Clone(calls)
+	for i := range calls {
+		calls[i].args = input.all(calls[i].args...)
+	}
 	if len(wanted.distinct) > 0 {
-		// What the calls read follows from the distinct columns, and so makes no further rows.
-		kept := appendNew(slices.Clone(keys), slices.Concat(input.all(wanted.distinct...), logical.SortColumns(order))...)
-		for _, call := range calls {
-			kept = appendNew(kept, input.all(call.args...)...)
-		}
-		node = &logical.Reduce{Input: node, Keys: kept}
+		node = b.distinctRows(node, appendNew(slices.Clone(keys), slices.Concat(input.all(wanted.distinct...), logical.SortColumns(order))...), calls)
 	}
 	switch wanted.kind {
 	case byFrequency:
@@ -150,7 +159,7 @@ func (b *Binder) reduceBranch(input reader, keys []logical.ColumnID, calls []agg
 	case inOrder:
 		reduce := &logical.OrderedReduce{Input: node, Keys: keys, Order: order}
 		for _, call := range calls {
-			reduce.Calls = append(reduce.Calls, logical.OrderedCall{ID: call.id, OrderedFunction: call.ordered, Args: input.all(call.args...)})
+			reduce.Calls = append(reduce.Calls, logical.OrderedCall{ID: call.id, OrderedFunction: call.ordered, Args: call.args})
 		}
 		return reduce
 	}
@@ -158,11 +167,35 @@ func (b *Binder) reduceBranch(input reader, keys []logical.ColumnID, calls []agg
 	for _, call := range calls {
 		aggregate := logical.Aggregate{ID: call.id, Func: call.function}
 		if len(call.args) > 0 {
-			aggregate.Arg = input.rename(call.args[0])
+			aggregate.Arg = call.args[0]
 		}
 		reduce.Aggregates = append(reduce.Aggregates, aggregate)
 	}
 	return reduce
+}
+
+// distinctRows keeps one row for each value of some columns. It gives a call with a filter of its own
+// a new argument, which is NULL for a value that no row has passed it with.
+func (b *Binder) distinctRows(input logical.Node, columns []logical.ColumnID, calls []aggregateCall) logical.Node {
+	distinct := &logical.Reduce{Input: input, Keys: columns}
+	var marks []logical.Item
+	for i, call := range calls {
+		if call.unfiltered == nil {
+			// What the call reads follows from the distinct columns, and so makes no further rows.
+			distinct.Keys = appendNew(distinct.Keys, call.args...)
+			continue
+		}
+		passed := logical.Aggregate{ID: b.Plan.NewColumn(logical.Column{Name: "passed", Type: bigint}), Func: plan.Count, Arg: call.args[0]}
+		mark := logical.When(logical.Compare(">", b.Plan.Read(passed.ID), logical.Constant(bigint, types.Value{})), logical.Bool(true))
+		calls[i].args = []logical.ColumnID{b.Plan.NewColumn(logical.Column{Type: mark.Type})}
+		distinct.Aggregates, marks = append(distinct.Aggregates, passed), append(marks, logical.Item{ID: calls[i].args[0], Expr: mark})
+	}
+	if marks == nil {
+		return distinct
+	}
+	marked := b.Plan.Keep(distinct, distinct.Keys)
+	marked.Items = append(marked.Items, marks...)
+	return marked
 }
 
 // mostFrequent gives each group's keys, and as result the first of its commonest values.

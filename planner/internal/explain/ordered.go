@@ -72,7 +72,7 @@ func (p *Printer) window(n *plan.Window) string {
 		}
 		calls[i] = named(name+tuple(args)+frame, p.names[n][len(input)+i])
 	}
-	return "Window " + tuple(calls) + arrangedBy(n.Keys, n.Order, input)
+	return "Window " + tuple(calls) + limits(0, cmp.Or(n.Limit, plan.NoLimit)) + arrangedBy(n.Keys, n.Order, input)
 }
 
 func describeFrame(frame plan.Frame, args []string) string {

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 )
@@ -13,7 +15,17 @@ func (l *Lowerer) window(n *logical.Window, schema plan.Schema) plan.Node {
 	for _, call := range n.Calls {
 		window.Calls = append(window.Calls, plan.WindowCall{WindowFunction: call.WindowFunction, Args: positions(layout, call.Args)})
 	}
+	if top, ok := window.Input.(*plan.TopK); ok && !l.frozen[top] && numbers(window, top) {
+		window.Input, window.Limit = top.Input, top.Limit
+	}
 	return window
+}
+
+// numbers reports whether a window does nothing but number the rows of a short top-k, so that one operator can do both.
+func numbers(window *plan.Window, top *plan.TopK) bool {
+	const short = 128
+	return len(window.Calls) == 1 && window.Calls[0].Func == plan.RowNumber && top.Limit > 0 && top.Limit <= short && top.Offset == 0 && !top.WithTies &&
+		slices.Equal(window.Keys, top.Keys) && slices.Equal(slices.Concat(window.Order, window.Ties), top.Order)
 }
 
 func (l *Lowerer) orderedReduce(n *logical.OrderedReduce, schema plan.Schema) plan.Node {
