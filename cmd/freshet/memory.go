@@ -47,5 +47,6 @@ func (m memoryFlag) apply(logger *slog.Logger) int64 {
 		logger.Warn(fmt.Sprintf("state keeps to this memory budget, but the process as a whole needs up to %d MiB", engine.LeastMemory>>20))
 	}
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), engine.HeapLimit(budget)))
+	paceCollector()
 	return budget
 }
