@@ -41,7 +41,9 @@ func newBlock(d *Decoder) *block {
 	w := NewDecoder(d.spec, nil, 0, d.reader.at, false)
 	w.pace, w.reader.guessing, w.reader.ended = d.pace, true, true
 	w.reader.chooseSplitter()
-	return &block{data: make([]byte, d.pace.blockBytes+d.pace.overhangBytes()), worker: w}
+	buffers := takeBuffers(d.pace.blockBytes+d.pace.overhangBytes(), w.spec.Columns)
+	w.run.marks = buffers.marks
+	return &block{data: buffers.data, pieces: buffers.pieces, worker: w}
 }
 
 // begin starts the worker, with what d knows now.

@@ -84,10 +84,12 @@ func (b *blocks) release() {
 	}
 }
 
-func (b *blocks) wait() {
-	for _, k := range b.queue {
+func (b *blocks) close() {
+	for _, k := range append(b.queue, b.spare...) {
 		k.done.Wait()
+		spareBuffers.Put(&blockBuffers{k.data, k.pieces, k.worker.run.marks})
 	}
+	b.queue, b.spare = nil, nil
 }
 
 // Read gives the text in order, less what take has skipped.

@@ -68,6 +68,7 @@ type Decoder struct {
 	// careful counts the rows of the careful path, and plain is the fast one, or nil.
 	careful int
 	plain   plainReader
+	run     run
 	// blocks is nil unless the input is being decoded on several cores.
 	blocks *blocks
 }
@@ -119,10 +120,10 @@ func (d *Decoder) Position() Position { return d.settled }
 // unread because the decoder is not final.
 func (d *Decoder) Unfinished() bool { return !d.final && d.reader.unfinished() }
 
-// Close waits for the work that the decoder has begun ahead of its caller.
+// Close waits for the work that the decoder has begun ahead of its caller. Next must not be called after it.
 func (d *Decoder) Close() {
 	if d.blocks != nil {
-		d.blocks.wait()
+		d.blocks.close()
 	}
 }
 

@@ -45,7 +45,11 @@ func (d *Decoder) appendPlain(p *Piece, stop int64) {
 	}
 	data, rows, lines := r.data, p.Rows, r.at.Lines
 	i, last := 0, int(min(stop-r.at.Offset, int64(len(data))))
-	for room := batch.Size - p.records(); room > 0 && i < last; room-- {
+	for p.records() < batch.Size && i < last {
+		if records, length := d.appendRun(p, data[i:], last-i, lines); records > 0 {
+			i, lines = i+length, lines+int64(records)*d.run.lines
+			continue
+		}
 		end, before, within := d.plain.appendRecord(rows.Columns, data, i)
 		if end == 0 || d.spec.hidden > 0 && !d.spec.hasDiff(rows, rows.Len()) {
 			rows.Truncate(rows.Len())

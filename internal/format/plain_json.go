@@ -15,7 +15,7 @@ type plainJSON struct {
 	members []plainMember
 	absent  []absentColumn
 	// closing follows the last value. Outside an array, it includes the line end.
-	closing  string
+	closing  fixedText
 	lineEnds int64
 	place    place
 	// record is for the scanner to work in.
@@ -24,7 +24,7 @@ type plainJSON struct {
 
 type plainMember struct {
 	// opening is all that is between the value and the one before it.
-	opening string
+	opening fixedText
 	column  plainColumn
 }
 
@@ -39,11 +39,11 @@ func (d *Decoder) planJSON(r *record) {
 	for m := range j.members {
 		key, _ := s.string(end + bytes.IndexByte(r.raw[end:], '"'))
 		start := skipSpace(r.raw, skipSpace(r.raw, key)+1)
-		j.members[m].opening = string(r.raw[end:start])
+		j.members[m].opening = fixedTextOf(string(r.raw[end:start]))
 		j.lineEnds += countLines(r.raw[end:start])
 		end, _ = s.value(start, 1)
 	}
-	j.closing, j.lineEnds = string(r.raw[end:]), j.lineEnds+countLines(r.raw[end:])
+	j.closing, j.lineEnds = fixedTextOf(string(r.raw[end:])), j.lineEnds+countLines(r.raw[end:])
 	for column, member := range d.fields {
 		if member >= 0 {
 			j.members[member].column = d.planColumn(column)
@@ -71,12 +71,12 @@ func (j *plainJSON) appendRecord(vectors []types.Vector, data []byte, start int)
 	var seen uint64
 	for m := range j.members {
 		member := &j.members[m]
-		if !hasAt(data, i, member.opening) {
+		if !hasAt(data, i, member.opening.text) {
 			return 0, 0, 0
 		}
 		var text []byte
 		var kind cellKind
-		from := i + len(member.opening)
+		from := i + len(member.opening.text)
 		if text, kind, i, seen = j.value(data, from, seen); i < 0 {
 			return 0, 0, 0
 		}
@@ -94,13 +94,13 @@ func (j *plainJSON) appendRecord(vectors []types.Vector, data []byte, start int)
 			}
 		}
 	}
-	if !hasAt(data, i, j.closing) || seen&highBits != 0 && !d.reader.isKnownText(data[start:i]) {
+	if !hasAt(data, i, j.closing.text) || seen&highBits != 0 && !d.reader.isKnownText(data[start:i]) {
 		return 0, 0, 0
 	}
 	for _, column := range j.absent {
 		vectors[column.index].AppendValue(column.value)
 	}
-	return i + len(j.closing), before, within + j.lineEnds
+	return i + len(j.closing.text), before, within + j.lineEnds
 }
 
 // value reads the value at i, and returns the index after it or -1. It adds to seen as seek does.
@@ -113,7 +113,7 @@ func (j *plainJSON) value(data []byte, i int, seen uint64) (text []byte, kind ce
 		for end = i + 1; end+8 <= len(data); end += 8 {
 			word := binary.LittleEndian.Uint64(data[end : end+8])
 			seen |= word
-			if found := below(word^lowBits*'"', 1) | below(word^lowBits*'\\', 1) | below(word, ' '); found != 0 {
+			if found := stringStops(word); found != 0 {
 				if end += bits.TrailingZeros64(found) >> 3; data[end] == '"' {
 					return data[i+1 : end], jsonString, end + 1, seen
 				}

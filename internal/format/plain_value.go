@@ -67,7 +67,7 @@ func (d *Decoder) planColumn(index int) plainColumn {
 	switch {
 	case t.Kind.IsInteger():
 		c.most = t.Kind.MaxInteger()
-	case !t.Limited:
+	case !t.Limited, c.form == plainTimestamp:
 	case t.Kind == types.Varchar:
 		c.most = int64(t.Precision)
 	case t.Kind == types.Numeric && t.Scale >= 0 && t.Scale <= plainDigits:
@@ -122,6 +122,7 @@ func (c *plainColumn) appendPlain(v *types.Vector, text []byte, mark byte) bool 
 		}
 	case plainTimestamp:
 		word, ok = parseInstant(text, c.zoned)
+		word = v.Type.FitTimestamp(word)
 	}
 	if ok {
 		v.AppendWord(word)
