@@ -19,7 +19,7 @@ func orderingOf(left, right types.Kind) ordering {
 	case left.IsFloat():
 		return ordering{equalFloats, lessFloats}
 	case left == types.Numeric:
-		return orderingBy(numeric, types.Decimal.Cmp)
+		return ordering{equal: decimalsGive(0), less: decimalsGive(-1)}
 	case left == types.Interval:
 		return orderingBy(interval, types.Span.Cmp)
 	case left == types.Char:

@@ -52,7 +52,7 @@ func extractFunctions() []*Function {
 		datePart(interval, types.Interval, readSpan),
 	}
 	for _, t := range timestamps {
-		family = append(family, extractor(t, readDatetime(t.kind)), datePart(t, t.kind, readDatetime(t.kind)))
+		family = append(family, extractor(t, readDatetime(t.kind)).oncePerRun(1, fieldIgnoresFractions), datePart(t, t.kind, readDatetime(t.kind)).oncePerRun(1, fieldIgnoresFractions))
 	}
 	return family
 }

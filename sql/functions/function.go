@@ -80,6 +80,10 @@ type Call struct {
 	Cache any
 	// Failures are the rows that Fail was called for.
 	Failures []Failure
+	// key and items are a kernel's to build one value in.
+	key, items []byte
+	// firsts is for oncePerRun.
+	firsts []int32
 }
 
 // Failure is the error of one row.

@@ -35,7 +35,8 @@ func regexpFunctions() []*Function {
 	}
 }
 
-// pattern is a compiled regular expression. Go's engine is the faster. It agrees
+// pattern is a compiled regular expression, for one goroutine. A quickPattern is tried first,
+// and Go's engine is the next fastest. It agrees
 // with PostgreSQL on whether a pattern that it can read matches, but not always
 // on where: a matcher does the rest.
 type pattern struct {
@@ -49,6 +50,9 @@ type pattern struct {
 	// later skips one character of context and holds the match in its first group.
 	// It is nil if Go might place the match or its groups elsewhere.
 	later *regexp.Regexp
+	// quick may be nil, and quickBounds is its memory.
+	quick       *quickPattern
+	quickBounds []int
 }
 
 func compilePattern(source, flags string) (*pattern, error) {
@@ -60,7 +64,7 @@ func compilePattern(source, flags string) (*pattern, error) {
 	if root.size() > maxStates {
 		return nil, errTooComplex
 	}
-	p := &pattern{root: root, groups: len(parser.closed), foldCase: parser.foldCase, remainders: map[*term]*term{}}
+	p := &pattern{root: root, groups: len(parser.closed), foldCase: parser.foldCase, remainders: map[*term]*term{}, quick: compileQuick(root)}
 	if root.traits&beyondGo == 0 {
 		p.compileForGo()
 	}
@@ -87,10 +91,14 @@ func (p *pattern) compileForGo() {
 }
 
 func (p *pattern) matches(s []byte) (bool, error) {
+	m := matcher{pattern: p, subject: s}
+	if bounds, sure := m.findQuickly(0, true); sure {
+		return bounds != nil, nil
+	}
 	if p.first != nil {
 		return p.first.Match(s), nil
 	}
-	bounds, err := (&matcher{pattern: p, subject: s}).search(0)
+	bounds, err := m.search(0)
 	return bounds != nil, err
 }
 
@@ -126,6 +134,9 @@ func groupsAmbiguous(tree *syntax.Regexp, inGroup bool) bool {
 
 // find returns the bounds of the first match from an offset on, and of its groups.
 func (m *matcher) find(from int) ([]int, error) {
+	if bounds, sure := m.findQuickly(from, false); sure {
+		return bounds, nil
+	}
 	switch {
 	case m.later == nil:
 		return m.search(from)

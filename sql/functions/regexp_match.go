@@ -18,6 +18,7 @@ type matcher struct {
 	found  map[*term][]bool
 	// steps counts the work so far, and depth the choices that may yet be taken back.
 	steps, depth int
+	quickSearch  quickSearch
 }
 
 const (

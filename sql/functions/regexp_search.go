@@ -87,8 +87,8 @@ func newSearch(c *Call, row int, name string, parameters []string) (s search, er
 			s.nth = 0
 		}
 	}
-	key := append(append(append(c.scratch(), flags...), 0), c.Args[1].Bytes(row)...)
-	s.pattern, err = cached(c, key, func(key string) (*pattern, error) {
+	c.key = append(append(append(c.key[:0], flags...), 0), c.Args[1].Bytes(row)...)
+	s.pattern, err = cached(c, c.key, func(key string) (*pattern, error) {
 		flags, source, _ := strings.Cut(key, "\x00")
 		return compilePattern(source, strings.ReplaceAll(flags, "g", ""))
 	})

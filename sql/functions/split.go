@@ -105,14 +105,15 @@ func eachGroups(c *Call, row int, name string, emit func(types.ArrayValue) bool)
 		if len(bounds) > 2 {
 			bounds = bounds[2:]
 		}
-		var items []byte
-		for group := range slices.Chunk(bounds, 2) {
-			if group[0] < 0 {
+		items := c.items[:0]
+		for i := 0; i < len(bounds); i += 2 {
+			if bounds[i] < 0 {
 				items = append(items, types.NullItem...)
 			} else {
-				items = types.AppendBytesItem(items, s.subject[group[0]:group[1]])
+				items = types.AppendBytesItem(items, s.subject[bounds[i]:bounds[i+1]])
 			}
 		}
+		c.items = items
 		return emit(types.ListOf(items, len(bounds)/2))
 	})
 }

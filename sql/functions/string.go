@@ -2,7 +2,10 @@ package functions
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"runtime/debug"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -51,8 +54,23 @@ func stringFunctions() []*Function {
 	return family
 }
 
-func characterCount(s []byte) int64 { return int64(utf8.RuneCount(s)) }
-func byteCount(s []byte) int64      { return int64(len(s)) }
+// characterCount counts the bytes that continue no character, eight at a time.
+func characterCount(s []byte) int64 {
+	count := len(s)
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64(s)
+		count -= bits.OnesCount64(word &^ (word << 1) & (eachByte * 0x80))
+	}
+	for _, c := range s {
+		count -= int(bit(!utf8.RuneStart(c)))
+	}
+	return int64(count)
+}
+
+// eachByte times a byte is a word of eight of it.
+const eachByte = 0x0101010101010101
+
+func byteCount(s []byte) int64 { return int64(len(s)) }
 
 func isLetter(c byte) bool       { return c|0x20-'a' < 26 }
 func isDigit(c byte) bool        { return c-'0' <= 9 }
@@ -69,16 +87,20 @@ func inCase(c byte, upper bool) byte {
 	return c | 0x20
 }
 
-func appendLower(dst, s []byte) []byte {
-	for _, c := range s {
-		dst = append(dst, inCase(c, false))
-	}
-	return dst
-}
+func appendLower(dst, s []byte) []byte { return appendInOtherCase(dst, s, 'A') }
+func appendUpper(dst, s []byte) []byte { return appendInOtherCase(dst, s, 'a') }
 
-func appendUpper(dst, s []byte) []byte {
+// appendInOtherCase changes the case of the 26 letters from a on.
+func appendInOtherCase(dst, s []byte, a byte) []byte {
+	dst = slices.Grow(dst, len(s))
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64(s)
+		fromA := word&(eachByte*0x7f) + eachByte*uint64(0x80-a)
+		letters := fromA &^ (word&(eachByte*0x7f) + eachByte*uint64(0x80-a-26)) &^ word & (eachByte * 0x80)
+		dst = binary.LittleEndian.AppendUint64(dst, word^letters>>2)
+	}
 	for _, c := range s {
-		dst = append(dst, inCase(c, true))
+		dst = append(dst, c^byte(bit(c-a < 26))<<5)
 	}
 	return dst
 }

@@ -2,6 +2,8 @@ package functions
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -140,6 +142,9 @@ func splitPart(s, delimiter []byte, n int64) ([]byte, error) {
 	case n < 0:
 		n += int64(bytes.Count(s, delimiter)) + 2
 	}
+	if len(delimiter) == 1 && n > 0 {
+		return nthField(s, delimiter[0], n), nil
+	}
 	for found := true; found && n > 0; n-- {
 		var field []byte
 		if field, s, found = bytes.Cut(s, delimiter); n == 1 {
@@ -147,4 +152,32 @@ func splitPart(s, delimiter []byte, n int64) ([]byte, error) {
 		}
 	}
 	return nil, nil
+}
+
+// nthField counts from 1. It passes over eight bytes at a time, however many delimiters they have.
+func nthField(s []byte, delimiter byte, n int64) []byte {
+	const low = eachByte * 0x7f
+	start, i := 0, 0
+	for ; i+8 <= len(s); i += 8 {
+		other := binary.LittleEndian.Uint64(s[i:]) ^ eachByte*uint64(delimiter)
+		for found := ^(other&low + low | other | low); found != 0; found &= found - 1 {
+			at := i + bits.TrailingZeros64(found)>>3
+			if n--; n == 0 {
+				return s[start:at]
+			}
+			start = at + 1
+		}
+	}
+	for ; i < len(s); i++ {
+		if s[i] == delimiter {
+			if n--; n == 0 {
+				return s[start:i]
+			}
+			start = i + 1
+		}
+	}
+	if n > 1 {
+		return nil
+	}
+	return s[start:]
 }

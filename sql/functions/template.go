@@ -32,7 +32,7 @@ func templateFunctions() []*Function {
 				return nil, errNull
 			}
 			return writeMoment(c, momentOfTimestamp(word, t.kind, c.zoneFor(t.kind)), template)
-		}).zonedIf(t.kind))
+		}).zonedIf(t.kind).oncePerRun(0, templateIgnoresFractions))
 	}
 	return family
 }
