@@ -21,6 +21,8 @@ type Env struct {
 type frame struct {
 	columns []types.Vector
 	length  int
+	// number tells a frame from the one before it.
+	number int
 	// failures may name a row more than once; its first error counts. A failed
 	// row goes on as NULL until the caller drops it.
 	failures []functions.Failure
@@ -33,7 +35,14 @@ type evaluator interface {
 	eval(f *frame, rows []int32) *types.Vector
 }
 
-func compile(expr plan.Expr, env *Env) evaluator {
+// compiler makes the evaluators of one frame.
+type compiler struct {
+	env *Env
+	// calls may be shared: see shared.go.
+	calls []*call
+}
+
+func (c *compiler) compile(expr plan.Expr) evaluator {
 	out := types.Vector{Type: expr.ResultType()}
 	switch e := expr.(type) {
 	case *plan.Column:
@@ -41,42 +50,53 @@ func compile(expr plan.Expr, env *Env) evaluator {
 	case *plan.Constant:
 		return &constant{value: e.Value, out: out}
 	case *plan.Parameter:
-		return &constant{value: env.Parameters[e.Index], out: out}
+		return &constant{value: c.env.Parameters[e.Index], out: out}
 	case *plan.Call:
-		c := &call{function: e.Function, args: compileAll(e.Args, env), out: out}
-		if e.Function.Volatility == functions.Volatile {
-			c.tape = env.Tape
-		}
-		c.call = functions.Call{Env: &env.Env, Args: make([]*types.Vector, len(e.Args)), Out: &c.out}
-		return c
+		return c.compileCall(e)
 	case *plan.And:
-		return &junction{terms: compileAll(e.Terms, env), decisive: 0, out: out}
+		return &junction{terms: c.compileAll(e.Terms), decisive: 0, out: out}
 	case *plan.Or:
-		return &junction{terms: compileAll(e.Terms, env), decisive: 1, out: out}
+		return &junction{terms: c.compileAll(e.Terms), decisive: 1, out: out}
 	case *plan.Not:
-		return &not{arg: compile(e.Arg, env), out: out}
+		return &not{arg: c.compile(e.Arg), out: out}
 	case *plan.IsNull:
-		return &isNull{arg: compile(e.Arg, env), out: out}
+		return &isNull{arg: c.compile(e.Arg), out: out}
 	case *plan.In:
-		return newInList(e, env)
+		return newInList(e, c.compile(e.Arg))
 	case *plan.Case:
-		c := &choice{otherwise: compile(e.Else, env), out: out}
+		cases := &choice{otherwise: c.compile(e.Else), out: out}
 		for _, branch := range e.Branches {
-			c.whens, c.thens = append(c.whens, compile(branch.When, env)), append(c.thens, compile(branch.Then, env))
+			cases.whens, cases.thens = append(cases.whens, c.compile(branch.When)), append(cases.thens, c.compile(branch.Then))
 		}
-		return c
+		return cases
 	case *plan.Coalesce:
-		return &coalesce{args: compileAll(e.Args, env), out: out}
+		return &coalesce{args: c.compileAll(e.Args), out: out}
 	}
 	panic(fmt.Sprintf("no evaluator for %T", expr))
 }
 
-func compileAll(exprs []plan.Expr, env *Env) []evaluator {
+func (c *compiler) compileAll(exprs []plan.Expr) []evaluator {
 	compiled := make([]evaluator, len(exprs))
 	for i, expr := range exprs {
-		compiled[i] = compile(expr, env)
+		compiled[i] = c.compile(expr)
 	}
 	return compiled
+}
+
+func (c *compiler) compileCall(e *plan.Call) *call {
+	if twin := c.twinOf(e); twin != nil {
+		twin.covered = &coverage{}
+		return twin
+	}
+	made := &call{expr: e, function: e.Function, args: c.compileAll(e.Args), out: types.Vector{Type: e.ResultType()}}
+	if e.Function.Volatility == functions.Volatile {
+		made.tape = c.env.Tape
+	}
+	made.call = functions.Call{Env: &c.env.Env, Args: make([]*types.Vector, len(e.Args)), Out: &made.out}
+	if len(c.calls) < mostShared {
+		c.calls = append(c.calls, made)
+	}
+	return made
 }
 
 type column int
@@ -104,15 +124,21 @@ func (c *constant) eval(f *frame, _ []int32) *types.Vector {
 }
 
 type call struct {
+	expr     *plan.Call
 	function *functions.Function
 	args     []evaluator
 	call     functions.Call
 	out      types.Vector
 	present  []int32
 	tape     *Tape
+	// covered is nil unless the call is shared.
+	covered *coverage
 }
 
 func (c *call) eval(f *frame, rows []int32) *types.Vector {
+	if c.covered != nil && !c.covered.renew(f, rows) {
+		return &c.out
+	}
 	c.out.Resize(f.length)
 	for i, arg := range c.args {
 		c.call.Args[i] = arg.eval(f, rows)

@@ -22,8 +22,9 @@ type Projection struct {
 
 // NewProjection compiles filters and outputs.
 func NewProjection(filters, outputs []plan.Expr, outputTypes []types.Type, env *Env) *Projection {
+	c := compiler{env: env}
 	return &Projection{
-		filters: compileAll(filters, env), outputs: compileAll(outputs, env), outputTypes: outputTypes,
+		filters: c.compileAll(filters), outputs: c.compileAll(outputs), outputTypes: outputTypes,
 		whole: batch.New(outputTypes), narrowed: batch.New(outputTypes),
 	}
 }
@@ -34,6 +35,7 @@ func NewProjection(filters, outputs []plan.Expr, outputTypes []types.Type, env *
 func (p *Projection) Apply(in *batch.Batch) (*batch.Batch, []functions.Failure) {
 	f := &p.frame
 	f.columns, f.length, f.failures = in.Columns, in.Len(), f.failures[:0]
+	f.number++
 	for len(p.every) < f.length {
 		p.every = append(p.every, int32(len(p.every)))
 	}
@@ -105,7 +107,7 @@ func AppendScalar(out *types.Vector, expr plan.Expr, env *Env) error {
 		out.AppendValue(env.Parameters[e.Index])
 	default:
 		f := frame{length: 1}
-		value := compile(expr, env).eval(&f, []int32{0})
+		value := (&compiler{env: env}).compile(expr).eval(&f, []int32{0})
 		if len(f.failures) > 0 {
 			return f.failures[0].Err
 		}
