@@ -144,8 +144,8 @@ func (b *builder) buildJoin(p *plan.Join) *node {
 	}
 	var reads []*node
 	var stored []joinOutput
-	for side, input := range p.Inputs() {
-		arranged, columns := b.arrangedForgetting(input, keys[side], horizonsOf(p)[side])
+	for side, key := range keys {
+		arranged, columns := b.arrangedForgetting(p, side, key)
 		reads = append(reads, arranged)
 		for _, column := range columns {
 			stored = append(stored, joinOutput{side: side, column: column})

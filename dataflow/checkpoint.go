@@ -34,6 +34,7 @@ type storedObject struct {
 	Key       []int           `json:"key,omitempty"`
 	Unique    bool            `json:"unique,omitempty"`
 	OnlyGrows bool            `json:"only_grows,omitempty"`
+	Ends      bool            `json:"ends,omitempty"`
 	On        plan.ID         `json:"on,omitempty"`
 	Zone      string          `json:"zone,omitempty"`
 	WorkLimit int64           `json:"work_limit,omitempty"`
@@ -126,7 +127,7 @@ func (c *Checkpoint) describe(g *Graph, id plan.ID, o *object, codec PlanCodec) 
 }
 
 func (o *object) encode(codec PlanCodec) (_ []byte, err error) {
-	stored := storedObject{Order: o.order, Kind: o.Kind, Key: o.Key, Unique: o.Unique, OnlyGrows: o.OnlyGrows, On: o.On, WorkLimit: o.WorkLimit, placement: o.placement}
+	stored := storedObject{Order: o.order, Kind: o.Kind, Key: o.Key, Unique: o.Unique, OnlyGrows: o.OnlyGrows, Ends: o.Ends, On: o.On, WorkLimit: o.WorkLimit, placement: o.placement}
 	root := o.Plan
 	if o.Kind == Input || o.Kind == Stream {
 		root = &plan.Values{Schema: o.Columns}

@@ -36,6 +36,8 @@ type Definition struct {
 	// OnlyGrows promises that an input never has a row retracted, so that its
 	// views may forget the rows that cannot matter again.
 	OnlyGrows bool
+	// Ends says that an input is expected to stop changing for good: see Promises.
+	Ends bool
 	// Plan is a view's, and WorkLimit, unless it is zero, the most rows that one of its operators may give in an epoch.
 	Plan      plan.Node
 	WorkLimit int64
@@ -108,10 +110,10 @@ func (b *builder) define(def Definition) {
 	switch def.Kind {
 	case Input:
 		input := b.add(&node{kind: inputKind, types: def.Columns, create: newForwarder}, 0)
-		b.defined = &relation{changes: input, rows: b.addRows(input, def.Key, def.Unique && len(def.Key) > 0), onlyGrows: def.OnlyGrows}
+		b.defined = &relation{changes: input, rows: b.addRows(input, def.Key, def.Unique && len(def.Key) > 0), onlyGrows: def.OnlyGrows, ends: def.Ends}
 	case Stream:
 		input := b.add(&node{kind: inputKind, types: def.Columns, create: newForwarder}, 0)
-		b.defined = &relation{changes: input, rows: b.addRows(b.build(&plan.Values{Schema: def.Columns}), nil, false), onlyGrows: def.OnlyGrows}
+		b.defined = &relation{changes: input, rows: b.addRows(b.build(&plan.Values{Schema: def.Columns}), nil, false), onlyGrows: def.OnlyGrows, isStream: true}
 	case View:
 		b.defineView(def)
 	case Index:

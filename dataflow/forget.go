@@ -19,6 +19,8 @@ type Promises struct {
 	Watermarks map[plan.ID]int64
 	// Unread lists views with a plan.Outlet whose rows will not be read again.
 	Unread []plan.ID
+	// Ended lists inputs that End and will not change again.
+	Ended []plan.ID
 }
 
 // Forget deletes some of the state that no change can touch again, in a step that
@@ -67,12 +69,17 @@ type sweep struct {
 	holder *node
 	// arrangements are the holder's that it writes. It scans the first.
 	arrangements []int
-	// marks is empty for an outlet, and kind is that of the times that are compared with them.
+	// ending has the inputs whose end makes all of the state dead. Without those or marks, the holder is an outlet.
+	ending []plan.ID
+	// kind is that of the times that are compared with the marks.
 	marks []plan.Mark
 	kind  types.Kind
 	// visit deletes what is dead of one entry.
 	visit func(w *sweeper, key arrangement.Key, value []byte) error
 }
+
+// dismissible is a holder that can be told to store nothing more.
+type dismissible interface{ dismiss() }
 
 // sweeper goes round its worker's shards of another node's state. Each deletion was
 // paid for by an insertion, and what survives is paid for with credit that the
@@ -127,7 +134,9 @@ func (b *builder) addSweeper(spec sweep) {
 func sweeperAt(s *site) *sweeper { return s.operator.(*sweeper) }
 
 func (w *sweeper) findHorizon(promises Promises) (known bool) {
-	if w.horizon = math.MaxInt64; len(w.marks) == 0 {
+	if w.horizon = math.MaxInt64; len(w.ending) > 0 {
+		return !slices.ContainsFunc(w.ending, func(id plan.ID) bool { return !slices.Contains(promises.Ended, id) })
+	} else if len(w.marks) == 0 {
 		return slices.Contains(promises.Unread, w.owner)
 	}
 	for _, mark := range w.marks {
@@ -151,8 +160,8 @@ func (w *sweeper) wakeIfDue(promises Promises) {
 	worked := max(touched-w.touched, 0)
 	w.touched = touched
 	known := w.findHorizon(promises)
-	if o, isOutlet := holder.sites[w.worker].operator.(*outlet); isOutlet && known {
-		o.unread = true
+	if d, ok := holder.sites[w.worker].operator.(dismissible); ok && known {
+		d.dismiss()
 	}
 	moved := known && (w.midway || w.horizon > w.swept)
 	if w.credit = min(w.credit+worked*entryItems/2+baseCredit, max(worked*entryItems, baseAllowance*entryItems)); !moved || w.credit <= 0 {
@@ -246,6 +255,10 @@ func (w *sweeper) drop(h *arrangement.Handle, key arrangement.Key, dead func(ite
 			return errEnough
 		}
 	}
+}
+
+func dropGroup(w *sweeper, key arrangement.Key, _ []byte) error {
+	return w.drop(w.handles[0], key, everyItem)
 }
 
 func everyItem([]byte, int64) bool { return true }

@@ -78,8 +78,12 @@ func (b *builder) forgetKeys(n *node, input plan.Node, keys []int, h plan.Horizo
 	})
 }
 
-// arrangedForgetting is arranged for the input of a join. One that forgets is no use to other views.
-func (b *builder) arrangedForgetting(input plan.Node, key []int, h plan.Horizon) (*node, []int) {
+// arrangedForgetting is arranged for a side of a join. One that forgets is no use to other views.
+func (b *builder) arrangedForgetting(p *plan.Join, side int, key []int) (*node, []int) {
+	input, h := p.Inputs()[side], horizonsOf(p)[side]
+	if ending := b.endingUnder(p, side); ending != nil {
+		return b.addPassing(input, key, ending), sequence(0, len(input.Types()))
+	}
 	if len(h.Marks) == 0 {
 		return b.arranged(input, key)
 	}

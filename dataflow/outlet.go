@@ -20,11 +20,11 @@ func (b *builder) addOutlet(input *node) *node {
 	n := b.add(&node{kind: "arrange", types: input.types, inputs: []*node{input}, layout: &layout{spread: true}, create: func(s *site) operator {
 		return &outlet{arrange: newArrange(s).(*arrange)}
 	}}, 1)
-	b.addSweeper(sweep{holder: n, arrangements: []int{0}, visit: func(w *sweeper, key arrangement.Key, _ []byte) error {
-		return w.drop(w.handles[0], key, everyItem)
-	}})
+	b.addSweeper(sweep{holder: n, arrangements: []int{0}, visit: dropGroup})
 	return n
 }
+
+func (o *outlet) dismiss() { o.unread = true }
 
 func (o *outlet) push(port int, b *batch.Batch) error {
 	if o.unread {

@@ -176,15 +176,21 @@ func (s *site) outbox(key arrangement.Key) *arrangement.Changes {
 // received is what collect returned, or nothing before it and after the step.
 func (s *site) received() *arrangement.Changes { return &s.outboxes[s.worker].Changes }
 
-// collect is the exchange: it returns what every worker sent to this one, sorted.
+// collect is the exchange, sorted.
 func (s *site) collect() *arrangement.Changes {
+	changes := s.exchange()
+	changes.Sort()
+	return changes
+}
+
+// exchange returns what every worker sent to this one.
+func (s *site) exchange() *arrangement.Changes {
 	changes := s.received()
 	for _, sender := range s.sites {
 		if sender != s {
 			changes.Append(&sender.outboxes[s.worker].Changes)
 		}
 	}
-	changes.Sort()
 	return changes
 }
 

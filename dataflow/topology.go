@@ -23,8 +23,9 @@ type relation struct {
 	// changes emits the relation's changes, and rows holds all of its rows.
 	changes, rows *node
 	// errors lists the error nodes of the view and of those under it.
-	errors    []*node
-	onlyGrows bool
+	errors []*node
+	// These are as its Definition says.
+	onlyGrows, ends, isStream bool
 	// nodes are those that it was built with.
 	nodes []*node
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/ast"
@@ -189,6 +190,10 @@ func (s *source) saveResync(_ context.Context, also func(*epoch) error) error {
 		return unstoredError(s).WithDetail("A fresh snapshot would have to be compared with them.").WithHint("Create the source and its views again.")
 	}
 	return s.commit(func(ep *epoch, progress *sourceProgress) error {
+		if progress.Final && s.engine.graph.ReliesOnEnd(plan.ID(s.object.ID)) {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "source %q has ended, and a view that joins it has let go of the other side's rows", s.object.Name).
+				WithHint("Create the source without append_only if it is to be read again.")
+		}
 		if progress.Resync = true; also != nil {
 			if err := also(ep); err != nil {
 				return err

@@ -39,6 +39,7 @@ func (d *definition) inDataflow() (def dataflow.Definition, has bool) {
 			def.Kind = dataflow.Stream
 		}
 		def.OnlyGrows = d.source != nil && d.source.settings.AppendOnly
+		def.Ends = d.source != nil && d.source.endsForGood()
 	case *planner.CreateIndex:
 		def.Kind, def.On, def.Exprs, def.Unique = dataflow.Index, plan.ID(object.On), build.Key, object.Unique
 	case *planner.CreateMaterializedView:

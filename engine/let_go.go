@@ -10,9 +10,13 @@ import (
 func (e *Engine) letGo(moved map[*source]*int64) {
 	promises := dataflow.Promises{Watermarks: map[plan.ID]int64{}}
 	for _, s := range e.allSources() {
+		progress := s.currentProgress()
+		if progress.Final && !progress.Resync {
+			promises.Ended = append(promises.Ended, plan.ID(s.object.ID))
+		}
 		watermark, isMoved := moved[s]
 		if !isMoved {
-			watermark = s.currentProgress().Watermark
+			watermark = progress.Watermark
 		}
 		if watermark != nil {
 			promises.Watermarks[plan.ID(s.object.ID)] = *watermark
@@ -26,6 +30,11 @@ func (e *Engine) letGo(moved map[*source]*int64) {
 	if err := e.graph.Forget(e.ctx, promises); err != nil && e.Err() == nil {
 		e.options.Logger.Warn("views could not let old state go, and will try again", "error", err)
 	}
+}
+
+// endsForGood reports whether the source's own options say that it is read once and never corrected.
+func (s *source) endsForGood() bool {
+	return s.settings.AppendOnly && s.settings.Static && s.def.Options["mode"] != ""
 }
 
 // dropsRows reports whether a sink's own view lets go of its rows once its snapshot is

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -359,5 +362,40 @@ func TestASinkOfChangesKeepsNoRows(t *testing.T) {
 		CREATE SOURCE replaced (w text, v int, n bigint) FROM FILES '%[1]s/whole.csv'`, dir))
 	for _, written := range []string{"changed", "replaced"} {
 		s.expect("SELECT * FROM "+written+" ORDER BY 1, 2", s.twin.run(query+" ORDER BY 1, 2"))
+	}
+}
+
+func TestAStreamIsOnlyLookedUpInASourceThatHasEnded(t *testing.T) {
+	f, dir := newFeeds(t, "2030-01-01 00:00:00"), t.TempDir()
+	options := f.options()
+	options.DataDir, options.BaseDir, options.Workers = filepath.Join(dir, "data"), dir, 2
+	writeFile(t, filepath.Join(dir, "names.csv"), "k,name\n0,zero\n1,one\n1,un\n9,nine\n")
+	c := connect(t, openEngine(t, options))
+	c.run(`CREATE SOURCE names (k int, name text) FROM FILES 'names.csv' WITH (mode = 'static', append_only);
+		CREATE SOURCE s (k int, n int) FROM feed WITH (keep = 'none');
+		CREATE MATERIALIZED VIEW named AS SELECT name, count(n) FROM s LEFT JOIN names USING (k) GROUP BY 1;
+		CREATE MATERIALIZED VIEW unused AS SELECT name FROM names WHERE k NOT IN (SELECT k FROM s)`)
+	c.run("ALTER SOURCE s RESUME; SYNC")
+	for round := 1; round <= 4; round++ {
+		var rows [][]string
+		for n := range 3000 {
+			rows = append(rows, []string{fmt.Sprint(n % 3), fmt.Sprint(round * n)})
+		}
+		input := f.running("s")
+		input.commit(input.batch(rows[:1500]...), nil)
+		input.commit(input.batch(rows[1500:]...), nil)
+		c.expect("SELECT * FROM named ORDER BY 1", fmt.Sprintf("one|%d un|%[1]d zero|%[1]d |%[1]d", 1000*round))
+		c.expect("TABLE unused", "nine")
+		operators, err := c.engine.Operators()
+		for _, stats := range operators {
+			if name := c.engine.catalog.Load().ByID(catalog.ID(stats.Owner)).Name; name == "named" && stats.MemoryBytes > 2000 {
+				t.Errorf("its %s holds %d bytes", stats.Kind, stats.MemoryBytes)
+			}
+		}
+		c.expectError("ALTER SOURCE names RESYNC", sqlerr.ObjectNotInPrerequisiteState, "has ended")
+		if err := errors.Join(err, c.engine.Close()); err != nil {
+			t.Fatal(err)
+		}
+		c = connect(t, openEngine(t, options))
 	}
 }

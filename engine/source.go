@@ -45,7 +45,9 @@ type source struct {
 // sourceProgress is stored in the epoch of each of a source's changes.
 type sourceProgress struct {
 	// LoadedAt is the epoch by which all that existed at CREATE was in, or zero.
-	LoadedAt     int64  `json:"loaded_at,omitempty"`
+	LoadedAt int64 `json:"loaded_at,omitempty"`
+	// Final says that only RESYNC can change its rows.
+	Final        bool   `json:"final,omitempty"`
 	Paused       bool   `json:"paused,omitempty"`
 	Resync       bool   `json:"resync,omitempty"`
 	Position     string `json:"position,omitempty"`
@@ -121,7 +123,7 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
 	s.init(e, d.object, connectorOptions{def.Options, d.build.(*planner.CreateSource).Secrets}, s.run, func() bool {
-		return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 && !s.progress.Resync
+		return s.progress.Paused || s.finished || (once && s.progress.LoadedAt != 0 || s.progress.Final) && !s.progress.Resync
 	})
 	if sharer, shares := kind.(sources.Sharer); shares {
 		s.upstream = e.upstreamOf(sharer, def)

@@ -232,7 +232,8 @@ func (h *sourceHost) endLook() error {
 	}
 	return s.commit(func(ep *epoch, progress *sourceProgress) error {
 		if progress.Resync = false; progress.LoadedAt == 0 {
-			progress.LoadedAt = ep.time
+			// A static run on a data directory reads on where the last one ended.
+			progress.LoadedAt, progress.Final = ep.time, s.endsForGood() && (!s.engine.options.StaticSources || !s.engine.durable())
 		}
 		if watermark != before.Watermark {
 			progress.Watermark = watermark

@@ -13,6 +13,22 @@ func (c *Changes) Sort() {
 	if c.sortByHash(); len(c.data) > cachedBytes {
 		c.moveIntoOrder()
 	}
+	c.findRuns(false)
+}
+
+// Group is Sort for changes that are only to be read: those of one key may stay in any order, and apart though they are equal.
+func (c *Changes) Group() {
+	c.sortByHash()
+	c.findRuns(true)
+}
+
+func (c *Changes) haveOneKey(order []uint64) bool {
+	key := changeKey(c.change(order[0]))
+	return !slices.ContainsFunc(order[1:], func(other uint64) bool { return !sameBytes(changeKey(c.change(other)), key) })
+}
+
+// findRuns follows the sort by hash.
+func (c *Changes) findRuns(anyOrder bool) {
 	c.Runs = c.Runs[:0]
 	kept := 0
 	for first := 0; first < len(c.order); {
@@ -23,6 +39,9 @@ func (c *Changes) Sort() {
 			c.order[kept] = c.order[first]
 			c.Runs = append(c.Runs, Run{First: int32(kept), End: int32(kept + 1), hash: hash})
 			kept++
+		} else if anyOrder && c.haveOneKey(c.order[first:end]) {
+			c.Runs = append(c.Runs, Run{First: int32(kept), End: int32(kept + end - first), hash: hash})
+			kept += copy(c.order[kept:], c.order[first:end])
 		} else {
 			c.sortByBody(c.order[first:end], 0)
 			kept = c.consolidate(kept, first, end, hash)
