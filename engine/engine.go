@@ -64,6 +64,8 @@ type Testing struct {
 	MemoryLimit uint64
 	// DisabledRules names planner rules to leave out.
 	DisabledRules []string
+	// RowsScale has the planner take relations to be so many times their size.
+	RowsScale float64
 	// Now replaces the clock, in microseconds since 1970.
 	Now func() int64
 }

@@ -56,6 +56,7 @@ func (e *Engine) redefine(cat *catalog.Catalog, object *catalog.Object, record *
 	case catalog.MaterializedView:
 		// Its rows are arranged by the key that its stored plan had, whatever the planner now finds.
 		d.object.Key = record.Key
+		planner.RestoreExplained(d.object, record.Explained)
 	case catalog.Source:
 		def, err := record.source(d.build.(*planner.CreateSource).Defaults, object.Zone)
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sinks"
 	"github.com/freshet-db/freshet/sources"
 	"github.com/freshet-db/freshet/sql/ast"
@@ -53,6 +54,8 @@ type objectRecord struct {
 	CreatedAt int64 `json:"created_at"`
 	// FollowedAt is the epoch of the relation's first subscription, after which its changes are kept.
 	FollowedAt int64 `json:"followed_at,omitempty"`
+	// Explained is the plan of a materialized view as EXPLAIN shows it, which planning it again need not give.
+	Explained []string `json:"explained,omitempty"`
 	// Connector is set for a source or a sink.
 	Connector *connectorRecord `json:"connector,omitempty"`
 	// Only format 1 wrote the rest. Layouts has the columns that a table has had, oldest first.
@@ -111,7 +114,7 @@ func (r *objectRecord) describe(o, on *catalog.Object) {
 	if r.SQL, r.Dialect = "", ""; o.Statement != nil && (on == nil || on.Statement != o.Statement) {
 		r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect()
 	}
-	r.Owner, r.Grants, r.Role, r.Secret = o.Owner, o.Grants, o.Role, o.Secret
+	r.Owner, r.Grants, r.Role, r.Secret, r.Explained = o.Owner, o.Grants, o.Role, o.Secret, planner.Explained(o)
 	// The columns of a source never change, and its record knows more of them.
 	if o.Kind != catalog.Source || r.Connector == nil {
 		r.Columns = columnRecords(o.Columns)

@@ -25,7 +25,7 @@ func (x *execution) runRefresh(command *ast.Refresh) (string, error) {
 	own := *x
 	own.Prepared = new(*x.Prepared)
 	own.catalog, own.lastID = cat, catalog.ID(x.engine.lastID.Load())
-	rebuilt, err := planner.Rebuild(cat.Reserving(own.lastID), view.ID, planner.Options{Zone: x.zone, DisabledRules: x.engine.options.Testing.DisabledRules})
+	rebuilt, err := planner.Rebuild(cat.Reserving(own.lastID), view.ID, planner.Options{Zone: x.zone, DisabledRules: x.engine.options.Testing.DisabledRules, Sample: x.sample})
 	if err != nil {
 		return "", err
 	}

@@ -69,10 +69,14 @@ func newDatabase(t *testing.T) *database {
 
 func (db *database) answer(t *testing.T, sql string, disabled []string) (rows []string, err error) {
 	query := db.mustPlan(t, sql, Options{DisabledRules: disabled}).(*Query)
-	err = db.graph.Query(t.Context(), dataflow.Query{Plan: query.Plan, Env: db.env}, func(b *batch.Batch) error {
+	return db.rowsOf(t, query.Plan, query.Columns)
+}
+
+func (db *database) rowsOf(t *testing.T, root plan.Node, columns []types.Column) (rows []string, err error) {
+	err = db.graph.Query(t.Context(), dataflow.Query{Plan: root, Env: db.env}, func(b *batch.Batch) error {
 		for row, count := range b.Diffs {
 			var text string
-			for i, column := range query.Columns {
+			for i, column := range columns {
 				if value := b.Columns[i].Value(row); !value.Null {
 					text += types.FormatValue(column.Type, value, time.UTC)
 				}

@@ -80,6 +80,7 @@ func (p *planner) createMaterializedView(s *ast.CreateView) Build {
 		return nil
 	}
 	ids, facts := r.IDs(), logical.Derive(p.Plan.Root)
+	facts.Keys, facts.NotNull = append(facts.Keys, p.Plan.Known.Keys...), facts.NotNull.Union(p.Plan.Known.NotNull)
 	for i, id := range ids {
 		view.Object.Columns[i].NotNull = facts.NotNull.Has(id)
 	}

@@ -73,3 +73,10 @@ func Explained(object *catalog.Object) []string {
 	}
 	return nil
 }
+
+// RestoreExplained has a materialized view that Replan just returned show the plan that was stored with it.
+func RestoreExplained(object *catalog.Object, lines []string) {
+	if len(lines) > 0 {
+		object.Bound.(*bind.MaterializedDefinition).Explained = lines
+	}
+}

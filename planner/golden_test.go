@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -24,11 +25,13 @@ CREATE SOURCE readings (sensor int, value float8) FROM FILES 'readings/'`
 //
 //	define                      keeps the objects that the statements create
 //	explain [fires=r] [idle=r]  prints a plan, which rule r must or must not change
+//	sample of=t rows=n          has the rows of a query be a sample of the n rows of t
+//	view [fires=r] [idle=r]     is explain for a materialized view, which samples shape
 //	describe                    prints what each statement plans to, or its error
 func TestGolden(t *testing.T) {
 	stored := 0
 	datadriven.Walk(t, "testdata/golden", func(t *testing.T, path string) {
-		w := goldenWorld(t)
+		w, samples := goldenWorld(t), map[string]*Sample{}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			for _, sql := range split(d.Input) {
 				stored += checkStorable(t, w, sql)
@@ -38,7 +41,20 @@ func TestGolden(t *testing.T) {
 				w.define(t, d.Input)
 				return ""
 			case "explain":
-				return explainChecked(t, w, d)
+				return explainChecked(t, d, func(disabled ...string) []string {
+					return w.mustPlan(t, "EXPLAIN "+d.Input, Options{DisabledRules: disabled}).(*Explain).Lines
+				})
+			case "sample":
+				var name string
+				var total int
+				d.ScanArgs(t, "of", &name)
+				d.ScanArgs(t, "rows", &total)
+				samples[name] = sampleOf(t, w, dataflow.New(dataflow.Options{Workers: 1}), d.Input, float64(total))
+				return ""
+			case "view":
+				return explainChecked(t, d, func(disabled ...string) []string {
+					return Explained(planView(t, w, d.Input, samples, disabled).Object)
+				})
 			case "describe":
 				var out strings.Builder
 				for _, sql := range split(d.Input) {
@@ -62,10 +78,7 @@ func TestEveryRuleHasGoldenPlans(t *testing.T) {
 	}
 }
 
-func explainChecked(t *testing.T, w *world, d *datadriven.TestData) string {
-	lines := func(disabled ...string) []string {
-		return w.mustPlan(t, "EXPLAIN "+d.Input, Options{DisabledRules: disabled}).(*Explain).Lines
-	}
+func explainChecked(t *testing.T, d *datadriven.TestData, lines func(disabled ...string) []string) string {
 	for _, arg := range d.CmdArgs {
 		if fired := !slices.Equal(lines(), lines(arg.Vals...)); fired != (arg.Key == "fires") {
 			t.Errorf("%s: expected %s", d.Pos, arg)

@@ -48,6 +48,7 @@ type planner struct {
 	lowerer lower.Lowerer
 	// printer prints the statement's physical plan, if keepNames was called.
 	printer *explain.Printer
+	samples map[catalog.ID]*Sample
 }
 
 func newPlanner(cat *catalog.Catalog, options Options) *planner {
@@ -62,7 +63,20 @@ func newPlanner(cat *catalog.Catalog, options Options) *planner {
 	if options.ResolveFiles != nil {
 		p.ResolveFiles = p.resolveFiles
 	}
+	if options.Sample != nil {
+		p.Plan.Sample = p.sample
+	}
 	return p
+}
+
+func (p *planner) sample(relation *catalog.Object) *Sample {
+	if _, taken := p.samples[relation.ID]; !taken {
+		if p.samples == nil {
+			p.samples = map[catalog.ID]*Sample{}
+		}
+		p.samples[relation.ID] = p.options.Sample(relation)
+	}
+	return p.samples[relation.ID]
 }
 
 func (p *planner) resolveFiles(call FilesCall) ([]types.Column, error) {

@@ -13,7 +13,11 @@ import (
 // did, in a catalog that has all that it depends on. It returns the object with
 // its Bound, and a Build unless it needs no operators.
 func Replan(cat *catalog.Catalog, object *catalog.Object, disabledRules []string) (*catalog.Object, Build, error) {
-	p := newPlanner(cat, Options{Zone: object.Zone, DisabledRules: disabledRules})
+	return replan(cat, object, Options{DisabledRules: disabledRules})
+}
+
+func replan(cat *catalog.Catalog, object *catalog.Object, options Options) (*catalog.Object, Build, error) {
+	p := newPlanner(cat, Options{Zone: object.Zone, DisabledRules: options.DisabledRules, Sample: options.Sample})
 	p.Rebind(object)
 	var build Build
 	switch object = object.Copy(); object.Kind {
@@ -100,7 +104,7 @@ func (d *definer) replanStale() {
 }
 
 func (d *definer) replan(old *catalog.Object) error {
-	object, build, err := Replan(d.cat(), old, d.options.DisabledRules)
+	object, build, err := replan(d.cat(), old, d.options)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -37,7 +38,12 @@ type Options struct {
 	Values []types.Value
 	// DisabledRules names rewrite rules to leave out. Results do not change.
 	DisabledRules []string
+	// Sample, if set, returns a sample of a relation, or nil. Plans that follow changes are then shaped by sizes.
+	Sample func(*catalog.Object) *Sample
 }
+
+// Sample is a random part of a relation.
+type Sample = logical.Sample
 
 // FilesCall is a call of read_files.
 type FilesCall = bind.FilesCall

@@ -27,6 +27,8 @@ type configuration struct {
 	bufferBytes   int64
 	crashes       bool
 	disabledRules []string
+	// rowsScale makes small tables seem large enough for their sizes to shape plans.
+	rowsScale float64
 }
 
 var workerCounts = []int{1, 2, 3, 5}
@@ -44,10 +46,10 @@ func configurations(seed uint64) []configuration {
 		rules = filter(rules, func(rule string) bool { return rule != "extract_join_keys" && rule != "push_filters" })
 	}
 	all := []configuration{
-		{name: "plain", workers: workers(0)},
+		{name: "plain", workers: workers(0), rowsScale: 1000},
 		{name: "evicting", workers: workers(1), evicts: true, stepRows: pick(g, []int{0, 1, 3})},
-		{name: "unoptimized", workers: workers(2), disabledRules: rules, stepRows: pick(g, []int{0, 2})},
-		{name: "crashing", workers: workers(3), crashes: true, evicts: g.chance(30), stepRows: pick(g, []int{0, 0, 4})},
+		{name: "unoptimized", workers: workers(2), disabledRules: rules, rowsScale: 1000, stepRows: pick(g, []int{0, 2})},
+		{name: "crashing", workers: workers(3), crashes: true, rowsScale: 100, evicts: g.chance(30), stepRows: pick(g, []int{0, 0, 4})},
 	}
 	for i := range all {
 		if c := &all[i]; c.evicts && (seed%8 == bulkSeed || seed%8 == hotSeed) {
@@ -75,7 +77,7 @@ type server struct {
 }
 
 func (s *server) start() (err error) {
-	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules}}
+	options := engine.Options{Workers: s.workers, Testing: engine.Testing{StepRows: s.stepRows, DisabledRules: s.disabledRules, RowsScale: s.rowsScale}}
 	options.Testing.Now = func() int64 { return firstTime.Add(time.Since(s.began) + time.Duration(s.elapsed.Load())).UnixMicro() }
 	if s.evicts {
 		options.Memory, options.Testing.SmallBuffers, options.Testing.BufferBytes = 1, true, s.bufferBytes

@@ -20,7 +20,11 @@ type Query struct {
 	HasSubqueries bool
 	// HasWatermarks says that the plan reads a column that has a frontier.
 	HasWatermarks bool
-	Root          Node
+	// Sample, if set, returns a sample of a relation, the same one each time, or nil.
+	Sample func(*catalog.Object) *Sample
+	// Known has facts of Output that were derived before sizes shaped the plan, which may hide them.
+	Known Facts
+	Root  Node
 	// Output lists the columns of Root that are wanted. One may occur twice.
 	Output  []ColumnID
 	columns []Column

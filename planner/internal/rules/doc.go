@@ -1,5 +1,5 @@
-// Package rules improves a logical plan. Each file is one named rule, and
-// rules.go gives their order. No rule needs another to have run, so any subset
+// Package rules improves a logical plan. Each named rule has a file, and rules.go
+// gives their order. Those that use package estimate do nothing without samples. No rule needs another to have run, so any subset
 // of them gives a correct plan.
 //
 // Every rule keeps two promises. An expression that is not Harmless is never

@@ -27,6 +27,10 @@ func mergeProjects(outer *logical.Project) {
 	if !ok {
 		return
 	}
+	if _, joins := inner.Input.(*logical.Join); joins && onlyPicks(inner) && !onlyPicks(outer) {
+		// The join itself will pick, and not make the other columns.
+		return
+	}
 	definitions := inner.Definitions()
 	var computed logical.ColumnSet
 	usedAgain := func(part *logical.Expr) bool {
@@ -47,4 +51,8 @@ func mergeProjects(outer *logical.Project) {
 		outer.Items[i].Expr = item.Expr.Substitute(definitions)
 	}
 	outer.Input = inner.Input
+}
+
+func onlyPicks(n *logical.Project) bool {
+	return !slices.ContainsFunc(n.Items, func(item logical.Item) bool { return item.Expr.Op != logical.OpColumn })
 }

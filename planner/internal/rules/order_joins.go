@@ -63,7 +63,7 @@ type edge struct {
 func (g *joinGraph) add(n *logical.Join) {
 	for _, input := range []logical.Node{n.Left, n.Right} {
 		join, ok := input.(*logical.Join)
-		if ok && commutes(join) && !slices.ContainsFunc(join.Conditions, func(e *logical.Expr) bool { return !e.Harmless() }) {
+		if ok && commutes(join) && allHarmless(join.Conditions) {
 			g.add(join)
 			continue
 		}

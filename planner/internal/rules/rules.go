@@ -34,6 +34,9 @@ var sequence = []rule{
 	{"carry_constants", carryConstants},
 	{"push_filters", pushFilters},
 	{"fold_constants", foldConstants},
+	{required, noteFacts},
+	{"place_semi_joins", placeSemiJoins},
+	{"weigh_joins", weighJoins},
 	{"use_top_k", useTopK},
 	{"extract_join_keys", extractJoinKeys},
 	{"use_as_of_joins", useAsOfJoins},
@@ -41,7 +44,11 @@ var sequence = []rule{
 	{"use_ranges", useRanges},
 	{"push_time_filters", pushTimeFilters},
 	{"use_lookups", useLookups},
+	{"aggregate_early", aggregateEarly},
+	{"share_subplans", shareSubplans},
 	{"prune_columns", pruneColumns},
+	{"probe_tables", probeTables},
+	{"share_arrangements", shareArrangements},
 	{"merge_maps", mergeMaps},
 }
 
@@ -68,6 +75,13 @@ func Apply(q *logical.Query, disabled []string) error {
 		}
 	}
 	return nil
+}
+
+// noteFacts keeps a view's key and NOT NULLs from depending on the sizes of its inputs.
+func noteFacts(q *logical.Query) {
+	if q.Maintained && q.Sample != nil {
+		q.Known = logical.Derive(q.Root)
+	}
 }
 
 func outputSet(node logical.Node) logical.ColumnSet { return logical.SetOf(node.Output()...) }

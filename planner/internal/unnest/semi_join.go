@@ -7,7 +7,7 @@ import (
 	"github.com/freshet-db/freshet/planner/internal/logical"
 )
 
-// semiJoin filters the rows by EXISTS, NOT EXISTS or IN with one join and no
+// semiJoin filters the rows by EXISTS, IN or their negations with one join and no
 // domain, and reports whether it could. That takes a subquery in which only
 // conditions read the outer row or can fail.
 func (r *outerRows) semiJoin(condition *logical.Expr) bool {
@@ -19,7 +19,7 @@ func (r *outerRows) semiJoin(condition *logical.Expr) bool {
 		return false
 	}
 	s := condition.Subquery
-	isIn := s.Kind == logical.Any && s.Comparison.Name == "=" && kind == plan.Semi
+	isIn := s.Kind == logical.Any && s.Comparison.Name == "=" && (kind == plan.Semi || r.comparesNoNull(condition))
 	if s.Kind != logical.Exists && !isIn {
 		return false
 	}
@@ -46,6 +46,13 @@ func (r *outerRows) semiJoin(condition *logical.Expr) bool {
 	}
 	r.node = &logical.Join{Kind: kind, Left: r.node, Right: right, Conditions: conditions}
 	return true
+}
+
+// comparesNoNull reports whether neither side of an IN can be NULL, so that NOT IN is NOT EXISTS.
+func (r *outerRows) comparesNoNull(in *logical.Expr) bool {
+	s := in.Subquery
+	operand, result, ok := logical.Call(s.Comparison, in.Args[len(s.Parameters)], r.q.Read(s.Result)).ColumnEquality()
+	return ok && logical.Derive(r.node).NotNull.Has(operand) && logical.Derive(s.Root).NotNull.Has(result)
 }
 
 // maxInlined bounds the size of a select list's item, which each projection could double.
