@@ -103,9 +103,10 @@ func compete(ctx context.Context, s *settings, queries []*streamQuery) (contests
 		if c.checked {
 			note = fmt.Sprintf("%d rows agree", c.ours.answer.Rows)
 		}
-		if printContestLine(c.cells(), fmt.Sprintf("%s; Freshet took %.1f s of CPU", note, c.ours.processor.Seconds())); peer != nil {
-			contests = append(contests, c)
+		if note += fmt.Sprintf("; CPU %.1f s", c.ours.processor.Seconds()); peer != nil {
+			contests, note = append(contests, c), note+fmt.Sprintf(" to Flink's %.1f s", c.theirs.processor.Seconds())
 		}
+		printContestLine(c.cells(), note)
 	}
 	return contests, nil
 }
@@ -151,7 +152,7 @@ func (c *contest) runFlink(s *settings, peer *flink) (measurement, error) {
 		runs = s.runs
 	}
 	timed, err := medianRun(runs, func() (measurement, error) { return peer.run(c.streamQuery, false) })
-	checked.elapsed = timed.elapsed
+	checked.elapsed, checked.processor = timed.elapsed, timed.processor
 	return checked, err
 }
 

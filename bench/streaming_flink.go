@@ -109,11 +109,12 @@ func (f *flink) run(q *streamQuery, checking bool) (o measurement, err error) {
 	}
 	var answer struct {
 		digest
-		Nanoseconds, Memory int64
+		Nanoseconds, Processor time.Duration
+		Memory                 int64
 	}
 	_, err = fmt.Fprintln(f.requests, request, path)
 	if err = errors.Join(err, f.answers.Decode(&answer)); err != nil {
 		return o, fmt.Errorf("the job of Flink failed: %w", err)
 	}
-	return measurement{elapsed: time.Duration(answer.Nanoseconds), memory: answer.Memory, answer: answer.digest}, nil
+	return measurement{elapsed: answer.Nanoseconds, processor: answer.Processor, memory: answer.Memory, answer: answer.digest}, nil
 }

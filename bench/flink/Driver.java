@@ -44,6 +44,10 @@ public final class Driver {
         return c;
     }
 
+    private static long processorTime() {
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+    }
+
     private static String run(String[] statements, boolean check) throws Exception {
         StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment(settings());
         StreamTableEnvironment tables = StreamTableEnvironment.create(env);
@@ -56,9 +60,11 @@ public final class Driver {
         FilesInOrder.install(env);
         Output.reset();
         try (MemoryWatch memory = new MemoryWatch(check)) {
+            long processorBefore = processorTime();
             env.execute();
-            return String.format("{\"Nanoseconds\": %d, \"Memory\": %d, \"Rows\": %d, \"Sum\": %d}",
-                    Output.endedAt.get() - FilesInOrder.beganAt.get(), memory.peak(), Output.rows.get(), Output.sum.get());
+            return String.format("{\"Nanoseconds\": %d, \"Processor\": %d, \"Memory\": %d, \"Rows\": %d, \"Sum\": %d}",
+                    Output.endedAt.get() - FilesInOrder.beganAt.get(), processorTime() - processorBefore,
+                    memory.peak(), Output.rows.get(), Output.sum.get());
         }
     }
 }
