@@ -14,16 +14,23 @@ import java.util.concurrent.TimeUnit;
 final class MemoryWatch implements AutoCloseable {
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     /** What the JVM held before its first job, and how much more before this one. */
-    private static long atFirst;
+    private static long atFirst, heapAtFirst;
     private final long leftOver;
     private volatile long peak;
     private long live;
 
-    MemoryWatch(boolean watching) {
+    MemoryWatch(boolean watching) throws InterruptedException {
         System.gc();
-        long held = held();
-        atFirst = atFirst == 0 ? held : atFirst;
-        leftOver = Math.max(held - atFirst, 0);
+        if (atFirst == 0) {
+            atFirst = held();
+            heapAtFirst = survivors();
+        }
+        // The state of the last job is let go of a moment after its end.
+        for (int tries = 0; watching && tries < 25 && survivors() > heapAtFirst + (32 << 20); tries++) {
+            Thread.sleep(200);
+            System.gc();
+        }
+        leftOver = Math.max(held() - atFirst, 0);
         if (watching) {
             timer.scheduleWithFixedDelay(this::look, 100, 100, TimeUnit.MILLISECONDS);
         }
