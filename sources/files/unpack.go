@@ -79,9 +79,13 @@ func (c contents) close() {
 	}
 }
 
+// endsLine goes around a version, which would read all the bytes before the last to hash them.
 func (c contents) endsLine() bool {
-	last := make([]byte, 1)
-	_, _ = c.ReadAt(last, c.size-1) // After a failure it is no line end.
+	last, input := make([]byte, 1), c.ReaderAt
+	if v, ok := input.(*version); ok {
+		input = v.input
+	}
+	_, _ = input.ReadAt(last, c.size-1) // After a failure it is no line end.
 	return bytes.Equal(last, []byte{'\n'})
 }
 
