@@ -17,7 +17,7 @@ final class MemoryWatch implements AutoCloseable {
     private static long atFirst, heapAtFirst;
     private final long leftOver;
     private volatile long peak;
-    private long live;
+    private long live, dueAt;
 
     MemoryWatch(boolean watching) throws InterruptedException {
         System.gc();
@@ -36,12 +36,14 @@ final class MemoryWatch implements AutoCloseable {
         }
     }
 
-    /** Collects only once a fifth more has survived, which keeps the cost in proportion to the peak. */
+    /** Collects for a tenth of the time, and whenever half as much again has survived. */
     private void look() {
-        if (survivors() < live + live / 5) {
+        long began = System.nanoTime();
+        if (live > 0 && began - dueAt < 0 && survivors() < live + live / 2) {
             return;
         }
         System.gc();
+        dueAt = began + 10 * (System.nanoTime() - began);
         live = survivors();
         peak = Math.max(peak, held() - leftOver);
     }
