@@ -45,6 +45,7 @@ func (g *Graph) NewBackfill(def Definition) *Backfill {
 	b := g.newBuilder()
 	b.define(def)
 	f := &Backfill{graph: g, builder: b, state: newPrivateState(b), transitions: map[*arrangement.Arrangement]*arrangement.Transition{}}
+	g.noteActivity(time.Time{})
 	var tapped, joined []*node
 	for _, n := range b.added {
 		if tapped = append(tapped, n.inputs...); n.kind != scanKind {
@@ -107,12 +108,20 @@ func (f *Backfill) Progress() float64 { return math.Float64frombits(f.progress.L
 // isBusy reports whether epochs are being committed, for which a backfill leaves cores free.
 func (g *Graph) isBusy() bool {
 	const lately = 250 * time.Millisecond
+	return time.Since(g.noteActivity(time.Now())) < lately
+}
+
+// noteActivity takes a version that it has not seen to be of the given time, and returns that of the latest.
+func (g *Graph) noteActivity(at time.Time) time.Time {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if latest := g.published[len(g.published)-1]; latest.pin.Version != g.activity.version {
-		g.activity.version, g.activity.seen = latest.pin.Version, time.Now()
+		g.activity.version = latest.pin.Version
+		if !at.IsZero() {
+			g.activity.seen = at
+		}
 	}
-	return time.Since(g.activity.seen) < lately
+	return g.activity.seen
 }
 
 func (f *Backfill) catchUp(ctx context.Context) error {
