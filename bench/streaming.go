@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -43,6 +44,13 @@ type streamQuery struct {
 	// events is what rates are counted in.
 	events int
 	timed  bool
+}
+
+func (q *streamQuery) warm() (err error) {
+	for _, t := range q.streams {
+		err = errors.Join(err, t.warm())
+	}
+	return err
 }
 
 // measurement is what a run, or the median of some, has measured.

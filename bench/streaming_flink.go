@@ -104,7 +104,7 @@ func (f *flink) run(q *streamQuery, checking bool) (o measurement, err error) {
 	if checking {
 		request = "check"
 	}
-	if err := os.WriteFile(path, []byte(flinkScript(q)), 0o644); err != nil {
+	if err := errors.Join(q.warm(), os.WriteFile(path, []byte(flinkScript(q)), 0o644)); err != nil {
 		return o, err
 	}
 	var answer struct {

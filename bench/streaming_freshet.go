@@ -52,6 +52,9 @@ func (j freshetJob) run(ctx context.Context) (elapsed time.Duration, err error) 
 			statements = append(statements, "ALTER SOURCE "+t.name+" RESUME")
 		}
 	}
+	if err := j.warm(); err != nil {
+		return 0, err
+	}
 	began := time.Now()
 	if _, err := j.exec(ctx, append(statements, "SYNC")...); err != nil {
 		return 0, err

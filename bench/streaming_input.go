@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +62,21 @@ func (t *stream) generate() error {
 		}
 	}
 	return os.Rename(draft, t.dir)
+}
+
+// warm reads the files, so that both sides find them in the page cache.
+func (t *stream) warm() error {
+	for file := range t.files {
+		input, err := os.Open(filepath.Join(t.dir, t.fileName(file)))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, input)
+		if err := errors.Join(err, input.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // encode relies on values that need neither quotes nor escapes.
