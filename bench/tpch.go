@@ -26,12 +26,15 @@ type tpchQuery struct {
 	name, sql string
 	answers   [checkedStates]duckAnswer
 
-	recomputed, built, inserted, deleted []time.Duration
-	viewBytes                            int64
+	recomputed, built []time.Duration
+	batchTimes
+	viewBytes int64
 }
 
+type batchTimes struct{ inserted, deleted []time.Duration }
+
 // absorbed is the time of a batch: the mean of the typical insert and the typical delete.
-func (q *tpchQuery) absorbed() time.Duration { return (median(q.inserted) + median(q.deleted)) / 2 }
+func (t *batchTimes) absorbed() time.Duration { return (median(t.inserted) + median(t.deleted)) / 2 }
 
 func chosenTPCH() (queries []*tpchQuery, err error) {
 	names := strings.FieldsFunc(*tpchOnly, func(r rune) bool { return r == ',' })
@@ -73,29 +76,33 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 	heading("TPC-H, scale 1/%d: views beside DuckDB, with batches of %d orders and about %d line items",
 		s.shrink, strings.Count(data.batches[0].keys, ",")+1, bytes.Count(data.batches[0].rows["lineitem"], []byte("\n")))
 	figure("Loading the tables", "%.1f s", time.Since(began).Seconds())
-	bare := &tpchQuery{name: "tables"}
-	if err := w.profile("tables-batches", func() error { return w.change(ctx, bare, func(int) error { return nil }) }); err != nil {
-		return err
-	}
-	figure("A batch with no view", "%s to insert, %s to delete", milliseconds(median(bare.inserted)), milliseconds(median(bare.deleted)))
 	table := report{name: "tpch", title: "TPC-H: a batch absorbed, against DuckDB recomputing",
-		header: []string{"Query", "DuckDB, ms", "Build, ms", "To DuckDB", "Insert, ms", "Delete, ms", "Faster by", "View, MB"}}
+		header: []string{"Query", "DuckDB, ms", "Build, ms", "To DuckDB", "Insert, ms", "Delete, ms", "Faster by", "No view, ms", "Added, ms", "View, MB"}}
 	printRow := func(row []string) { fmt.Printf("  %-6s%s\n", row[0], rightAligned(row[1:])) }
 	printRow(table.header)
 	var speedups, slowdowns []float64
+	var bare batchTimes
 	for _, q := range queries {
+		// The tables alone are timed again each time, since the machine's speed drifts.
+		var alone batchTimes
+		if err := w.profile("tables-batches", func() error { return w.change(ctx, &alone, func(int) error { return nil }) }); err != nil {
+			return err
+		}
+		bare.inserted, bare.deleted = append(bare.inserted, alone.inserted...), append(bare.deleted, alone.deleted...)
 		if err := w.measure(ctx, q, min(s.runs, maxBuilds)); err != nil {
 			return fmt.Errorf("%s: %w", q.name, err)
 		}
 		speedup, slowdown := ratio(median(q.recomputed), q.absorbed()), ratio(median(q.built), median(q.recomputed))
-		ms := func(times []time.Duration) string { return fmt.Sprintf("%.1f", median(times).Seconds()*1e3) }
-		row := []string{q.name, ms(q.recomputed), ms(q.built), formatRatio(slowdown), ms(q.inserted), ms(q.deleted), formatRatio(speedup), fmt.Sprint(q.viewBytes / 1e6)}
+		ms := func(times ...time.Duration) string { return fmt.Sprintf("%.1f", median(times).Seconds()*1e3) }
+		row := []string{q.name, ms(q.recomputed...), ms(q.built...), formatRatio(slowdown), ms(q.inserted...), ms(q.deleted...), formatRatio(speedup),
+			ms(alone.absorbed()), ms(q.absorbed() - alone.absorbed()), fmt.Sprint(q.viewBytes / 1e6)}
 		printRow(row)
 		speedups, slowdowns = append(speedups, speedup), append(slowdowns, slowdown)
 		table.rows, table.bars = append(table.rows, row), append(table.bars, bar{q.name, speedup})
 	}
 	faster, slower := geometricMean(speedups), geometricMean(slowdowns)
-	table.rows = append(table.rows, []string{"Geometric mean", "", "", formatRatio(slower), "", "", formatRatio(faster), ""})
+	table.rows = append(table.rows, []string{"Geometric mean", "", "", formatRatio(slower), "", "", formatRatio(faster), "", "", ""})
+	figure("A batch with no view", "%s to insert, %s to delete", milliseconds(median(bare.inserted)), milliseconds(median(bare.deleted)))
 	verdict("A batch against recomputing, geometric mean", formatRatio(faster), "at least 20×", faster >= 20)
 	verdict("The least of them", formatRatio(slices.Min(speedups)), "at least 1×", slices.Min(speedups) >= 1)
 	figure("A build's time to DuckDB's, geometric mean", "%s", formatRatio(slower))
@@ -170,14 +177,14 @@ func (w warehouse) delete(ctx context.Context, b orderBatch) error {
 }
 
 // change inserts the missing batch and deletes the next, until the first is missing again.
-func (w warehouse) change(ctx context.Context, q *tpchQuery, check func(state int) error) error {
+func (w warehouse) change(ctx context.Context, times *batchTimes, check func(state int) error) error {
 	for i, b := range w.data.batches {
-		err := timed(&q.inserted, func() error { return w.insert(ctx, b) })
+		err := timed(&times.inserted, func() error { return w.insert(ctx, b) })
 		if err == nil && i == 0 {
 			err = check(withAllBatches)
 		}
 		if err == nil {
-			err = timed(&q.deleted, func() error { return w.delete(ctx, w.data.batches[(i+1)%len(w.data.batches)]) })
+			err = timed(&times.deleted, func() error { return w.delete(ctx, w.data.batches[(i+1)%len(w.data.batches)]) })
 		}
 		if err == nil && i == 0 {
 			err = check(withoutSecondBatch)
@@ -203,7 +210,7 @@ func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error 
 	if err := check(withoutFirstBatch); err != nil {
 		return err
 	}
-	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, q, check) }); err != nil {
+	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, &q.batchTimes, check) }); err != nil {
 		return err
 	}
 	size, err := w.exec(ctx, "SELECT memory_bytes FROM freshet.views")
