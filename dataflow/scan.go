@@ -1,13 +1,10 @@
 package dataflow
 
 import (
-	"slices"
-
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
 	"github.com/freshet-db/freshet/dataflow/plan"
-	"github.com/freshet-db/freshet/sql/types"
 )
 
 // picker passes on some columns of each batch.
@@ -115,64 +112,6 @@ func walkRows(h *arrangement.Handle, key arrangement.Key, group []byte, when arr
 		return err
 	}
 	return visitErr
-}
-
-// lookup gives the rows under some keys, at one probe for each.
-type lookup struct {
-	rows    rowReader
-	keys    [][]plan.Expr
-	spreads bool
-	env     *Env
-
-	wanted  arrangement.Changes
-	entries []arrangement.Entry
-	key     []byte
-	value   types.Vector
-}
-
-func (l *lookup) flush() error {
-	wanted := &l.wanted
-	wanted.Reset()
-	for _, parts := range l.keys {
-		if err := l.want(l.key[:0], parts); err != nil {
-			return err
-		}
-	}
-	wanted.Sort()
-	err := eachRun(wanted, l.rows.source(), arrangement.Now, &l.entries, func(_ *arrangement.Run, e *arrangement.Entry) error {
-		return l.rows.add(e.Key, e.Value)
-	})
-	if err != nil {
-		return err
-	}
-	return l.rows.finish()
-}
-
-// want adds the keys that have some parts after a prefix. One with a NULL in it matches nothing.
-func (l *lookup) want(prefix []byte, parts []plan.Expr) error {
-	if len(parts) == 0 {
-		l.key = prefix
-		l.wanted.Add(arrangement.KeyOf(prefix), nil, 1)
-		return nil
-	}
-	values := &l.value
-	values.Reset()
-	values.Type = parts[0].ResultType()
-	if err := eval.AppendScalar(values, parts[0], l.env); err != nil || values.IsNull(0) {
-		return err
-	}
-	if l.spreads && values.Type.Kind == types.Array {
-		values = types.DecodeArray(slices.Clone(values.Bytes(0))).Elements(values.Type.Element())
-	}
-	for row := range values.Len() {
-		if values.IsNull(row) {
-			continue
-		}
-		if err := l.want(types.AppendKey(prefix, values, row), parts[1:]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // values gives fixed rows, once.

@@ -215,9 +215,9 @@ func (s *stepper) add(relation *catalog.Object, record []byte) error {
 	if last := len(s.spare) - 1; last >= 0 {
 		b, s.spare = s.spare[last], s.spare[:last]
 	}
-	if len(b.Columns) != len(relation.Columns) {
-		b.Columns = make([]types.Vector, len(relation.Columns))
-	}
+	// The vectors of a wider relation keep their buffers behind those in use.
+	width := len(relation.Columns)
+	b.Columns = slices.Grow(b.Columns[:cap(b.Columns)], max(width-cap(b.Columns), 0))[:width]
 	for i, column := range relation.Columns {
 		b.Columns[i].Type = column.Type
 	}
@@ -248,7 +248,7 @@ func (s *stepper) recycle() {
 
 // clear also lets go of all but a few spare batches.
 func (s *stepper) clear() {
-	const kept = 8
+	const kept = 16
 	if s.recycle(); len(s.spare) > kept {
 		s.spare = append([]*batch.Batch(nil), s.spare[:kept]...)
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
+// spareRecords has buffers in which to encode a batch before waiting for its stage.
+var spareRecords = sync.Pool{New: func() any { return new([]byte) }}
+
 // runCopyFrom stages the client's rows outside the sequencer, then commits them as one change.
 func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	if err := x.checkWritable("COPY FROM"); err != nil {
@@ -36,7 +39,6 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		check := newRowCheck(c.Table, c.Checks[c.Table.ID], x.env)
 		complete := dataflow.Projector(c.Row, types.ColumnTypes(c.Table.Columns), x.env)
 		generate := generator(c.Table, c.Generated[c.Table.ID], x.env)
-		var record []byte
 		return func(b *batch.Batch) (failedRow int, err error) {
 			if c.Row != nil {
 				if b, failedRow, err = complete(b); err != nil {
@@ -49,10 +51,12 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			if row, violation := check.firstViolation(b); violation != nil {
 				return row, violation
 			}
-			record = b.AppendRecord(record[:0])
+			record := spareRecords.Get().(*[]byte)
+			defer spareRecords.Put(record)
+			*record = b.AppendRecord((*record)[:0])
 			staging.Lock()
 			defer staging.Unlock()
-			return 0, set.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, record...) })
+			return 0, set.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, *record...) })
 		}
 	})
 	if err != nil {

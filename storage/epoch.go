@@ -20,7 +20,7 @@ type Epoch struct {
 type change struct {
 	relation uint32
 	file     store.File
-	buffer   []byte
+	buffer   *stageBuffer
 }
 
 // Begin starts an epoch, which is later than every one before it.
@@ -35,6 +35,9 @@ func (e *Epoch) Log(relation uint32, stage *Stage) {
 	if stage.file != nil {
 		stage.file.Retain()
 	}
+	if stage.buffer != nil {
+		stage.buffer.holders.Add(1)
+	}
 	e.changes = append(e.changes, change{relation, stage.file, stage.buffer})
 }
 
@@ -43,12 +46,12 @@ func (e *Epoch) log(c change) {
 		e.keep(c.file, e.time)
 		e.addEntry(c.relation, entryFile, binary.BigEndian.AppendUint64(nil, c.file.Name()))
 	}
-	for rest := c.buffer; len(rest) > 0; {
+	for rest := c.buffer.bytes(); len(rest) > 0; {
 		var record []byte
 		record, rest = store.CutRecord(rest)
 		e.addEntry(c.relation, entryRecord, record)
 	}
-	e.store.logged.Add(int64(len(c.buffer)))
+	e.store.logged.Add(int64(len(c.buffer.bytes())))
 }
 
 func (e *Epoch) addEntry(relation uint32, kind byte, payload []byte) {
@@ -91,7 +94,7 @@ func (e *Epoch) PutState(id uint32, key, value []byte) {
 
 // Commit returns once the epoch, and the files that it names, are on disk.
 func (e *Epoch) Commit() error {
-	defer e.releaseFiles()
+	defer e.releaseChanges()
 	e.set(lastEpochKey, binary.BigEndian.AppendUint64(nil, uint64(e.time)))
 	if e.replacing != nil {
 		e.checkpoint(e.replacing)
@@ -105,14 +108,15 @@ func (e *Epoch) Commit() error {
 
 // Abandon drops an epoch that is not to be committed.
 func (e *Epoch) Abandon() {
-	e.releaseFiles()
+	e.releaseChanges()
 	_ = e.batch.Close()
 }
 
-func (e *Epoch) releaseFiles() {
+func (e *Epoch) releaseChanges() {
 	for _, c := range e.changes {
-		if c.file != nil {
+		if c.buffer.release(); c.file != nil {
 			c.file.Release()
 		}
 	}
+	e.changes = nil
 }

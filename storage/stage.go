@@ -1,6 +1,9 @@
 package storage
 
 import (
+	"sync"
+	"sync/atomic"
+
 	"github.com/freshet-db/freshet/dataflow/store"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -12,8 +15,31 @@ type Stage struct {
 	store *Store
 	// file is nil until the stage first goes to disk, and buffer has the later records.
 	file   store.File
-	buffer []byte
+	buffer *stageBuffer
 	closed bool
+}
+
+// stageBuffer is used again once its stage, and the epochs that log it, have let go.
+type stageBuffer struct {
+	records []byte
+	holders atomic.Int32
+}
+
+var spareStageBuffers = sync.Pool{New: func() any { return new(stageBuffer) }}
+
+func (b *stageBuffer) release() {
+	if b != nil && b.holders.Add(-1) == 0 {
+		b.records = b.records[:0]
+		spareStageBuffers.Put(b)
+	}
+}
+
+// bytes returns the records, of which a nil buffer has none.
+func (b *stageBuffer) bytes() []byte {
+	if b == nil {
+		return nil
+	}
+	return b.records
 }
 
 var errStageClosed = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the rows of a large write were needed after its transaction had ended").
@@ -25,14 +51,19 @@ func (s *Store) NewStage() *Stage { return &Stage{store: s} }
 // Add adds the record that encode appends to its argument. After an error the stage can only be closed.
 func (s *Stage) Add(encode func(dst []byte) []byte) error {
 	const bufferPerSmallFile = 64
-	if s.buffer = store.AppendRecord(s.buffer, encode); len(s.buffer) < bufferPerSmallFile*s.store.smallFile {
+	if s.buffer == nil {
+		s.buffer = spareStageBuffers.Get().(*stageBuffer)
+		s.buffer.holders.Store(1)
+	}
+	b := s.buffer
+	if b.records = store.AppendRecord(b.records, encode); len(b.records) < bufferPerSmallFile*s.store.smallFile {
 		return nil
 	}
 	if s.file == nil {
 		s.file = s.store.create(forWrites)
 	}
-	_, err := s.file.Write(s.buffer)
-	s.buffer = s.buffer[:0]
+	_, err := s.file.Write(b.records)
+	b.records = b.records[:0]
 	return err
 }
 
@@ -46,7 +77,7 @@ func (s *Stage) Records(visit func(record []byte) error) error {
 			return err
 		}
 	}
-	for rest := s.buffer; len(rest) > 0; {
+	for rest := s.buffer.bytes(); len(rest) > 0; {
 		var record []byte
 		record, rest = store.CutRecord(rest)
 		if err := visit(record); err != nil {
@@ -61,5 +92,6 @@ func (s *Stage) Close() {
 	if s.file != nil {
 		s.file.Release()
 	}
+	s.buffer.release()
 	s.file, s.buffer, s.closed = nil, nil, true
 }

@@ -35,13 +35,24 @@ func (b *Batch) AppendRecord(dst []byte) []byte {
 			continue
 		}
 		dst = appendWords(dst, v.Words, v.Nulls, math.MaxUint32)
-		for row := range v.Words {
-			if !v.IsNull(row) {
-				dst = append(dst, v.Bytes(row)...)
-			}
-		}
+		dst = appendValues(dst, v)
 	}
 	return dst
+}
+
+// appendValues writes the bytes of the rows, and of adjacent ones in one copy.
+func appendValues(dst []byte, v *types.Vector) []byte {
+	var start, end uint64
+	for row, word := range v.Words {
+		if len(v.Nulls) > 0 && v.IsNull(row) {
+			continue
+		}
+		if offset := uint64(word) >> 32; offset != end {
+			dst, start, end = append(dst, v.Data[start:end]...), offset, offset
+		}
+		end += uint64(uint32(word))
+	}
+	return append(dst, v.Data[start:end]...)
 }
 
 // appendWords writes the masked words, with the base in place of NULL rows.
@@ -49,7 +60,7 @@ func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte 
 	v := types.Vector{Nulls: nulls}
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	for row, word := range words {
-		if !v.IsNull(row) {
+		if len(nulls) == 0 || !v.IsNull(row) {
 			low, high = min(low, word&int64(mask)), max(high, word&int64(mask))
 		}
 	}
@@ -65,7 +76,7 @@ func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte 
 	dst = slices.Grow(dst, end+8-at)[:end+8]
 	for row, word := range words {
 		delta := uint64(word&int64(mask) - low)
-		if v.IsNull(row) {
+		if len(nulls) > 0 && v.IsNull(row) {
 			delta = 0
 		}
 		binary.LittleEndian.PutUint64(dst[at:], delta)

@@ -114,7 +114,7 @@ func isPartNumber(text []byte) bool {
 // addPlainNumber is a short way for numbers such as -12 and 0.5.
 func (e *evidence) addPlainNumber(text []byte) bool {
 	_, digits := cutMinus(text)
-	_, scale, ok := parseFixed(digits, '.')
+	_, scale, ok := types.PlainFixed(digits, '.')
 	switch {
 	case !ok || len(digits) > 1 && digits[0] == '0' && digits[1] != '.':
 		return false
@@ -129,9 +129,9 @@ func (e *evidence) addPlainNumber(text []byte) bool {
 // addPlainTime is a short way for the dates and times of ISO 8601.
 func (e *evidence) addPlainTime(text []byte) (ok bool) {
 	sort := uint16(seenDate)
-	if len(text) == dateLength {
-		_, ok = parseDay(text)
-	} else if _, ok = parseInstant(text, false); text[len(text)-1] == 'Z' {
+	if len(text) == types.PlainDateLength {
+		_, ok = types.PlainDay(text)
+	} else if _, ok = types.PlainInstant(text, false); text[len(text)-1] == 'Z' {
 		sort = seenZone
 	} else {
 		sort = seenTimestamp

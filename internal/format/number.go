@@ -3,6 +3,8 @@ package format
 import (
 	"bytes"
 	"math/big"
+
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 func isDigit(c byte) bool { return c-'0' < 10 }
@@ -61,7 +63,7 @@ func cutAffix(text []byte, affixes []string) (rest []byte, affix string) {
 // isShortened reports whether n is like 1.23457E+15, which is how spreadsheets save a
 // whole number of twelve digits or more, such as a barcode.
 func (n number) isShortened() bool {
-	power, ok := parseDigits(bytes.TrimPrefix(n.exponent, []byte("E+")))
+	power, ok := types.PlainInteger(bytes.TrimPrefix(n.exponent, []byte("E+")))
 	return ok && power >= 11 && len(n.body) > 1 && len(n.body) <= len("1.23457")
 }
 

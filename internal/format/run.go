@@ -184,9 +184,9 @@ func (c *plainColumn) appendNaturals(v *types.Vector, data []byte, spans []span)
 		if uint(length-1) >= 16 || end < 8 || length > 8 && end < 16 {
 			break
 		}
-		value, ok := eightDigits(binary.LittleEndian.Uint64(data[end-8:end]), min(length, 8))
+		value, ok := types.EightDigits(binary.LittleEndian.Uint64(data[end-8:end]), min(length, 8))
 		if length > 8 {
-			high, valid := eightDigits(binary.LittleEndian.Uint64(data[end-16:end-8]), length-8)
+			high, valid := types.EightDigits(binary.LittleEndian.Uint64(data[end-16:end-8]), length-8)
 			value, ok = high*1e8+value, ok && valid
 		}
 		if !ok || value > c.most {
@@ -207,7 +207,7 @@ func (c *plainColumn) appendInstants(v *types.Vector, data []byte, spans []span)
 		text := data[spans[n].start:][:spans[n].length]
 		if n == 0 || string(text) != string(previous) {
 			var ok bool
-			if micros, ok = parseInstant(text, c.zoned); !ok {
+			if micros, ok = types.PlainInstant(text, c.zoned); !ok {
 				break
 			}
 			micros, previous = v.Type.FitTimestamp(micros), text

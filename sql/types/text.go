@@ -200,9 +200,8 @@ func FormatValue(t Type, value Value, zone *time.Location) string {
 
 // CheckEncoding returns an error unless text is UTF-8 without NUL.
 func CheckEncoding(text []byte) error {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	for len(text) >= 8 {
-		if word := binary.LittleEndian.Uint64(text); (word|(word-ones))&highBits != 0 {
+		if word := binary.LittleEndian.Uint64(text); (word|(word-lowBits))&highBits != 0 {
 			break
 		}
 		text = text[8:]

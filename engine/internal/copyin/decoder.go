@@ -2,10 +2,13 @@ package copyin
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
+	"sync"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/sqlerr"
+	"github.com/freshet-db/freshet/sql/types"
 )
 
 // decoder decodes chunks on one goroutine.
@@ -16,6 +19,29 @@ type decoder struct {
 	// line is that of the last row begun.
 	line      int
 	unescaped []byte
+	// quick says that the chunk is plain, of valid encoding, and has no column with its own rule for NULL.
+	quick bool
+}
+
+// spareRows has batches that earlier streams have grown.
+var spareRows sync.Pool
+
+func newDecoder(s *Stream, consume Consumer) *decoder {
+	d := &decoder{Stream: s, consume: consume, rows: batch.New(types.ColumnTypes(s.Fields))}
+	if spare, ok := spareRows.Get().(*batch.Batch); ok {
+		d.rows.Diffs = spare.Diffs[:0]
+		// Those of a wider table are carried along behind ours.
+		d.rows.Columns = append(d.rows.Columns, spare.Columns[min(len(s.Fields), len(spare.Columns)):]...)[:len(s.Fields)]
+		for i := range min(len(s.Fields), len(spare.Columns)) {
+			d.rows.Columns[i].Words, d.rows.Columns[i].Data = spare.Columns[i].Words[:0], spare.Columns[i].Data[:0]
+		}
+	}
+	return d
+}
+
+func (d *decoder) release() {
+	d.rows.Columns = d.rows.Columns[:cap(d.rows.Columns)]
+	spareRows.Put(d.rows)
 }
 
 func (d *decoder) decodeChunk(c chunk) error {
@@ -25,6 +51,7 @@ func (d *decoder) decodeChunk(c chunk) error {
 		d.line++
 		return d.checkHeader(nil)
 	}
+	d.quick = c.plain && !d.Format.Binary && d.Format.ForceNotNull == nil && d.Format.ForceNull == nil && types.CheckEncoding(c.data) == nil
 	for data := c.data; len(data) > 0; {
 		var err error
 		if d.Format.Binary {
@@ -59,6 +86,9 @@ func trimReturn(row []byte) []byte {
 func (d *decoder) decodeRow(row []byte, plain bool) error {
 	if d.line++; d.line == 1 && d.Format.Header {
 		return d.checkHeader(row)
+	}
+	if d.quick && d.decodeQuickly(row) {
+		return nil
 	}
 	rest, more := row, len(d.Fields) > 0 || len(row) > 0
 	for i := range d.Fields {
@@ -104,6 +134,44 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 	}
 	d.rows.Diffs = append(d.rows.Diffs, 1)
 	return nil
+}
+
+// decodeQuickly adds a row, unless something is wrong with it, which decodeRow will then tell.
+func (d *decoder) decodeQuickly(row []byte) bool {
+	delimiter, null, start := d.Format.Delimiter, d.Format.Null, 0
+	for i := range d.rows.Columns {
+		if start > len(row) {
+			start = -1
+			break
+		}
+		end := endOfField(row, start, delimiter)
+		if v, value := &d.rows.Columns[i], row[start:end]; string(value) == null {
+			v.AppendNull()
+		} else if !v.AppendPlain(value) && v.AppendText(value, d.Zone) != nil {
+			start = -1
+			break
+		}
+		start = end + 1
+	}
+	if start != len(row)+1 {
+		d.rows.Truncate(d.rows.Len())
+		return false
+	}
+	d.rows.Diffs = append(d.rows.Diffs, 1)
+	return true
+}
+
+// endOfField returns the place of the next delimiter, or the row's length. It may look beyond that.
+func endOfField(row []byte, at int, delimiter byte) int {
+	for ; at < len(row) && at+8 <= cap(row); at += 8 {
+		if found := types.IndexInWord(binary.LittleEndian.Uint64(row[at:at+8]), delimiter); found < 8 {
+			return min(at+found, len(row))
+		}
+	}
+	for at < len(row) && row[at] != delimiter {
+		at++
+	}
+	return min(at, len(row))
 }
 
 // split returns a copy of each field of a row.

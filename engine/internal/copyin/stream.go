@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	chunkSize = 256 << 10
+	// chunkSize is small enough to share a thousand rows among workers.
+	chunkSize = 96 << 10
 	// maxRowSize bounds the memory that one row, or one unclosed quote, can take.
 	maxRowSize = 256 << 20
 	endMarker  = `\.`
@@ -70,15 +71,15 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 	}
 	var first failure
 	var done sync.WaitGroup
-	chunks, spare := make(chan chunk, workers), make(chan []byte, 2*workers+1)
+	chunks := make(chan chunk, workers)
 	for range workers {
-		d := &decoder{Stream: s, consume: newConsumer(), rows: batch.New(types.ColumnTypes(s.Fields))}
+		d := newDecoder(s, newConsumer())
 		done.Go(func() {
+			defer d.release()
 			for c := range chunks {
 				first.note(c.linesBefore, sqlerr.Guard(func() error { return d.decodeChunk(c) }))
-				select {
-				case spare <- c.data[:0]:
-				default:
+				if cap(c.data) == chunkSize {
+					spareChunks.Put((*[chunkSize]byte)(c.data[:chunkSize]))
 				}
 			}
 		})
@@ -86,7 +87,7 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 	func() {
 		defer done.Wait()
 		defer close(chunks)
-		first.note(s.cut(data, spare, func(c chunk) bool {
+		first.note(s.cut(data, func(c chunk) bool {
 			chunks <- c
 			return !first.note(c.linesBefore, ctx.Err())
 		}))
@@ -94,9 +95,19 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 	return first.err
 }
 
+var spareChunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+// newBuffer returns an empty one with room for a chunk, and for so many bytes.
+func newBuffer(size int) []byte {
+	if size > chunkSize {
+		return make([]byte, 0, size)
+	}
+	return spareChunks.Get().(*[chunkSize]byte)[:0]
+}
+
 // cut gives chunks of data to take until it returns false, and returns how many rows they had.
-func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool) (lines int, err error) {
-	buffer := make([]byte, 0, chunkSize)
+func (s *Stream) cut(data io.Reader, take func(chunk) bool) (lines int, err error) {
+	buffer := newBuffer(0)
 	for {
 		n, err := io.ReadFull(data, buffer[len(buffer):cap(buffer)])
 		atEnd := isEnd(err)
@@ -112,13 +123,8 @@ func (s *Stream) cut(data io.Reader, spare <-chan []byte, take func(chunk) bool)
 		if len(rest) >= maxRowSize {
 			return lines, s.at(lines+1, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", maxRowSize>>20).WithHint("Look for a quote that is never closed."))
 		}
-		select {
-		case buffer = <-spare:
-		default:
-			buffer = nil
-		}
-		if size := max(chunkSize, 2*len(rest)); cap(buffer) < size && !atEnd {
-			buffer = make([]byte, 0, size)
+		if buffer = nil; !atEnd {
+			buffer = newBuffer(2 * len(rest))
 		}
 		buffer = append(buffer, rest...)
 		c.linesBefore, c.wholeInput, lines = lines, atEnd && lines == 0, lines+rows
