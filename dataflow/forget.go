@@ -168,7 +168,7 @@ func (w *sweeper) wakeIfDue(promises Promises) {
 		return
 	}
 	w.due, w.allowance = true, baseAllowance+4*entryItems*worked
-	w.wake(w.instance, 1)
+	w.wake(w.instance, int(1+min(worked, parallelRows)))
 	// The holder takes part, without input, so that its state is committed or undone with the step.
 	w.wake(holder, 0)
 }

@@ -256,12 +256,13 @@ func (g *grouper) reserve(groups int) {
 // reset forgets the keys. It drops a table that would cost more to clear than it did to use.
 func (g *grouper) reset() {
 	const alwaysKept = 512
+	if g.count() == 0 {
+		return
+	}
 	if len(g.slots) > max(alwaysKept, 128*max(g.count(), len(g.numbers))) {
 		*g = newGrouper((&batch.Batch{Columns: g.values}).Types())
 	}
-	if g.count() > 0 {
-		clear(g.slots)
-	}
+	clear(g.slots)
 	for i := range g.values {
 		g.values[i].Reset()
 	}

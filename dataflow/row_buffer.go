@@ -17,6 +17,7 @@ type rowBuffer struct {
 	bytes  int
 	// slots is for consolidated.
 	slots []rowPlace
+	slack arrangement.Slack
 }
 
 // rowPlace names a row of a rowBuffer. Its batch counts from 1.
@@ -40,13 +41,12 @@ func (r *rowBuffer) take(other *rowBuffer) {
 	other.reset()
 }
 
-// reset lets go of buffers that were far larger than their last use.
 func (r *rowBuffer) reset() {
 	const alwaysKept = 1 << 14
 	if len(r.hashes) == 0 {
 		return
 	}
-	if cap(r.hashes) > max(alwaysKept, 16*len(r.hashes)) {
+	if r.slack.Excessive(cap(r.hashes), len(r.hashes), alwaysKept) {
 		*r = rowBuffer{}
 	}
 	clear(r.batches)

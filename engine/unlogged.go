@@ -27,7 +27,8 @@ func (e *Engine) checkpointIsSmaller(ep *epoch, outputs []dataflow.Output) bool 
 			written += int64(newLogEntry(ep.time, output).bytes)
 		}
 	}
-	return written < logged
+	// What the log has is mostly written again, by the next checkpoint.
+	return written < logged+logged/2
 }
 
 // logUnstaged logs those rows after all.

@@ -26,6 +26,7 @@ var guards = map[string]struct {
 	"~~": {1, isWholePattern}, "!~~": {1, isWholePattern}, "~~*": {1, isWholePattern}, "!~~*": {1, isWholePattern},
 	"substr": {2, isLength}, "substring": {2, isLength},
 	"extract": {0, isField},
+	"/":       {1, isDivisor}, "%": {1, isDivisor}, "mod": {1, isDivisor},
 }
 
 func isWholePattern(_ *Function, pattern types.Value) bool {
@@ -39,4 +40,8 @@ func isLength(f *Function, length types.Value) bool {
 func isField(f *Function, name types.Value) bool {
 	_, err := fieldByName(name.Bytes, f.Args[1])
 	return err == nil
+}
+
+func isDivisor(f *Function, divisor types.Value) bool {
+	return f.Args[0].IsInteger() && f.Args[1].IsInteger() && divisor.Word > 0
 }

@@ -23,7 +23,8 @@ type Changes struct {
 	// Runs is set by Sort.
 	Runs []Run
 	// open is the offset of the change between Begin and End.
-	open int
+	open  int
+	slack Slack
 }
 
 // Run is the changes of one key: those from First up to End, in item order.
@@ -49,10 +50,10 @@ func (c *Changes) Len() int { return len(c.order) }
 // Bytes returns the size of the changes.
 func (c *Changes) Bytes() int { return len(c.data) }
 
-// Reset empties c. It lets go of buffers that were far larger than their last use.
+// Reset empties c.
 func (c *Changes) Reset() {
 	const alwaysKept = 1 << 18
-	if cap(c.data) > alwaysKept && cap(c.data) > 16*len(c.data) {
+	if c.slack.Excessive(cap(c.data), len(c.data), alwaysKept) {
 		*c = Changes{}
 	}
 	c.data, c.order, c.Runs = c.data[:0], c.order[:0], c.Runs[:0]
@@ -65,7 +66,7 @@ func (c *Changes) Begin(key Key) []byte {
 	if c.open/changeAlign > math.MaxUint32 {
 		panic("the changes of one step exceed 16 GiB")
 	}
-	if cap(c.data)-c.open < changeHeader {
+	if cap(c.data)-c.open < changeHeader+c.open/64 {
 		// Doubling copies less than append's own growth of large slices.
 		c.data = slices.Grow(c.data, max(c.open, 256))
 	}
@@ -93,6 +94,9 @@ func (c *Changes) Append(other *Changes) {
 	shift := uint64(len(c.data) / changeAlign)
 	if shift+uint64(len(other.data)/changeAlign) > math.MaxUint32 {
 		panic("the changes of one step exceed 16 GiB")
+	}
+	if cap(c.data)-len(c.data) < len(other.data) {
+		c.data = slices.Grow(c.data, len(other.data)+len(other.data)/4)
 	}
 	c.data = append(c.data, other.data...)
 	c.order = slices.Grow(c.order, len(other.order))

@@ -20,8 +20,9 @@ const (
 type images struct {
 	data []byte
 	// base is the ref of data[0], and dead how much of data has been dropped.
-	base imageRef
-	dead int
+	base  imageRef
+	dead  int
+	slack Slack
 }
 
 func (q *images) end() imageRef { return q.base + imageRef(len(q.data)/imageAlign) }
@@ -62,7 +63,7 @@ func (q *images) dropBefore(ref imageRef) {
 		scramble(q.data[:q.dead])
 	}
 	if live := q.data[q.dead:]; len(live) <= q.dead {
-		if cap(q.data) > max(alwaysKept, 16*len(q.data)) {
+		if q.slack.Excessive(cap(q.data), len(q.data), alwaysKept) {
 			q.data = nil
 		}
 		q.data, q.base, q.dead = append(q.data[:0], live...), ref, 0

@@ -1,0 +1,18 @@
+package arrangement
+
+// Slack decides when a buffer that is emptied again and again is let go: once it has been far larger
+// than its use many times running. Large steps take turns with small ones, and growing it again is dear.
+type Slack struct{ times uint8 }
+
+// Excessive is told of each use, in any unit. A buffer up to alwaysKept never is.
+func (s *Slack) Excessive(capacity, used, alwaysKept int) bool {
+	const patience = 16
+	if s.times++; capacity <= max(alwaysKept, 16*used) {
+		s.times = 0
+	}
+	if s.times < patience {
+		return false
+	}
+	s.times = 0
+	return true
+}
