@@ -30,13 +30,10 @@ type Promises struct {
 // earlier change, and one that is catching up may get its inputs in any order. Nor
 // need a replay repeat a call, since no answer depends on it.
 func (g *Graph) Forget(ctx context.Context, promises Promises) error {
-	var sweepers []*instance
-	readsClock := false
-	for _, in := range g.live.instances {
-		if in.kind == forgetKind {
-			sweepers = append(sweepers, in)
-			readsClock = readsClock || slices.ContainsFunc(sweeperAt(in.sites[0]).marks, func(m plan.Mark) bool { return m.Relation == plan.ClockID })
-		}
+	g.Dismiss(promises)
+	sweepers, readsClock := g.live.sweepers, false
+	for _, in := range sweepers {
+		readsClock = readsClock || slices.ContainsFunc(sweeperAt(in.sites[0]).marks, func(m plan.Mark) bool { return m.Relation == plan.ClockID })
 	}
 	if readsClock {
 		times := map[plan.ID]int64{}
@@ -60,6 +57,18 @@ func (g *Graph) Forget(ctx context.Context, promises Promises) error {
 		return nil
 	}
 	return g.Step(ctx)
+}
+
+// Dismiss is the part of Forget that takes no step: the nodes whose rows are of no more use stop storing them.
+func (g *Graph) Dismiss(promises Promises) {
+	for _, in := range g.live.sweepers {
+		for _, s := range in.sites {
+			w := sweeperAt(s)
+			if d, ok := g.live.instances[w.holder].sites[s.worker].operator.(dismissible); ok && w.findHorizon(promises) {
+				d.dismiss()
+			}
+		}
+	}
 }
 
 const forgetKind = "forget"
@@ -159,11 +168,7 @@ func (w *sweeper) wakeIfDue(promises Promises) {
 	}
 	worked := max(touched-w.touched, 0)
 	w.touched = touched
-	known := w.findHorizon(promises)
-	if d, ok := holder.sites[w.worker].operator.(dismissible); ok && known {
-		d.dismiss()
-	}
-	moved := known && (w.midway || w.horizon > w.swept)
+	moved := w.findHorizon(promises) && (w.midway || w.horizon > w.swept)
 	if w.credit = min(w.credit+worked*entryItems/2+baseCredit, max(worked*entryItems, baseAllowance*entryItems)); !moved || w.credit <= 0 {
 		return
 	}

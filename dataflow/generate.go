@@ -19,6 +19,12 @@ type generator struct {
 	// out has the input's columns only while it is emitted, from the row of it that rows has for each.
 	out  *batch.Batch
 	rows []int32
+
+	// The row that is being expanded has had so many values. More is addRow, bound once.
+	input       *batch.Batch
+	row, number int
+	err         error
+	more        func() bool
 }
 
 // maxBufferedValues bounds a set that is not streamed.
@@ -33,6 +39,7 @@ func newGenerator(s *site, p *plan.Generate, env *Env) *generator {
 		out := &types.Vector{Type: s.types[len(p.Input.Types())+i]}
 		g.calls = append(g.calls, functions.Call{Env: &env.Env, Args: make([]*types.Vector, len(set.Args)), Out: out})
 	}
+	g.more = g.addRow
 	return g
 }
 
@@ -80,32 +87,34 @@ func (g *generator) expand(b *batch.Batch, row int) (failure, err error) {
 			return errSetTooLarge, nil
 		}
 	}
-	number := 0
-	addRow := func() bool {
-		g.rows = append(g.rows, int32(row))
-		for i := range g.calls {
-			values, at := g.calls[i].Out, number
-			if i == last {
-				at = 0
-			}
-			if out := &g.out.Columns[len(b.Columns)+i]; at < values.Len() {
-				out.AppendFrom(values, at)
-			} else {
-				out.AppendNull()
-			}
-		}
-		g.calls[last].Out.Reset()
-		number++
-		g.out.Columns[len(g.out.Columns)-1].AppendWord(int64(number))
-		if g.out.Diffs = append(g.out.Diffs, b.Diffs[row]); g.out.Full() {
-			err = g.emitFrom(b)
-		}
-		return err == nil
+	g.input, g.row, g.number, g.err = b, row, 0, nil
+	for failure = g.generate(last, row, g.more); failure == nil && g.err == nil && g.number < longest; {
+		g.addRow()
 	}
-	for failure = g.generate(last, row, addRow); failure == nil && err == nil && number < longest; {
-		addRow()
+	return failure, g.err
+}
+
+// addRow outputs the next values, and reports whether to go on.
+func (g *generator) addRow() bool {
+	b, row, last := g.input, g.row, len(g.sets)-1
+	for i := range g.calls {
+		values, at := g.calls[i].Out, g.number
+		if i == last {
+			at = 0
+		}
+		if out := &g.out.Columns[len(b.Columns)+i]; at < values.Len() {
+			out.AppendFrom(values, at)
+		} else {
+			out.AppendNull()
+		}
 	}
-	return failure, err
+	g.calls[last].Out.Reset()
+	g.number, g.rows = g.number+1, append(g.rows, int32(row))
+	g.out.Columns[len(g.out.Columns)-1].AppendWord(int64(g.number))
+	if g.out.Diffs = append(g.out.Diffs, b.Diffs[row]); g.out.Full() {
+		g.err = g.emitFrom(b)
+	}
+	return g.err == nil
 }
 
 func (g *generator) generate(set, row int, more func() bool) error {

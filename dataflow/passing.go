@@ -62,10 +62,5 @@ func (p *passing) flush() error {
 
 // ReliesOnEnd reports whether a view lets go of rows once an input has ended.
 func (g *Graph) ReliesOnEnd(id plan.ID) bool {
-	for _, in := range g.live.instances {
-		if in.kind == forgetKind && slices.Contains(sweeperAt(in.sites[0]).ending, id) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(g.live.sweepers, func(in *instance) bool { return slices.Contains(sweeperAt(in.sites[0]).ending, id) })
 }

@@ -25,7 +25,9 @@ type run struct {
 	// open returns a handle on the state of a node.
 	open      func(*node, *arrangement.Arrangement) *arrangement.Handle
 	instances map[*node]*instance
-	filling   bool
+	// sweepers lists those of the instances that forget.
+	sweepers []*instance
+	filling  bool
 	// insertOnly says that the run is a query, whose state never sees a retraction.
 	insertOnly bool
 	ctx        context.Context
@@ -89,7 +91,9 @@ func (r *run) add(n *node) *instance {
 			}
 		}
 	}
-	r.instances[n] = in
+	if r.instances[n] = in; n.kind == forgetKind {
+		r.sweepers = append(r.sweepers, in)
+	}
 	return in
 }
 
@@ -116,6 +120,7 @@ func (r *run) remove(n *node) {
 	}
 	delete(r.instances, n)
 	delete(r.retained, in)
+	r.sweepers = slices.DeleteFunc(r.sweepers, func(sweeper *instance) bool { return sweeper == in })
 }
 
 // feedAll feeds those inputs that the run has.

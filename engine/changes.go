@@ -23,8 +23,8 @@ type changeSet struct {
 	rows, bytes int
 	// decoded, if set, has the rows to step. The stage then serves only the log.
 	decoded []*batch.Batch
-	// unstagedBytes is their size if the stage does not have them.
-	unstagedBytes int
+	// avoidableBytes is their size if a checkpoint may stand in for them: see unlogged.go. The stage may then be empty.
+	avoidableBytes int
 	// retracts says that some diff may be negative.
 	retracts bool
 	// unchecked says that foreign keys are not to be checked on its account.
@@ -107,8 +107,8 @@ func (e *Engine) log(ep *epoch, sets []*changeSet) {
 		}
 		ep.writer().Log(uint32(set.relation.ID), set.stage)
 		e.sequencer.changedAt[set.relation.ID] = ep.time
-		if e.checkpoints.tail.bytes += int64(set.bytes); set.unstagedBytes > 0 {
-			ep.unstaged = append(ep.unstaged, set)
+		if e.checkpoints.tail.bytes += int64(set.bytes); set.avoidableBytes > 0 {
+			ep.avoidable = append(ep.avoidable, set)
 		}
 	}
 }

@@ -43,6 +43,8 @@ type checkpoints struct {
 	// unsaved is the stepping, in nanoseconds, that those which have not been written were to cover.
 	unsaved  atomic.Int64
 	failedAt atomic.Int64
+	// wasLarger is what checkpointIsSmaller last found.
+	wasLarger atomic.Bool
 
 	// The rest belongs to the sequencer. Began is when the latest did, and merges the graph's count then.
 	tail   tail

@@ -67,6 +67,5 @@ func (h *heldBatches) lendTo(set *changeSet, logged bool) error {
 	for _, b := range h.batches {
 		set.rows += b.Len()
 	}
-	set.unstagedBytes = h.bytes
 	return nil
 }

@@ -8,6 +8,12 @@ import (
 // letGo, in the sequencer, has the views forget state that can no longer matter. Moved
 // has the watermarks that the open epoch commits, after the rows that it has stepped.
 func (e *Engine) letGo(moved map[*source]*int64) {
+	if err := e.graph.Forget(e.ctx, e.promises(moved)); err != nil && e.Err() == nil {
+		e.options.Logger.Warn("views could not let old state go, and will try again", "error", err)
+	}
+}
+
+func (e *Engine) promises(moved map[*source]*int64) dataflow.Promises {
 	promises := dataflow.Promises{Watermarks: map[plan.ID]int64{}}
 	for _, s := range e.allSources() {
 		progress := s.currentProgress()
@@ -27,9 +33,7 @@ func (e *Engine) letGo(moved map[*source]*int64) {
 			promises.Unread = append(promises.Unread, plan.ID(s.object.ID))
 		}
 	}
-	if err := e.graph.Forget(e.ctx, promises); err != nil && e.Err() == nil {
-		e.options.Logger.Warn("views could not let old state go, and will try again", "error", err)
-	}
+	return promises
 }
 
 // endsForGood reports whether the source's own options say that it is read once and never corrected.

@@ -55,8 +55,8 @@ type epoch struct {
 	time    int64
 	catalog *catalog.Catalog
 	write   *storage.Epoch
-	// unstaged has the change sets whose rows the write lacks: see unlogged.go.
-	unstaged []*changeSet
+	// avoidable has the change sets that a checkpoint may stand in for, and that the write may lack.
+	avoidable []*changeSet
 	// used says that the epoch has something to publish.
 	used bool
 	// sealed keeps later requests out.

@@ -144,12 +144,17 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		if err := cmp.Or(c.err, c.host.source.memory.Err(), c.host.settleState()); err != nil {
 			return err
 		}
-		if err := c.held.lendTo(c.rows, e.durable() && !c.mayGoUnlogged()); err != nil {
+		// Rows that will be logged are best written now, for the disk to work while they are stepped.
+		c.rows.avoidableBytes = c.avoidableBytes()
+		if err := c.held.lendTo(c.rows, e.durable() && (c.rows.avoidableBytes == 0 || e.checkpoints.wasLarger.Load())); err != nil {
 			return err
 		}
 		sets = append(sets, c.rows, c.rejections)
 	}
 	apply := func(ep *epoch) error {
+		if c.rows.rows >= batch.Size {
+			e.graph.Dismiss(e.promises(nil))
+		}
 		if err := e.apply(c.host.ctx, ep, c.host.source.object.Zone, sets...); err != nil {
 			return err
 		}
@@ -166,13 +171,6 @@ func (c *sourceChange) Commit(with ...sources.Change) error {
 		all[i].timing.close(timelines[i])
 	}
 	return err
-}
-
-// mayGoUnlogged reports whether to leave the rows unencoded until their epoch knows if it needs them: see
-// unlogged.go. By then it is too late to stall for a full disk.
-func (c *sourceChange) mayGoUnlogged() bool {
-	s := c.host.source
-	return s.settings.Unstored && c.held.bytes >= s.engine.shares.unloggedBytes && s.engine.store.HasPlentyOfRoom()
 }
 
 func (c *sourceChange) putState(ep *epoch, watermark *int64) {

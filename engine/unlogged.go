@@ -9,11 +9,20 @@ import (
 // change a thousand counts. An epoch of such rows is committed as a checkpoint, which has their
 // effect and the source's position, and they are never written.
 
-// checkpointIsSmaller compares one of the open epoch with logging its unstaged rows.
+// avoidableBytes returns the size of the rows if they can wait, unencoded, until their epoch knows
+// whether it needs them. By then it is too late to stall for a full disk.
+func (c *sourceChange) avoidableBytes() int {
+	if s := c.host.source; s.settings.Unstored && c.rows.rows == 0 && c.held.bytes >= s.engine.shares.unloggedBytes && s.engine.store.HasPlentyOfRoom() {
+		return c.held.bytes
+	}
+	return 0
+}
+
+// checkpointIsSmaller compares one of the open epoch with logging its avoidable rows.
 func (e *Engine) checkpointIsSmaller(ep *epoch, outputs []dataflow.Output) bool {
 	logged := int64(0)
-	for _, set := range ep.unstaged {
-		logged += int64(set.unstagedBytes)
+	for _, set := range ep.avoidable {
+		logged += int64(set.avoidableBytes)
 	}
 	if logged == 0 || !e.durable() || e.checkpoints.failedAt.Load() != 0 {
 		return false
@@ -28,14 +37,19 @@ func (e *Engine) checkpointIsSmaller(ep *epoch, outputs []dataflow.Output) bool 
 		}
 	}
 	// What the log has is mostly written again, by the next checkpoint.
-	return written < logged+logged/2
+	smaller := written < logged+logged/2
+	e.checkpoints.wasLarger.Store(!smaller)
+	return smaller
 }
 
-// logUnstaged logs those rows after all.
+// logUnstaged logs those of them that have not been staged.
 func (e *Engine) logUnstaged(ep *epoch) error {
-	for i := 0; i < len(ep.unstaged) && e.durable(); i++ {
-		set := e.newChangeSet(ep.unstaged[i].relation)
-		err := (&heldBatches{batches: ep.unstaged[i].decoded}).stageIn(set)
+	for _, avoidable := range ep.avoidable {
+		if avoidable.bytes > 0 || !e.durable() {
+			continue
+		}
+		set := e.newChangeSet(avoidable.relation)
+		err := (&heldBatches{batches: avoidable.decoded}).stageIn(set)
 		if err == nil {
 			e.log(ep, []*changeSet{set})
 		}

@@ -27,6 +27,8 @@ type file struct {
 	size       atomic.Int64
 	references atomic.Int32
 	purpose    purpose
+	// lasting says that it is likely to be synced.
+	lasting bool
 
 	// mutex is held for reading during each use of the fields below.
 	mutex sync.RWMutex
@@ -48,10 +50,13 @@ type handle interface {
 }
 
 // Create implements store.Store.
-func (s *Store) Create() store.File { return s.create(forFiles) }
+func (s *Store) Create() store.File { return s.create(forFiles, false) }
 
-func (s *Store) create(p purpose) *file {
-	f := &file{store: s, name: s.lastFile.Add(1), purpose: p}
+// CreateLasting implements store.Store.
+func (s *Store) CreateLasting() store.File { return s.create(forFiles, true) }
+
+func (s *Store) create(p purpose, lasting bool) *file {
+	f := &file{store: s, name: s.lastFile.Add(1), purpose: p, lasting: lasting}
 	f.Retain()
 	return f
 }
@@ -92,7 +97,13 @@ func (f *file) Write(data []byte) (int, error) {
 		return 0, diskError("write a file", err)
 	}
 	f.checksum = checksum
-	f.size.Add(int64(len(data)))
+	const stretch = 1 << 20
+	size := f.size.Add(int64(len(data)))
+	if h, ok := f.handle.(vfs.File); ok && f.lasting {
+		if from, to := (size-int64(len(data)))/stretch*stretch, size/stretch*stretch; from < to {
+			startWriteBack(h, from, to-from)
+		}
+	}
 	return len(data), nil
 }
 

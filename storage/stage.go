@@ -60,7 +60,7 @@ func (s *Stage) Add(encode func(dst []byte) []byte) error {
 		return nil
 	}
 	if s.file == nil {
-		s.file = s.store.create(forWrites)
+		s.file = s.store.create(forWrites, true)
 	}
 	_, err := s.file.Write(b.records)
 	b.records = b.records[:0]

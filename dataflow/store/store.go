@@ -13,6 +13,8 @@ import (
 type Store interface {
 	// Create returns an empty file, with one reference.
 	Create() File
+	// CreateLasting is Create for one that a checkpoint is likely to keep.
+	CreateLasting() File
 	// Open returns a reference to a file that the last checkpoint kept.
 	Open(name uint64) (File, error)
 }

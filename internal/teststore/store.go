@@ -52,6 +52,9 @@ func (s *Store) Create() store.File {
 	return s.files[s.last]
 }
 
+// CreateLasting implements store.Store.
+func (s *Store) CreateLasting() store.File { return s.Create() }
+
 // Open implements store.Store.
 func (s *Store) Open(name uint64) (store.File, error) {
 	s.mutex.Lock()

@@ -74,7 +74,8 @@ type Handle struct {
 	fetched       reading
 	leaf, summary []byte
 	// levels has the scratch of each depth of a tree.
-	levels []*level
+	levels      []*level
+	idleScanner *scanner
 }
 
 // Entry is a key that has been fetched.

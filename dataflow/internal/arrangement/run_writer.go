@@ -27,7 +27,7 @@ type runWriter struct {
 
 func (w *runWriter) add(e *runEntry) {
 	if w.entries == 0 {
-		w.out.File = w.store.Create()
+		w.out.File = w.store.CreateLasting()
 	}
 	if len(w.block) >= blockSize && e.position != w.last {
 		if w.endBlock(); len(w.index) == blocksPerSection*indexEntrySize {

@@ -1,6 +1,7 @@
 package arrangement
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -30,7 +31,9 @@ type scanner struct {
 // Scan visits the present entries of the shards from first up to end. It goes by
 // ranges of positions and holds no lock while it calls visit, which may use h.
 func (h *Handle) Scan(first, end int, visit func(key, value []byte) error) error {
-	s := scanner{Handle: h}
+	s := cmp.Or(h.idleScanner, &scanner{Handle: h})
+	h.idleScanner = nil
+	defer s.rest()
 	for number := first; number < end; number++ {
 		entries, err := s.estimate(number)
 		if err != nil {
@@ -55,6 +58,15 @@ func (h *Handle) Scan(first, end int, visit func(key, value []byte) error) error
 	}
 	// An expired reader may have skipped shards that were emptied since.
 	return h.checkPin()
+}
+
+// rest keeps a scanner's buffers for the next scan, unless they are large, and nothing that they point to.
+func (s *scanner) rest() {
+	const modest = 1 << 20
+	clear(s.records[:cap(s.records)])
+	if s.runs == nil && cap(s.copies.copies) <= modest {
+		s.idleScanner = s
+	}
 }
 
 // version returns that of the runs which the scan sees.
