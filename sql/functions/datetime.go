@@ -25,7 +25,7 @@ func datetimeFunctions() []*Function {
 			convert = types.ToLocal
 		}
 		family = append(family,
-			total1("isfinite", t, boolean, types.IsFinite),
+			total1("isfinite", t, boolean, types.IsFinite).withBatchLoop(finiteTimes),
 			contextual2("timezone", text, t, other, func(c *Call, name []byte, word int64) (int64, error) {
 				zone, err := cached(c, name, types.LookupZone)
 				if err != nil && types.IsFinite(word) {

@@ -47,7 +47,7 @@ func datetimeOperators() []*Function {
 					}
 				}
 				return addSpan(word, s, sign, c.zoneFor(t.kind))
-			}).zonedIf(t.kind)
+			}).zonedIf(t.kind).withBatchLoop(shiftTimes(t.kind, sign))
 		}
 		later := shift("+", 1)
 		family = append(family, later, later.commuted(), shift("-", -1))

@@ -15,8 +15,8 @@ func (f *Function) oncePerRun(index int, wholeSeconds func(text []byte) bool) *F
 	const leastRows = 16
 	each := f.Kernel
 	f.Kernel = func(c *Call) {
-		all, times, texts := c.Rows, c.Args[index].Words, c.Args[1-index].Words
-		if len(all) < leastRows || slices.ContainsFunc(all, func(row int32) bool { return texts[row] != texts[all[0]] }) {
+		all, times := c.Rows, c.Args[index].Words
+		if len(all) < leastRows || !c.isFixed(1-index) {
 			each(c)
 			return
 		}

@@ -26,7 +26,7 @@ func truncateFunctions() []*Function {
 				}
 				return truncateTimestamp(word, unit, c.zoneFor(t.kind))
 			}).zonedIf(t.kind),
-			partial3("date_bin", interval, t, t, t, bin))
+			partial3("date_bin", interval, t, t, t, bin).withBatchLoop(binTimes))
 	}
 	return family
 }
