@@ -193,6 +193,7 @@ func randomSpec(t testing.TB, w writer, format string) (spec *Spec, names []stri
 	spec = newSpec(t, format, randomColumns, with)
 	spec.Columns[4].Type = types.Type{Kind: types.Numeric, Limited: true, Precision: 6, Scale: 2}
 	spec.Columns[10].Type = types.Type{Kind: types.Varchar, Limited: true, Precision: 3}
+	spec.Columns[7].Type = types.Type{Kind: types.Timestamp, Limited: w.IntN(2) == 0, Precision: 3}
 	if w.IntN(2) == 0 {
 		spec.Zone = time.FixedZone("+05", 5*3600)
 	}
