@@ -66,7 +66,7 @@ func main() {
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "how long the soak lasts")
 	flag.StringVar(&s.report, "report", "", "write Markdown tables and SVG charts into a `directory`")
 	s.streaming.register()
-	only := flag.String("only", "", "run only these, of load,copy,update,groupby,join,change,save,lookup,subscribers,scan,watch,kafka,cdc,spill,checkpoints,nexmark,wordcount,tpch,graph, and soak, which runs only if named")
+	only := flag.String("only", "", "run only these, of "+strings.Join(benchmarkNames(), ",")+"; soak runs only if named")
 	profile := flag.String("cpuprofile", "", "write a profile of this process to a `file`")
 	flag.Parse()
 	if err := run(&s, *only, *profile); err != nil {
@@ -75,7 +75,19 @@ func main() {
 	}
 }
 
+func benchmarkNames() (names []string) {
+	for _, b := range benchmarks {
+		names = append(names, b.name)
+	}
+	return names
+}
+
 func run(s *settings, only, profile string) error {
+	for name := range strings.SplitSeq(only, ",") {
+		if only != "" && !slices.Contains(benchmarkNames(), name) {
+			return fmt.Errorf("there is no benchmark %q: they are %s", name, strings.Join(benchmarkNames(), ", "))
+		}
+	}
 	if profile != "" {
 		file, err := os.Create(profile)
 		if err != nil {
