@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -120,6 +121,32 @@ func TestAChangeReachesOnlyTheViewsWhoseConstantItHas(t *testing.T) {
 		if want, err := f.query(f.Graph, ofTenant(view%tenants, int(view/70))); view != 3 {
 			f.must(err)
 			f.expect(f.Graph, scanOf(100+plan.ID(view), 2), want)
+		}
+	}
+}
+
+func TestAWideValueIsNotRepeatedThroughAWholeBatch(t *testing.T) {
+	text := types.Of(types.Text)
+	f := newFixture(t, Options{Workers: 1})
+	f.AddInput(orders, bigints(2), nil, false)
+	f.commit(changeOf(orders, generate(3000, func(i int64) row { return row{i} })))
+	wide := &plan.Values{Schema: plan.Schema{text, bigint, bigint}, Rows: [][]plan.Expr{{
+		&plan.Constant{Value: types.Value{Bytes: strings.Repeat("x", 100_000)}, Type: text},
+		&plan.Constant{Value: types.Value{Word: 1}, Type: bigint}, &plan.Constant{Value: types.Value{Word: 3000}, Type: bigint},
+	}}}
+	series, err := functions.Resolve("generate_series", []types.Type{bigint, bigint})
+	f.must(err)
+	for _, root := range []plan.Node{
+		&plan.Join{Schema: plan.Schema{text}, Left: wide, Right: scanOf(orders, 2), Outputs: []int{0}},
+		&plan.Generate{Schema: append(plan.Schema{text}, bigints(4)...), Input: wide, Sets: []plan.SetCall{{Function: series, Args: []int{1, 2}}}},
+	} {
+		total, most := 0, 0
+		f.must(f.Query(t.Context(), Query{Plan: root, Env: testEnv}, func(b *batch.Batch) error {
+			total, most = total+b.Len(), max(most, b.Len())
+			return nil
+		}))
+		if total != 3000 || most > 50 {
+			t.Errorf("%T gave %d rows, up to %d at once", root, total, most)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type generator struct {
 	// out has the input's columns only while it is emitted, from the row of it that rows has for each.
 	out  *batch.Batch
 	rows []int32
+	// bytes is the size of those, and rowBytes that of the latest.
+	bytes, rowBytes int
 
 	// The row that is being expanded has had so many values. More is addRow, bound once.
 	input       *batch.Batch
@@ -72,7 +74,7 @@ func (g *generator) emitFrom(b *batch.Batch) error {
 
 func (g *generator) clear() {
 	g.out.Reset()
-	g.rows = g.rows[:0]
+	g.rows, g.bytes = g.rows[:0], 0
 }
 
 // expand outputs the values for one row, as far as the row's own failure.
@@ -88,6 +90,12 @@ func (g *generator) expand(b *batch.Batch, row int) (failure, err error) {
 		}
 	}
 	g.input, g.row, g.number, g.err = b, row, 0, nil
+	g.rowBytes = 0
+	for i := range b.Columns {
+		if v := &b.Columns[i]; v.Type.Kind.IsBytes() && !v.IsNull(row) {
+			g.rowBytes += len(v.Bytes(row))
+		}
+	}
 	for failure = g.generate(last, row, g.more); failure == nil && g.err == nil && g.number < longest; {
 		g.addRow()
 	}
@@ -109,12 +117,19 @@ func (g *generator) addRow() bool {
 		}
 	}
 	g.calls[last].Out.Reset()
-	g.number, g.rows = g.number+1, append(g.rows, int32(row))
+	g.number, g.rows, g.bytes = g.number+1, append(g.rows, int32(row)), g.bytes+g.rowBytes
 	g.out.Columns[len(g.out.Columns)-1].AppendWord(int64(g.number))
-	if g.out.Diffs = append(g.out.Diffs, b.Diffs[row]); g.out.Full() {
+	if g.out.Diffs = append(g.out.Diffs, b.Diffs[row]); g.out.Len() >= batch.Size || g.bytes >= batch.MaxBytes || g.generatedBytes() >= batch.MaxBytes {
 		g.err = g.emitFrom(b)
 	}
 	return g.err == nil
+}
+
+func (g *generator) generatedBytes() (bytes int) {
+	for i := range g.calls {
+		bytes += len(g.out.Columns[len(g.input.Columns)+i].Data)
+	}
+	return bytes
 }
 
 func (g *generator) generate(set, row int, more func() bool) error {

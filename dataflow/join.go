@@ -23,6 +23,8 @@ type join struct {
 	sides   [2]joinSide
 	out     *batch.Batch
 	entries []arrangement.Entry
+	// pickedBytes bounds the size of the pairs in out.
+	pickedBytes int
 	// narrowed is for narrow.
 	narrowed arrangement.Changes
 }
@@ -219,10 +221,11 @@ func (spec *joinSpec) canMatch(key []byte) bool {
 func (j *join) addPairs(side int, changes *arrangement.Changes, run *arrangement.Run, key arrangement.Key, group []byte, when arrangement.When) error {
 	mine, theirs := &j.sides[side], &j.sides[1-side]
 	for next := run.First; next < run.End; {
-		first := mine.rows.Len()
+		first, widest := mine.rows.Len(), 0
 		for more := true; more; more = next < run.End && !mine.rows.Full() {
-			mine.rows.Add(changes.At(int(next)))
-			next++
+			row, diff := changes.At(int(next))
+			mine.rows.Add(row, diff)
+			next, widest = next+1, max(widest, len(row))
 		}
 		err := walkRows(theirs.handle, key, group, when, func(row []byte, count int64) error {
 			match := int32(theirs.rows.Len())
@@ -234,6 +237,11 @@ func (j *join) addPairs(side int, changes *arrangement.Changes, run *arrangement
 				}
 				mine.picked, theirs.picked = append(mine.picked, int32(first+i)), append(theirs.picked, match)
 				j.out.Diffs = append(j.out.Diffs, product)
+				if j.pickedBytes += widest + len(row); j.pickedBytes >= batch.MaxBytes {
+					if err := j.emitPicked(); err != nil {
+						return err
+					}
+				}
 			}
 			if j.out.Len() < batch.Size && !theirs.rows.Full() {
 				return nil
@@ -282,7 +290,7 @@ func (j *join) emitAll() error {
 }
 
 func (j *join) clearPicked() {
-	j.out.Diffs = j.out.Diffs[:0]
+	j.out.Diffs, j.pickedBytes = j.out.Diffs[:0], 0
 	for side := range j.sides {
 		j.sides[side].picked = j.sides[side].picked[:0]
 	}

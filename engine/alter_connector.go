@@ -191,7 +191,7 @@ func (s *source) saveResync(_ context.Context, also func(*epoch) error) error {
 	}
 	return s.commit(func(ep *epoch, progress *sourceProgress) error {
 		if progress.Final && s.engine.graph.ReliesOnEnd(plan.ID(s.object.ID)) {
-			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "source %q has ended, and a view that joins it has let go of the other side's rows", s.object.Name).
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "source %q has ended, and a view that joins it keeps no rows of the other side", s.object.Name).
 				WithHint("Create the source without append_only if it is to be read again.")
 		}
 		if progress.Resync = true; also != nil {

@@ -200,10 +200,6 @@ func (l *changeLog) unsavedBytes() (bytes int64) {
 
 // addTo gives a checkpoint what the log has up to its epoch.
 func (l *changeLog) addTo(p *pendingCheckpoint, id catalog.ID) error {
-	if l.isTransient() {
-		p.Records[fmt.Sprint(logRecord, id)] = encodeJSON(p.Epoch)
-		return nil
-	}
 	if err := l.moveToFiles(p.Epoch); err != nil {
 		return err
 	}

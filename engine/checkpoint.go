@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -162,6 +163,8 @@ type pendingCheckpoint struct {
 	storage.Checkpoint
 	graph *dataflow.Checkpoint
 	logs  map[catalog.ID]*changeLog
+	// transient has the relations whose logs it keeps nothing of.
+	transient []catalog.ID
 	// open has the outputs of the epoch if that is not published yet, and is otherwise nil.
 	open *[]dataflow.Output
 	// held has the files that it has a reference to, besides the graph's.
@@ -174,7 +177,11 @@ func (e *Engine) beginCheckpoint(at int64, open *[]dataflow.Output) *pendingChec
 	c := &e.checkpoints
 	p := &pendingCheckpoint{engine: e, Checkpoint: storage.Checkpoint{Epoch: at}, logs: map[catalog.ID]*changeLog{}, open: open}
 	for id, log := range e.sequencer.logs {
-		if _, unnamed := e.sequencer.unnamed[id]; !unnamed {
+		switch _, unnamed := e.sequencer.unnamed[id]; {
+		case unnamed:
+		case log.isTransient():
+			p.transient = append(p.transient, id)
+		default:
 			p.logs[id] = log
 		}
 	}
@@ -198,6 +205,9 @@ func (p *pendingCheckpoint) write(ctx context.Context) error {
 			return err
 		}
 		p.Records = p.graph.Records
+		for _, id := range p.transient {
+			p.Records[fmt.Sprint(logRecord, id)] = encodeJSON(p.Epoch)
+		}
 		for id, log := range p.logs {
 			if err := log.addTo(p, id); err != nil {
 				return err

@@ -41,6 +41,22 @@ func (s *source) endsForGood() bool {
 	return s.settings.AppendOnly && s.settings.Static && s.def.Options["mode"] != ""
 }
 
+// staysEnded is for a static run that would read on in a final source. It may, unless a view has relied on the end.
+func (s *source) staysEnded() (stays bool, err error) {
+	if progress := s.currentProgress(); !progress.Final || progress.Resync {
+		return false, nil
+	}
+	err = s.commit(func(_ *epoch, progress *sourceProgress) error {
+		stays = s.engine.graph.ReliesOnEnd(plan.ID(s.object.ID))
+		progress.Final = stays
+		return nil
+	})
+	if stays {
+		s.engine.options.Logger.Warn("a source is not read again, because a view that joins it keeps no rows of the other side", "name", s.object.Name)
+	}
+	return stays, err
+}
+
 // dropsRows reports whether a sink's own view lets go of its rows once its snapshot is
 // delivered. Nothing reads them after that: it has no keys to count, and RESYNC compares nothing.
 func (s *sink) dropsRows() bool {

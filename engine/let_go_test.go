@@ -399,3 +399,23 @@ func TestAStreamIsOnlyLookedUpInASourceThatHasEnded(t *testing.T) {
 		c = connect(t, openEngine(t, options))
 	}
 }
+
+func TestAStaticRunReadsOnInAnEndedSourceThatNoViewReliesOn(t *testing.T) {
+	for view, want := range map[string]string{"SELECT 1 FROM names": "2", "SELECT count(*) FROM s JOIN names USING (k)": "1"} {
+		dir := t.TempDir()
+		options := Options{DataDir: filepath.Join(dir, "data"), BaseDir: dir}
+		writeFile(t, filepath.Join(dir, "names.csv"), "k\n1\n")
+		c := connect(t, openEngine(t, options))
+		c.run(`CREATE SOURCE names (k int) FROM FILES 'names.csv' WITH (mode = 'static', append_only);
+			CREATE SOURCE s (k int) FROM FILES 'names.csv' WITH (keep = 'none'); CREATE MATERIALIZED VIEW v AS ` + view)
+		c.expect("SELECT count(*) FROM names", "1")
+		if err := c.engine.Close(); err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, filepath.Join(dir, "names.csv"), "k\n1\n2\n")
+		options.StaticSources = true
+		c = connect(t, openEngine(t, options))
+		c.run("SYNC SOURCE names")
+		c.expect("SELECT count(*) FROM names", want)
+	}
+}

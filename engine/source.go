@@ -46,7 +46,7 @@ type source struct {
 type sourceProgress struct {
 	// LoadedAt is the epoch by which all that existed at CREATE was in, or zero.
 	LoadedAt int64 `json:"loaded_at,omitempty"`
-	// Final says that only RESYNC can change its rows.
+	// Final says that views may take it to have ended for good.
 	Final        bool   `json:"final,omitempty"`
 	Paused       bool   `json:"paused,omitempty"`
 	Resync       bool   `json:"resync,omitempty"`
@@ -123,7 +123,7 @@ func (e *Engine) defineSource(d *definition, def sources.Definition) error {
 	// A source that names mode 'static' is read once; one that is static by default, once in each run.
 	once := s.settings.Static && !e.options.StaticSources
 	s.init(e, d.object, connectorOptions{def.Options, d.build.(*planner.CreateSource).Secrets}, s.run, func() bool {
-		return s.progress.Paused || s.finished || (once && s.progress.LoadedAt != 0 || s.progress.Final) && !s.progress.Resync
+		return s.progress.Paused || s.finished || once && s.progress.LoadedAt != 0 && !s.progress.Resync
 	})
 	if sharer, shares := kind.(sources.Sharer); shares {
 		s.upstream = e.upstreamOf(sharer, def)
@@ -138,6 +138,9 @@ func (s *source) isEndless() bool { return s.timeColumn >= 0 || s.settings.Unsto
 
 func (s *source) run(ctx context.Context) (err error) {
 	defer func() { s.update(func() { s.finished = err == nil && ctx.Err() == nil }) }()
+	if stays, err := s.staysEnded(); stays || err != nil {
+		return err
+	}
 	if s.upstream != nil {
 		return s.upstream.join(ctx, s)
 	}

@@ -10,6 +10,9 @@ import (
 // accept any length.
 const Size = 2048
 
+// MaxBytes is the size at which they do so sooner. A value that several rows share counts for each.
+const MaxBytes = 4 << 20
+
 // Batch is a run of changes to a collection. Row i is inserted Diffs[i] times,
 // or retracted if that is negative.
 //
@@ -34,12 +37,11 @@ func (b *Batch) Len() int { return len(b.Diffs) }
 
 // Full reports whether b should be handed on, by its rows or by its bytes.
 func (b *Batch) Full() bool {
-	const maxDataBytes = 4 << 20
 	if len(b.Diffs) >= Size {
 		return true
 	}
 	for i := range b.Columns {
-		if len(b.Columns[i].Data) >= maxDataBytes {
+		if len(b.Columns[i].Data) >= MaxBytes {
 			return true
 		}
 	}
