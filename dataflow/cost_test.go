@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -134,7 +135,7 @@ func TestAWideValueIsNotRepeatedThroughAWholeBatch(t *testing.T) {
 		&plan.Constant{Value: types.Value{Bytes: strings.Repeat("x", 100_000)}, Type: text},
 		&plan.Constant{Value: types.Value{Word: 1}, Type: bigint}, &plan.Constant{Value: types.Value{Word: 3000}, Type: bigint},
 	}}}
-	series, err := functions.Resolve("generate_series", []types.Type{bigint, bigint})
+	series, err := functions.ResolveFunction("generate_series", []types.Type{bigint, bigint})
 	f.must(err)
 	for _, root := range []plan.Node{
 		&plan.Join{Schema: plan.Schema{text}, Left: wide, Right: scanOf(orders, 2), Outputs: []int{0}},

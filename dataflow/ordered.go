@@ -22,18 +22,19 @@ func newOrderedGroups(s *site, keys []int, o order.Order) orderedGroups {
 }
 
 func (g *orderedGroups) push(_ int, b *batch.Batch) error {
-	for row := range b.Diffs {
-		g.route(b, row)
+	for row, diff := range b.Diffs {
+		changes, item := g.begin(b, row)
+		changes.End(g.order.AppendItem(item, b, row), diff)
 	}
 	return nil
 }
 
-// route sends a row to the owner of its group.
-func (g *orderedGroups) route(b *batch.Batch, row int) {
+// begin starts a change for the owner of a row's group.
+func (g *orderedGroups) begin(b *batch.Batch, row int) (*arrangement.Changes, []byte) {
 	g.key = b.AppendKey(g.key[:0], g.keys, row)
 	key := arrangement.KeyOf(g.key)
 	changes := g.outbox(key)
-	changes.End(g.order.AppendItem(changes.Begin(key), b, row), b.Diffs[row])
+	return changes, changes.Begin(key)
 }
 
 // reviseEach applies the step's changes a group at a time, calls visit while rows

@@ -15,7 +15,8 @@ import (
 // that cross between those two, so a change costs O(log rows) whatever n is.
 type topK struct {
 	orderedGroups
-	spec *plan.TopK
+	spec  *plan.TopK
+	items *order.Reader
 	// result consolidates the output of one group.
 	result arrangement.Changes
 	before []byte
@@ -34,7 +35,7 @@ type rankedGroup struct {
 
 func newTopK(s *site, p *plan.TopK, onlyGrows bool) operator {
 	t := &topK{orderedGroups: newOrderedGroups(s, p.Keys, order.New(p.Order, nil, len(p.Schema))), spec: p}
-	if !s.seesOnlyInserts(onlyGrows) || p.Limit <= 0 || p.Limit > math.MaxInt32-p.Offset {
+	if t.items = t.order.NewReader(p.Schema); !s.seesOnlyInserts(onlyGrows) || p.Limit <= 0 || p.Limit > math.MaxInt32-p.Offset {
 		return t
 	}
 	return newGrowingTopK(t)
@@ -79,7 +80,7 @@ func (t *topK) addResult(key arrangement.Key, now []byte) error {
 	}
 	for i := range t.result.Len() {
 		item, diff := t.result.At(i)
-		if err := t.add(order.Row(item), nil, diff); err != nil {
+		if err := t.add(t.items.Row(item), nil, diff); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 // growingTopK is topK for an input that never retracts, where a row that has lost has lost
 // for good. Each worker drops such rows before the exchange, as far as it can tell them. Without
-// an offset or ties, a group stores only its output, and a change costs O(log limit).
+// an offset or ties, a group stores only its output, and a change costs O(log limit). No item
+// has to be found again to be retracted, so they are bare.
 type growingTopK struct {
 	*topK
 	contest contest
@@ -28,7 +29,8 @@ func newGrowingTopK(t *topK) *growingTopK {
 
 func (t *growingTopK) push(_ int, b *batch.Batch) error {
 	for _, row := range t.contest.contenders(b) {
-		t.route(b, int(row))
+		changes, item := t.begin(b, int(row))
+		changes.End(t.order.AppendBareItem(item, b, int(row)), b.Diffs[row])
 	}
 	return nil
 }

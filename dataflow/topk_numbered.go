@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
-	"github.com/freshet-db/freshet/dataflow/internal/order"
 	"github.com/freshet-db/freshet/dataflow/plan"
 )
 
@@ -26,7 +25,7 @@ func (t *topK) addNumbered(key arrangement.Key, now []byte) (err error) {
 	old := &t.result
 	old.Reset()
 	err = t.eachPlace(key, t.before, arrangement.Before, func(item []byte, _ int) error {
-		old.Add(arrangement.Key{}, order.Row(item), -1)
+		old.Add(arrangement.Key{}, item, -1)
 		return nil
 	})
 	if err != nil {
@@ -36,14 +35,14 @@ func (t *topK) addNumbered(key arrangement.Key, now []byte) (err error) {
 	err = t.eachPlace(key, now, arrangement.Now, func(item []byte, place int) error {
 		if filled = place + 1; place < old.Len() {
 			was, _ := old.At(place)
-			if string(was) == string(order.Row(item)) {
+			if string(was) == string(item) {
 				return nil
 			}
 			if err := t.addPlace(was, place, -1); err != nil {
 				return err
 			}
 		}
-		return t.addPlace(order.Row(item), place, 1)
+		return t.addPlace(item, place, 1)
 	})
 	for ; filled < old.Len() && err == nil; filled++ {
 		was, _ := old.At(filled)
@@ -64,7 +63,7 @@ func (t *topK) eachPlace(key arrangement.Key, group []byte, when arrangement.Whe
 	return cmp.Or(readErr, err)
 }
 
-func (t *topK) addPlace(row []byte, place int, diff int64) error {
-	t.row = batch.PackWord(append(t.row[:0], row...), int64(place+1))
+func (t *topK) addPlace(item []byte, place int, diff int64) error {
+	t.row = batch.PackWord(append(t.row[:0], t.items.Row(item)...), int64(place+1))
 	return t.add(t.row, nil, diff)
 }

@@ -96,10 +96,13 @@ func AppendSortKey(dst []byte, v *Vector, row int, descending, nullsFirst bool) 
 	start := len(dst)
 	dst = AppendKey(dst, v, row)
 	if descending {
-		invert(dst[start:])
+		InvertKey(dst[start:])
 	}
 	return dst
 }
+
+// IsNullSortKey reports whether some sort keys begin with that of NULL.
+func IsNullSortKey(keys []byte) bool { return keys[0] == keyNull || keys[0] == keyNullFirst }
 
 // KeyIsExact reports whether a key determines its value. It does not where
 // equal values can look different: 1.0 and 1.00, 0 and -0, 1 day and 24 hours.
@@ -227,12 +230,13 @@ func appendDecimalKey(dst []byte, d Decimal) []byte {
 	dst = AppendWordKey(dst, int64(len(digits))-int64(d.Scale))
 	dst = append(append(dst, bytes.TrimRight(digits, "0")...), 0)
 	if tag == keyNegative {
-		invert(dst[start:])
+		InvertKey(dst[start:])
 	}
 	return dst
 }
 
-func invert(key []byte) {
+// InvertKey turns an ascending key into the descending one, and back.
+func InvertKey(key []byte) {
 	for i := range key {
 		key[i] = ^key[i]
 	}

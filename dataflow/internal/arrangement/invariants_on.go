@@ -6,4 +6,4 @@ package arrangement
 // stale reads and deep trees on small data.
 const checkInvariants = true
 
-const pageSize = 96
+const pageSize, pageItems, largestPage = 96, 3, 2 * pageSize

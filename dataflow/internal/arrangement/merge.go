@@ -184,10 +184,19 @@ func (m *merger) rebuildBranch(dst, entries []byte, height byte, first, end int)
 	return append(dst, entries...), nil
 }
 
+// pageLimit returns the size past which entries are split, going by the first.
+func pageLimit(entries []byte, height byte) int {
+	if len(entries) <= pageSize {
+		return pageSize
+	}
+	var e item
+	return min(max(pageItems*(len(entries)-len(e.read(entries, height))), pageSize), largestPage)
+}
+
 // oversized reports whether entries should be split. Splitting fewer than three
 // could add levels without end when items are larger than a page.
 func oversized(entries []byte, height byte) bool {
-	if len(entries) <= pageSize {
+	if len(entries) <= pageLimit(entries, height) {
 		return false
 	}
 	var e item
@@ -203,8 +212,8 @@ func (m *merger) writePages(parent, entries []byte, height byte, page uint64) []
 		return parent
 	}
 	target := len(entries)
-	if target > pageSize {
-		target /= len(entries)/(pageSize*3/4) + 1
+	if limit := pageLimit(entries, height); target > limit {
+		target /= len(entries)/(limit*3/4) + 1
 	}
 	for {
 		var e item
