@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/zeebo/xxh3"
 )
@@ -122,6 +123,21 @@ type partition struct {
 	heldBytes, metered int
 	// Keeps neighbouring partitions out of one cache line.
 	_ [64]byte
+}
+
+// lockForStep waits out a reader without sleeping. One holds the lock for microseconds, and a
+// step that sleeps may not have a core again for milliseconds.
+func (p *partition) lockForStep() {
+	const patience = 300 * time.Microsecond
+	if p.mutex.TryLock() {
+		return
+	}
+	for began := time.Now(); time.Since(began) < patience; {
+		if p.mutex.TryLock() {
+			return
+		}
+	}
+	p.mutex.Lock()
 }
 
 // locate sets the record of an entry whose position is set.

@@ -47,7 +47,7 @@ func canMerge(older, newer *run, readers []uint64) bool {
 func pickRuns(runs []*run, oldest bool) (first, end int) {
 	const mostRuns = 24
 	var entries, stale int64
-	fewest := 8
+	fewest := 16
 	for _, r := range runs {
 		if entries, stale = entries+r.Entries, stale+r.Stale; r.directory.Load() != nil {
 			fewest = 4

@@ -87,7 +87,7 @@ type flusher struct {
 }
 
 func (f *flusher) writeAll(pause Pause) error {
-	const lockedPositions = 256
+	const lockedPositions = 64
 	a, listed := f.a, f.a.frozenAt
 	var positions []position
 	for number := range a.shards {

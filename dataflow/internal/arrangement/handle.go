@@ -311,7 +311,7 @@ func (h *Handle) checkPin() error {
 func (h *Handle) Put(e *Entry, value []byte) {
 	h.Touched++
 	part := h.own.partitionOf(e.position)
-	part.mutex.Lock()
+	part.lockForStep()
 	defer part.mutex.Unlock()
 	h.own.put(part, e, value, h.clock, h.warming())
 }
@@ -323,7 +323,7 @@ func (h *Handle) PutAll(entries []Entry) {
 		return
 	}
 	part, warmed := h.own.partitionOf(entries[0].position), h.warming()
-	part.mutex.Lock()
+	part.lockForStep()
 	defer part.mutex.Unlock()
 	for i := range entries {
 		if e := &entries[i]; !e.Unchanged {

@@ -82,7 +82,7 @@ func (u *undoLog) beforeStep(r *record) (value []byte, known bool) {
 func (a *Arrangement) eachPartition(change func(*partition)) {
 	for i := range a.partitions {
 		part := &a.partitions[i]
-		part.mutex.Lock()
+		part.lockForStep()
 		change(part)
 		a.account(part)
 		part.mutex.Unlock()
