@@ -89,7 +89,8 @@ func (t tenancy) compare(ctx context.Context, s *settings, views int) (err error
 
 // benchmarkSharedIndex measures the memory of views that each aggregate the same join in their own way.
 func benchmarkSharedIndex(ctx context.Context, s *settings) error {
-	const query = "SELECT c.region, sum(o.amount %% %d) FROM orders o JOIN customers c ON c.id = o.customer_id GROUP BY c.region"
+	// The sum reads both sides, or the planner would add the orders up before the join and need no index of them.
+	const query = "SELECT c.region, sum((o.amount + length(c.region)) %% %d) FROM orders o JOIN customers c ON c.id = o.customer_id GROUP BY c.region"
 	views, orders := max(100/s.shrink, 2), 1_000_000/s.shrink
 	freshet, err := startFreshet(ctx, s.binary)
 	loaded, err := load(ctx, freshet, err, ordersCSV(orders), false)
