@@ -3,11 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -30,6 +32,34 @@ type clock struct {
 	setAt int64
 	// ticking says that a goroutine makes epochs for it.
 	ticking bool
+}
+
+// tryToMoveClock leaves a clock that cannot move to the next tick, and has readers warned meanwhile.
+func (e *Engine) tryToMoveClock(ep *epoch) {
+	if c := &e.sequencer.clock; !c.ticking && e.graph.ReadsClock() && e.enter() == nil {
+		c.ticking = true
+		go e.keepTicking()
+	}
+	err := sqlerr.Guard(func() error { return e.moveClock(ep) })
+	if err == nil || e.Err() != nil {
+		e.clockWarning.Store(nil)
+		return
+	}
+	const behind = "views that compare with now() are behind, because the clock could not move"
+	if e.clockWarning.Swap(sqlerr.New(sqlerr.Warning, behind).WithDetail("%s", err.Error())) == nil {
+		e.options.Logger.Error(behind, "error", err)
+	}
+}
+
+// warnOfStoppedClock is for a statement that is about to read.
+func (x *execution) warnOfStoppedClock() {
+	warning := x.engine.clockWarning.Load()
+	if warning != nil && slices.ContainsFunc(x.reads.named, func(id catalog.ID) bool {
+		object := x.reads.catalog.ByID(id)
+		return object != nil && object.Kind == catalog.MaterializedView
+	}) {
+		x.notify(Warning, warning)
+	}
 }
 
 // moveClock sets the clock in an epoch. An epoch that is not used stays so, unless
@@ -67,9 +97,6 @@ func (e *Engine) moveClock(ep *epoch) error {
 	e.log(ep, []*changeSet{set})
 	if c.setAt = ep.time; !read {
 		c.setAt = 0
-	} else if !c.ticking && e.enter() == nil {
-		c.ticking = true
-		go e.keepTicking()
 	}
 	return nil
 }

@@ -5,8 +5,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
 type testClock struct{ minutes atomic.Int64 }
@@ -80,4 +84,37 @@ func TestSettingAClockThatNobodyReadsLeavesNoEpochOpen(t *testing.T) {
 	c := connect(t, openEngine(t, options))
 	c.run("CREATE TABLE t AS SELECT 1")
 	c.restart(options).expect("CHECKPOINT; TABLE t", "1")
+}
+
+func TestAClockThatCannotMoveAtARestartIsReportedAndMovesLater(t *testing.T) {
+	var clock testClock
+	var full atomic.Bool
+	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if full.Load() && op.Kind == errorfs.OpCreate && strings.HasPrefix(op.Path, "data/files/") {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	options := Options{DataDir: "data", Testing: Testing{FS: disk, SmallBuffers: true, Now: clock.now}}
+	c := connect(t, openEngine(t, options))
+	c.run(`CREATE TABLE events AS SELECT n, now() AS at FROM generate_series(1, 2000) n; UPDATE events SET at = '2030-01-01 12:00';
+		CREATE MATERIALIZED VIEW recent AS SELECT n FROM events WHERE at > now() - interval '5 minutes'`)
+	if err := c.engine.Close(); err != nil {
+		t.Fatal(err)
+	}
+	clock.minutes.Store(10)
+	full.Store(true)
+	c = connect(t, openEngine(t, options))
+	if c.expect("SELECT count(*) FROM recent", "2000"); len(c.notices) != 1 || !strings.Contains(c.notices[0], "are behind") {
+		t.Fatalf("notices: %q", c.notices)
+	}
+	full.Store(false)
+	for deadline := time.Now().Add(time.Minute); c.run("SELECT count(*) FROM recent") != "0"; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the clock has stayed behind")
+		}
+	}
+	if c.run("TABLE recent"); len(c.notices) > 0 {
+		t.Fatalf("notices: %q", c.notices)
+	}
 }

@@ -115,6 +115,8 @@ type Engine struct {
 	users     sync.WaitGroup
 	closeOnce sync.Once
 	closeErr  error
+	// clockWarning is set while the clock cannot move.
+	clockWarning atomic.Pointer[sqlerr.Error]
 }
 
 // ErrClosed is the error of whatever is cut short by Close, or comes after it.

@@ -20,6 +20,7 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 	if err := x.awaitSources(); err != nil {
 		return nil, 0, nil, err
 	}
+	x.warnOfStoppedClock()
 	// A query that only has effects, such as waiting for a lock, leaves the snapshot to what follows it.
 	if t := x.transaction; t != nil && (t.snapshot != nil || x.Writes || !x.reads.volatile || len(x.reads.named) > 0) {
 		if err := x.openTransaction(x.reads.inputs); err != nil {

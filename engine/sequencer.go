@@ -159,9 +159,7 @@ func (e *Engine) runEpoch(requests []*request) (taken int) {
 		}
 	}
 	if ep.used || ep.ticks {
-		if err := sqlerr.Guard(func() error { return e.moveClock(ep) }); err != nil && e.Err() == nil {
-			e.options.Logger.Error("views that compare with now() are behind, because the clock could not move", "error", err)
-		}
+		e.tryToMoveClock(ep)
 	}
 	if !ep.used {
 		if e.graph.HasStepped() {

@@ -102,6 +102,8 @@ func (l *life) work() {
 	}
 	if !l.isSetUp {
 		l.setUp()
+	} else if l.isHarmed() {
+		l.awaitCommit()
 	}
 	if l.check(); l.plan.faulty && l.plan.aim != inRecovery {
 		l.sufferFault()
@@ -131,6 +133,16 @@ func (l *life) sufferFault() {
 	if d.faults.Load() == 0 {
 		return
 	}
+	l.awaitCommit()
+	if l.check(); l.isOver() {
+		l.counts.add(faultsStopping, 1)
+	} else {
+		l.counts.add(faultsSurvived, 1)
+	}
+}
+
+// awaitCommit follows a fault, which may have held up writes and the clock.
+func (l *life) awaitCommit() {
 	s := l.connect()
 	defer s.close()
 	l.eventually(func() string {
@@ -139,11 +151,6 @@ func (l *life) sufferFault() {
 		}
 		return ""
 	})
-	if l.check(); l.isOver() {
-		l.counts.add(faultsStopping, 1)
-	} else {
-		l.counts.add(faultsSurvived, 1)
-	}
 }
 
 // crash acts until it comes. One that misses its aim for long comes anywhere.
