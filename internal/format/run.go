@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/types"
+	"github.com/freshet-db/freshet/sql/types/marks"
 )
 
 // runReader is a plainReader that can also find the values of many records at once, which
@@ -71,7 +72,7 @@ func (d *Decoder) appendRun(p *Piece, data []byte, last int, lines int64) (recor
 		return 0, 0
 	}
 	reader, ok := d.plain.(runReader)
-	if !ok || d.spec.hidden > 0 || len(data) < 2*markStride {
+	if !ok || d.spec.hidden > 0 || len(data) < 2*marks.Stride {
 		return 0, 0
 	}
 	window := data[:min(len(data), max(r.window, leastWindow))]

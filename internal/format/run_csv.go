@@ -1,6 +1,10 @@
 package format
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/types/marks"
+)
 
 // split implements runReader, for records of one line with no doubled quote and no control character.
 func (c *plainCSV) split(r *run, window []byte, last, room int) {
@@ -12,21 +16,21 @@ func (c *plainCSV) split(r *run, window []byte, last, room int) {
 	if c.escape != 0 && c.escape != c.quote {
 		return
 	}
-	window = window[:len(window)/markStride*markStride]
+	window = window[:len(window)/marks.Stride*marks.Stride]
 	r.marks = slices.Grow(r.marks[:0], len(window))[:len(window)]
 	var count int
-	count, r.high = findMarks(r.marks, window, c.delimiter, c.quote)
-	marks := r.marks[:count]
+	count, r.high = marks.Find(r.marks, window, c.delimiter, c.quote)
+	rest := r.marks[:count]
 	for start := 0; len(r.ends) < room && start < last; {
 		row := len(r.ends)
-		end, used := splitBare(r.fields, row, window, marks, uint32(start), c.delimiter)
+		end, used := splitBare(r.fields, row, window, rest, uint32(start), c.delimiter)
 		if end == 0 {
-			end, used = c.splitQuoted(r.fields, row, window, marks, uint32(start))
+			end, used = c.splitQuoted(r.fields, row, window, rest, uint32(start))
 		}
 		if end == 0 || !c.beginsPlainly(window, start, r.fields[0].spans[row]) {
 			return
 		}
-		r.ends, marks, start = append(r.ends, end), marks[used:], int(end)
+		r.ends, rest, start = append(r.ends, end), rest[used:], int(end)
 	}
 }
 

@@ -62,10 +62,12 @@ func (v *Vector) setArrayText(row int, text string, zone *time.Location) error {
 	if err != nil {
 		return err
 	}
-	elements := Vector{Type: v.Type.Element()}
+	elements := Vector{Type: v.Type.Element(), Words: make([]int64, 0, p.texts.Len())}
 	for i := range p.texts.Len() {
 		if p.texts.IsNull(i) {
 			elements.AppendNull()
+		} else if elements.Type.Kind.IsInteger() && elements.AppendPlain(p.texts.Bytes(i)) {
+			continue
 		} else if err := elements.AppendText(p.texts.Bytes(i), zone); err != nil {
 			return err
 		}
@@ -86,7 +88,10 @@ func (p *arrayParser) unexpected() error {
 
 // take skips spaces, and then the token if it is next.
 func (p *arrayParser) take(token string) (found bool) {
-	p.rest, found = strings.CutPrefix(strings.TrimLeft(p.rest, spaces), token)
+	if p.rest != "" && p.rest[0] <= ' ' {
+		p.rest = strings.TrimLeft(p.rest, spaces)
+	}
+	p.rest, found = strings.CutPrefix(p.rest, token)
 	return found
 }
 
@@ -167,6 +172,20 @@ func (p *arrayParser) list(depth int) error {
 	}
 }
 
+// takeDigits reads an element that is nothing else, as in the long lists of keys that clients send.
+func (p *arrayParser) takeDigits() bool {
+	end := 0
+	for end < len(p.rest) && isDigit(p.rest[end]) {
+		end++
+	}
+	if end == 0 || end == len(p.rest) || p.rest[end] != ',' {
+		return false
+	}
+	p.texts.AppendTail(append(p.texts.Data, p.rest[:end]...))
+	p.rest = p.rest[end:]
+	return true
+}
+
 func (p *arrayParser) member(depth int) error {
 	if depth != p.elementDepth && p.take("{") {
 		return p.list(depth + 1)
@@ -175,6 +194,9 @@ func (p *arrayParser) member(depth int) error {
 		return p.malformed("Unexpected array element.")
 	}
 	p.elementDepth = depth
+	if p.takeDigits() {
+		return nil
+	}
 	quoted := p.take(`"`)
 	ends, data := `{},"`, p.texts.Data
 	if quoted {

@@ -1,16 +1,19 @@
-package format
+// Package marks finds the delimiters and line ends of text, many bytes at a time.
+package marks
 
 import (
 	"encoding/binary"
 	"math/bits"
 )
 
-// markStride is what the length of findMarks' data is a multiple of.
-const markStride = 64
+// Stride is what the length of Find's data is a multiple of.
+const Stride = 64
 
-// findMarksPortably lists the offsets of the bytes that are a or b, or no greater than a
+const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
+
+// findPortably lists the offsets of the bytes that are a or b, or no greater than a
 // carriage return. marks must have room for all of data. high says that some byte is not ASCII.
-func findMarksPortably(marks []uint32, data []byte, a, b byte) (count int, high bool) {
+func findPortably(marks []uint32, data []byte, a, b byte) (count int, high bool) {
 	const lowSeven = ^uint64(highBits)
 	// Each test leaves the high bit clear in exactly the bytes that pass.
 	exceeds := func(word, limit uint64) uint64 { return word&lowSeven + (lowSeven - limit) | word }

@@ -21,8 +21,8 @@
 // Offsets are stored eight at a time, since a branch for each would be mispredicted.
 // That stays within marks, which has a place for each of a stride's 64 bytes.
 //
-// func findMarksAVX2(marks []uint32, data []byte, a, b byte) (count int, high bool)
-TEXT ·findMarksAVX2(SB), NOSPLIT, $0-65
+// func findAVX2(marks []uint32, data []byte, a, b byte) (count int, high bool)
+TEXT ·findAVX2(SB), NOSPLIT, $0-65
 	MOVQ         marks_base+0(FP), DI
 	MOVQ         data_base+24(FP), SI
 	MOVQ         data_len+32(FP), CX
