@@ -18,7 +18,12 @@ type arrange struct {
 	packedOutput
 	handle  *arrangement.Handle
 	key     []byte
+	keys    rowKeys
 	entries []arrangement.Entry
+	// leaving is for the rows of an input that are retracted by key.
+	leaving        *batch.Unpacker
+	leavingColumns []int
+	_              arrangement.Apart
 }
 
 // layout says how an arrange node stores its input.
@@ -46,23 +51,25 @@ type DuplicateKeyError struct {
 func (*DuplicateKeyError) Error() string { return "duplicate key" }
 
 func newArrange(s *site) operator {
-	return &arrange{packedOutput: newPackedOutput(s), handle: s.open(s.node, 0)}
+	return &arrange{packedOutput: newPackedOutput(s), handle: s.open(s.node, 0), key: arrangement.Scratch()}
 }
 
 func (a *arrange) push(_ int, b *batch.Batch) error {
 	stored := b.Columns[:len(a.types)]
-	for row, diff := range b.Diffs {
-		if a.layout.spread {
+	if a.layout.spread {
+		for row, diff := range b.Diffs {
 			a.row = batch.PackRow(a.row[:0], stored, row)
 			a.key = binary.LittleEndian.AppendUint64(a.key[:0], xxh3.Hash(a.row))
 			key := arrangement.KeyOf(a.key)
 			a.outbox(key).Add(key, a.row, diff)
-			continue
 		}
-		a.key = b.AppendKey(a.key[:0], a.layout.key, row)
-		key := arrangement.KeyOf(a.key)
-		changes := a.outbox(key)
-		changes.End(batch.PackRow(changes.Begin(key), stored, row), diff)
+		return nil
+	}
+	for first := 0; first < b.Len(); first += keyStretch {
+		for i, key := range a.keys.of(b, a.layout.key, first, b.Len()) {
+			changes := a.outbox(key)
+			changes.End(batch.PackRow(changes.Begin(key), stored, first+i), b.Diffs[first+i])
+		}
 	}
 	return nil
 }
@@ -72,17 +79,20 @@ func (a *arrange) flush() error {
 	if changes.Len() == 0 {
 		return nil
 	}
-	err := eachRun(changes, a.handle, arrangement.Now, &a.entries, func(run *arrangement.Run, e *arrangement.Entry) error {
-		run.WasEmpty = len(e.Value) == 0
-		group, err := a.handle.Merge(e, changes, int(run.First), int(run.End))
-		run.IsEmpty = len(group) == 0
-		if err == nil && a.layout.unique && arrangement.Count(group) > 1 && !a.hasNull(e.Bytes) {
-			return a.duplicateKey(changes, run)
+	for first := 0; first < len(changes.Runs); first += arrangement.FetchSize {
+		a.entries = changes.Entries(a.entries, first)
+		if err := a.handle.Fetch(a.entries, arrangement.Now); err != nil {
+			return err
 		}
-		return err
-	})
-	if err != nil {
-		return err
+		runs := changes.Runs[first:][:len(a.entries)]
+		if err := a.handle.MergeRuns(a.entries, changes, runs); err != nil {
+			return err
+		}
+		for i := 0; i < len(runs) && a.layout.unique; i++ {
+			if runs[i].IsCrowded && !a.hasNull(a.entries[i].Bytes) {
+				return a.duplicateKey(changes, &runs[i])
+			}
+		}
 	}
 	return a.passOn(changes)
 }

@@ -18,7 +18,7 @@ type crew struct {
 }
 
 // lookout is how long a helper waits for a job, and the caller for the helpers before it sleeps.
-const lookout = 100 * time.Microsecond
+const lookout = 200 * time.Microsecond
 
 type job struct {
 	sites []*site
@@ -35,9 +35,9 @@ func (c *crew) do(sites []*site, work func(*site) error, goroutines int) error {
 	j.taken.Store(1)
 	j.left.Store(int32(len(sites)))
 	c.job.Store(j)
-	for range int32(goroutines-1) - c.looking.Load() {
-		c.looking.Add(1)
-		go c.help()
+	if lacking := int32(goroutines-1) - c.looking.Load(); lacking > 0 {
+		c.looking.Add(lacking)
+		GoBeside(int(lacking), c.help)
 	}
 	j.workFrom(0)
 	if !spinUntil(func() bool { return j.left.Load() == 0 }, func() {}) {

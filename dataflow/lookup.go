@@ -1,9 +1,11 @@
 package dataflow
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 	"github.com/freshet-db/freshet/dataflow/internal/eval"
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -21,8 +23,6 @@ type lookup struct {
 	key     []byte
 	// parts has the values that each part of a key takes.
 	parts []keyPart
-	// sink keeps loads from being optimised away.
-	sink byte
 }
 
 // keyPart is one value, or the elements of the array that spreads.
@@ -32,6 +32,8 @@ type keyPart struct {
 	array    []byte
 	elements *types.Vector
 }
+
+func (p *keyPart) values() *types.Vector { return cmp.Or(p.elements, &p.value) }
 
 // spareKeys has the buffers of earlier lookups, since most run only once.
 var spareKeys = sync.Pool{New: func() any { return new(arrangement.Changes) }}
@@ -84,10 +86,7 @@ func (l *lookup) want(wanted *arrangement.Changes, prefix []byte, parts []keyPar
 		wanted.Add(arrangement.KeyOf(prefix), nil, 1)
 		return
 	}
-	values := parts[0].elements
-	if values == nil {
-		values = &parts[0].value
-	}
+	values := parts[0].values()
 	for row := range values.Len() {
 		if !values.IsNull(row) {
 			l.want(wanted, types.AppendKey(prefix, values, row), parts[1:])
@@ -95,15 +94,72 @@ func (l *lookup) want(wanted *arrangement.Changes, prefix []byte, parts []keyPar
 	}
 }
 
+// EachKey lends emit the keys of a lookup, each with a diff of -1, in a batch that has a column for each part.
+func EachKey(p *plan.Lookup, env *Env, keys *batch.Batch, emit func(*batch.Batch) error) error {
+	l := &lookup{spreads: p.Spreads, env: env}
+	for _, key := range p.Keys {
+		matches, err := l.evaluate(key)
+		if matches {
+			err = l.spell(keys, emit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return emit(keys)
+}
+
+// spell adds each combination of the parts' values to keys, which it emits when they are full.
+func (l *lookup) spell(keys *batch.Batch, emit func(*batch.Batch) error) error {
+	chosen := make([]int, len(l.parts))
+	// The part with the most values is copied a stretch at a time, and the others count through theirs.
+	longest, present := 0, make([][]int32, len(l.parts))
+	for i := range l.parts {
+		values := l.parts[i].values()
+		for row := range values.Len() {
+			if !values.IsNull(row) {
+				present[i] = append(present[i], int32(row))
+			}
+		}
+		if len(present[i]) == 0 {
+			return nil
+		} else if len(present[i]) > len(present[longest]) {
+			longest = i
+		}
+	}
+	for more := true; more; {
+		for stretch := range slices.Chunk(present[longest], batch.Size) {
+			for i := range l.parts {
+				rows := stretch
+				if i != longest {
+					rows = slices.Repeat(present[i][chosen[i]:chosen[i]+1], len(stretch))
+				}
+				keys.Columns[i].AppendRows(l.parts[i].values(), rows)
+			}
+			for range stretch {
+				keys.Diffs = append(keys.Diffs, -1)
+			}
+			if keys.Full() {
+				if err := emit(keys); err != nil {
+					return err
+				}
+				keys.Reset()
+			}
+		}
+		more = false
+		for i := 0; i < len(chosen) && !more; i++ {
+			if i != longest {
+				chosen[i] = (chosen[i] + 1) % len(present[i])
+				more = chosen[i] > 0
+			}
+		}
+	}
+	return nil
+}
+
 func (l *lookup) read(entries []arrangement.Entry) error {
 	if err := l.rows.source().Fetch(entries, arrangement.Now); err != nil {
 		return err
-	}
-	// Fetch has loaded the start of each record. This overlaps the cache misses of the rest.
-	for i := range entries {
-		if value := entries[i].Value; len(value) > 0 {
-			l.sink += value[len(value)/2] + value[len(value)-1]
-		}
 	}
 	for i := range entries {
 		if err := l.rows.add(entries[i].Key, entries[i].Value); err != nil {

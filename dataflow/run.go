@@ -11,7 +11,7 @@ import (
 )
 
 // parallelRows is the input at which waking the other workers pays.
-const parallelRows = 2048
+const parallelRows = 1024
 
 // run is a set of instantiated nodes and the way they reach state. The live
 // graph is one run; each backfill, query and fork is another.
@@ -43,6 +43,7 @@ type run struct {
 	fed     atomic.Int64
 	// crossings grows when a limit moves past a row, and when a row fails.
 	crossings atomic.Int64
+	retracted atomic.Int64
 
 	// budget is nil for a run whose buffers have no limit. Past that they overflow, or else the step fails.
 	budget      *memoryBudget
@@ -125,25 +126,33 @@ func (r *run) remove(n *node) {
 
 // feedAll feeds those inputs that the run has.
 func (r *run) feedAll(t *topology, changes []Change) error {
+	r.retracted.Store(0)
 	for _, change := range changes {
-		if input := r.instances[t.relations[change.Input].changes]; input != nil {
-			if err := r.feed(input, change.Batches); err != nil {
-				return err
-			}
+		var err error
+		if relation := t.relations[change.Input]; change.ByKey {
+			err = r.retractKeys(relation, change.Batches)
+		} else if input := r.instances[relation.changes]; input != nil {
+			err = r.feed(input, change.Batches)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// feed pushes batches out of an input node.
-func (r *run) feed(input *instance, batches []*batch.Batch) error {
-	rows := 0
+func countChanges(batches []*batch.Batch) (rows int) {
 	for _, b := range batches {
 		rows += b.Len()
 	}
+	return rows
+}
+
+// feed pushes batches out of an input node.
+func (r *run) feed(input *instance, batches []*batch.Batch) error {
 	r.feeding = batches
 	r.fed.Store(0)
-	err := r.phase(input, len(batches) > 1 && rows >= parallelRows, feedSite)
+	err := r.phase(input, len(batches) > 1 && countChanges(batches) >= parallelRows, feedSite)
 	r.feeding = nil
 	return err
 }

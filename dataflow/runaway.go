@@ -166,9 +166,17 @@ func (g *Graph) count(changes []Change) {
 			}
 			g.live.work.changes += int64(b.Len())
 		}
-		if rows != 0 && slices.Contains(r.rows.inputs, r.changes) {
+		if rows != 0 && !change.ByKey && slices.Contains(r.rows.inputs, r.changes) {
 			r.changes.rowCount, g.counted = r.changes.rowCount+rows, append(g.counted, rowCount{r.changes, rows})
 		}
+	}
+}
+
+// countRetracted follows a step, which has at most one change by key.
+func (g *Graph) countRetracted(changes []Change) {
+	if i := slices.IndexFunc(changes, func(c Change) bool { return c.ByKey }); i >= 0 {
+		input, rows := g.topology.relations[changes[i].Input].changes, -g.Retracted()
+		input.rowCount, g.counted = input.rowCount+rows, append(g.counted, rowCount{input, rows})
 	}
 }
 

@@ -84,13 +84,12 @@ type site struct {
 	overflowed bool
 	// worked counts the rows that it has given in the epoch workIn.
 	worked, workIn atomic.Int64
+	_              arrangement.Apart
 }
 
 type outbox struct {
 	arrangement.Changes
 	overflow arrangement.Overflow
-	// Keeps the outboxes that two workers sort out of one cache line.
-	_ [64]byte
 }
 
 // open returns a handle on one of a node's arrangements.

@@ -12,6 +12,9 @@ import (
 type Change struct {
 	Input   plan.ID
 	Batches []*batch.Batch
+	// ByKey says that the batches have only the columns of the input's unique key, and retract whatever rows were
+	// under those before the step. It is for the Graph, and for the first change of a step.
+	ByKey bool
 	// Unread stands in for Batches in a Fork, which reads it only if it has to, and until then checks no key by it.
 	Unread Rows
 }
@@ -25,8 +28,10 @@ func (g *Graph) Step(ctx context.Context, changes ...Change) error {
 	if err != nil {
 		g.uncount(counted)
 		g.heal(failed)
+		return err
 	}
-	return err
+	g.countRetracted(changes)
+	return nil
 }
 
 // StepLarge is Step for changes of any consequence, and keeps memory within the
@@ -44,6 +49,7 @@ func (g *Graph) StepLarge(ctx context.Context, changes ...Change) error {
 	if err := step(func() error { return g.live.feedAll(g.topology, changes) }); err != nil {
 		return err
 	}
+	g.countRetracted(changes)
 	return g.live.drainBacklogs(step)
 }
 

@@ -124,7 +124,10 @@ func (s *site) dispatch(board *switchboard, b *batch.Batch) error {
 			d.rows, d.part.Diffs = append(d.rows, int32(rest[i])), append(d.part.Diffs, b.Diffs[uint32(rest[i])])
 		}
 		for i := range d.part.Columns {
-			d.part.Columns[i].Gather(&b.Columns[i], d.rows)
+			// One that nobody scans may be empty.
+			if b.Columns[i].Len() > 0 {
+				d.part.Columns[i].Gather(&b.Columns[i], d.rows)
+			}
 		}
 		if err := s.sendAll(board.byHash[hash], d.part); err != nil {
 			return err

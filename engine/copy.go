@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -31,6 +32,11 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 		stream.Fields = append(stream.Fields, c.Table.Columns[column])
 	}
 	var staging sync.Mutex
+	var holding atomic.Bool
+	if x.transaction == nil {
+		set.mayHold(x.engine.shares)
+		holding.Store(true)
+	}
 	workers := x.engine.options.Workers
 	if c.InOrder {
 		workers = 1
@@ -54,8 +60,18 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			record := spareRecords.Get().(*[]byte)
 			defer spareRecords.Put(record)
 			*record = b.AppendRecord((*record)[:0])
+			var held *heldBatch
+			if holding.Load() {
+				held = hold(b, nil)
+			}
 			staging.Lock()
 			defer staging.Unlock()
+			if holding.Load() {
+				if set.keep(held); set.held.bytes > set.room {
+					set.letGo()
+					holding.Store(false)
+				}
+			}
 			return 0, set.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, *record...) })
 		}
 	})

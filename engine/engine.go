@@ -137,10 +137,12 @@ func Open(options Options) (*Engine, error) {
 	if options.Memory < 0 {
 		return nil, fmt.Errorf("the memory budget must be positive, not %d", options.Memory)
 	}
-	shares, smallFile := shareOut(cmp.Or(options.Memory, DefaultMemory())), 0
+	shares := shareOut(cmp.Or(options.Memory, DefaultMemory()))
+	stored := storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger, Memory: shares.pebble}
 	if shares.stepRows = cmp.Or(options.Testing.StepRows, shares.stepRows); options.Testing.SmallBuffers {
-		shares.unloggedBytes = 256
-		shares.buffers, shares.heap, smallFile = cmp.Or(options.Testing.BufferBytes, 2<<10), shareOut(DefaultMemory()).heap, 256
+		shares.unloggedBytes, shares.heldRows = 256, 2
+		shares.buffers, shares.heap = cmp.Or(options.Testing.BufferBytes, 2<<10), shareOut(DefaultMemory()).heap
+		stored.SmallFile, stored.SpareLife = 256, 100*time.Millisecond
 	}
 	options.Testing.ChangeLogLimit = cmp.Or(options.Testing.ChangeLogLimit, defaultChangeLogLimit)
 	options.Testing.MemoryLimit = cmp.Or(options.Testing.MemoryLimit, uint64(shares.heap+shares.heap/4))
@@ -149,8 +151,7 @@ func Open(options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{options: options, shares: shares, sources: map[catalog.ID]*source{}, sinks: map[catalog.ID]*sink{}, upstreams: map[upstreamName]*upstream{}, deferred: options.Deferred}
-	e.store, err = storage.Open(storage.Options{Dir: options.DataDir, FS: options.Testing.FS, Logger: options.Logger, Memory: shares.pebble, SmallFile: smallFile})
-	if err != nil {
+	if e.store, err = storage.Open(stored); err != nil {
 		return nil, err
 	}
 	e.graph = dataflow.New(dataflow.Options{

@@ -8,31 +8,55 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// heldBatches has copies of the batches of a source's change while it is small, so
+// heldBatches has copies of the batches of a change while it is small, so
 // that they are stepped without being encoded and decoded.
 type heldBatches struct {
 	batches []*batch.Batch
+	copies  []*heldBatch
 	bytes   int
 }
 
-var spareBatches = sync.Pool{New: func() any { return &batch.Batch{} }}
+// heldBatch has the bytes of all its columns in one buffer, since several may share theirs.
+type heldBatch struct {
+	batch.Batch
+	data  []byte
+	bytes int
+}
 
-// add copies b, with NULL in the columns that are unused, which may be nil for none.
-func (h *heldBatches) add(b *batch.Batch, unused []bool) {
-	held := spareBatches.Get().(*batch.Batch)
+var spareBatches = sync.Pool{New: func() any { return &heldBatch{} }}
+
+// hold copies b, with NULL in the columns that are unused, which may be nil for none.
+func hold(b *batch.Batch, unused []bool) *heldBatch {
+	held := spareBatches.Get().(*heldBatch)
 	held.Columns = slices.Grow(held.Columns[:0], len(b.Columns))[:len(b.Columns)]
-	held.Diffs = append(held.Diffs[:0], b.Diffs...)
-	h.bytes += 8 * b.Len()
+	held.Diffs, held.data, held.bytes = append(held.Diffs[:0], b.Diffs...), held.data[:0], 8*b.Len()
+	type place struct{ start, end int }
+	places, last := make([]place, len(b.Columns)), -1
 	for i := range b.Columns {
 		from, to := &b.Columns[i], &held.Columns[i]
-		if to.Type = from.Type; unused != nil && unused[i] {
+		if to.Type, to.Data = from.Type, nil; unused != nil && unused[i] {
 			fillWithNulls(to, b.Len())
 			continue
 		}
-		to.Words, to.Nulls, to.Data = append(to.Words[:0], from.Words...), append(to.Nulls[:0], from.Nulls...), append(to.Data[:0], from.Data...)
-		h.bytes += 8*len(to.Words) + len(to.Data)
+		to.Words, to.Nulls = append(to.Words[:0], from.Words...), append(to.Nulls[:0], from.Nulls...)
+		switch held.bytes += 8 * len(to.Words); {
+		case len(from.Data) == 0:
+		case last >= 0 && len(from.Data) == len(b.Columns[last].Data) && &from.Data[0] == &b.Columns[last].Data[0]:
+			places[i] = places[last]
+		default:
+			places[i], last = place{len(held.data), len(held.data) + len(from.Data)}, i
+			held.data = append(held.data, from.Data...)
+		}
 	}
-	h.batches = append(h.batches, held)
+	for i, p := range places {
+		held.Columns[i].Data = held.data[p.start:p.end:p.end]
+	}
+	held.bytes += len(held.data)
+	return held
+}
+
+func (h *heldBatches) add(held *heldBatch) {
+	h.batches, h.copies, h.bytes = append(h.batches, &held.Batch), append(h.copies, held), h.bytes+held.bytes
 }
 
 func fillWithNulls(v *types.Vector, rows int) {
@@ -43,8 +67,8 @@ func fillWithNulls(v *types.Vector, rows int) {
 }
 
 func (h *heldBatches) release() {
-	for _, b := range h.batches {
-		spareBatches.Put(b)
+	for _, held := range h.copies {
+		spareBatches.Put(held)
 	}
 	*h = heldBatches{}
 }

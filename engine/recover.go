@@ -128,7 +128,7 @@ func (r *replay) add(epoch int64, relation uint32, record []byte) (err error) {
 	if err != nil {
 		return fmt.Errorf("epoch %d: %w", epoch, err)
 	}
-	if len(e.sequencer.logs) == 0 && e.sequencer.stepper.rows == 0 {
+	if len(e.sequencer.logs) == 0 && e.graph.HasStepped() {
 		// Nobody follows. Publishing each step lets its undo go.
 		e.publish(epoch, r.catalog, nil)
 	}

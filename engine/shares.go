@@ -22,6 +22,8 @@ type shares struct {
 	stepRows, stepBytes int
 	// unloggedBytes is the size from which a change may be worth a checkpoint in place of its log.
 	unloggedBytes int
+	// heldRows is the size from which a statement's rows are stepped as they are, and those that it deletes are logged by key.
+	heldRows int
 }
 
 func shareOut(budget int64) shares {
@@ -29,7 +31,7 @@ func shareOut(budget int64) shares {
 	const program = 56 << 20
 	process := max(budget, LeastMemory)
 	s := shares{pebble: min(process/16, 64<<20), stepRows: int(min(process>>13, 1<<18)), stepBytes: int(min(process>>7, 32<<20))}
-	s.unloggedBytes = 512 << 10
+	s.unloggedBytes, s.heldRows = 512<<10, 256
 	s.heap = process - program - s.pebble
 	s.dataflow = max(min((s.heap-24<<20)/5*4, budget/4*3), 1)
 	s.changeLogs, s.buffers = s.dataflow/24, s.heap/32

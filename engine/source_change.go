@@ -76,7 +76,7 @@ func (c *sourceChange) Rows(b *batch.Batch) error {
 	if c.rowsRead += inserted; b.Len() == 0 {
 		return nil
 	}
-	if c.held.add(b, c.host.unread()); c.rows.rows == 0 && c.held.bytes < c.host.source.engine.shares.stepBytes {
+	if c.held.add(hold(b, c.host.unread())); c.rows.rows == 0 && c.held.bytes < c.host.source.engine.shares.stepBytes {
 		return nil
 	}
 	defer c.held.release()

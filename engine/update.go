@@ -10,7 +10,8 @@ func update(s *planner.Update) write {
 }
 
 func deletion(s *planner.Delete) write {
-	return write{verb: "DELETE", plan: &s.Write, produce: func(w *writer) error { return w.changeMatches(s.Joined, false) }}
+	return write{verb: "DELETE", plan: &s.Write, onlyDeletes: !s.Joined && s.Returning == nil && len(s.Reactions) == 0,
+		produce: func(w *writer) error { return w.changeMatches(s.Joined, false) }}
 }
 
 // changeMatches deletes or replaces the rows that the plan gives.

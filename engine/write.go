@@ -22,11 +22,15 @@ type write struct {
 	// retractsFirst holds every insertion back until the last retraction, since
 	// a row may take the key that another gives up.
 	retractsFirst bool
+	// onlyDeletes says that the rows which its plan gives are deleted, and serve nothing else.
+	onlyDeletes bool
 	// truncates says that the statement reports no count of rows.
 	truncates bool
 	restarts  []*catalog.Object
 	// unchecked says that foreign keys were off when the statement ran.
 	unchecked bool
+	// commitsAlone says that it is in no transaction.
+	commitsAlone bool
 }
 
 // computed is what a write does to one state.
@@ -61,6 +65,9 @@ func (x *execution) newChangeSet(table *catalog.Object) *changeSet {
 
 func (w *writer) newSet(table *catalog.Object) *changeSet {
 	set := w.engine.newChangeSet(table)
+	if w.commitsAlone {
+		set.mayHold(w.engine.shares)
+	}
 	set.unchecked, w.result.sets = w.unchecked, append(w.result.sets, set)
 	return set
 }
@@ -145,7 +152,7 @@ func (x *execution) runWrite(w write) (string, error) {
 	if err := x.checkWritable(w.verb); err != nil {
 		return "", err
 	}
-	w.unchecked = x.ignoresForeignKeys
+	w.unchecked, w.commitsAlone = x.ignoresForeignKeys, x.transaction == nil
 	var result computed
 	defer func() { closeAll(result.sets) }()
 	reader, readAt, release, err := x.open()
@@ -176,6 +183,9 @@ func (x *execution) commitWrite(ep *epoch, w write, result *computed, outdated b
 		return errStalePlan
 	}
 	if outdated {
+		if done, err := x.deleteByKey(ep, w, result); done || err != nil {
+			return err
+		}
 		if err := x.compute(w, e.graph, result); err != nil {
 			return err
 		}

@@ -40,6 +40,7 @@ func TestABackupIsOfOneMomentWhileCheckpointsDropItsFiles(t *testing.T) {
 		return backup.Write(data)
 	}))
 	must(t, err)
+	s.dropSpares(false)
 	expectFiles(t, s, 2)
 
 	disk := vfs.NewCrashableMem()

@@ -19,7 +19,7 @@ type Epoch struct {
 // change is the contents of a stage, for a relation.
 type change struct {
 	relation uint32
-	file     store.File
+	file     *file
 	buffer   *stageBuffer
 }
 
@@ -43,6 +43,9 @@ func (e *Epoch) Log(relation uint32, stage *Stage) {
 
 func (e *Epoch) log(c change) {
 	if c.file != nil {
+		if c.file.syncing != nil {
+			<-c.file.syncing
+		}
 		e.keep(c.file, e.time)
 		e.addEntry(c.relation, entryFile, binary.BigEndian.AppendUint64(nil, c.file.Name()))
 	}
@@ -115,6 +118,7 @@ func (e *Epoch) Abandon() {
 func (e *Epoch) releaseChanges() {
 	for _, c := range e.changes {
 		if c.buffer.release(); c.file != nil {
+			c.file.rest()
 			c.file.Release()
 		}
 	}

@@ -27,8 +27,12 @@ type file struct {
 	size       atomic.Int64
 	references atomic.Int32
 	purpose    purpose
-	// lasting says that it is likely to be synced.
-	lasting bool
+	// stretch is how much of it is sent to the disk at a time, or zero unless it is likely to be synced.
+	stretch int64
+	// former is the length that a spare had, and may still have beyond its size, or zero for a new file.
+	former int64
+	// syncing is closed once a sync that nobody waited for has ended, and is nil if there was none.
+	syncing chan struct{}
 
 	// mutex is held for reading during each use of the fields below.
 	mutex sync.RWMutex
@@ -50,13 +54,13 @@ type handle interface {
 }
 
 // Create implements store.Store.
-func (s *Store) Create() store.File { return s.create(forFiles, false) }
+func (s *Store) Create() store.File { return s.create(forFiles, 0) }
 
 // CreateLasting implements store.Store.
-func (s *Store) CreateLasting() store.File { return s.create(forFiles, true) }
+func (s *Store) CreateLasting() store.File { return s.create(forFiles, 1<<20) }
 
-func (s *Store) create(p purpose, lasting bool) *file {
-	f := &file{store: s, name: s.lastFile.Add(1), purpose: p, lasting: lasting}
+func (s *Store) create(p purpose, stretch int64) *file {
+	f := &file{store: s, name: s.lastFile.Add(1), purpose: p, stretch: stretch}
 	f.Retain()
 	return f
 }
@@ -97,9 +101,9 @@ func (f *file) Write(data []byte) (int, error) {
 		return 0, diskError("write a file", err)
 	}
 	f.checksum = checksum
-	const stretch = 1 << 20
+	stretch := f.stretch
 	size := f.size.Add(int64(len(data)))
-	if h, ok := f.handle.(vfs.File); ok && f.lasting {
+	if h, ok := f.handle.(vfs.File); ok && stretch > 0 {
 		if from, to := (size-int64(len(data)))/stretch*stretch, size/stretch*stretch; from < to {
 			startWriteBack(h, from, to-from)
 		}
@@ -135,7 +139,13 @@ func (f *file) writeToDisk(data []byte) error {
 // create gives a temporary store a file without a name, which no crash can leave behind.
 func (f *file) create() error {
 	if !f.store.temporary {
-		created, err := f.store.fs.Create(f.path(), vfs.WriteCategoryUnspecified)
+		var created vfs.File
+		var err error
+		if f.former > 0 {
+			created, err = f.store.fs.OpenReadWrite(f.path(), vfs.WriteCategoryUnspecified)
+		} else {
+			created, err = f.store.fs.Create(f.path(), vfs.WriteCategoryUnspecified)
+		}
 		if err == nil {
 			f.handle, f.large = created, true
 		}
@@ -208,6 +218,9 @@ func (f *file) sync() (isNew bool, err error) {
 	if !f.large || f.synced.Load() {
 		return false, nil
 	}
+	if h, ok := f.handle.(vfs.File); ok && f.former > 0 {
+		return false, h.SyncData()
+	}
 	return true, f.handle.Sync()
 }
 
@@ -216,8 +229,24 @@ func (f *file) Release() {
 	if f.references.Add(-1) > 0 {
 		return
 	}
-	if f.close(); f.large && !f.store.temporary && f.store.Err() == nil {
+	if f.close(); (f.large || f.former > 0) && !f.store.temporary && !f.store.keepSpare(f) {
+		f.remove()
+	}
+}
+
+func (f *file) remove() {
+	if f.store.Err() == nil {
 		_ = f.store.fs.Remove(f.path())
+	}
+}
+
+// rest closes a synced file until it is next read, since the log may have thousands.
+func (f *file) rest() {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.handle != nil && f.synced.Load() {
+		_ = f.handle.Close()
+		f.handle = nil
 	}
 }
 

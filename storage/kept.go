@@ -69,6 +69,9 @@ func (s *Store) loadFiles() error {
 // syncFiles makes files durable, so that a write to Pebble can name them. A sync
 // that has failed may succeed next time without having written, so it fails the store.
 func (s *Store) syncFiles(files []keptFile) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
 	anyNew := false
 	for _, f := range files {
 		isNew, err := f.sync()
@@ -77,11 +80,10 @@ func (s *Store) syncFiles(files []keptFile) error {
 		}
 		anyNew = anyNew || isNew
 	}
-	if !anyNew {
-		return nil
-	}
-	if err := syncDirectory(s.fs, s.fs.PathJoin(s.dir, filesDirectory)); err != nil {
-		return s.failure.set(diskError("sync the data directory", err))
+	if anyNew {
+		if err := syncDirectory(s.fs, s.fs.PathJoin(s.dir, filesDirectory)); err != nil {
+			return s.failure.set(diskError("sync the data directory", err))
+		}
 	}
 	for _, f := range files {
 		f.synced.Store(true)

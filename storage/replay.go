@@ -26,6 +26,12 @@ func (s *Store) Replay(wanted func(relation uint32) bool, visit func(epoch int64
 				return err
 			}
 			defer f.Release()
+			if f.Size() <= largestSpare {
+				// Had the disk lost a write, the records of the file's former use would pass their own checks.
+				if err := f.(*file).readWhole(func([]byte) error { return nil }); err != nil {
+					return err
+				}
+			}
 			return store.NewReader(f).Each(visitRecord)
 		case kind == entryStage:
 			return s.scan(numberKey(prefixStage, binary.BigEndian.Uint64(payload)), func(_, record []byte) error { return visitRecord(record) })

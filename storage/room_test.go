@@ -130,7 +130,7 @@ func TestBallastKeepsAStoreGoingWhenOthersFillTheDisk(t *testing.T) {
 	}
 	fill := func() { disk.others.Add(disk.free()) }
 	fill()
-	must(t, commitEpoch(s, 2, 20_000))
+	must(t, commitEpoch(s, 2, 10_000))
 	expectFull(t, s.CheckRoom())
 	fill()
 	run, err := writeFile(s, 100_000)
@@ -149,7 +149,7 @@ func TestBallastKeepsAStoreGoingWhenOthersFillTheDisk(t *testing.T) {
 
 	// Past the ballast, the store fails and keeps what it acknowledged.
 	last := int64(2)
-	for fill(); commitEpoch(s, last+1, 20_000) == nil; fill() {
+	for fill(); commitEpoch(s, last+1, 10_000) == nil; fill() {
 		last++
 	}
 	<-s.Failed()

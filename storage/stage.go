@@ -14,7 +14,7 @@ import (
 type Stage struct {
 	store *Store
 	// file is nil until the stage first goes to disk, and buffer has the later records.
-	file   store.File
+	file   *file
 	buffer *stageBuffer
 	closed bool
 }
@@ -50,21 +50,48 @@ func (s *Store) NewStage() *Stage { return &Stage{store: s} }
 
 // Add adds the record that encode appends to its argument. After an error the stage can only be closed.
 func (s *Stage) Add(encode func(dst []byte) []byte) error {
-	const bufferPerSmallFile = 64
+	// A file costs two more syncs, and spares Pebble from writing the records three times.
+	const largestInMemory, leastWrite = 16, 8
 	if s.buffer == nil {
 		s.buffer = spareStageBuffers.Get().(*stageBuffer)
 		s.buffer.holders.Store(1)
 	}
-	b := s.buffer
-	if b.records = store.AppendRecord(b.records, encode); len(b.records) < bufferPerSmallFile*s.store.smallFile {
+	s.buffer.records = store.AppendRecord(s.buffer.records, encode)
+	switch size := len(s.buffer.records) / s.store.smallFile; {
+	case s.file == nil && size >= largestInMemory:
+		s.file = s.store.createStageFile()
+	case s.file == nil || size < leastWrite:
 		return nil
 	}
-	if s.file == nil {
-		s.file = s.store.create(forWrites, true)
-	}
-	_, err := s.file.Write(b.records)
-	b.records = b.records[:0]
+	return s.writeOut()
+}
+
+// stageStretch is short, so that little is left to write when a commit waits for it.
+const stageStretch = 64 << 10
+
+func (s *Stage) writeOut() error {
+	_, err := s.file.Write(s.buffer.records)
+	s.buffer.records = s.buffer.records[:0]
 	return err
+}
+
+// Seal says that the stage is complete and likely to be logged. Its file, if it has one, is synced during the epoch's step.
+func (s *Stage) Seal() error {
+	f := s.file
+	if f == nil || f.syncing != nil || s.store.temporary {
+		return nil
+	}
+	if err := s.writeOut(); err != nil {
+		return err
+	}
+	f.Retain()
+	f.syncing = make(chan struct{})
+	s.store.background.Go(func() {
+		defer f.Release()
+		defer close(f.syncing)
+		_ = s.store.syncFiles([]keptFile{{file: f}}) // It fails the store.
+	})
+	return nil
 }
 
 // Records visits the records in order. Each is valid during the call.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -28,6 +29,8 @@ type Options struct {
 	Memory int64
 	// SmallFile, unless it is zero, replaces the size past which a file goes to disk.
 	SmallFile int
+	// SpareLife, unless it is zero, replaces how long a file of the log is kept for reuse.
+	SpareLife time.Duration
 }
 
 // Store is an open data directory. Its methods are safe for concurrent use,
@@ -41,10 +44,13 @@ type Store struct {
 	smallFile int
 	lastFile  atomic.Uint64
 	kept      kept
+	spares    spares
 	// logged counts the bytes that Pebble has been given for the log since freeCutLog.
 	logged  atomic.Int64
 	room    room
 	failure failure
+	// background counts the syncs that nobody waits for.
+	background sync.WaitGroup
 
 	// committing is held during each commit, and guards the fields below.
 	committing sync.Mutex
@@ -74,7 +80,7 @@ func Open(options Options) (*Store, error) {
 
 func newStore(options Options) *Store {
 	s := &Store{fs: options.FS, dir: options.Dir, temporary: options.Dir == "", smallFile: cmp.Or(options.SmallFile, defaultSmallFile)}
-	s.failure.done = make(chan struct{})
+	s.failure.done, s.spares.life = make(chan struct{}), cmp.Or(options.SpareLife, defaultSpareLife)
 	switch {
 	case s.temporary:
 		s.fs, s.dir = vfs.NewMem(), "data"
@@ -109,6 +115,8 @@ func (s *Store) open(options Options, isNew bool) (err error) {
 
 // Close releases the directory, also after the store has failed.
 func (s *Store) Close() (err error) {
+	s.dropSpares(true)
+	s.background.Wait()
 	for _, f := range s.kept.files {
 		f.close()
 	}

@@ -31,7 +31,7 @@ func open(t *testing.T, disk FS) *Store {
 func stageOf(t *testing.T, s *Store, letters string) *Stage {
 	stage := s.NewStage()
 	for _, letter := range []byte(letters) {
-		must(t, stage.Add(func(dst []byte) []byte { return append(dst, bytes.Repeat([]byte{letter}, 32*defaultSmallFile)...) }))
+		must(t, stage.Add(func(dst []byte) []byte { return append(dst, bytes.Repeat([]byte{letter}, 8*defaultSmallFile)...) }))
 	}
 	return stage
 }
@@ -92,6 +92,7 @@ func TestACheckpointCutsTheLogAndKeepsOnlyItsOwnFiles(t *testing.T) {
 	first, small, large := fileOf(2*defaultSmallFile), fileOf(3), fileOf(2*defaultSmallFile)
 	must(t, s.WriteCheckpoint(&Checkpoint{Epoch: 1, Records: map[string][]byte{"a": {1}, "b": {2}}, Files: []store.File{first, small}}))
 	first.Release()
+	s.dropSpares(false)
 	expectFiles(t, s, 3)
 	must(t, s.WriteCheckpoint(&Checkpoint{Epoch: 2, Records: map[string][]byte{"b": {3}}, Files: []store.File{small, large}}))
 	expectFiles(t, s, 2)

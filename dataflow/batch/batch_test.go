@@ -1,9 +1,12 @@
 package batch
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +58,50 @@ func TestRecordsAndPackedRowsRoundTrip(t *testing.T) {
 		}
 		requireSame(t, decoded, b)
 		requireSame(t, b.Clone(), b)
+	}
+}
+
+func TestLongColumnsOfBytesTakeTheirShortestForm(t *testing.T) {
+	numeric := func(scale byte, word int) string {
+		return string(binary.LittleEndian.AppendUint64([]byte{scale}, uint64(word)))
+	}
+	const rows = 300
+	for name, c := range map[string]struct {
+		kind  types.Kind
+		form  byte
+		value func(row int) string
+	}{
+		"numerics of one scale":   {types.Numeric, formTagged, func(row int) string { return numeric(2, (row-150)*1000) }},
+		"the extremes of a word":  {types.Numeric, formTagged, func(row int) string { return numeric(0, math.MaxInt64+row%2) }},
+		"one of another scale":    {types.Numeric, formPlain, func(row int) string { return numeric(byte(row/(rows-1)), row) }},
+		"as many as have codes":   {types.Text, formCoded, func(row int) string { return strings.Repeat("\x00", row%mostCodes%25) + "abc"[:row%mostCodes/25] }},
+		"a difference at the end": {types.Text, formCoded, func(row int) string { return strings.Repeat("x", 23) + "abc"[row%3:][:1] }},
+		"one too many":            {types.Text, formPlain, func(row int) string { return fmt.Sprint("value ", row%(mostCodes+1)) }},
+		"one too long":            {types.Text, formPlain, func(row int) string { return strings.Repeat("x", 24+row/(rows-1)) }},
+	} {
+		columns := []types.Type{types.Of(c.kind)}
+		b, decoded := New(columns), New(columns)
+		for row := range rows {
+			b.AppendValues(1, types.Value{Bytes: c.value(row)})
+		}
+		record := b.AppendRecord(nil)
+		if _, form := appendBytes(nil, &b.Columns[0]); form != c.form {
+			t.Errorf("%s: got form %d, want %d", name, form, c.form)
+		}
+		if err := decoded.DecodeRecord(record); err != nil {
+			t.Fatal(name, err)
+		}
+		requireSame(t, decoded, b)
+		for at := range record {
+			if decoded.DecodeRecord(record[:at]) == nil {
+				t.Fatalf("%s: a record cut to %d bytes was accepted", name, at)
+			}
+			damaged := slices.Clone(record)
+			if damaged[at] ^= 0xc1; decoded.DecodeRecord(damaged) == nil {
+				// Checksums find what the form cannot, but no value may lie outside its buffer.
+				decoded.Clone()
+			}
+		}
 	}
 }
 

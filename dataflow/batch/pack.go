@@ -23,13 +23,33 @@ const (
 // PackRow appends a row of the given vectors in packed form.
 func PackRow(dst []byte, columns []types.Vector, row int) []byte {
 	for i := range columns {
-		if v := &columns[i]; !v.Type.Kind.IsBytes() && !v.IsNull(row) {
-			dst = PackWord(dst, v.Words[row])
+		v, at := &columns[i], len(dst)
+		if cap(dst)-at <= shortValue || len(v.Nulls) > 0 && v.IsNull(row) {
+			dst = PackValue(dst, v, row)
+			continue
+		}
+		word, out := v.Words[row], (*[1 + shortValue]byte)(dst[at:at+1+shortValue])
+		if !v.Type.Kind.IsBytes() {
+			zigzag := uint64(word<<1 ^ word>>63)
+			tag := (bits.Len64(zigzag) + 15) >> 3
+			binary.LittleEndian.PutUint64(out[1:], zigzag)
+			out[0], dst = byte(tag), dst[:at+tag]
+		} else if start, length := int(uint64(word)>>32), int(uint32(word)); length <= shortValue && start+shortValue <= len(v.Data) {
+			copyShort((*[shortValue]byte)(out[1:]), (*[shortValue]byte)(v.Data[start:]))
+			out[0], dst = byte(1+length), dst[:at+1+length]
 		} else {
 			dst = PackValue(dst, v, row)
 		}
 	}
 	return dst
+}
+
+// shortValue is how many bytes are copied for a value that has no more, which is quicker than a call to copy just those.
+const shortValue = 48
+
+func copyShort(to, from *[shortValue]byte) {
+	first, second, third := [16]byte(from[:]), [16]byte(from[16:]), [16]byte(from[32:])
+	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]), *(*[16]byte)(to[32:]) = first, second, third
 }
 
 // PackWord appends a value of a kind held in words, in packed form.

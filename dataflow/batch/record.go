@@ -13,8 +13,11 @@ import (
 // A record is a batch as it is stored on disk:
 //
 //	record  = uvarint rows, uvarint columns, words(diffs), column...
-//	column  = kind byte, uvarint n, n uint64 of the null bitmap, values
-//	values  = words(values), or for a kind that IsBytes words(lengths), bytes
+//	column  = byte of kind and form, uvarint n, n uint64 of the null bitmap, values
+//	values  = words(values), or for a kind that IsBytes by its form:
+//	  plain:  words(lengths), bytes
+//	  tagged: the first byte of every value, words(their other eight)
+//	  coded:  uvarint n, n plain values, words(which of them each row has)
 //	words   = int64 base, width byte, then for each row word-base in width bytes
 //
 // Fixed-width integers are little-endian.
@@ -25,7 +28,7 @@ func (b *Batch) AppendRecord(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
 	dst = appendWords(dst, b.Diffs, nil, math.MaxUint64)
 	for i := range b.Columns {
-		v := &b.Columns[i]
+		v, kindAt := &b.Columns[i], len(dst)
 		dst = binary.AppendUvarint(append(dst, byte(v.Type.Kind)), uint64(len(v.Nulls)))
 		for _, nulls := range v.Nulls {
 			dst = binary.LittleEndian.AppendUint64(dst, nulls)
@@ -34,34 +37,26 @@ func (b *Batch) AppendRecord(dst []byte) []byte {
 			dst = appendWords(dst, v.Words, v.Nulls, math.MaxUint64)
 			continue
 		}
-		dst = appendWords(dst, v.Words, v.Nulls, math.MaxUint32)
-		dst = appendValues(dst, v)
+		var form byte
+		dst, form = appendBytes(dst, v)
+		dst[kindAt] |= form
 	}
 	return dst
-}
-
-// appendValues writes the bytes of the rows, and of adjacent ones in one copy.
-func appendValues(dst []byte, v *types.Vector) []byte {
-	var start, end uint64
-	for row, word := range v.Words {
-		if len(v.Nulls) > 0 && v.IsNull(row) {
-			continue
-		}
-		if offset := uint64(word) >> 32; offset != end {
-			dst, start, end = append(dst, v.Data[start:end]...), offset, offset
-		}
-		end += uint64(uint32(word))
-	}
-	return append(dst, v.Data[start:end]...)
 }
 
 // appendWords writes the masked words, with the base in place of NULL rows.
 func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte {
 	v := types.Vector{Nulls: nulls}
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
-	for row, word := range words {
-		if len(nulls) == 0 || !v.IsNull(row) {
+	if len(nulls) == 0 {
+		for _, word := range words {
 			low, high = min(low, word&int64(mask)), max(high, word&int64(mask))
+		}
+	} else {
+		for row, word := range words {
+			if !v.IsNull(row) {
+				low, high = min(low, word&int64(mask)), max(high, word&int64(mask))
+			}
 		}
 	}
 	if low > high {
@@ -75,14 +70,21 @@ func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte 
 	at, end := len(dst), len(dst)+width*len(words)
 	dst = slices.Grow(dst, end+8-at)[:end+8]
 	for row, word := range words {
-		delta := uint64(word&int64(mask) - low)
-		if len(nulls) > 0 && v.IsNull(row) {
-			delta = 0
+		binary.LittleEndian.PutUint64(dst[at+row*width:][:8], uint64(word&int64(mask)-low))
+	}
+	for row := 0; row < len(words) && len(nulls) > 0; row++ {
+		if v.IsNull(row) {
+			clear(dst[at+row*width:][:width])
 		}
-		binary.LittleEndian.PutUint64(dst[at:], delta)
-		at += width
 	}
 	return dst[:end]
+}
+
+// RecordWidth returns how many columns a record has.
+func RecordWidth(record []byte) int {
+	r := recordReader{rest: record}
+	r.count()
+	return r.count()
 }
 
 var errDamagedRecord = sqlerr.New(sqlerr.DataCorrupted, "a stored batch is damaged or does not match its relation")
@@ -160,25 +162,24 @@ func (r *recordReader) words(dst []int64, rows int) []int64 {
 }
 
 func (r *recordReader) column(v *types.Vector, rows int) {
-	if kind := r.take(1); r.damaged || types.Kind(kind[0]) != v.Type.Kind {
+	kind := r.take(1)
+	if r.damaged || types.Kind(kind[0]&^formMask) != v.Type.Kind {
 		r.damaged = true
 		return
 	}
 	for nulls := r.take(8 * r.count()); len(nulls) > 0; nulls = nulls[8:] {
 		v.Nulls = append(v.Nulls, binary.LittleEndian.Uint64(nulls))
 	}
-	v.Words = r.words(v.Words, rows)
-	if !v.Type.Kind.IsBytes() {
-		return
+	switch form, isBytes := kind[0]&formMask, v.Type.Kind.IsBytes(); {
+	case form == formPlain && !isBytes:
+		v.Words = r.words(v.Words, rows)
+	case form == formPlain:
+		r.plain(v, rows)
+	case form == formTagged && isBytes:
+		r.tagged(v, rows)
+	case form == formCoded && isBytes && !v.MayHaveNulls():
+		r.coded(v, rows)
+	default:
+		r.damaged = true
 	}
-	var offset int64
-	for row, length := range v.Words {
-		if v.IsNull(row) {
-			length = 0
-		}
-		r.damaged = r.damaged || length>>32 != 0
-		v.Words[row] = offset<<32 | length
-		offset += length
-	}
-	v.Data = append(v.Data, r.take(int(offset))...)
 }

@@ -30,7 +30,7 @@ const (
 	mergeFrame      = "arrangement.(*Compaction)."
 	flushFrame      = "arrangement.(*Arrangement).Flush"
 	checkpointFrame = "engine.(*pendingCheckpoint).commit"
-	stageFrame      = "storage.(*Stage).Add"
+	stageFrame      = "storage.(*Stage).writeOut"
 )
 
 // activityFrames has the functions that show each activity. The first that is on the stack decides.

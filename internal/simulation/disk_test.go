@@ -152,8 +152,12 @@ func (f forgetfulFS) ReuseForWrite(from, to string, category vfs.DiskWriteCatego
 	if err := f.Rename(from, to); err != nil {
 		return nil, err
 	}
-	file, err := f.OpenReadWrite(to, category)
-	return f.wrap(to, file, err)
+	return f.OpenReadWrite(to, category)
+}
+
+func (f forgetfulFS) OpenReadWrite(path string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := f.FS.OpenReadWrite(path, category, options...)
+	return f.wrap(path, file, err)
 }
 
 type forgetfulFile struct {

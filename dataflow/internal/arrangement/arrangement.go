@@ -121,9 +121,14 @@ type partition struct {
 	dirty []position
 	// heldBytes is the size of its slabs and tables, and metered what the meter has been told.
 	heldBytes, metered int
-	// Keeps neighbouring partitions out of one cache line.
-	_ [64]byte
+	_                  Apart
 }
+
+// Apart ends a struct that one worker writes, and keeps its neighbour out of the same pair of cache lines.
+type Apart [128]byte
+
+// Scratch returns an empty buffer that shares no cache line with another.
+func Scratch() []byte { return make([]byte, 0, len(Apart{})) }
 
 // lockForStep waits out a reader without sleeping. One holds the lock for microseconds, and a
 // step that sleeps may not have a core again for milliseconds.
@@ -168,7 +173,12 @@ func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock,
 	if e.record.stamp(clock.Step, stored); wasClean && a.frozen != 0 {
 		part.dirty = append(part.dirty, e.position)
 	}
-	if len(value) == 0 {
+	switch {
+	case len(value) > 0:
+	case e.record.mayBeStored():
+		// A flush has to pass the deletion on, and then Tidy takes it.
+		a.slabOf(e.position).buriedBytes += e.record.size()
+	default:
 		part.undo.deleted = append(part.undo.deleted, deletion{clock.Step, e.position})
 	}
 }

@@ -299,7 +299,7 @@ func TestSizeClassesCoverTheirSizes(t *testing.T) {
 	lastClass, lastRounded := 0, 0
 	for size := 1; size <= classLimit; size++ {
 		class, rounded := sizeClass(size)
-		if rounded < size || rounded%recordAlign != 0 || class >= classCount || (class == lastClass) != (rounded == lastRounded) {
+		if rounded < size || rounded%recordAlign != 0 || class > max(lastClass+1, 1) || (class == lastClass) != (rounded == lastRounded) {
 			t.Fatalf("size %d has class %d of %d bytes", size, class, rounded)
 		}
 		lastClass, lastRounded = class, rounded

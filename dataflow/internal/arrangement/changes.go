@@ -25,6 +25,7 @@ type Changes struct {
 	// open is the offset of the change between Begin and End.
 	open  int
 	slack Slack
+	_     Apart
 }
 
 // Run is the changes of one key: those from First up to End, in item order.
@@ -34,6 +35,8 @@ type Run struct {
 	// WasEmpty and IsEmpty describe the key's group before and after the run,
 	// for readers that come after whoever merged it.
 	WasEmpty, IsEmpty bool
+	// IsCrowded says that MergeRuns left the group with more than one row.
+	IsCrowded bool
 }
 
 // Len returns the number of changes.

@@ -2,6 +2,9 @@ package arrangement
 
 import "slices"
 
+// overlapped is how many slots have their records prefetched together.
+const overlapped = 64
+
 // Slabs returns how many parts a's memory has, each of which can be evicted from by itself.
 func (a *Arrangement) Slabs() int { return len(a.slabs) }
 
@@ -25,6 +28,7 @@ func (a *Arrangement) Evict(number int, horizon uint64, all bool) {
 	if records.heldBytes == 0 {
 		return
 	}
+	forgoHugePages()
 	// Copying the rest has to pay.
 	clean, unused, worthwhile := a.evictable(horizon), records.heldBytes-records.liveBytes, records.heldBytes/12
 	if all {
@@ -44,12 +48,11 @@ func (a *Arrangement) Evict(number int, horizon uint64, all bool) {
 
 // cool returns the bytes of a slab's records up to a version, and of those among them that it leaves cold.
 func (a *Arrangement) cool(number int, clean uint64) (flushed, cold int) {
-	const overlapped = 64
 	records := &a.slabs[number]
 	first, end := a.shardsOf(number)
 	for _, table := range a.shards[first:end] {
 		for slots := range slices.Chunk(table.slots, overlapped) {
-			records.touch(slots)
+			records.prefetchAll(slots)
 			for _, s := range slots {
 				if s == 0 {
 					continue
@@ -97,7 +100,10 @@ func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
 	for i := range tables {
 		table := &tables[i]
 		kept = kept[:0]
-		for _, s := range table.slots {
+		for j, s := range table.slots {
+			if j%overlapped == 0 {
+				old.prefetchAll(table.slots[j:min(j+overlapped, len(table.slots))])
+			}
 			if s == 0 {
 				continue
 			}

@@ -83,7 +83,6 @@ type flusher struct {
 	copied []byte
 	slots  []slot
 	tied   []runEntry
-	sink   uint32
 }
 
 func (f *flusher) writeAll(pause Pause) error {
@@ -140,14 +139,15 @@ func (f *flusher) copy(positions []position) {
 	f.copied = f.copied[:0]
 	f.slots = f.slots[:0]
 	// Passes of their own overlap the cache misses on the slots, and on the records.
-	for i := 0; i < len(positions) && len(table.slots) > 0; i++ {
-		f.sink += uint32(table.slots[table.home(positions[i])])
+	for _, p := range positions {
+		a.prefetchSlot(p)
 	}
 	for _, p := range positions {
 		table.at(p, func(s slot) { f.slots = append(f.slots, s) })
 	}
+	records.prefetchAll(f.slots)
 	for _, s := range f.slots {
-		f.sink += records.at(s.ref()).valueLen
+		records.at(s.ref()).prefetchValue()
 	}
 	for rest := f.slots; len(rest) > 0; {
 		p := rest[0].position()

@@ -124,9 +124,13 @@ func (h *Handle) level(height byte) *level {
 func (l *level) address(a *Arrangement, group Key, page uint64) *Entry {
 	e := &l.page[0]
 	e.Bytes = append(binary.AppendUvarint(e.Bytes[:0], page), group.Bytes...)
-	within := (group.Hash + uint32((page+1)*0x9e3779b97f4a7c15>>32)) % shardSpan
-	e.Hash, e.position = group.Hash, a.position(group.Hash&^(shardSpan-1)|within)|pageBit
+	e.Hash, e.position = group.Hash, a.pagePosition(group.Hash, page)
 	return e
+}
+
+func (a *Arrangement) pagePosition(groupHash uint32, page uint64) position {
+	within := (groupHash + uint32((page+1)*0x9e3779b97f4a7c15>>32)) % shardSpan
+	return a.position(groupHash&^(shardSpan-1)|within) | pageBit
 }
 
 // readPage returns the entries of a page, valid until another page of that height is read or written.

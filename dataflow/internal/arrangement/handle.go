@@ -2,7 +2,9 @@ package arrangement
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -76,6 +78,7 @@ type Handle struct {
 	// levels has the scratch of each depth of a tree.
 	levels      []*level
 	idleScanner *scanner
+	_           Apart
 }
 
 // Entry is a key that has been fetched.
@@ -88,8 +91,6 @@ type Entry struct {
 	Unchanged bool
 
 	position position
-	// ref is for locateAll.
-	ref ref
 	// record is the key's in the handle's own arrangement, or nil.
 	record *record
 }
@@ -103,8 +104,6 @@ type reading struct {
 	block   []byte
 	// below lists the entries that an overlay leaves to its base.
 	below []*Entry
-	// sink keeps the loads of prefetch from being optimised away.
-	sink uint32
 }
 
 func (r *reading) keep(value []byte) []byte {
@@ -149,40 +148,47 @@ func (h *Handle) Fetch(entries []Entry, when When) error {
 	return h.read(&h.fetched, entries, when)
 }
 
-// locateAll loads each key's slot, then its record, and then compares keys. The
-// loads of one loop do not depend on each other, so their cache misses overlap.
-func (a *Arrangement) locateAll(entries []Entry) (sink uint32) {
-	for i := range entries {
-		p := entries[i].position
-		if table := &a.shards[p.shard()]; len(table.slots) > 0 {
-			sink += uint32(table.slots[table.home(p)])
-		}
+// locateAll asks for each key's slot, then for its record, and then compares keys, so that their cache misses overlap.
+func (a *Arrangement) locateAll(entries []Entry) {
+	if len(entries) == 1 {
+		a.locate(&entries[0])
+		return
 	}
 	for i := range entries {
-		e := &entries[i]
-		p, table := e.position, &a.shards[e.position.shard()]
-		if e.record, e.ref = nil, 0; len(table.slots) == 0 {
+		a.prefetchSlot(entries[i].position)
+	}
+	for i := range entries {
+		entries[i].record = a.likelyRecord(entries[i].position)
+	}
+	for i := range entries {
+		if e := &entries[i]; e.record == nil {
 			continue
-		}
-		for j := table.home(p); table.slots[j] != 0; j = table.next(j) {
-			if table.slots[j].position() == p {
-				e.ref = table.slots[j].ref()
-				break
-			}
-		}
-	}
-	for i := range entries {
-		if e := &entries[i]; e.ref != 0 {
-			e.record = a.slabOf(e.position).at(e.ref)
-			sink += e.record.versionLow
-		}
-	}
-	for i := range entries {
-		if e := &entries[i]; e.record != nil && !sameBytes(e.record.key(), e.Bytes) {
+		} else if sameBytes(e.record.key(), e.Bytes) {
+			e.record.prefetchValue()
+		} else {
 			a.locate(e)
 		}
 	}
-	return sink
+}
+
+func (a *Arrangement) prefetchSlot(p position) {
+	if table := &a.shards[p.shard()]; len(table.slots) > 0 {
+		prefetch(unsafe.Pointer(&table.slots[table.home(p)]), 3*slotSize)
+	}
+}
+
+// likelyRecord returns the first record at a position, which it has prefetched, or nil.
+func (a *Arrangement) likelyRecord(p position) *record {
+	table := &a.shards[p.shard()]
+	if len(table.slots) == 0 {
+		return nil
+	}
+	for i := table.home(p); table.slots[i] != 0; i = table.next(i) {
+		if table.slots[i].position() == p {
+			return a.slabOf(p).prefetched(table.slots[i].ref())
+		}
+	}
+	return nil
 }
 
 // sameBytes spares short keys the call that == makes.
@@ -202,7 +208,7 @@ func (h *Handle) read(r *reading, entries []Entry, when When) error {
 	h.Touched += int64(len(entries))
 	r.copies, r.missing, r.below = r.copies[:0], r.missing[:0], r.below[:0]
 	if h.own != nil {
-		r.sink = h.own.locateAll(entries)
+		h.own.locateAll(entries)
 	}
 	for i := range entries {
 		e, known := &entries[i], false
@@ -250,7 +256,7 @@ func (h *Handle) readBase(r *reading, part *partition, entries []*Entry, when Wh
 		return err
 	}
 	if len(entries) > 1 {
-		r.sink += h.base.touch(entries)
+		h.base.prefetchAll(entries)
 	}
 	for _, e := range entries {
 		pin, table := h.pin, &h.base.shards[e.position.shard()]
@@ -269,17 +275,22 @@ func (h *Handle) readBase(r *reading, part *partition, entries []*Entry, when Wh
 	return nil
 }
 
-// touch loads the slots of some entries, and then the first record at each, as locateAll does.
-func (a *Arrangement) touch(entries []*Entry) (sink uint32) {
-	for _, e := range entries {
-		if table := &a.shards[e.position.shard()]; len(table.slots) > 0 {
-			sink += uint32(table.slots[table.home(e.position)])
+// prefetchAll is locateAll for a reader, which keeps no record.
+func (a *Arrangement) prefetchAll(entries []*Entry) {
+	var records [FetchSize]*record
+	for chunk := range slices.Chunk(entries, FetchSize) {
+		for _, e := range chunk {
+			a.prefetchSlot(e.position)
+		}
+		for i, e := range chunk {
+			records[i] = a.likelyRecord(e.position)
+		}
+		for _, r := range records[:len(chunk)] {
+			if r != nil {
+				r.prefetchValue()
+			}
 		}
 	}
-	for _, e := range entries {
-		a.shards[e.position.shard()].at(e.position, func(s slot) { sink += a.slabOf(e.position).at(s.ref()).versionLow })
-	}
-	return sink
 }
 
 func (h *Handle) readMissing(r *reading) error {

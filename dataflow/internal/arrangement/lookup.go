@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
+	"unsafe"
 )
 
 // miss is an entry that only the runs can answer for, as of a version.
@@ -92,7 +93,7 @@ func (a *Arrangement) findCandidates(r *reading, run *run, number int, slow bool
 	for _, m := range r.asking {
 		if filter := d.filters.records[m.section].Load(); filter != nil {
 			word, _ := filterBits(m.filterHash, len(*filter)/8)
-			r.sink += uint32((*filter)[8*word])
+			prefetch(unsafe.Pointer(&(*filter)[8*word]), 8)
 		} else if s := &d.sections[m.section]; slow && (filtered || d.indexes.records[m.section].Load() == nil) {
 			run.file.Prefetch(s.start+int64(s.index), int64(s.limit-s.index))
 		}

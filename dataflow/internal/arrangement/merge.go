@@ -2,6 +2,7 @@ package arrangement
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -147,12 +148,18 @@ func skipLesser(entries, target []byte) []byte {
 
 // compareItems is bytes.Compare, without the call for short or early differences.
 func compareItems(a, b []byte) int {
-	for i := range min(len(a), len(b), 12) {
+	if len(a) >= 8 && len(b) >= 8 {
+		if order := cmp.Compare(binary.BigEndian.Uint64(a), binary.BigEndian.Uint64(b)); order != 0 {
+			return order
+		}
+		return bytes.Compare(a, b)
+	}
+	for i := range min(len(a), len(b)) {
 		if a[i] != b[i] {
 			return int(a[i]) - int(b[i])
 		}
 	}
-	return bytes.Compare(a, b)
+	return len(a) - len(b)
 }
 
 func (m *merger) rebuildBranch(dst, entries []byte, height byte, first, end int) ([]byte, error) {
@@ -179,7 +186,20 @@ func (m *merger) rebuildBranch(dst, entries []byte, height byte, first, end int)
 		if below, err = m.rebuild(below, height-1, first, stop); err != nil {
 			return dst, err
 		}
-		dst, first = m.writePages(dst, below, height-1, child.page), stop
+		if m.h.Summarizer != nil || len(below) == 0 || len(below) > pageSize {
+			dst, first = m.writePages(dst, below, height-1, child.page), stop
+			continue
+		}
+		// It stays one page, whose count is known without reading it again.
+		for ; first < stop; first++ {
+			_, diff := m.changes.At(first)
+			child.count += diff
+		}
+		var least item
+		least.read(below, height-1)
+		m.putPage(child.page, height-1, below)
+		child.bytes, child.summary = least.bytes, nil
+		dst = child.appendTo(dst, height)
 	}
 	return append(dst, entries...), nil
 }

@@ -84,10 +84,15 @@ func (r *record) value() []byte {
 	return r.bytes(start, start+int(r.valueLen))
 }
 
-// touchValue loads the middle and the end of a record, which for most is all of it.
-func (r *record) touchValue() uint32 {
-	whole := r.bytes(0, r.size())
-	return uint32(whole[len(whole)/2]) + uint32(whole[len(whole)-1])
+// recordStart is how much of a record is prefetched before its size is known.
+const recordStart = 40
+
+// prefetchValue asks for the rest of a record, or for enough of a long one that the processor goes on by itself.
+func (r *record) prefetchValue() {
+	const most = 1024
+	if size := headerSize + int(r.keyLen) + int(r.valueLen); size > recordStart {
+		prefetch(unsafe.Add(unsafe.Pointer(r), recordStart), min(size, most)-recordStart)
+	}
 }
 
 func (r *record) size() int { return r.sizeWith(int(r.valueLen)) }

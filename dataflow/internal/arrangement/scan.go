@@ -142,11 +142,10 @@ func (s *scanner) scanMemory(layer int, a *Arrangement, version uint64, first, l
 	})
 	// Passes of their own overlap the cache misses on the records, and then on their values.
 	for _, at := range s.slots {
-		r := records.at(at.ref())
-		s.records, s.copies.sink = append(s.records, r), s.copies.sink+r.versionLow
+		s.records = append(s.records, records.prefetched(at.ref()))
 	}
 	for _, r := range s.records {
-		s.copies.sink += r.touchValue()
+		r.prefetchValue()
 	}
 	for i, r := range s.records {
 		if written, value := part.undo.asOf(r, version); written != 0 {

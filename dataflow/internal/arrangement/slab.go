@@ -18,7 +18,6 @@ const (
 	// four classes to a doubling, and past classLimit a chunk of their own.
 	exactClassLimit = 128
 	classLimit      = chunkSize / 2
-	classCount      = exactClassLimit/recordAlign + 4*11 + 1
 )
 
 // slab allocates records from chunks that the collector does not scan.
@@ -26,8 +25,9 @@ type slab struct {
 	chunks [][]byte
 	// open is the chunk being filled, of which used bytes are taken.
 	open, used int
-	// free has, for each class, a list linked through record.valueLen.
-	free [classCount]ref
+	// free has a stack of released records for each class, up to the largest that has had one.
+	// A list linked through them would cost a cache miss for each that is taken.
+	free [][]ref
 	// vacant lists the numbers of released chunks.
 	vacant []int
 	// heldBytes is the size of the chunks and liveBytes that of the records. About
@@ -36,25 +36,24 @@ type slab struct {
 	// cleanBytes bounds the size of the records with versions up to countedAt.
 	cleanBytes int
 	countedAt  uint64
-	// sink keeps the loads of touch from being optimised away.
-	sink uint32
 }
 
 func (s *slab) at(r ref) *record {
 	return (*record)(unsafe.Pointer(&s.chunks[r>>16][int(r&0xffff)*recordAlign]))
 }
 
-// touch loads the records of up to 64 slots, without a branch on any, so that their cache misses overlap.
-func (s *slab) touch(slots []slot) {
-	var refs [64]ref
-	count := 0
+// prefetched returns a record, having asked for its start.
+func (s *slab) prefetched(r ref) *record {
+	found := s.at(r)
+	prefetch(unsafe.Pointer(found), recordStart)
+	return found
+}
+
+func (s *slab) prefetchAll(slots []slot) {
 	for _, at := range slots {
-		if refs[count%len(refs)] = at.ref(); at != 0 {
-			count++
+		if at != 0 {
+			s.prefetched(at.ref())
 		}
-	}
-	for _, r := range refs[:count] {
-		s.sink += s.at(r).versionLow
 	}
 }
 
@@ -69,17 +68,22 @@ func sizeClass(size int) (class, rounded int) {
 }
 
 // allocate returns room for a record of a size.
-func (s *slab) allocate(size int) (r ref) {
+func (s *slab) allocate(size int) ref {
 	class, rounded := sizeClass(size)
 	s.liveBytes += rounded
 	if size > classLimit {
 		return ref(s.addChunk(rounded) << 16)
 	}
-	if r = s.free[class]; r == 0 {
+	if class >= len(s.free) || len(s.free[class]) == 0 {
 		return s.carve(rounded)
 	}
-	s.free[class] = ref(s.at(r).valueLen)
-	return r
+	const ahead = 4
+	free, last := s.free[class], len(s.free[class])-1
+	if last >= ahead {
+		prefetch(unsafe.Pointer(s.at(free[last-ahead])), min(rounded, 256))
+	}
+	s.free[class] = free[:last]
+	return free[last]
 }
 
 func (s *slab) carve(size int) ref {
@@ -125,6 +129,10 @@ func (s *slab) addChunk(size int) int {
 func fresh[T byte | slot](length int) []T {
 	const pageSize = 4096
 	memory := make([]T, length)
+	// Only an arrangement of some tens of megabytes has chunks or tables so large.
+	if length > 0 && length*int(unsafe.Sizeof(memory[0])) >= 64<<10 {
+		preferHugePages(unsafe.Pointer(&memory[0]), length*int(unsafe.Sizeof(memory[0])))
+	}
 	for i := 0; i < length; i += pageSize / int(unsafe.Sizeof(memory[0])) {
 		memory[i] = 0
 	}
@@ -144,7 +152,10 @@ func (s *slab) release(r ref) {
 		s.vacant = append(s.vacant, int(r>>16))
 		return
 	}
-	freed.valueLen, s.free[class] = uint32(s.free[class]), r
+	for len(s.free) <= class {
+		s.free = append(s.free, nil)
+	}
+	s.free[class] = append(s.free[class], r)
 }
 
 func scramble(freed []byte) {

@@ -5,12 +5,13 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // Sort orders the changes by hash, key and item, adds up equal ones, drops
 // those that come to zero, and sets Runs.
 func (c *Changes) Sort() {
-	if c.sortByHash(); len(c.data) > cachedBytes {
+	if c.sortByHash(); len(c.data) > cachedBytes && len(c.order) > 0 {
 		c.moveIntoOrder()
 	}
 	c.findRuns(false)
@@ -51,23 +52,21 @@ func (c *Changes) findRuns(anyOrder bool) {
 	c.order = c.order[:kept]
 }
 
-// cachedBytes is the size up to which changes can be read in any order at no cost.
-const cachedBytes = 192 << 10
+// cachedBytes is the size up to which changes can be read in any order at little cost.
+const cachedBytes = 1 << 20
 
 // moveIntoOrder rewrites data in sorted order. It takes each change's cache miss
 // here, many at a time, and spares every later pass from taking them one by one.
 func (c *Changes) moveIntoOrder() {
-	const overlapped = 32
-	moved := slices.Grow(c.spareData[:0], len(c.data))
-	var sizes [overlapped]int
-	for chunk := range slices.Chunk(c.order, overlapped) {
-		for i, order := range chunk {
-			sizes[i] = changeHeader + len(changeBody(c.change(order)))
+	const ahead = 24
+	moved, typical := slices.Grow(c.spareData[:0], len(c.data)), min(len(c.data)/len(c.order), 256)
+	for i, order := range c.order {
+		if i+ahead < len(c.order) {
+			prefetch(unsafe.Pointer(&c.change(c.order[i+ahead])[0]), typical)
 		}
-		for i, order := range chunk {
-			chunk[i] = order&^math.MaxUint32 | uint64(len(moved)/changeAlign)
-			moved = append(moved, c.change(order)[:(sizes[i]+changeAlign-1)&^(changeAlign-1)]...)
-		}
+		change := c.change(order)
+		c.order[i] = order&^math.MaxUint32 | uint64(len(moved)/changeAlign)
+		moved = append(moved, change[:(changeHeader+len(changeBody(change))+changeAlign-1)&^(changeAlign-1)]...)
 	}
 	c.data, c.spareData = moved, c.data
 }

@@ -1,5 +1,7 @@
 package arrangement
 
+import "slices"
+
 // undoLog has what a partition's writes replaced.
 type undoLog struct {
 	// older has a value for each entry's first write in an epoch. It serves
@@ -176,9 +178,10 @@ func (a *Arrangement) Reclaim(horizon uint64) (remaining int) {
 		if steps > 0 {
 			u.older.dropBefore(u.steps[steps-1].end)
 		}
-		for ; deletions < len(u.deleted) && u.deleted[deletions].version <= horizon; deletions++ {
-			a.removeDeleted(part, u.deleted[deletions].position, horizon)
+		for deletions < len(u.deleted) && u.deleted[deletions].version <= horizon {
+			deletions++
 		}
+		a.removeAllDeleted(part, u.deleted[:deletions], horizon)
 		u.steps, u.deleted = dropFront(u.steps, steps), dropFront(u.deleted, deletions)
 		u.written, u.rewritten, u.ended = dropFront(u.written, len(u.written)), dropFront(u.rewritten, 0), 0
 		u.interim.dropBefore(u.interim.end())
@@ -192,13 +195,26 @@ func (a *Arrangement) ShrinkUndo() {
 	a.eachPartition(func(part *partition) { part.undo = undoLog{reclaimed: part.undo.reclaimed} })
 }
 
+func (a *Arrangement) removeAllDeleted(part *partition, deletions []deletion, horizon uint64) {
+	for chunk := range slices.Chunk(deletions, FetchSize) {
+		for _, d := range chunk {
+			a.prefetchSlot(d.position)
+		}
+		for _, d := range chunk {
+			a.likelyRecord(d.position)
+		}
+		for _, d := range chunk {
+			a.removeDeleted(part, d.position, horizon)
+		}
+	}
+}
+
 func (a *Arrangement) removeDeleted(part *partition, p position, horizon uint64) {
 	records := a.slabOf(p)
 	r := a.shards[p.shard()].first(records, p, func(r *record) bool { return r.valueLen == 0 && r.version() <= horizon })
 	switch {
 	case r == nil:
 	case r.mayBeStored() || r.version() <= a.frozen:
-		// A flush has to pass the deletion on, and then Tidy takes it.
 		records.buriedBytes += r.size()
 	default:
 		a.remove(part, p, r)

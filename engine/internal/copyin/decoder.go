@@ -21,28 +21,27 @@ type decoder struct {
 	unescaped []byte
 	// quick says that the chunk is plain, of valid encoding, and has no column with its own rule for NULL.
 	quick bool
+	marks []uint32
 }
 
-// spareRows has batches that earlier streams have grown.
-var spareRows sync.Pool
+// spareDecoders has buffers that earlier streams have grown.
+var spareDecoders sync.Pool
 
 func newDecoder(s *Stream, consume Consumer) *decoder {
 	d := &decoder{Stream: s, consume: consume, rows: batch.New(types.ColumnTypes(s.Fields))}
-	if spare, ok := spareRows.Get().(*batch.Batch); ok {
-		d.rows.Diffs = spare.Diffs[:0]
+	if spare, ok := spareDecoders.Get().(*decoder); ok {
+		columns := spare.rows.Columns[:cap(spare.rows.Columns)]
+		d.rows.Diffs, d.marks = spare.rows.Diffs[:0], spare.marks
 		// Those of a wider table are carried along behind ours.
-		d.rows.Columns = append(d.rows.Columns, spare.Columns[min(len(s.Fields), len(spare.Columns)):]...)[:len(s.Fields)]
-		for i := range min(len(s.Fields), len(spare.Columns)) {
-			d.rows.Columns[i].Words, d.rows.Columns[i].Data = spare.Columns[i].Words[:0], spare.Columns[i].Data[:0]
+		d.rows.Columns = append(d.rows.Columns, columns[min(len(s.Fields), len(columns)):]...)[:len(s.Fields)]
+		for i := range min(len(s.Fields), len(columns)) {
+			d.rows.Columns[i].Words, d.rows.Columns[i].Data = columns[i].Words[:0], columns[i].Data[:0]
 		}
 	}
 	return d
 }
 
-func (d *decoder) release() {
-	d.rows.Columns = d.rows.Columns[:cap(d.rows.Columns)]
-	spareRows.Put(d.rows)
-}
+func (d *decoder) release() { spareDecoders.Put(&decoder{rows: d.rows, marks: d.marks}) }
 
 func (d *decoder) decodeChunk(c chunk) error {
 	d.line = c.linesBefore
@@ -52,9 +51,13 @@ func (d *decoder) decodeChunk(c chunk) error {
 		return d.checkHeader(nil)
 	}
 	d.quick = c.plain && !d.Format.Binary && d.Format.ForceNotNull == nil && d.Format.ForceNull == nil && types.CheckEncoding(c.data) == nil
+	byColumns := d.quick && d.goesByColumns()
 	for data := c.data; len(data) > 0; {
 		var err error
-		if d.Format.Binary {
+		if byColumns && (d.line > 0 || !d.Format.Header) {
+			length := d.decodeColumns(data)
+			data, byColumns = data[length:], length > 0
+		} else if d.Format.Binary {
 			data, err = d.decodeBinaryRow(data)
 		} else {
 			end := bytes.IndexByte(data, d.newline)
@@ -138,16 +141,14 @@ func (d *decoder) decodeRow(row []byte, plain bool) error {
 
 // decodeQuickly adds a row, unless something is wrong with it, which decodeRow will then tell.
 func (d *decoder) decodeQuickly(row []byte) bool {
-	delimiter, null, start := d.Format.Delimiter, d.Format.Null, 0
+	delimiter, start := d.Format.Delimiter, 0
 	for i := range d.rows.Columns {
 		if start > len(row) {
 			start = -1
 			break
 		}
 		end := endOfField(row, start, delimiter)
-		if v, value := &d.rows.Columns[i], row[start:end]; string(value) == null {
-			v.AppendNull()
-		} else if !v.AppendPlain(value) && v.AppendText(value, d.Zone) != nil {
+		if !d.appendField(&d.rows.Columns[i], row[start:end]) {
 			start = -1
 			break
 		}
@@ -159,6 +160,15 @@ func (d *decoder) decodeQuickly(row []byte) bool {
 	}
 	d.rows.Diffs = append(d.rows.Diffs, 1)
 	return true
+}
+
+// appendField adds a value of a quick chunk, and reports whether it is valid.
+func (d *decoder) appendField(v *types.Vector, value []byte) bool {
+	if string(value) == d.Format.Null {
+		v.AppendNull()
+		return true
+	}
+	return v.AppendPlain(value) || v.AppendText(value, d.Zone) == nil
 }
 
 // endOfField returns the place of the next delimiter, or the row's length. It may look beyond that.

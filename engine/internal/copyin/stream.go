@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 	"github.com/freshet-db/freshet/sql/types"
@@ -69,30 +70,34 @@ func (s *Stream) Decode(ctx context.Context, data io.Reader, workers int, newCon
 			return err
 		}
 	}
-	var first failure
-	var done sync.WaitGroup
-	chunks := make(chan chunk, workers)
-	for range workers {
-		d := newDecoder(s, newConsumer())
-		done.Go(func() {
-			defer d.release()
-			for c := range chunks {
-				first.note(c.linesBefore, sqlerr.Guard(func() error { return d.decodeChunk(c) }))
-				if cap(c.data) == chunkSize {
-					spareChunks.Put((*[chunkSize]byte)(c.data[:chunkSize]))
-				}
+	in := &cutter{Stream: s, data: data, buffer: newBuffer(0)}
+	var helpers sync.WaitGroup
+	// Each goroutine reads its own chunks, since waking one takes as long as decoding a chunk.
+	decode := func(d *decoder, c chunk, more bool) {
+		defer d.release()
+		for ; more; c, more = in.next(ctx) {
+			in.first.note(c.linesBefore, sqlerr.Guard(func() error { return d.decodeChunk(c) }))
+			if cap(c.data) == chunkSize {
+				spareChunks.Put((*[chunkSize]byte)(c.data[:chunkSize]))
 			}
+		}
+	}
+	c, more := in.next(ctx)
+	if !in.ended && workers > 1 {
+		decoders := make(chan *decoder, workers-1)
+		for range workers - 1 {
+			decoders <- newDecoder(s, newConsumer())
+		}
+		helpers.Add(workers - 1)
+		dataflow.GoBeside(workers-1, func() {
+			defer helpers.Done()
+			c, more := in.next(ctx)
+			decode(<-decoders, c, more)
 		})
 	}
-	func() {
-		defer done.Wait()
-		defer close(chunks)
-		first.note(s.cut(data, func(c chunk) bool {
-			chunks <- c
-			return !first.note(c.linesBefore, ctx.Err())
-		}))
-	}()
-	return first.err
+	decode(newDecoder(s, newConsumer()), c, more)
+	helpers.Wait()
+	return in.first.err
 }
 
 var spareChunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -105,40 +110,65 @@ func newBuffer(size int) []byte {
 	return spareChunks.Get().(*[chunkSize]byte)[:0]
 }
 
-// cut gives chunks of data to take until it returns false, and returns how many rows they had.
-func (s *Stream) cut(data io.Reader, take func(chunk) bool) (lines int, err error) {
-	buffer := newBuffer(0)
-	for {
-		n, err := io.ReadFull(data, buffer[len(buffer):cap(buffer)])
-		atEnd := isEnd(err)
-		if err != nil && !atEnd {
-			return lines, err
-		}
-		buffer = buffer[:len(buffer)+n]
-		if s.newline == 0 {
-			s.chooseNewline(buffer)
-		}
-		c, rows, marked := s.wholeRows(buffer, atEnd)
-		rest := buffer[len(c.data):]
-		if len(rest) >= maxRowSize {
-			return lines, s.at(lines+1, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", maxRowSize>>20).WithHint("Look for a quote that is never closed."))
-		}
-		if buffer = nil; !atEnd {
-			buffer = newBuffer(2 * len(rest))
-		}
-		buffer = append(buffer, rest...)
-		c.linesBefore, c.wholeInput, lines = lines, atEnd && lines == 0, lines+rows
-		if !take(c) || atEnd && !marked {
-			return lines, nil
-		}
-		if marked {
-			more, err := io.Copy(io.Discard, data)
-			if err == nil && s.Format.Binary && int(more)+len(buffer) > len(types.CopyTrailer) {
-				err = s.at(lines+1, malformed("received copy data after EOF marker"))
-			}
-			return lines, err
-		}
+// cutter gives out the chunks of some data.
+type cutter struct {
+	*Stream
+	first failure
+
+	mutex sync.Mutex
+	data  io.Reader
+	// buffer has what has been read after so many lines.
+	buffer []byte
+	lines  int
+	ended  bool
+}
+
+// next returns false once the data has ended or anything has failed.
+func (in *cutter) next(ctx context.Context) (c chunk, more bool) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if in.ended || in.first.note(in.lines, ctx.Err()) {
+		return c, false
 	}
+	err := sqlerr.Guard(func() (err error) {
+		c, err = in.cut()
+		return err
+	})
+	if err != nil {
+		in.ended = true
+		in.first.note(in.lines, err)
+	}
+	return c, err == nil || c.data != nil
+}
+
+// cut returns a chunk also with an error that lies after it.
+func (in *cutter) cut() (chunk, error) {
+	n, err := io.ReadFull(in.data, in.buffer[len(in.buffer):cap(in.buffer)])
+	atEnd := isEnd(err)
+	if err != nil && !atEnd {
+		return chunk{}, err
+	}
+	read := in.buffer[:len(in.buffer)+n]
+	if in.newline == 0 {
+		in.chooseNewline(read)
+	}
+	c, rows, marked := in.wholeRows(read, atEnd)
+	rest := read[len(c.data):]
+	if len(rest) >= maxRowSize {
+		return chunk{}, in.at(in.lines+1, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row is longer than %d MiB", maxRowSize>>20).WithHint("Look for a quote that is never closed."))
+	}
+	c.linesBefore, c.wholeInput = in.lines, atEnd && in.lines == 0
+	if in.lines, in.ended = in.lines+rows, atEnd || marked; !in.ended {
+		in.buffer = append(newBuffer(2*len(rest)), rest...)
+	}
+	if !marked {
+		return c, nil
+	}
+	after, err := io.Copy(io.Discard, in.data)
+	if err == nil && in.Format.Binary && int(after)+len(rest) > len(types.CopyTrailer) {
+		err = in.at(in.lines+1, malformed("received copy data after EOF marker"))
+	}
+	return c, err
 }
 
 // chooseNewline takes a carriage return for it if those, and no line feeds, end rows in the first data.
