@@ -85,7 +85,7 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 	for _, q := range queries {
 		// The tables alone are timed again each time, since the machine's speed drifts.
 		var alone batchTimes
-		if err := w.profile("tables-batches", func() error { return w.change(ctx, &alone, func(int) error { return nil }) }); err != nil {
+		if err := w.profile("tables-batches", func() error { return w.change(ctx, &alone) }); err != nil {
 			return err
 		}
 		bare.inserted, bare.deleted = append(bare.inserted, alone.inserted...), append(bare.deleted, alone.deleted...)
@@ -143,6 +143,11 @@ func (w warehouse) load(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", table, err)
 		}
 	}
+	for _, statement := range deletions {
+		if _, err := w.Prepare(ctx, statement[0], "DELETE FROM "+statement[0]+" WHERE "+statement[1], nil); err != nil {
+			return err
+		}
+	}
 	if err := w.delete(ctx, w.data.batches[0]); err != nil {
 		return err
 	}
@@ -158,14 +163,17 @@ func (w warehouse) insert(ctx context.Context, b orderBatch) error {
 	return w.copyInto(ctx, "lineitem", bytes.NewReader(b.rows["lineitem"]))
 }
 
+// deletions are prepared under the names of their tables.
+var deletions = [][2]string{
+	// An order has at most seven lines, and naming them spares an index beside the primary key.
+	{"lineitem", "l_orderkey = ANY($1) AND l_linenumber IN (1, 2, 3, 4, 5, 6, 7)"},
+	{"orders", "o_orderkey = ANY($1)"},
+}
+
 func (w warehouse) delete(ctx context.Context, b orderBatch) error {
-	for _, statement := range [][2]string{
-		// An order has at most seven lines, and naming them spares an index beside the primary key.
-		{"lineitem", "l_orderkey = ANY($1) AND l_linenumber IN (1, 2, 3, 4, 5, 6, 7)"},
-		{"orders", "o_orderkey = ANY($1)"},
-	} {
+	for _, statement := range deletions {
 		table := statement[0]
-		tag, err := w.ExecParams(ctx, "DELETE FROM "+table+" WHERE "+statement[1], [][]byte{[]byte("{" + b.keys + "}")}, nil, nil, nil).Close()
+		tag, err := w.ExecPrepared(ctx, table, [][]byte{[]byte("{" + b.keys + "}")}, nil, nil).Close()
 		if err != nil {
 			return err
 		}
@@ -177,23 +185,34 @@ func (w warehouse) delete(ctx context.Context, b orderBatch) error {
 }
 
 // change inserts the missing batch and deletes the next, until the first is missing again.
-func (w warehouse) change(ctx context.Context, times *batchTimes, check func(state int) error) error {
+func (w warehouse) change(ctx context.Context, times *batchTimes) error {
 	for i, b := range w.data.batches {
-		err := timed(&times.inserted, func() error { return w.insert(ctx, b) })
-		if err == nil && i == 0 {
-			err = check(withAllBatches)
+		if err := timed(&times.inserted, func() error { return w.insert(ctx, b) }); err != nil {
+			return err
 		}
-		if err == nil {
-			err = timed(&times.deleted, func() error { return w.delete(ctx, w.data.batches[(i+1)%len(w.data.batches)]) })
-		}
-		if err == nil && i == 0 {
-			err = check(withoutSecondBatch)
-		}
-		if err != nil {
+		if err := timed(&times.deleted, func() error { return w.delete(ctx, w.data.batches[(i+1)%len(w.data.batches)]) }); err != nil {
 			return err
 		}
 	}
-	return check(withoutFirstBatch)
+	return nil
+}
+
+// warmUp takes the tables through each state in which answers are compared, and back.
+func (w warehouse) warmUp(ctx context.Context, check func(state int) error) error {
+	first, second := w.data.batches[0], w.data.batches[1]
+	for _, step := range []struct {
+		change func(context.Context, orderBatch) error
+		batch  orderBatch
+		state  int
+	}{{w.insert, first, withAllBatches}, {w.delete, second, withoutSecondBatch}, {w.insert, second, withAllBatches}, {w.delete, first, withoutFirstBatch}} {
+		if err := step.change(ctx, step.batch); err != nil {
+			return err
+		}
+		if err := check(step.state); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error {
@@ -210,7 +229,13 @@ func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error 
 	if err := check(withoutFirstBatch); err != nil {
 		return err
 	}
-	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, &q.batchTimes, check) }); err != nil {
+	if err := w.warmUp(ctx, check); err != nil {
+		return err
+	}
+	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, &q.batchTimes) }); err != nil {
+		return err
+	}
+	if err := check(withoutFirstBatch); err != nil {
 		return err
 	}
 	size, err := w.exec(ctx, "SELECT memory_bytes FROM freshet.views")
