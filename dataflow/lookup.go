@@ -116,6 +116,7 @@ func (l *lookup) spell(keys *batch.Batch, emit func(*batch.Batch) error) error {
 	longest, present := 0, make([][]int32, len(l.parts))
 	for i := range l.parts {
 		values := l.parts[i].values()
+		present[i] = make([]int32, 0, values.Len())
 		for row := range values.Len() {
 			if !values.IsNull(row) {
 				present[i] = append(present[i], int32(row))

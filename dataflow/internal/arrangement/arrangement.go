@@ -164,6 +164,10 @@ func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock,
 		stored = !warmed && a.shards[e.position.shard()].evicted
 	} else {
 		old := e.record.value()
+		if len(old) == 0 && e.record.mayBeStored() {
+			records := a.slabOf(e.position)
+			records.buriedBytes = max(records.buriedBytes-e.record.size(), 0)
+		}
 		if part.undo.save(e.position, e.record, old, clock); len(old) == len(value) {
 			copy(old, value)
 		} else {
@@ -212,6 +216,10 @@ func (a *Arrangement) insert(part *partition, p position, key, value []byte) *re
 
 // replace gives a record another value, and returns it, moved if its size class changed.
 func (a *Arrangement) replace(part *partition, p position, r *record, value []byte) *record {
+	if room := r.room(); len(value) == 0 && room <= largestRoom {
+		r.valueLen = vacated + uint32(room)
+		return r
+	}
 	class, _ := sizeClass(r.size())
 	if newClass, _ := sizeClass(r.sizeWith(len(value))); newClass != class {
 		return a.move(part, p, r, value)

@@ -58,7 +58,7 @@ func (a *Arrangement) cool(number int, clean uint64) (flushed, cold int) {
 					continue
 				}
 				r := records.at(s.ref())
-				if r.heat -= min(r.heat, 1); r.valueLen == 0 {
+				if r.heat -= min(r.heat, 1); r.isDeleted() {
 					r.heat = 0
 				}
 				if r.version() <= clean {
@@ -79,7 +79,7 @@ func (a *Arrangement) Tidy(horizon uint64) {
 	clean := a.evictable(horizon)
 	for number := range a.slabs {
 		if s := &a.slabs[number]; s.heldBytes > 2*(s.liveBytes-s.buriedBytes)+worthwhile {
-			a.rebuild(number, func(r *record) bool { return r.valueLen == 0 && r.version() <= clean })
+			a.rebuild(number, func(r *record) bool { return r.isDeleted() && r.version() <= clean })
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
 			}
 			if r := old.at(s.ref()); !drops(r) {
 				kept = append(kept, makeSlot(s.position(), copied.copyOf(r)))
-			} else if r.valueLen > 0 || r.version() > a.frozen {
+			} else if !r.isDeleted() || r.version() > a.frozen {
 				table.evicted = true
 			}
 		}

@@ -23,7 +23,8 @@ type record struct {
 	older imageRef
 	// interim is the value that the step replaced, if an earlier step of the same
 	// epoch wrote it. It dangles once the step has ended.
-	interim  imageRef
+	interim imageRef
+	// From vacated up, valueLen stands for a deleted entry that has kept the room of its value.
 	valueLen uint32
 }
 
@@ -31,6 +32,9 @@ const (
 	headerSize = int(unsafe.Offsetof(record{}.valueLen)) + 4
 	longKey    = math.MaxUint8
 	storedBit  = 1 << 15
+	// largestRoom is the longest value whose room a deletion keeps, which spares it the cache misses of a move.
+	largestRoom = 511
+	vacated     = math.MaxUint32 - largestRoom
 	// MaxHeat is how many passes of eviction an entry can need once it is no longer used.
 	MaxHeat = 4
 )
@@ -80,8 +84,21 @@ func (r *record) key() []byte { return r.bytes(r.keyRange()) }
 
 // value is empty for a deleted entry.
 func (r *record) value() []byte {
+	if r.valueLen >= vacated {
+		return nil
+	}
 	_, start := r.keyRange()
 	return r.bytes(start, start+int(r.valueLen))
+}
+
+func (r *record) isDeleted() bool { return r.valueLen == 0 || r.valueLen >= vacated }
+
+// room is the length of the value, or of the one that has been deleted.
+func (r *record) room() int {
+	if r.valueLen >= vacated {
+		return int(r.valueLen - vacated)
+	}
+	return int(r.valueLen)
 }
 
 // recordStart is how much of a record is prefetched before its size is known.
@@ -90,12 +107,12 @@ const recordStart = 40
 // prefetchValue asks for the rest of a record, or for enough of a long one that the processor goes on by itself.
 func (r *record) prefetchValue() {
 	const most = 1024
-	if size := headerSize + int(r.keyLen) + int(r.valueLen); size > recordStart {
+	if size := headerSize + int(r.keyLen) + r.room(); size > recordStart {
 		prefetch(unsafe.Add(unsafe.Pointer(r), recordStart), min(size, most)-recordStart)
 	}
 }
 
-func (r *record) size() int { return r.sizeWith(int(r.valueLen)) }
+func (r *record) size() int { return r.sizeWith(r.room()) }
 
 func (r *record) sizeWith(valueLen int) int {
 	start, end := r.keyRange()

@@ -99,9 +99,10 @@ func (s *slab) carve(size int) ref {
 
 // copyOf adds a copy of a record of another slab.
 func (s *slab) copyOf(r *record) ref {
-	size := r.size()
+	size := r.sizeWith(len(r.value()))
 	added := s.allocate(size)
-	if copy(s.at(added).bytes(0, size), r.bytes(0, size)); r.valueLen == 0 {
+	if copy(s.at(added).bytes(0, size), r.bytes(0, size)); r.isDeleted() {
+		s.at(added).valueLen = 0
 		s.buriedBytes += size
 	}
 	return added

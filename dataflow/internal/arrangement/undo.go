@@ -211,7 +211,7 @@ func (a *Arrangement) removeAllDeleted(part *partition, deletions []deletion, ho
 
 func (a *Arrangement) removeDeleted(part *partition, p position, horizon uint64) {
 	records := a.slabOf(p)
-	r := a.shards[p.shard()].first(records, p, func(r *record) bool { return r.valueLen == 0 && r.version() <= horizon })
+	r := a.shards[p.shard()].first(records, p, func(r *record) bool { return r.isDeleted() && r.version() <= horizon })
 	switch {
 	case r == nil:
 	case r.mayBeStored() || r.version() <= a.frozen:
