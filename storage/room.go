@@ -52,8 +52,9 @@ const (
 func (s *Store) CheckRoom() error { return s.room.take(0, forWrites) }
 
 // HasPlentyOfRoom reports whether the disk is so far from full that no epoch can fill it.
-func (s *Store) HasPlentyOfRoom() bool {
-	r := &s.room
+func (s *Store) HasPlentyOfRoom() bool { return s.room.isPlenty() }
+
+func (r *room) isPlenty() bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.measureIfStale()

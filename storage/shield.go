@@ -52,6 +52,9 @@ func (s *shield) file(category vfs.DiskWriteCategory, open func() (vfs.File, err
 	if f.File == nil {
 		return vfs.NewMem().Create("dropped", category)
 	}
+	if category == "pebble-wal" {
+		f.File = zeroAhead(f.File, s.room)
+	}
 	return f, nil
 }
 
