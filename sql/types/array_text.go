@@ -56,7 +56,29 @@ type arrayParser struct {
 	texts        Vector
 }
 
+// plainIntegerList reads a list of nothing but digits and commas, as clients send many keys.
+func plainIntegerList(text string, element Kind) (list ArrayValue, ok bool) {
+	if !element.IsInteger() || len(text) < 2 || text[0] != '{' || text[len(text)-1] != '}' {
+		return list, false
+	}
+	items, count := make([]byte, 0, len(text)), 0
+	for at := 1; at < len(text); at, count = at+1, count+1 {
+		start, value := at, int64(0)
+		for ; isDigit(text[at]); at++ {
+			value = value*10 + int64(text[at]-'0')
+		}
+		if at == start || at-start > PlainDigits || text[at] != ',' && at < len(text)-1 || !element.Holds(value) {
+			return list, false
+		}
+		items = AppendWordItem(items, value)
+	}
+	return ListOf(items, count), true
+}
+
 func (v *Vector) setArrayText(row int, text string, zone *time.Location) error {
+	if list, ok := plainIntegerList(text, v.Type.Element().Kind); ok {
+		return v.SetArray(row, list)
+	}
 	p := arrayParser{whole: text, rest: text, texts: Vector{Type: Of(Text)}}
 	dimensions, err := p.parse()
 	if err != nil {
@@ -66,8 +88,6 @@ func (v *Vector) setArrayText(row int, text string, zone *time.Location) error {
 	for i := range p.texts.Len() {
 		if p.texts.IsNull(i) {
 			elements.AppendNull()
-		} else if elements.Type.Kind.IsInteger() && elements.AppendPlain(p.texts.Bytes(i)) {
-			continue
 		} else if err := elements.AppendText(p.texts.Bytes(i), zone); err != nil {
 			return err
 		}
@@ -172,20 +192,6 @@ func (p *arrayParser) list(depth int) error {
 	}
 }
 
-// takeDigits reads an element that is nothing else, as in the long lists of keys that clients send.
-func (p *arrayParser) takeDigits() bool {
-	end := 0
-	for end < len(p.rest) && isDigit(p.rest[end]) {
-		end++
-	}
-	if end == 0 || end == len(p.rest) || p.rest[end] != ',' {
-		return false
-	}
-	p.texts.AppendTail(append(p.texts.Data, p.rest[:end]...))
-	p.rest = p.rest[end:]
-	return true
-}
-
 func (p *arrayParser) member(depth int) error {
 	if depth != p.elementDepth && p.take("{") {
 		return p.list(depth + 1)
@@ -194,9 +200,6 @@ func (p *arrayParser) member(depth int) error {
 		return p.malformed("Unexpected array element.")
 	}
 	p.elementDepth = depth
-	if p.takeDigits() {
-		return nil
-	}
 	quoted := p.take(`"`)
 	ends, data := `{},"`, p.texts.Data
 	if quoted {

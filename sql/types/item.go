@@ -27,8 +27,10 @@ func AppendBytesItem(dst, value []byte) []byte {
 
 // AppendWordItem appends the item of a value held in a word.
 func AppendWordItem(dst []byte, word int64) []byte {
-	var buffer [binary.MaxVarintLen64]byte
-	return AppendBytesItem(dst, binary.AppendVarint(buffer[:0], word))
+	start := len(dst)
+	dst = binary.AppendVarint(append(dst, 0), word)
+	dst[start] = byte(len(dst) - start)
+	return dst
 }
 
 // CutItem returns the first of some items, and the others.
