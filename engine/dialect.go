@@ -26,7 +26,7 @@ func (s *Session) Parse(sql string) ([]Statement, error) {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "the query's text is longer than %d MiB", maxText>>20).
 			WithHint("Send large values as parameters, and many rows with COPY.")
 	}
-	return ParseDialect(ast.Dialect(s.Setting("dialect")), sql)
+	return s.parsed.parse(ast.Dialect(s.Setting("dialect")), sql)
 }
 
 // copySetting saves a setting in one of MySQL's user variables, or restores it from there.

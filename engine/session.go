@@ -35,6 +35,7 @@ type Session struct {
 	watchdog    *watchdog
 	// readOnlyByDefault is default_transaction_read_only.
 	readOnlyByDefault bool
+	parsed            parsedTexts
 	named             map[string]*Named
 	portals           map[string]*Portal
 	locks             map[lockKey]*lockCounts
