@@ -59,8 +59,15 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	peerPeak, err := askDuckDB(ctx, data, queries, s.runs)
+	if err := askDuckDB(ctx, data, queries); err != nil {
+		return err
+	}
+	peer, err := startDuckDB(ctx)
 	if err != nil {
+		return err
+	}
+	defer peer.close()
+	if err := peer.loadTPCH(data); err != nil {
 		return err
 	}
 	freshet, err := startProfiled(ctx, s)
@@ -68,7 +75,7 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 		return err
 	}
 	defer freshet.close()
-	w := warehouse{freshet, data}
+	w := warehouse{freshet, data, peer}
 	began := time.Now()
 	if err := w.load(ctx); err != nil {
 		return err
@@ -89,7 +96,7 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 			return err
 		}
 		bare.inserted, bare.deleted = append(bare.inserted, alone.inserted...), append(bare.deleted, alone.deleted...)
-		if err := w.measure(ctx, q, min(s.runs, maxBuilds)); err != nil {
+		if err := w.measure(ctx, q, s.runs); err != nil {
 			return fmt.Errorf("%s: %w", q.name, err)
 		}
 		speedup, slowdown := ratio(median(q.recomputed), q.absorbed()), ratio(median(q.built), median(q.recomputed))
@@ -108,8 +115,9 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 	figure("A build's time to DuckDB's, geometric mean", "%s", formatRatio(slower))
 	verdict("The greatest of them", formatRatio(slices.Max(slowdowns)), "at most 8×", slices.Max(slowdowns) <= 8)
 	peak, err := peakMiB(freshet.server)
+	peerPeak, peerErr := peakMiB(&server{pid: peer.command.Process.Pid})
 	figure("Peak resident memory", "Freshet %.0f MiB, DuckDB %.0f MiB", peak, peerPeak)
-	return errors.Join(err, table.write(s))
+	return errors.Join(err, peerErr, table.write(s))
 }
 
 func rightAligned(cells []string) (line string) {
@@ -123,6 +131,8 @@ func rightAligned(cells []string) (line string) {
 type warehouse struct {
 	*profiledServer
 	data *tpchData
+	// peer has them too, as they were loaded.
+	peer *duckSession
 }
 
 func (w warehouse) copyInto(ctx context.Context, table string, rows io.Reader) error {
@@ -215,7 +225,7 @@ func (w warehouse) warmUp(ctx context.Context, check func(state int) error) erro
 	return nil
 }
 
-func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error {
+func (w warehouse) measure(ctx context.Context, q *tpchQuery, runs int) error {
 	check := func(state int) error {
 		rows, err := w.rows(ctx, "SELECT * FROM "+q.name)
 		if err != nil {
@@ -223,10 +233,14 @@ func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error 
 		}
 		return q.answers[state].check(rows)
 	}
-	if err := w.build(ctx, q.name, q.sql, builds, &q.built); err != nil {
+	if err := w.build(ctx, q.name, q.sql, min(runs, maxBuilds), &q.built); err != nil {
 		return err
 	}
 	if err := check(withoutFirstBatch); err != nil {
+		return err
+	}
+	// The machine's speed drifts, so the peer is timed just before the batches and just after.
+	if err := w.peer.timeQuery(q, runs); err != nil {
 		return err
 	}
 	if err := w.warmUp(ctx, check); err != nil {
@@ -235,7 +249,7 @@ func (w warehouse) measure(ctx context.Context, q *tpchQuery, builds int) error 
 	if err := w.profile(q.name+"-batches", func() error { return w.change(ctx, &q.batchTimes) }); err != nil {
 		return err
 	}
-	if err := check(withoutFirstBatch); err != nil {
+	if err := errors.Join(w.peer.timeQuery(q, runs), check(withoutFirstBatch)); err != nil {
 		return err
 	}
 	size, err := w.exec(ctx, "SELECT memory_bytes FROM freshet.views")

@@ -139,47 +139,57 @@ const (
 // primaryKeys are left out of DuckDB's tables: its queries do not read them, and they slow its loading.
 var primaryKeys = regexp.MustCompile(`,\s+PRIMARY KEY \(.*?\)| PRIMARY KEY`)
 
-// askDuckDB gives each query its time, on tables that nothing has changed since
-// they were loaded, and its answers. It returns DuckDB's peak memory.
-func askDuckDB(ctx context.Context, data *tpchData, queries []*tpchQuery, runs int) (mebibytes float64, err error) {
-	d, err := startDuckDB(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer d.close()
+func (d *duckSession) loadTPCH(data *tpchData) error {
 	load := []string{primaryKeys.ReplaceAllString(tpchSQL("schema"), "")}
 	for _, table := range tpchTables {
 		load = append(load, fmt.Sprintf("COPY %s FROM '%s' (DELIMITER '|', HEADER false)", table, data.path(table)))
 	}
-	without := func(b orderBatch) []string {
-		return []string{"BEGIN", "DELETE FROM lineitem WHERE l_orderkey IN (" + b.keys + ")", "DELETE FROM orders WHERE o_orderkey IN (" + b.keys + ")"}
+	_, err := d.exec(load...)
+	return err
+}
+
+// askDuckDB gives each query its answers, from a process that is not the one to be timed.
+func askDuckDB(ctx context.Context, data *tpchData, queries []*tpchQuery) error {
+	d, err := startDuckDB(ctx)
+	if err != nil {
+		return err
 	}
-	for _, step := range []struct {
-		state, timedRuns int
-		change           []string
-	}{
-		{withAllBatches, runs, load},
-		{withoutFirstBatch, 0, without(data.batches[0])},
-		{withoutSecondBatch, 0, append([]string{"ROLLBACK"}, without(data.batches[1])...)},
-	} {
-		if _, err := d.exec(step.change...); err != nil {
-			return 0, err
+	defer d.close()
+	if err := d.loadTPCH(data); err != nil {
+		return err
+	}
+	without := func(b orderBatch) []string {
+		return []string{"DELETE FROM lineitem WHERE l_orderkey IN (" + b.keys + ")", "DELETE FROM orders WHERE o_orderkey IN (" + b.keys + ")"}
+	}
+	for state, change := range [checkedStates][]string{withoutFirstBatch: without(data.batches[0]), withoutSecondBatch: without(data.batches[1])} {
+		if _, err := d.exec(append([]string{"BEGIN"}, change...)...); err != nil {
+			return err
 		}
 		for _, q := range queries {
-			// The first run is not timed, and warms it up.
-			for run := 0; run <= step.timedRuns; run++ {
-				elapsed, err := d.recompute(q.sql)
-				if err != nil {
-					return 0, fmt.Errorf("%s: %w", q.name, err)
-				}
-				if run > 0 {
-					q.recomputed = append(q.recomputed, elapsed)
-				}
+			if _, err := d.recompute(q.sql); err != nil {
+				return fmt.Errorf("%s: %w", q.name, err)
 			}
-			if q.answers[step.state], err = d.answer(); err != nil {
-				return 0, err
+			if q.answers[state], err = d.answer(); err != nil {
+				return err
 			}
 		}
+		if _, err := d.exec("ROLLBACK"); err != nil {
+			return err
+		}
 	}
-	return peakMiB(&server{pid: d.command.Process.Pid})
+	return nil
+}
+
+// timeQuery adds so many times to those of a query, after a run that warms it up.
+func (d *duckSession) timeQuery(q *tpchQuery, runs int) error {
+	for run := 0; run <= runs; run++ {
+		elapsed, err := d.recompute(q.sql)
+		if err != nil {
+			return err
+		}
+		if run > 0 {
+			q.recomputed = append(q.recomputed, elapsed)
+		}
+	}
+	return nil
 }
