@@ -3,15 +3,17 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 CORPUS ?= ../shared/corpus
 DATA ?= $(CORPUS)/../data
 GOLANGCI_LINT ?= golangci-lint
+# The profile that guides `make build`, or off. Under the name default.pgo, tests would compile everything twice.
+PGO ?= cmd/freshet/cpu.pgo
 
 # The invariants tag shrinks pages and scrambles freed memory.
 TEST = go test -tags invariants
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
-.PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench clean
+.PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench profile clean
 
 build:
-	go build -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
+	go build -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
 
 demo: build
 	bin/freshet demo
@@ -78,6 +80,16 @@ lint:
 
 bench: build
 	go run ./bench -freshet bin/freshet $(BENCH)
+
+# The profile names its binary, so that is built outside the checkout and without its paths.
+PROFILED = /tmp/freshet-profiled
+
+profile:
+	rm -rf $(PROFILED)
+	go build -trimpath -o $(PROFILED)/freshet ./cmd/freshet
+	go run ./bench -freshet $(PROFILED)/freshet -profiles $(PROFILED)/tpch -only tpch -runs 8 -tpch q1,q3,q10,q13,q17,q21
+	go run ./bench -freshet $(PROFILED)/freshet -profiles $(PROFILED)/streams -only nexmark,wordcount -runs 1 -flink-runs 0 -check=false -shrink 4
+	go tool pprof -proto -output cmd/freshet/cpu.pgo $(PROFILED)/tpch/q*.pprof $(PROFILED)/streams/*.pprof
 
 clean:
 	rm -rf bin
