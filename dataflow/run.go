@@ -10,8 +10,8 @@ import (
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
 
-// parallelRows is the input at which waking the other workers pays.
-const parallelRows = 1024
+// parallelRows is the input at which waking the other workers pays, and awakeRows that at which using them does.
+const parallelRows, awakeRows = 1024, 64
 
 // run is a set of instantiated nodes and the way they reach state. The live
 // graph is one run; each backfill, query and fork is another.
@@ -198,7 +198,8 @@ func (r *run) flush(in *instance) error {
 	if in.flushCount++; in.loop != nil {
 		return r.iterate(in)
 	}
-	parallel := in.pendingRows() >= parallelRows
+	rows := in.pendingRows()
+	parallel := rows >= parallelRows || rows >= awakeRows && r.crew.looking.Load() > 0
 	if _, seals := in.sites[0].operator.(sealer); seals {
 		if err := r.phase(in, parallel, sealSite); err != nil {
 			return err
