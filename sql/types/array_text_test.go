@@ -13,7 +13,7 @@ func TestPlainListsOfIntegersAreReadLikeOthers(t *testing.T) {
 		if v.AppendText([]byte(text), time.UTC) != nil {
 			return "refused"
 		}
-		return fmt.Sprint(v.Bytes(0))
+		return fmt.Sprintf("%x", v.Bytes(0))
 	}
 	plain := 0
 	for _, element := range []Kind{Int2, Int4, Int8, Numeric, Text} {
