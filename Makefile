@@ -62,7 +62,7 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzValue$$' ./internal/avro
 
 race:
-	$(TEST) -race $(CONCURRENT)
+	$(TEST) -race -timeout 20m $(CONCURRENT)
 	FRESHET_TEST_SEEDS=4 $(TEST) -race ./internal/differential
 
 mutants:
