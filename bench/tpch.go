@@ -1,16 +1,18 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 var (
@@ -81,7 +83,7 @@ func benchmarkTPCH(ctx context.Context, s *settings) error {
 		return err
 	}
 	heading("TPC-H, scale 1/%d: views beside DuckDB, with batches of %d orders and about %d line items",
-		s.shrink, strings.Count(data.batches[0].keys, ",")+1, bytes.Count(data.batches[0].rows["lineitem"], []byte("\n")))
+		s.shrink, data.batches[0].counts["orders"], data.batches[0].counts["lineitem"])
 	figure("Loading the tables", "%.1f s", time.Since(began).Seconds())
 	table := report{name: "tpch", title: "TPC-H: a batch absorbed, against DuckDB recomputing",
 		header: []string{"Query", "DuckDB, ms", "Build, ms", "To DuckDB", "Insert, ms", "Delete, ms", "Faster by", "No view, ms", "Added, ms", "View, MB"}}
@@ -135,10 +137,7 @@ type warehouse struct {
 	peer *duckSession
 }
 
-func (w warehouse) copyInto(ctx context.Context, table string, rows io.Reader) error {
-	_, err := w.CopyFrom(ctx, rows, "COPY "+table+" FROM STDIN (DELIMITER '|')")
-	return err
-}
+func copySQL(table string) string { return "COPY " + table + " FROM STDIN (DELIMITER '|')" }
 
 func (w warehouse) load(ctx context.Context) error {
 	if _, err := w.exec(ctx, tpchSQL("schema")); err != nil {
@@ -149,7 +148,8 @@ func (w warehouse) load(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(w.copyInto(ctx, table, file), file.Close()); err != nil {
+		_, err = w.CopyFrom(ctx, file, copySQL(table))
+		if err := errors.Join(err, file.Close()); err != nil {
 			return fmt.Errorf("%s: %w", table, err)
 		}
 	}
@@ -166,11 +166,29 @@ func (w warehouse) load(ctx context.Context) error {
 	return err
 }
 
+// insert is one transaction: a message with two statements, and then their data. It waits for no answer in between, as pgx's COPY does not.
 func (w warehouse) insert(ctx context.Context, b orderBatch) error {
-	if err := w.copyInto(ctx, "orders", bytes.NewReader(b.rows["orders"])); err != nil {
-		return err
+	const piece = 64 << 10
+	tables, frontend := []string{"orders", "lineitem"}, w.Frontend()
+	frontend.Send(&pgproto3.Query{String: copySQL(tables[0]) + "; " + copySQL(tables[1])})
+	for _, table := range tables {
+		for data := range slices.Chunk(b.rows[table], piece) {
+			frontend.Send(&pgproto3.CopyData{Data: data})
+			if err := frontend.Flush(); err != nil {
+				return err
+			}
+		}
+		frontend.Send(&pgproto3.CopyDone{})
 	}
-	return w.copyInto(ctx, "lineitem", bytes.NewReader(b.rows["lineitem"]))
+	for failure := frontend.Flush(); ; {
+		message, err := w.ReceiveMessage(ctx)
+		if _, ready := message.(*pgproto3.ReadyForQuery); ready || err != nil {
+			return cmp.Or(failure, err)
+		}
+		if response, failed := message.(*pgproto3.ErrorResponse); failed {
+			failure = pgconn.ErrorResponseToPgError(response)
+		}
+	}
 }
 
 // deletions are prepared under the names of their tables.
@@ -180,18 +198,20 @@ var deletions = [][2]string{
 	{"orders", "o_orderkey = ANY($1)"},
 }
 
+// delete is one transaction too: a pipeline of the prepared statements.
 func (w warehouse) delete(ctx context.Context, b orderBatch) error {
+	var pipeline pgconn.Batch
 	for _, statement := range deletions {
-		table := statement[0]
-		tag, err := w.ExecPrepared(ctx, table, [][]byte{[]byte("{" + b.keys + "}")}, nil, nil).Close()
-		if err != nil {
-			return err
-		}
-		if want := bytes.Count(b.rows[table], []byte("\n")); tag.RowsAffected() != int64(want) {
-			return fmt.Errorf("%d rows were deleted from %s, of %d", tag.RowsAffected(), table, want)
+		pipeline.ExecPrepared(statement[0], [][]byte{[]byte("{" + b.keys + "}")}, nil, nil)
+	}
+	results, err := w.ExecBatch(ctx, &pipeline).ReadAll()
+	for i := 0; i < len(deletions) && err == nil; i++ {
+		table := deletions[i][0]
+		if got := results[i].CommandTag.RowsAffected(); got != b.counts[table] {
+			err = fmt.Errorf("%d rows were deleted from %s, of %d", got, table, b.counts[table])
 		}
 	}
-	return nil
+	return err
 }
 
 // change inserts the missing batch and deletes the next, until the first is missing again.

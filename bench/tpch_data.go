@@ -36,7 +36,8 @@ type orderBatch struct {
 	// keys has the orders' keys, with commas between them.
 	keys string
 	// rows has the lines of "orders" and of "lineitem".
-	rows map[string][]byte
+	rows   map[string][]byte
+	counts map[string]int64
 }
 
 func (d *tpchData) path(table string) string { return filepath.Join(d.dir, table+".tbl") }
@@ -59,7 +60,7 @@ func openTPCH(ctx context.Context, shrink, batches int) (*tpchData, error) {
 	}
 	d := &tpchData{dir: dir, batches: make([]orderBatch, batches)}
 	for i := range d.batches {
-		d.batches[i].rows = map[string][]byte{}
+		d.batches[i].rows, d.batches[i].counts = map[string][]byte{}, map[string]int64{}
 	}
 	if err := d.readBatches("orders"); err != nil {
 		return nil, err
@@ -84,6 +85,7 @@ func (d *tpchData) readBatches(table string) error {
 			continue
 		}
 		b := &d.batches[order%1000]
+		b.counts[table]++
 		if b.rows[table] = append(append(b.rows[table], lines.Bytes()...), '\n'); table == "orders" {
 			b.keys = strings.TrimPrefix(b.keys+","+last, ",")
 		}

@@ -66,6 +66,7 @@ func (a *arrange) push(_ int, b *batch.Batch) error {
 		return nil
 	}
 	for first := 0; first < b.Len(); first += keyStretch {
+		prefetchRows(stored, first, min(first+keyStretch, b.Len()))
 		for i, key := range a.keys.of(b, a.layout.key, first, b.Len()) {
 			changes := a.outbox(key)
 			changes.End(batch.PackRow(changes.Begin(key), stored, first+i), b.Diffs[first+i])

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -42,4 +43,22 @@ func (k *rowKeys) of(b *batch.Batch, columns []int, first, end int) []arrangemen
 	}
 	k.data = data
 	return keys
+}
+
+// prefetchRows is for reading a stretch of rows one by one. They have more columns than the processor follows by itself.
+func prefetchRows(columns []types.Vector, first, end int) {
+	const few, mostBytes = 8, 64 * keyStretch
+	if end-first < few {
+		return
+	}
+	for i := range columns {
+		prefetch.Slice(columns[i].Words[first:end])
+	}
+	for i := range columns {
+		v := &columns[i]
+		// Values are mostly in order, and the word of a NULL may be anything.
+		if from, to := uint64(v.Words[first])>>32, uint64(v.Words[end-1])>>32; v.Type.Kind.IsBytes() && to-from < mostBytes && from < to && to < uint64(len(v.Data)) {
+			prefetch.Slice(v.Data[from:to])
+		}
+	}
 }

@@ -25,26 +25,38 @@ func loggedForm(table *catalog.Object, b *batch.Batch, leastRows int) *batch.Bat
 	return columnsAt(b, table.Key)
 }
 
-// deleteByKey commits a DELETE that only lists many keys, and reports whether the statement was one.
-func (x *execution) deleteByKey(ep *epoch, w write, result *computed) (done bool, err error) {
+// listedKeys returns the keys of a DELETE that only lists many, or nil for any other statement.
+func (x *execution) listedKeys(w write, cat *catalog.Catalog) (*changeSet, error) {
 	table := w.plan.Table
 	lookup, isLookup := w.plan.Rows.(*plan.Lookup)
-	if !w.onlyDeletes || !isLookup || lookup.Index != lookup.Relation || !hasNarrowKey(table) || len(ep.catalog.Referrers(table.ID)) > 0 ||
+	if !w.onlyDeletes || !isLookup || lookup.Index != lookup.Relation || !hasNarrowKey(table) || len(cat.Referrers(table.ID)) > 0 ||
 		!lookup.Spreads && len(lookup.Keys) < x.engine.shares.heldRows {
-		return false, nil
+		return nil, nil
 	}
 	keys := columnsAt(batch.New(types.ColumnTypes(table.Columns)), table.Key)
 	if slices.ContainsFunc(keys.Columns, func(v types.Vector) bool { return v.Type.Kind == types.Array || v.Type.Kind == types.Row }) {
 		// Values with one key encoding may be stored in different ways.
-		return false, nil
+		return nil, nil
 	}
-	set := x.newChangeSet(table)
-	defer set.close()
+	set := x.engine.newChangeSet(table)
+	// Nothing refers to the rows, and their own references may always go.
+	set.unchecked = true
 	set.mayHold(x.engine.shares)
 	if err := dataflow.EachKey(lookup, x.env, keys, set.add); err != nil || set.rows < set.leastHeld {
+		set.close()
+		return nil, err
+	}
+	return set, nil
+}
+
+// deleteByKey commits such a DELETE, and reports whether the statement was one.
+func (x *execution) deleteByKey(ep *epoch, w write, result *computed) (done bool, err error) {
+	keys, err := x.listedKeys(w, ep.catalog)
+	if keys == nil {
 		return false, err
 	}
-	err = x.engine.apply(x.ctx, ep, x.env.Zone, set)
+	defer keys.close()
+	err = x.engine.apply(x.ctx, ep, x.env.Zone, keys)
 	result.rows = x.engine.sequencer.stepper.retracted
 	return true, err
 }

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -21,6 +23,9 @@ type changeSet struct {
 	// Unless they are staged too, that waits until they are all known.
 	held            heldBatches
 	room, leastHeld int
+	// adding and outgrown are for addShared.
+	adding   sync.Mutex
+	outgrown atomic.Bool
 	// avoidableBytes is their size if a checkpoint may stand in for them: see unlogged.go. The stage may then be empty.
 	avoidableBytes int
 	// retracts says that some diff may be negative.
@@ -53,7 +58,30 @@ func (c *changeSet) add(b *batch.Batch) error {
 	return c.held.stageIn(c)
 }
 
-// mayHold is for the changes of a statement that is committed as soon as they are known.
+// addShared is add for insertions from several goroutines. It stages them at once, so that the disk works meanwhile.
+func (c *changeSet) addShared(b *batch.Batch) error {
+	record := spareRecords.Get().(*[]byte)
+	defer spareRecords.Put(record)
+	*record = b.AppendRecord((*record)[:0])
+	var held *heldBatch
+	if !c.outgrown.Load() {
+		held = hold(b, nil)
+	}
+	c.adding.Lock()
+	defer c.adding.Unlock()
+	if !c.outgrown.Load() {
+		if c.keep(held); c.held.bytes > c.room {
+			c.letGo()
+			c.outgrown.Store(true)
+		}
+	}
+	return c.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, *record...) })
+}
+
+// spareRecords has buffers in which to encode a batch before waiting for its stage.
+var spareRecords = sync.Pool{New: func() any { return new([]byte) }}
+
+// mayHold is for the changes of a statement that may be stepped as soon as they are known.
 func (c *changeSet) mayHold(s shares) { c.room, c.leastHeld = s.stepBytes/4, s.heldRows }
 
 func (c *changeSet) keep(held *heldBatch) {
@@ -111,6 +139,13 @@ func (c *changeSet) addRecord(rows int, encode func(dst []byte) []byte) error {
 		c.bytes += len(record) - len(dst)
 		return record
 	})
+}
+
+func sizeOf(sets []*changeSet) (rows, bytes int) {
+	for _, set := range sets {
+		rows, bytes = rows+set.rows, bytes+max(set.bytes, set.held.bytes)
+	}
+	return rows, bytes
 }
 
 func closeAll(sets []*changeSet) {

@@ -14,22 +14,11 @@ import (
 
 // apply steps change sets, all or none, and logs them in the epoch.
 func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets ...*changeSet) error {
-	rows, bytes := 0, 0
-	for _, set := range sets {
-		rows, bytes = rows+set.rows, bytes+max(set.bytes, set.held.bytes)
-	}
-	if ep.used && (rows >= e.shares.stepRows || bytes >= e.shares.stepBytes) {
+	if rows, bytes := sizeOf(sets); ep.used && (rows >= e.shares.stepRows || bytes >= e.shares.stepBytes) {
 		return errNeedsNewEpoch
 	}
-	if rows > 0 {
-		if err := e.checkRoom(); err != nil {
-			return err
-		}
-	}
-	for _, set := range sets {
-		if err := set.seal(); err != nil {
-			return err
-		}
+	if err := e.seal(sets); err != nil {
+		return err
 	}
 	switch err := e.step(ctx, ep, zone, sets); {
 	case err == nil:
@@ -43,6 +32,17 @@ func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets
 	default:
 		return err
 	}
+}
+
+// seal readies change sets for the log, if there is room for them.
+func (e *Engine) seal(sets []*changeSet) (err error) {
+	if rows, _ := sizeOf(sets); rows > 0 {
+		err = e.checkRoom()
+	}
+	for i := 0; i < len(sets) && err == nil; i++ {
+		err = sets[i].seal()
+	}
+	return err
 }
 
 // log adds change sets that have been stepped to the epoch's write.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -21,6 +22,14 @@ func (t *transaction) effects() (effects []repeatable) {
 		}
 	}
 	return effects
+}
+
+// setsOf returns the changes of effects that are all writes.
+func setsOf(effects []repeatable) (sets []*changeSet) {
+	for _, w := range effects {
+		sets = append(sets, w.(*pastWrite).sets...)
+	}
+	return sets
 }
 
 func changesRows(effect repeatable) bool {
@@ -45,6 +54,14 @@ func (x *execution) commit(t *transaction) error {
 	if !writes && !redefines {
 		return nil
 	}
+	if !redefines {
+		if err := x.commitAhead(effects); !errors.Is(err, errNoHeadStart) {
+			return err
+		}
+	}
+	if err := x.catchUpFork(); err != nil {
+		return err
+	}
 	e, began := x.engine, t.snapshot.Epoch()
 	changed := func(inputs []*catalog.Object) bool { return e.changedSince(began, inputs) }
 	var defined *redefinition
@@ -65,11 +82,7 @@ func (x *execution) commit(t *transaction) error {
 			defined = x.newRedefinition(ep)
 			return defined.apply(effects)
 		}
-		var sets []*changeSet
-		for _, w := range effects {
-			sets = append(sets, w.(*pastWrite).sets...)
-		}
-		err := x.applyChecked(ep, sets)
+		err := x.applyChecked(ep, setsOf(effects))
 		if err == nil {
 			e.sequences.adopt(ep, x.counting.private)
 		}
@@ -84,6 +97,9 @@ func (x *execution) commit(t *transaction) error {
 // advance moves a transaction to the latest snapshot, if all that it has shown holds there.
 // Otherwise not even a savepoint can mend it.
 func (x *execution) advance() error {
+	if err := x.catchUpFork(); err != nil {
+		return err
+	}
 	t, snapshot := x.transaction, x.engine.graph.Snapshot()
 	t.snapshot.Release()
 	const patience = time.Hour

@@ -1,18 +1,12 @@
 package engine
 
 import (
-	"sync"
-	"sync/atomic"
-
 	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/engine/internal/copyin"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/types"
 )
-
-// spareRecords has buffers in which to encode a batch before waiting for its stage.
-var spareRecords = sync.Pool{New: func() any { return new([]byte) }}
 
 // runCopyFrom stages the client's rows outside the sequencer, then commits them as one change.
 func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
@@ -31,12 +25,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	for _, column := range c.Fields {
 		stream.Fields = append(stream.Fields, c.Table.Columns[column])
 	}
-	var staging sync.Mutex
-	var holding atomic.Bool
-	if x.transaction == nil {
-		set.mayHold(x.engine.shares)
-		holding.Store(true)
-	}
+	set.mayHold(x.engine.shares)
 	workers := x.engine.options.Workers
 	if c.InOrder {
 		workers = 1
@@ -57,22 +46,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 			if row, violation := check.firstViolation(b); violation != nil {
 				return row, violation
 			}
-			record := spareRecords.Get().(*[]byte)
-			defer spareRecords.Put(record)
-			*record = b.AppendRecord((*record)[:0])
-			var held *heldBatch
-			if holding.Load() {
-				held = hold(b, nil)
-			}
-			staging.Lock()
-			defer staging.Unlock()
-			if holding.Load() {
-				if set.keep(held); set.held.bytes > set.room {
-					set.letGo()
-					holding.Store(false)
-				}
-			}
-			return 0, set.addRecord(b.Len(), func(dst []byte) []byte { return append(dst, *record...) })
+			return 0, set.addShared(b)
 		}
 	})
 	if err != nil {

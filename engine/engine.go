@@ -205,6 +205,7 @@ func (e *Engine) Close() error {
 		e.mutex.Unlock()
 		e.users.Wait()
 		if errors.Is(e.Err(), ErrClosed) && e.store.Err() == nil {
+			e.takeBackHeadStart()
 			e.checkpointAtClose()
 		}
 		e.graph.Close()

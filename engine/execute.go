@@ -96,6 +96,11 @@ func (x *execution) dispatch() (string, error) {
 	if len(x.env.Parameters) != len(x.Parameters) {
 		return "", sqlerr.New(sqlerr.UndefinedParameter, "the statement takes %d parameters, and was given %d", len(x.Parameters), len(x.env.Parameters))
 	}
+	if !x.mayStayAhead() {
+		if err := x.catchUpFork(); err != nil {
+			return "", err
+		}
+	}
 	switch statement := x.planned.(type) {
 	case nil:
 		return x.runCommand(x.Statement.(ast.Command))

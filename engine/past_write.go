@@ -14,6 +14,8 @@ type pastWrite struct {
 	computed
 	// changes has its sets as the fork takes them.
 	changes []dataflow.Change
+	// lacksRows says that it was stepped by its keys alone, and has no sets until the fork catches up.
+	lacksRows bool
 }
 
 func (w *pastWrite) dependsOn() []*catalog.Object {
@@ -72,10 +74,21 @@ func (r *rerun) writesLater(tables []*catalog.Object) bool {
 	})
 }
 
-// addToTransaction steps what a write has computed over the transaction's fork,
+// addToTransaction steps what a write has computed, ahead or over the transaction's fork,
 // unless computing it failed, and takes its change sets.
 func (x *execution) addToTransaction(statement write, result *computed, err error) error {
 	t, w := x.transaction, &pastWrite{past: x.past(), write: statement, computed: *result}
+	ahead := err == nil && x.stepAhead(w, w.sets)
+	for _, set := range w.sets {
+		set.letGo()
+	}
+	if ahead {
+		w.returned, result.sets = nil, nil
+		return nil
+	}
+	if err := x.catchUpFork(); err != nil {
+		return err
+	}
 	before := t.point()
 	if err == nil {
 		w.changes, err = x.engine.forFork(w.sets)

@@ -42,6 +42,10 @@ func (x *execution) rollBackTo(s savepoint) {
 	if t.readOnly, t.failed = s.readOnly, false; s.actions == len(t.history) {
 		return
 	}
+	if t.headStart != nil {
+		// The sequencer has another, and will take it back.
+		t.headStart = &headStart{}
+	}
 	for _, a := range t.history[s.actions:] {
 		a.undone = true
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -21,6 +22,8 @@ type sequencer struct {
 	mutex   sync.Mutex
 	waiting []*request
 	busy    bool
+	// headStart is that of the transaction whose steps the graph has, if any. Only the leader sets it.
+	headStart atomic.Pointer[headStart]
 
 	// The fields below belong to the leader.
 
@@ -44,7 +47,9 @@ func (s *sequencer) init() {
 
 type request struct {
 	apply func(*epoch) error
-	err   error
+	// headStart, if set, is one that apply goes on from. It leaves the graph without one.
+	headStart *headStart
+	err       error
 	// wake receives true when the request is to lead, and false when it is done.
 	wake chan bool
 }
@@ -97,7 +102,11 @@ func (ep *epoch) then(action func()) {
 // submit has the sequencer call apply, and returns once its epoch is durable and
 // visible. Ending ctx withdraws a request that is still waiting.
 func (e *Engine) submit(ctx context.Context, apply func(*epoch) error) error {
-	s, own := &e.sequencer, &request{apply: apply}
+	return e.submitRequest(ctx, &request{apply: apply})
+}
+
+func (e *Engine) submitRequest(ctx context.Context, own *request) error {
+	s := &e.sequencer
 	s.mutex.Lock()
 	s.waiting = append(s.waiting, own)
 	if s.busy {
@@ -118,13 +127,30 @@ func (e *Engine) submit(ctx context.Context, apply func(*epoch) error) error {
 	for _, r := range requests[1:taken] {
 		r.wake <- false
 	}
+	s.handOver(requests[taken:])
+	return own.err
+}
+
+// handOver ends a leader's turn, and puts the requests that it has left first.
+func (s *sequencer) handOver(left []*request) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.waiting = append(requests[taken:], s.waiting...)
+	s.waiting = append(left, s.waiting...)
 	if s.busy = len(s.waiting) > 0; s.busy {
 		s.waiting[0].wake <- true
 	}
-	return own.err
+}
+
+// ifIdle calls action as the leader, between epochs, unless there is one.
+func (s *sequencer) ifIdle(action func()) {
+	s.mutex.Lock()
+	wasBusy := s.busy
+	s.busy = true
+	s.mutex.Unlock()
+	if !wasBusy {
+		defer s.handOver(nil)
+		action()
+	}
 }
 
 func (s *sequencer) await(ctx context.Context, r *request) (lead bool) {
@@ -149,6 +175,9 @@ func (s *sequencer) await(ctx context.Context, r *request) (lead bool) {
 func (e *Engine) runEpoch(requests []*request) (taken int) {
 	if err := e.Err(); err != nil {
 		return failAll(requests, err)
+	}
+	if requests[0].headStart != e.sequencer.headStart.Load() {
+		e.takeBackHeadStart()
 	}
 	ep := &epoch{time: max(e.now(), e.epoch.Load()+1), catalog: e.catalog.Load()}
 	ep.write = e.store.Begin(ep.time)

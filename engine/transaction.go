@@ -24,6 +24,9 @@ type transaction struct {
 	workspace
 	history    []*action
 	savepoints []savepoint
+	// headStart is nil until it has had one. Unforked has the last of its actions, which only that has stepped.
+	headStart *headStart
+	unforked  []*action
 	// deferring has what SET CONSTRAINTS has said of foreign keys.
 	deferring map[catalog.ID]bool
 	// undo and endings have what onRollback and onEnd were given.

@@ -159,6 +159,16 @@ func (x *execution) runWrite(w write) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if x.transaction != nil {
+		if rows, done := x.deleteAhead(w); done {
+			release()
+			return countTag(w.verb, rows), nil
+		}
+		if err := x.catchUpFork(); err != nil {
+			release()
+			return "", err
+		}
+	}
 	byKey := x.transaction == nil && !x.reads.scans && len(x.reads.named) > 0
 	if !byKey {
 		err = sqlerr.Guard(func() error { return x.compute(w, reader, &result) })

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
+
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // Changes is a buffer of (key, item, diff), and what workers exchange. Among
@@ -173,10 +176,19 @@ func (c *Changes) Find(key Key) *Run {
 	return nil
 }
 
+// nearestBytes is about the size of the nearest cache.
+const nearestBytes = 32 << 10
+
 // Entries returns entries, reusing dst, with the keys of up to FetchSize runs from first on.
 func (c *Changes) Entries(dst []Entry, first int) []Entry {
 	count := min(FetchSize, len(c.Runs)-first)
 	dst = slices.Grow(dst[:0], count)[:count]
+	if len(c.data) > nearestBytes {
+		typical := min(len(c.data)/len(c.order), 256)
+		for _, run := range c.Runs[first:][:count] {
+			prefetch.Lines(unsafe.Pointer(&c.change(c.order[run.First])[0]), typical)
+		}
+	}
 	for i := range dst {
 		dst[i].Key = c.Key(first + i)
 	}

@@ -100,17 +100,17 @@ func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
 	for i := range tables {
 		table := &tables[i]
 		kept = kept[:0]
-		for j, s := range table.slots {
-			if j%overlapped == 0 {
-				old.prefetchAll(table.slots[j:min(j+overlapped, len(table.slots))])
-			}
-			if s == 0 {
-				continue
-			}
-			if r := old.at(s.ref()); !drops(r) {
-				kept = append(kept, makeSlot(s.position(), copied.copyOf(r)))
-			} else if !r.isDeleted() || r.version() > a.frozen {
-				table.evicted = true
+		for slots := range slices.Chunk(table.slots, overlapped) {
+			old.prefetchAll(slots)
+			for _, s := range slots {
+				if s == 0 {
+					continue
+				}
+				if r := old.at(s.ref()); !drops(r) {
+					kept = append(kept, makeSlot(s.position(), copied.copyOf(r)))
+				} else if !r.isDeleted() || r.version() > a.frozen {
+					table.evicted = true
+				}
 			}
 		}
 		table.refill(kept)

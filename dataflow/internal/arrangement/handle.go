@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -173,7 +174,7 @@ func (a *Arrangement) locateAll(entries []Entry) {
 
 func (a *Arrangement) prefetchSlot(p position) {
 	if table := &a.shards[p.shard()]; len(table.slots) > 0 {
-		prefetch(unsafe.Pointer(&table.slots[table.home(p)]), 3*slotSize)
+		prefetch.Lines(unsafe.Pointer(&table.slots[table.home(p)]), 3*slotSize)
 	}
 }
 
@@ -277,18 +278,27 @@ func (h *Handle) readBase(r *reading, part *partition, entries []*Entry, when Wh
 
 // prefetchAll is locateAll for a reader, which keeps no record.
 func (a *Arrangement) prefetchAll(entries []*Entry) {
-	var records [FetchSize]*record
+	var positions [FetchSize]position
 	for chunk := range slices.Chunk(entries, FetchSize) {
-		for _, e := range chunk {
-			a.prefetchSlot(e.position)
-		}
 		for i, e := range chunk {
-			records[i] = a.likelyRecord(e.position)
+			positions[i] = e.position
 		}
-		for _, r := range records[:len(chunk)] {
-			if r != nil {
-				r.prefetchValue()
-			}
+		a.prefetchAt(positions[:len(chunk)])
+	}
+}
+
+// prefetchAt asks for the whole records at up to FetchSize positions.
+func (a *Arrangement) prefetchAt(positions []position) {
+	var records [FetchSize]*record
+	for _, p := range positions {
+		a.prefetchSlot(p)
+	}
+	for i, p := range positions {
+		records[i] = a.likelyRecord(p)
+	}
+	for _, r := range records[:len(positions)] {
+		if r != nil {
+			r.prefetchValue()
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // miss is an entry that only the runs can answer for, as of a version.
@@ -93,7 +95,7 @@ func (a *Arrangement) findCandidates(r *reading, run *run, number int, slow bool
 	for _, m := range r.asking {
 		if filter := d.filters.records[m.section].Load(); filter != nil {
 			word, _ := filterBits(m.filterHash, len(*filter)/8)
-			prefetch(unsafe.Pointer(&(*filter)[8*word]), 8)
+			prefetch.Lines(unsafe.Pointer(&(*filter)[8*word]), 8)
 		} else if s := &d.sections[m.section]; slow && (filtered || d.indexes.records[m.section].Load() == nil) {
 			run.file.Prefetch(s.start+int64(s.index), int64(s.limit-s.index))
 		}

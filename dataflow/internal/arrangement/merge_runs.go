@@ -59,21 +59,11 @@ func (h *Handle) prefetchPages(entries []Entry, changes *Changes, runs []Run) {
 		if height, _, children := readRoot(entries[i].Value); height > 0 {
 			changed, _ := changes.At(int(runs[i].First))
 			pages[count] = h.own.pagePosition(entries[i].Hash, pageOf(children, height, changed))
-			h.own.prefetchSlot(pages[count])
 			count++
 		}
 	}
-	if count == 0 {
-		return
-	}
-	var records [FetchSize]*record
-	for i, p := range pages[:count] {
-		records[i] = h.own.likelyRecord(p)
-	}
-	for _, r := range records[:count] {
-		if r != nil {
-			r.prefetchValue()
-		}
+	if count > 0 {
+		h.own.prefetchAt(pages[:count])
 	}
 }
 

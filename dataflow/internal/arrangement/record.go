@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // record is the header of an entry in a slab. Its key and then its value follow
@@ -108,7 +110,7 @@ const recordStart = 40
 func (r *record) prefetchValue() {
 	const most = 1024
 	if size := headerSize + int(r.keyLen) + r.room(); size > recordStart {
-		prefetch(unsafe.Add(unsafe.Pointer(r), recordStart), min(size, most)-recordStart)
+		prefetch.Lines(unsafe.Add(unsafe.Pointer(r), recordStart), min(size, most)-recordStart)
 	}
 }
 

@@ -3,6 +3,8 @@ package arrangement
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // ref locates a record: 16 bits of chunk, then 16 bits of offset in units of
@@ -45,7 +47,7 @@ func (s *slab) at(r ref) *record {
 // prefetched returns a record, having asked for its start.
 func (s *slab) prefetched(r ref) *record {
 	found := s.at(r)
-	prefetch(unsafe.Pointer(found), recordStart)
+	prefetch.Lines(unsafe.Pointer(found), recordStart)
 	return found
 }
 
@@ -80,7 +82,7 @@ func (s *slab) allocate(size int) ref {
 	const ahead = 4
 	free, last := s.free[class], len(s.free[class])-1
 	if last >= ahead {
-		prefetch(unsafe.Pointer(s.at(free[last-ahead])), min(rounded, 256))
+		prefetch.Lines(unsafe.Pointer(s.at(free[last-ahead])), min(rounded, 256))
 	}
 	s.free[class] = free[:last]
 	return free[last]

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // Sort orders the changes by hash, key and item, adds up equal ones, drops
@@ -62,7 +64,7 @@ func (c *Changes) moveIntoOrder() {
 	moved, typical := slices.Grow(c.spareData[:0], len(c.data)), min(len(c.data)/len(c.order), 256)
 	for i, order := range c.order {
 		if i+ahead < len(c.order) {
-			prefetch(unsafe.Pointer(&c.change(c.order[i+ahead])[0]), typical)
+			prefetch.Lines(unsafe.Pointer(&c.change(c.order[i+ahead])[0]), typical)
 		}
 		change := c.change(order)
 		c.order[i] = order&^math.MaxUint32 | uint64(len(moved)/changeAlign)

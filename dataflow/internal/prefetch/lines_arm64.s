@@ -1,7 +1,7 @@
 #include "textflag.h"
 
-// func prefetch(start unsafe.Pointer, bytes int)
-TEXT ·prefetch(SB), NOSPLIT, $0-16
+// func Lines(start unsafe.Pointer, bytes int)
+TEXT ·Lines(SB), NOSPLIT, $0-16
 	MOVD start+0(FP), R0
 	MOVD bytes+8(FP), R1
 	ADD  R0, R1, R1

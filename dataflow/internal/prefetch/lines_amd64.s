@@ -1,7 +1,7 @@
 #include "textflag.h"
 
-// func prefetch(start unsafe.Pointer, bytes int)
-TEXT ·prefetch(SB), NOSPLIT, $0-16
+// func Lines(start unsafe.Pointer, bytes int)
+TEXT ·Lines(SB), NOSPLIT, $0-16
 	MOVQ start+0(FP), AX
 	MOVQ bytes+8(FP), BX
 	ADDQ AX, BX

@@ -1,0 +1,2 @@
+// Package prefetch asks the processor for memory ahead of its use, so that cache misses overlap.
+package prefetch
