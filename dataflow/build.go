@@ -71,13 +71,16 @@ func (b *builder) buildNew(p plan.Node) *node {
 		}
 		return b.addOperator("threshold", p, 2, func(s *site) operator { return &threshold{twoSided: newTwoSided(s, p.Keys), spec: p} })
 	case *pairsInRange:
-		return b.addOperator("range join", p, 2, func(s *site) operator { return newRangeJoin(s, p, env) })
+		onlyGrows := [2]bool{b.onlyGrows(p.left), b.onlyGrows(p.right)}
+		return b.addOperator("range join", p, 2, func(s *site) operator { return newRangeJoin(s, p, onlyGrows, env) })
 	case *plan.AsOfJoin:
 		return b.addOperator("as-of join", p, 2, func(s *site) operator {
 			return &asOfJoin{twoSided: newTwoSided(s, p.Keys), spec: p, order: order.New(p.Order[:1], p.Order[1:], len(p.Right.Types()))}
 		})
 	case *plan.Generate:
-		return b.addOperator("generate", p, 0, func(s *site) operator { return newGenerator(s, p, env) })
+		// The order of a query's rows shows.
+		mergesTwins := b.maintained
+		return b.addOperator("generate", p, 0, func(s *site) operator { return newGenerator(s, p, mergesTwins, env) })
 	case *plan.Working:
 		return b.buildWorking(p)
 	case *plan.Recursion:
@@ -137,11 +140,7 @@ func (b *builder) buildJoin(p *plan.Join) *node {
 		return b.build(expandFilters(p))
 	}
 	spec := &joinSpec{kind: p.Kind}
-	var keys [2][]int
-	for _, key := range p.Keys {
-		keys[leftSide], keys[rightSide] = append(keys[leftSide], key.Left), append(keys[rightSide], key.Right)
-		spec.keyKinds, spec.nullsMatch = append(spec.keyKinds, p.Left.Types()[key.Left].Kind), append(spec.nullsMatch, key.NullsMatch)
-	}
+	keys := spec.setKeys(p.Keys, p.Left.Types())
 	var reads []*node
 	var stored []joinOutput
 	for side, key := range keys {

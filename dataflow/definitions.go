@@ -122,6 +122,13 @@ func (b *builder) define(def Definition) {
 		panic(errMisplaced)
 	}
 	b.defined.nodes = b.added
+	b.defined.isRevised = def.Kind == Input && !def.OnlyGrows
+	for _, read := range b.read {
+		b.defined.isRevised = b.defined.isRevised || read.isRevised
+	}
+	for i := 0; i < len(b.placed) && b.defined.isRevised; i++ {
+		b.placed[i].PreferHugePages()
+	}
 }
 
 func (b *builder) defineView(def Definition) {

@@ -64,8 +64,13 @@ func (g *Graph) Dismiss(promises Promises) {
 	for _, in := range g.live.sweepers {
 		for _, s := range in.sites {
 			w := sweeperAt(s)
-			if d, ok := g.live.instances[w.holder].sites[s.worker].operator.(dismissible); ok && w.findHorizon(promises) {
-				d.dismiss()
+			switch holder := g.live.instances[w.holder].sites[s.worker].operator.(type) {
+			case *rangeJoin:
+				holder.notePromises(promises)
+			case dismissible:
+				if w.findHorizon(promises) {
+					holder.dismiss()
+				}
 			}
 		}
 	}
@@ -148,17 +153,24 @@ func (w *sweeper) findHorizon(promises Promises) (known bool) {
 	} else if len(w.marks) == 0 {
 		return slices.Contains(promises.Unread, w.owner)
 	}
-	for _, mark := range w.marks {
-		time, known := promises.Watermarks[mark.Relation]
+	w.horizon, known = promises.horizon(w.marks, w.kind)
+	return known
+}
+
+// horizon returns the first time of a kind that is not before all of some marks.
+func (p Promises) horizon(marks []plan.Mark, kind types.Kind) (horizon int64, known bool) {
+	horizon = math.MaxInt64
+	for _, mark := range marks {
+		time, known := p.Watermarks[mark.Relation]
 		if !known {
-			return false
+			return 0, false
 		}
-		w.horizon = min(w.horizon, time+mark.Offset)
+		horizon = min(horizon, time+mark.Offset)
 	}
-	if w.kind == types.Date {
-		w.horizon, _ = types.FloorDiv(w.horizon+types.MicrosPerDay-1, types.MicrosPerDay)
+	if kind == types.Date {
+		horizon, _ = types.FloorDiv(horizon+types.MicrosPerDay-1, types.MicrosPerDay)
 	}
-	return true
+	return horizon, true
 }
 
 func (w *sweeper) wakeIfDue(promises Promises) {
@@ -260,6 +272,32 @@ func (w *sweeper) drop(h *arrangement.Handle, key arrangement.Key, dead func(ite
 			return errEnough
 		}
 	}
+}
+
+// dropFrom is drop for a sweep of one arrangement, given the group as it was scanned. Dead may be shown an item twice.
+// Most groups are small, and stay or go whole.
+func (w *sweeper) dropFrom(key arrangement.Key, group []byte, dead func(item []byte, count int64) bool) error {
+	h := w.handles[0]
+	if !arrangement.IsLeaf(group) {
+		return w.drop(h, key, dead)
+	}
+	var items, deadItems int64
+	// A leaf needs no read.
+	_ = h.Walk(key, group, arrangement.Now, 0, func(item []byte, count int64) bool {
+		if items++; dead(item, count) {
+			deadItems++
+		}
+		return true
+	})
+	switch deadItems {
+	case 0:
+		w.credit -= items
+		return w.keep()
+	case items:
+		w.allowance -= items - 1
+		return w.erase(h, key)
+	}
+	return w.drop(h, key, dead)
 }
 
 func dropGroup(w *sweeper, key arrangement.Key, _ []byte) error {

@@ -26,11 +26,11 @@ func (b *builder) addSweepers(p plan.Node, n *node) {
 		b.forget(n, []int{0, 1}, p.Input, p.Forget, closedSessions(p))
 	case *pairsInRange:
 		for side, input := range p.Inputs() {
-			b.forget(n, []int{side}, input, p.forget[side], func(w *sweeper, key arrangement.Key, _ []byte) error {
+			b.forget(n, []int{side}, input, p.forget[side], func(w *sweeper, key arrangement.Key, group []byte) error {
 				if w.handles[0].Summarizer == nil {
 					w.handles[0].Summarizer = new(greatestHigh)
 				}
-				return w.dropRows(key, order.Row, p.forget[side].Column)
+				return w.dropRows(key, group, order.Row, p.forget[side].Column)
 			})
 		}
 	case *countMatches:
@@ -41,8 +41,8 @@ func (b *builder) addSweepers(p plan.Node, n *node) {
 			return w.erase(w.handles[0], row)
 		})
 	case *plan.AsOfJoin:
-		b.forget(n, []int{leftSide}, p.Left, p.Forget, func(w *sweeper, key arrangement.Key, _ []byte) error {
-			return w.dropRows(key, order.Row, p.Column)
+		b.forget(n, []int{leftSide}, p.Left, p.Forget, func(w *sweeper, key arrangement.Key, group []byte) error {
+			return w.dropRows(key, group, order.Row, p.Column)
 		})
 		b.forget(n, []int{rightSide}, p.Left, p.Forget, supersededRows(p))
 	}
@@ -91,16 +91,16 @@ func (b *builder) arrangedForgetting(p *plan.Join, side int, key []int) (*node, 
 	if slices.Contains(key, h.Column) {
 		b.forgetKeys(n, input, key, h, false)
 	} else {
-		b.forget(n, []int{0}, input, h, func(w *sweeper, key arrangement.Key, _ []byte) error {
-			return w.dropRows(key, func(row []byte) []byte { return row }, h.Column)
+		b.forget(n, []int{0}, input, h, func(w *sweeper, key arrangement.Key, group []byte) error {
+			return w.dropRows(key, group, func(row []byte) []byte { return row }, h.Column)
 		})
 	}
 	return n, sequence(0, len(input.Types()))
 }
 
 // dropRows deletes the items of a group whose rows have a column that is behind.
-func (w *sweeper) dropRows(key arrangement.Key, rowOf func(item []byte) []byte, column int) error {
-	return w.drop(w.handles[0], key, func(item []byte, _ int64) bool { return w.fieldIsBehind(rowOf(item), column) })
+func (w *sweeper) dropRows(key arrangement.Key, group []byte, rowOf func(item []byte) []byte, column int) error {
+	return w.dropFrom(key, group, func(item []byte, _ int64) bool { return w.fieldIsBehind(rowOf(item), column) })
 }
 
 // supersededRows keeps, of the right rows behind the horizon, the latest that a left row could still match.

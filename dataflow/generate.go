@@ -16,6 +16,8 @@ type generator struct {
 	sets  []plan.SetCall
 	env   *Env
 	calls []functions.Call
+	// twins is nil if identical rows are to be expanded one by one.
+	twins *twinMerger
 	// out has the input's columns only while it is emitted, from the row of it that rows has for each.
 	out  *batch.Batch
 	rows []int32
@@ -35,18 +37,22 @@ const maxBufferedValues = 1 << 26
 var errSetTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "a set beside another has more than %d rows", maxBufferedValues).
 	WithHint("Put the largest set last.")
 
-func newGenerator(s *site, p *plan.Generate, env *Env) *generator {
+func newGenerator(s *site, p *plan.Generate, mergesTwins bool, env *Env) *generator {
 	g := &generator{site: s, sets: p.Sets, env: env, out: batch.New(s.types)}
 	for i, set := range p.Sets {
 		out := &types.Vector{Type: s.types[len(p.Input.Types())+i]}
 		g.calls = append(g.calls, functions.Call{Env: &env.Env, Args: make([]*types.Vector, len(set.Args)), Out: out})
 	}
-	g.more = g.addRow
+	if g.more = g.addRow; mergesTwins {
+		g.twins = &twinMerger{}
+	}
 	return g
 }
 
 func (g *generator) push(_ int, b *batch.Batch) error {
-	g.clear()
+	if g.clear(); g.twins != nil {
+		b = g.twins.merge(b)
+	}
 	for i, set := range g.sets {
 		for arg, column := range set.Args {
 			g.calls[i].Args[arg] = &b.Columns[column]

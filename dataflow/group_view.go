@@ -104,7 +104,7 @@ func (r *groupReader) finish() error {
 	if err := r.complete(); err != nil {
 		return err
 	}
-	rows := r.withoutZeros()
+	rows := r.sieve.sift(r.out)
 	if r.projection != nil {
 		rows, _ = r.projection.Apply(rows)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -74,7 +75,11 @@ func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int3
 	digestDecides := len(columns) == 0 ||
 		len(columns) == 1 && isPlainWord(&vectors[columns[0]]) && !g.values[0].MayHaveNulls()
 	slots, digests, numbers, mask := g.slots, g.digests, g.numbers, len(g.slots)-1
+	isLarge := len(slots) > cachedSlots
 	for row, hash := range g.hashes {
+		if isLarge && row%prefetchedRows == 0 {
+			g.prefetch(g.hashes[row:min(row+prefetchedRows, rows)], digests)
+		}
 		i := int(hash >> (g.shift & 63))
 		for slots[i] != 0 && digests[slots[i]-1] != hash {
 			i = (i + 1) & mask
@@ -102,6 +107,20 @@ func (g *grouper) assign(vectors []types.Vector, columns []int, rows int) []int3
 		numbers[row] = g.find(vectors, columns, int(row))
 	}
 	return numbers
+}
+
+// Past cachedSlots, the cache misses of so many rows are overlapped.
+const cachedSlots, prefetchedRows = 1 << 16, 128
+
+func (g *grouper) prefetch(hashes, digests []uint64) {
+	for _, hash := range hashes {
+		prefetch.Slice(g.slots[hash>>(g.shift&63):][:1])
+	}
+	for _, hash := range hashes {
+		if number := g.slots[hash>>(g.shift&63)]; number != 0 {
+			prefetch.Slice(digests[number-1:][:1])
+		}
+	}
 }
 
 // find returns the number of a row's key, which it adds if it is new.

@@ -37,6 +37,15 @@ type joinSpec struct {
 	outputs    []joinOutput
 }
 
+// setKeys returns the key columns of each side.
+func (spec *joinSpec) setKeys(keys []plan.JoinKey, left []types.Type) (columns [2][]int) {
+	for _, key := range keys {
+		columns[leftSide], columns[rightSide] = append(columns[leftSide], key.Left), append(columns[rightSide], key.Right)
+		spec.keyKinds, spec.nullsMatch = append(spec.keyKinds, left[key.Left].Kind), append(spec.nullsMatch, key.NullsMatch)
+	}
+	return columns
+}
+
 // joinOutput is a stored column of one side.
 type joinOutput struct{ side, column int }
 

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"slices"
 
+	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
 )
 
@@ -39,6 +40,9 @@ func (b *builder) endingUnder(p *plan.Join, side int) (ending []plan.ID) {
 type passing struct {
 	*arrange
 	dismissed bool
+	// prober is set from then on, if the join gives pairs, and declined is for the rows that it leaves.
+	prober   *prober
+	declined *batch.Batch
 }
 
 func (b *builder) addPassing(input plan.Node, key []int, ending []plan.ID) *node {
@@ -49,7 +53,29 @@ func (b *builder) addPassing(input plan.Node, key []int, ending []plan.ID) *node
 	return n
 }
 
-func (p *passing) dismiss() { p.dismissed = true }
+func (p *passing) dismiss() {
+	if p.dismissed {
+		return
+	}
+	p.dismissed = true
+	j := p.readers[0].sites[p.worker].operator.(*join)
+	if side := slices.Index(j.reads, p.node); j.spec.givesPairs() {
+		p.prober, p.declined = newProber(j.site, j.spec, side, p.layout.key, p.types, j.reads[1-side].types, j.sides[1-side].handle), batch.New(p.types)
+		p.prober.keepsUnmatched = j.sides[side].keepsUnmatched
+	}
+}
+
+func (p *passing) push(port int, b *batch.Batch) error {
+	if !p.prober.isReady() {
+		return p.arrange.push(port, b)
+	}
+	rows, err := p.prober.probe(b, nil, nil)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	p.declined.Gather(b, rows)
+	return p.arrange.push(port, p.declined)
+}
 
 func (p *passing) flush() error {
 	if !p.dismissed {

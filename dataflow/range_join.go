@@ -29,7 +29,12 @@ func (p *pairsInRange) Inputs() []plan.Node { return []plan.Node{p.left, p.right
 // knows its greatest high, so a probe costs O(log rows) for each match, and once more.
 type rangeJoin struct {
 	twoSided
+	spec *pairsInRange
 	ends [2][2]rangeEnd
+	// A side that only grows need not store its rows before unmet, which probers then pair in place.
+	onlyGrows [2]bool
+	unmet     [2]int64
+	probers   [2]*prober
 }
 
 // rangeEnd computes the low or the high of one side's rows.
@@ -50,8 +55,8 @@ const (
 	highEnd = 1
 )
 
-func newRangeJoin(s *site, p *pairsInRange, env *Env) *rangeJoin {
-	j := &rangeJoin{twoSided: newTwoSided(s, p.keys)}
+func newRangeJoin(s *site, p *pairsInRange, onlyGrows [2]bool, env *Env) *rangeJoin {
+	j := &rangeJoin{twoSided: newTwoSided(s, p.keys), spec: p, onlyGrows: onlyGrows}
 	for lowSide, r := range p.ranges {
 		values, descending := [2]plan.Expr{r.Left, r.Right}, r.Greater == (lowSide == leftSide)
 		for side, value := range values {
@@ -92,14 +97,58 @@ func (j *rangeJoin) push(side int, b *batch.Batch) error {
 	ends := &j.ends[side]
 	ends[lowEnd].encode(b)
 	ends[highEnd].encode(b)
-	for row := range b.Diffs {
-		if low, high := ends[lowEnd].keys[row], ends[highEnd].keys[row]; low != nil && high != nil {
+	lows, highs := ends[lowEnd].keys, ends[highEnd].keys
+	route := func(row int) {
+		if low, high := lows[row], highs[row]; low != nil && high != nil {
 			j.route(side, b, row, func(dst []byte) []byte {
 				return order.AppendRow(append(append(dst, low...), high...), len(low), b, row)
 			})
 		}
 	}
+	times := &b.Columns[j.spec.forget[side].Column]
+	isUnmet := func(row int) bool {
+		return times.Words[row] < j.unmet[side] && !times.IsNull(row) && lows[row] != nil && highs[row] != nil
+	}
+	// Times mostly ascend, so the first row tells whether any is unmet.
+	if p := j.probers[side]; p.isReady() && isUnmet(0) {
+		declined, err := p.probe(b, isUnmet, func(row int, other []byte) bool {
+			return bytes.Compare(order.Leading(other), highs[row]) <= 0 && bytes.Compare(lows[row], order.Others(other)) <= 0
+		})
+		for _, row := range declined {
+			route(int(row))
+		}
+		return err
+	}
+	for row := range b.Diffs {
+		route(row)
+	}
 	return nil
+}
+
+func (j *rangeJoin) notePromises(promises Promises) {
+	for side, h := range j.spec.forget {
+		if len(h.Unmet) == 0 || !j.onlyGrows[side] {
+			continue
+		}
+		if unmet, known := promises.horizon(h.Unmet, j.inputs[side].types[h.Column].Kind); known {
+			if j.unmet[side] = unmet; j.probers[side] == nil {
+				j.probers[side] = j.newProber(side)
+			}
+		}
+	}
+}
+
+func (j *rangeJoin) newProber(side int) *prober {
+	spec := &joinSpec{}
+	keys := spec.setKeys(j.keys, j.inputs[leftSide].types)
+	for side, input := range j.inputs {
+		for column := range input.types {
+			spec.outputs = append(spec.outputs, joinOutput{side, column})
+		}
+	}
+	p := newProber(j.site, spec, side, keys[side], j.inputs[side].types, j.inputs[1-side].types, j.handles[1-side])
+	p.rowOf = order.Row
+	return p
 }
 
 // flush applies the right side's changes, and then the left's, each against the other side as it then is.

@@ -234,7 +234,7 @@ func (r *reduce) emitRows() error {
 			diffs[row-1], diffs[row] = 0, 0
 		}
 	}
-	return r.emit(r.withoutZeros())
+	return r.emit(r.sieve.sift(r.out))
 }
 
 func (r *reduce) clearChunk() {

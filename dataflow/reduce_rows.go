@@ -71,12 +71,11 @@ type groupRows struct {
 	summer aggregate.Summer
 	// overflows has the error of each row that has one.
 	overflows map[int]error
-	kept      *batch.Batch
-	keptRows  []int32
+	sieve     rowSieve
 }
 
 func newGroupRows(s *site, reduce *node, spec *reduceSpec) groupRows {
-	r := groupRows{site: s, spec: spec, totals: s.open(reduce, 0), out: batch.New(reduce.types), kept: batch.New(reduce.types)}
+	r := groupRows{site: s, spec: spec, totals: s.open(reduce, 0), out: batch.New(reduce.types)}
 	if len(spec.ranked) > 0 {
 		r.ordered = s.open(reduce, 1)
 	}
@@ -119,23 +118,6 @@ func (r *groupRows) noteOverflow(row int, err error) {
 	if r.overflows[row] == nil {
 		r.overflows[row] = err
 	}
-}
-
-// withoutZeros returns the rows whose diff is not zero.
-func (r *groupRows) withoutZeros() *batch.Batch {
-	if !slices.Contains(r.out.Diffs, 0) {
-		return r.out
-	}
-	r.keptRows, r.kept.Diffs = r.keptRows[:0], r.kept.Diffs[:0]
-	for row, diff := range r.out.Diffs {
-		if diff != 0 {
-			r.keptRows, r.kept.Diffs = append(r.keptRows, int32(row)), append(r.kept.Diffs, diff)
-		}
-	}
-	for i := range r.kept.Columns {
-		r.kept.Columns[i].Gather(&r.out.Columns[i], r.keptRows)
-	}
-	return r.kept
 }
 
 func (r *groupRows) clearRows() {

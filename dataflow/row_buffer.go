@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/internal/prefetch"
 )
 
 // rowBuffer is changes in copies of the batches that they came in. Most output has no two
@@ -79,7 +80,12 @@ func (r *rowBuffer) consolidated() (sum []*batch.Batch) {
 	const shortBatch = 256
 	defer r.reset()
 	if onlyInserts := r.addUp(); onlyInserts && (len(r.batches) == 1 || len(r.hashes) > shortBatch*len(r.batches)) {
-		return slices.Clone(r.batches)
+		for _, b := range r.batches {
+			if b = new(rowSieve).sift(b); b.Len() > 0 {
+				sum = append(sum, b)
+			}
+		}
+		return sum
 	}
 	var rows []int32
 	for _, retractions := range [2]bool{true, false} {
@@ -104,22 +110,27 @@ func (r *rowBuffer) consolidated() (sum []*batch.Batch) {
 	return sum
 }
 
-// addUp moves the diff of each row to its first twin, and reports whether all diffs are then positive.
+// addUp moves the diff of each row to its first twin, and reports whether all diffs were positive.
 func (r *rowBuffer) addUp() (onlyInserts bool) {
+	const ahead = 16
 	size := bits.Len(uint(len(r.hashes) * 3 / 2))
 	r.slots = slices.Grow(r.slots[:0], 1<<size)[:1<<size]
 	clear(r.slots)
 	slots, hashes, onlyInserts := r.slots, r.hashes, true
 	for number, b := range r.batches {
 		for row, diff := range b.Diffs {
+			if row+ahead < len(hashes) {
+				prefetch.Slice(slots[hashes[row+ahead]>>(64-size):][:1])
+			}
 			hash := hashes[row]
+			onlyInserts = onlyInserts && diff > 0
 			for i := int(hash >> (64 - size)); ; i = (i + 1) & (len(slots) - 1) {
 				if at := slots[i]; at.batch == 0 {
-					slots[i], onlyInserts = rowPlace{uint32(number + 1), uint32(row), uint32(hash >> 16)}, onlyInserts && diff > 0
+					slots[i] = rowPlace{uint32(number + 1), uint32(row), uint32(hash >> 16)}
 					break
 				} else if at.hash == uint32(hash>>16) && sameRows(r.batches[at.batch-1].Columns, int(at.row), b.Columns, row) {
 					r.batches[at.batch-1].Diffs[at.row] += diff
-					b.Diffs[row], onlyInserts = 0, false
+					b.Diffs[row] = 0
 					break
 				}
 			}

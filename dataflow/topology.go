@@ -20,6 +20,8 @@ type topology struct {
 
 // relation is a table, a source or a view.
 type relation struct {
+	// isRevised says that it is, or rests on, an input that may retract rows.
+	isRevised bool
 	// changes emits the relation's changes, and rows holds all of its rows.
 	changes, rows *node
 	// errors lists the error nodes of the view and of those under it.

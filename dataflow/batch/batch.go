@@ -111,6 +111,17 @@ func (b *Batch) Clone() *Batch {
 	return clone
 }
 
+// Gather makes b some rows of another batch, whose data it borrows.
+func (b *Batch) Gather(source *Batch, rows []int32) {
+	b.Diffs = slices.Grow(b.Diffs[:0], len(rows))[:len(rows)]
+	for i, row := range rows {
+		b.Diffs[i] = source.Diffs[row]
+	}
+	for i := range b.Columns {
+		b.Columns[i].Gather(&source.Columns[i], rows)
+	}
+}
+
 // Bytes returns the memory that b's rows take.
 func (b *Batch) Bytes() int {
 	total := 8 * len(b.Diffs)

@@ -6,6 +6,8 @@ package plan
 type Horizon struct {
 	Column int
 	Marks  []Mark
+	// Unmet may be set for a side of a join. No change of the other side will match a row that is before all of these.
+	Unmet []Mark
 }
 
 // Mark is a time that only moves forward: the watermark of a source, or the time of

@@ -103,7 +103,7 @@ func stack(count int, layer func(i int) types.ArrayValue, mismatch string) (resu
 }
 
 func subscript(c *Call, row int) error {
-	a := array.get(c.Args[0], row)
+	a := types.DecodeArrayInto(c.dimension[:0], c.Args[0].Bytes(row))
 	position, inside := positionOf(a, c.Args[1:], row)
 	if inside {
 		c.Out.SetItem(row, types.SkipItems(a.Items, position))

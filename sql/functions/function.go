@@ -82,6 +82,9 @@ type Call struct {
 	Failures []Failure
 	// key and items are a kernel's to build one value in.
 	key, items []byte
+	// matcher and dimension spare each row an allocation.
+	matcher   *matcher
+	dimension [1]types.Dimension
 	// firsts is for oncePerRun.
 	firsts []int32
 }

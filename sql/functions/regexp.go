@@ -161,7 +161,7 @@ func regexpSubstring(c *Call, s, source []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return matchedText(c, search{pattern: p, subject: s, start: 1, nth: 1, group: 1})
+	return matchedText(c, search{call: c, pattern: p, subject: s, start: 1, nth: 1, group: 1})
 }
 
 // expand appends a replacement, in which \1 to \9 are groups and \& is the match.

@@ -217,3 +217,12 @@ func (m *matcher) divideRepeats(t *term, begin, end int) bool {
 	}
 	return repeat(1, begin)
 }
+
+// matcherOf returns the call's one matcher, begun afresh.
+func (c *Call) matcherOf(p *pattern, subject []byte) *matcher {
+	if c.matcher == nil {
+		c.matcher = &matcher{}
+	}
+	*c.matcher = matcher{pattern: p, subject: subject}
+	return c.matcher
+}

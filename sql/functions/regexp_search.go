@@ -13,6 +13,7 @@ import (
 // search is the arguments of one call of a regexp function.
 type search struct {
 	*pattern
+	call                 *Call
 	subject, replacement []byte
 	// start is a character and nth a match, both from 1. An nth of 0 is every match.
 	start, nth, endOption, group int64
@@ -55,7 +56,7 @@ func searching[R any](name string, result sqlType[R], compute func(*Call, search
 }
 
 func newSearch(c *Call, row int, name string, parameters []string) (s search, err error) {
-	s = search{subject: c.Args[0].Bytes(row), start: 1, nth: 1}
+	s = search{call: c, subject: c.Args[0].Bytes(row), start: 1, nth: 1}
 	replaces, nthGiven := name == "regexp_replace", false
 	var flags []byte
 	for i, parameter := range parameters {
@@ -101,7 +102,7 @@ func (s search) each(visit func(bounds []int) bool) error {
 	if from == len(s.subject) && s.start-1 > int64(utf8.RuneCount(s.subject)) {
 		return nil
 	}
-	m := matcher{pattern: s.pattern, subject: s.subject}
+	m := s.call.matcherOf(s.pattern, s.subject)
 	for n := int64(1); from <= len(s.subject); n++ {
 		bounds, err := m.find(from)
 		if bounds == nil || n >= s.nth && !visit(bounds) || n == s.nth {

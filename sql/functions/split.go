@@ -113,8 +113,8 @@ func eachGroups(c *Call, row int, name string, emit func(types.ArrayValue) bool)
 				items = types.AppendBytesItem(items, s.subject[bounds[i]:bounds[i+1]])
 			}
 		}
-		c.items = items
-		return emit(types.ListOf(items, len(bounds)/2))
+		c.items, c.dimension[0] = items, types.Dimension{Lower: 1, Length: len(bounds) / 2}
+		return emit(types.ArrayValue{Dimensions: c.dimension[:], Items: items})
 	})
 }
 

@@ -3,6 +3,7 @@ package types
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -86,7 +87,12 @@ func (v *Vector) SetArray(row int, a ArrayValue) error {
 
 // DecodeArray is the inverse of SetArray. The result borrows the items.
 func DecodeArray(encoded []byte) ArrayValue {
-	a := ArrayValue{Dimensions: make([]Dimension, encoded[0]), Items: encoded[1:]}
+	return DecodeArrayInto(make([]Dimension, 0, encoded[0]), encoded)
+}
+
+// DecodeArrayInto is DecodeArray with an empty slice whose room it may use.
+func DecodeArrayInto(room []Dimension, encoded []byte) ArrayValue {
+	a := ArrayValue{Dimensions: slices.Grow(room, int(encoded[0]))[:encoded[0]], Items: encoded[1:]}
 	next := func() int {
 		value, length := binary.Varint(a.Items)
 		a.Items = a.Items[length:]

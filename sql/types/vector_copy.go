@@ -1,6 +1,9 @@
 package types
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // AppendRows adds copies of some rows of source.
 func (v *Vector) AppendRows(source *Vector, rows []int32) {
@@ -47,11 +50,22 @@ func (v *Vector) valueBytes(first int) (total int) {
 
 // ownBytes copies the values from a row on, whose words locate them in another's data.
 func (v *Vector) ownBytes(first int, data []byte, total int) {
-	borrowed := Vector{Words: v.Words, Data: data}
-	v.Data = slices.Grow(v.Data, total)
+	// Short values are moved whole, with some bytes after them.
+	const short = 16
+	if len(v.Data)+total > math.MaxUint32 {
+		panic("the values of one batch exceed 4 GiB")
+	}
+	out := slices.Grow(v.Data, total+short)
 	for row := first; row < len(v.Words); row++ {
-		if !v.IsNull(row) {
-			v.SetBytes(row, borrowed.Bytes(row))
+		if v.IsNull(row) {
+			continue
+		}
+		start, length := int(uint64(v.Words[row])>>32), int(uint32(v.Words[row]))
+		if v.Words[row] = int64(len(out))<<32 | int64(length); length <= short && start+short <= len(data) {
+			*(*[short]byte)(out[len(out) : len(out)+short]), out = [short]byte(data[start:]), out[:len(out)+length]
+		} else {
+			out = append(out, data[start:start+length]...)
 		}
 	}
+	v.Data = out
 }

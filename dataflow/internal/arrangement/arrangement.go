@@ -87,6 +87,17 @@ func newArrangement(id uint64, workers, slabs int, disk *Disk) *Arrangement {
 	return &Arrangement{id: id, multiplier: uint32(mixed>>32) | 1, disk: disk, partitions: make([]partition, workers), slabs: make([]slab, slabs)}
 }
 
+// PreferHugePages is for an arrangement whose old entries will be changed at random. They make that
+// quicker, and growing slower: in a virtual machine, up to five times slower for each byte.
+func (a *Arrangement) PreferHugePages() {
+	for i := range a.slabs {
+		a.slabs[i].huge = true
+	}
+	for i := range a.shards {
+		a.shards[i].huge = true
+	}
+}
+
 // ID returns the id that a was made with.
 func (a *Arrangement) ID() uint64 { return a.id }
 

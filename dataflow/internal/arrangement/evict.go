@@ -94,7 +94,7 @@ func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
 	first, end := a.shardsOf(number)
 	old, part := &a.slabs[number], a.partitionOf(position(first*shardSpan))
 	// Only the writer changes what is read here, so readers go on until the exchange.
-	var copied slab
+	copied := slab{huge: old.huge}
 	var kept []slot
 	tables := slices.Clone(a.shards[first:end])
 	for i := range tables {

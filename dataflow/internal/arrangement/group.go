@@ -79,6 +79,9 @@ func readRoot(group []byte) (height byte, nextPage uint64, entries []byte) {
 	return height, nextPage, entries
 }
 
+// IsLeaf reports whether a group that is not empty holds its items itself.
+func IsLeaf(group []byte) bool { return group[0] == 0 }
+
 // OnlyItem returns the item of a group that has just one.
 func OnlyItem(group []byte) (bytes []byte, count int64, only bool) {
 	if len(group) == 0 || group[0] != 0 {

@@ -118,6 +118,14 @@ func NewHandle(own *Arrangement, clock *Clock, base *Arrangement, pin *Pin) *Han
 	return &Handle{own: own, clock: clock, base: base, pin: pin}
 }
 
+// Onlooker returns a handle on what h reads that changes nothing, and so may read any partition while none is written.
+func (h *Handle) Onlooker() *Handle { return NewHandle(h.own, h.clock, h.base, h.pin) }
+
+// IsResident reports whether h finds every entry in its own arrangement's memory. Values then stay valid until they are written.
+func (h *Handle) IsResident() bool {
+	return h.base == nil && !slices.ContainsFunc(h.own.shards[:], func(s shard) bool { return s.evicted })
+}
+
 // Repin has h read its base at another version.
 func (h *Handle) Repin(pin *Pin) { h.pin = pin }
 

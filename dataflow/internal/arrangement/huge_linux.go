@@ -30,7 +30,7 @@ func preferHugePages(start unsafe.Pointer, bytes int) {
 	}
 	h.first, h.end = min(h.first, first), max(h.end, end)
 	advise(first, end, unix.MADV_HUGEPAGE)
-	if bytes >= chunkSize {
+	if bytes >= chunkSize/4 {
 		// The heap may have had small pages there before.
 		advise(first, end, unix.MADV_COLLAPSE)
 	}

@@ -38,6 +38,8 @@ type slab struct {
 	// cleanBytes bounds the size of the records with versions up to countedAt.
 	cleanBytes int
 	countedAt  uint64
+	// huge is set by PreferHugePages.
+	huge bool
 }
 
 func (s *slab) at(r ref) *record {
@@ -114,7 +116,7 @@ func (s *slab) addChunk(size int) int {
 	s.heldBytes += size
 	if last := len(s.vacant) - 1; last >= 0 {
 		number := s.vacant[last]
-		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size)
+		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size, s.huge)
 		return number
 	}
 	if len(s.chunks) == 0 {
@@ -123,17 +125,17 @@ func (s *slab) addChunk(size int) int {
 	if len(s.chunks) == maxChunks {
 		panic("a slab of an arrangement exceeds 32 GiB")
 	}
-	s.chunks = append(s.chunks, fresh[byte](size))
+	s.chunks = append(s.chunks, fresh[byte](size, s.huge))
 	return len(s.chunks) - 1
 }
 
 // fresh returns zeroed memory, having written to each of its pages. A page that
 // is first read and then written costs two faults, which are dear in a virtual machine.
-func fresh[T byte | slot](length int) []T {
+func fresh[T byte | slot](length int, huge bool) []T {
 	const pageSize = 4096
 	memory := make([]T, length)
 	// Only an arrangement of some tens of megabytes has chunks or tables so large.
-	if length > 0 && length*int(unsafe.Sizeof(memory[0])) >= 64<<10 {
+	if huge && length*int(unsafe.Sizeof(memory[0])) >= 64<<10 {
 		preferHugePages(unsafe.Pointer(&memory[0]), length*int(unsafe.Sizeof(memory[0])))
 	}
 	for i := 0; i < length; i += pageSize / int(unsafe.Sizeof(memory[0])) {

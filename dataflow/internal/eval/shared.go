@@ -58,10 +58,10 @@ func (c *coverage) renew(f *frame, rows []int32) bool {
 }
 
 func includes(all, some []int32) bool {
-	for _, row := range all {
-		if len(some) > 0 && some[0] == row {
-			some = some[1:]
-		}
+	// A branch would be mispredicted.
+	found := 0
+	for i := 0; i < len(all) && found < len(some); i++ {
+		found += int(boolWord(some[found] == all[i]))
 	}
-	return len(some) == 0
+	return found == len(some)
 }

@@ -51,7 +51,9 @@ func (b *Binder) timeWindow(n *ast.Functions, call *ast.Call) fromItem {
 		r.Node, first, end = b.sessions(project, time, lengths[0], c, call.Args[3:])
 	case "hop":
 		earliest := b.operator("+", 0, b.binned(b.operator("-", 0, time, lengths[0]), lengths[1]), lengths[1])
-		first = b.Plan.Read(b.Plan.Compute(project, "window_start", b.function("generate_series", 0, []*logical.Expr{earliest, time, lengths[1]})))
+		// With both ends binned, the rows of one slide differ only in what else the query reads, and are expanded together.
+		ends := []*logical.Expr{earliest, b.binned(time, lengths[1]), lengths[1]}
+		first = b.Plan.Read(b.Plan.Compute(project, "window_start", b.function("generate_series", 0, ends)))
 		b.withSets(project, finite)
 	default:
 		first = b.Plan.Read(b.Plan.Compute(project, "window_start", b.binned(time, lengths[0])))

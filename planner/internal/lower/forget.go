@@ -45,5 +45,5 @@ func horizon(h frontier.Horizon, input logical.Node) plan.Horizon {
 	if len(h.Marks) == 0 {
 		return plan.Horizon{}
 	}
-	return plan.Horizon{Column: position(input.Output(), h.Column), Marks: h.Marks}
+	return plan.Horizon{Column: position(input.Output(), h.Column), Marks: h.Marks, Unmet: h.Unmet}
 }
