@@ -79,7 +79,7 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 
 bench: build
-	go run ./bench -freshet bin/freshet $(BENCH)
+	go run -pgo=$(PGO) ./bench -freshet bin/freshet $(BENCH)
 
 # The profile names its binary, so that is built outside the checkout and without its paths.
 PROFILED = /tmp/freshet-profiled

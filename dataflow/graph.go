@@ -67,7 +67,9 @@ type Graph struct {
 	flushing sync.Mutex
 	passed   uint64
 	// untidy says that a flush or a reader has ended since the last Relieve.
-	untidy atomic.Bool
+	untidy     atomic.Bool
+	relievedAt time.Time
+	tidying    int
 	// hand is where eviction goes on, and irreducible what it last had to leave over the budget.
 	hand        struct{ arrangement, slab int }
 	irreducible atomic.Int64

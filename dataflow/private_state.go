@@ -16,7 +16,7 @@ type privateState struct {
 }
 
 func newPrivateState(b *builder) *privateState {
-	p := &privateState{clock: arrangement.Clock{Step: 1}, charge: charge{budget: b.topology.budget}}
+	p := &privateState{clock: arrangement.Clock{Step: 1, Bulk: true}, charge: charge{budget: b.topology.budget}}
 	for _, n := range b.added {
 		p.arrangements = append(p.arrangements, n.state...)
 	}
@@ -44,7 +44,7 @@ func (p *privateState) endStep(ctx context.Context) error {
 		a.EndStep(&p.clock)
 		a.Reclaim(step)
 	}
-	p.clock = arrangement.Clock{Step: step + 1, Published: step}
+	p.clock = arrangement.Clock{Step: step + 1, Published: step, Bulk: true}
 	if p.measure(); !p.budget.crowdsOut(p.bytes, p.hasSpilled) {
 		return nil
 	}

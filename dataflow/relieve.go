@@ -3,19 +3,32 @@ package dataflow
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
 
 // Relieve brings the memory of the graph's state within its budget. It is called between epochs.
 func (g *Graph) Relieve(ctx context.Context) error {
+	now := time.Now()
 	if g.untidy.Swap(false) {
-		horizon := g.reclaim()
-		for _, a := range g.arrangements {
-			a.Tidy(horizon)
-		}
+		// Commits wait for it, so it takes its time in proportion to theirs.
+		horizon, deadline := g.reclaim(), now.Add(max(now.Sub(g.relievedAt)/4, time.Millisecond))
+		g.tidy(horizon, deadline)
 	}
+	g.relievedAt = now
 	return g.relieve(ctx)
+}
+
+// tidy goes on from the arrangement at which it last ran out of time.
+func (g *Graph) tidy(horizon uint64, deadline time.Time) {
+	for range g.arrangements {
+		if !g.arrangements[g.tidying%len(g.arrangements)].Tidy(horizon, deadline) {
+			g.untidy.Store(true)
+			return
+		}
+		g.tidying++
+	}
 }
 
 // NeedsRelief reports whether Relieve has anything to do. It may be called from any goroutine.

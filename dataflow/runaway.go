@@ -160,13 +160,15 @@ type rowCount struct {
 func (g *Graph) count(changes []Change) {
 	for _, change := range changes {
 		r, rows := g.topology.relations[change.Input], int64(0)
+		if g.live.work.changes += int64(countChanges(change.Batches)); change.ByKey || !slices.Contains(r.rows.inputs, r.changes) {
+			continue
+		}
 		for _, b := range change.Batches {
 			for _, diff := range b.Diffs {
 				rows += diff
 			}
-			g.live.work.changes += int64(b.Len())
 		}
-		if rows != 0 && !change.ByKey && slices.Contains(r.rows.inputs, r.changes) {
+		if rows != 0 {
 			r.changes.rowCount, g.counted = r.changes.rowCount+rows, append(g.counted, rowCount{r.changes, rows})
 		}
 	}

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -34,11 +35,15 @@ func (g *Graph) Step(ctx context.Context, changes ...Change) error {
 	return nil
 }
 
+// bulkRows take some tens of milliseconds to store.
+const bulkRows = 1 << 15
+
 // StepLarge is Step for changes of any consequence, and keeps memory within the
 // budget as it goes. After an error the open epoch must be rolled back.
 func (g *Graph) StepLarge(ctx context.Context, changes ...Change) error {
 	g.live.overflows = true
-	defer func() { g.live.overflows = false }()
+	defer func() { g.live.overflows, g.clock.Bulk = false, false }()
+	g.clock.Bulk = slices.ContainsFunc(changes, func(c Change) bool { return countChanges(c.Batches) >= bulkRows })
 	g.count(changes)
 	step := func(feed func() error) error {
 		if err := g.relieve(ctx); err != nil {

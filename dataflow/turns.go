@@ -20,6 +20,7 @@ func (t turns) take(ctx context.Context, work func(arrangement.Pause) error) err
 	return work(func() error {
 		<-t
 		runtime.Gosched()
+		yieldCore()
 		t <- struct{}{}
 		return ctx.Err()
 	})

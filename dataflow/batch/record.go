@@ -49,8 +49,14 @@ func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte 
 	v := types.Vector{Nulls: nulls}
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	if len(nulls) == 0 {
-		for _, word := range words {
-			low, high = min(low, word&int64(mask)), max(high, word&int64(mask))
+		// Two chains of comparisons overlap.
+		otherLow, otherHigh, rest := low, high, words
+		for ; len(rest) >= 2; rest = rest[2:] {
+			first, second := rest[0]&int64(mask), rest[1]&int64(mask)
+			low, high, otherLow, otherHigh = min(low, first), max(high, first), min(otherLow, second), max(otherHigh, second)
+		}
+		if low, high = min(low, otherLow), max(high, otherHigh); len(rest) > 0 {
+			low, high = min(low, rest[0]&int64(mask)), max(high, rest[0]&int64(mask))
 		}
 	} else {
 		for row, word := range words {
@@ -69,8 +75,16 @@ func appendWords(dst []byte, words []int64, nulls []uint64, mask uint64) []byte 
 	}
 	at, end := len(dst), len(dst)+width*len(words)
 	dst = slices.Grow(dst, end+8-at)[:end+8]
-	for row, word := range words {
-		binary.LittleEndian.PutUint64(dst[at+row*width:][:8], uint64(word&int64(mask)-low))
+	if out := dst[at:]; width == 1 {
+		out = out[:len(words)]
+		for row, word := range words {
+			out[row] = byte(word - low)
+		}
+	} else {
+		for _, word := range words {
+			binary.LittleEndian.PutUint64(out, uint64(word&int64(mask)-low))
+			out = out[width:]
+		}
 	}
 	for row := 0; row < len(words) && len(nulls) > 0; row++ {
 		if v.IsNull(row) {

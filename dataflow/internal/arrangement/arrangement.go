@@ -31,6 +31,8 @@ type Clock struct {
 	Step uint64
 	// Published is the newest version that a reader can have pinned.
 	Published uint64
+	// Bulk says that the step is one of so many rows that a pause of milliseconds does not matter.
+	Bulk bool
 }
 
 // Arrangement is a versioned map from keys to values, in partitions that each
@@ -44,9 +46,9 @@ type Arrangement struct {
 	id uint64
 	// multiplier orders each arrangement's keys differently. Filling one table
 	// in the order of another would pile its keys into a single cluster.
-	multiplier uint32
-	iterated   bool
-	partitions []partition
+	multiplier            uint32
+	iterated, prefersHuge bool
+	partitions            []partition
 	// slabs divide the shards as partitions do, but more finely.
 	slabs  []slab
 	shards [Shards]shard
@@ -87,16 +89,9 @@ func newArrangement(id uint64, workers, slabs int, disk *Disk) *Arrangement {
 	return &Arrangement{id: id, multiplier: uint32(mixed>>32) | 1, disk: disk, partitions: make([]partition, workers), slabs: make([]slab, slabs)}
 }
 
-// PreferHugePages is for an arrangement whose old entries will be changed at random. They make that
-// quicker, and growing slower: in a virtual machine, up to five times slower for each byte.
-func (a *Arrangement) PreferHugePages() {
-	for i := range a.slabs {
-		a.slabs[i].huge = true
-	}
-	for i := range a.shards {
-		a.shards[i].huge = true
-	}
-}
+// PreferHugePages is for an arrangement whose old entries will be changed at random, which they make quicker.
+// It gets them only in bulk steps, since in a virtual machine the first touch of one can take 7 ms.
+func (a *Arrangement) PreferHugePages() { a.prefersHuge = true }
 
 // ID returns the id that a was made with.
 func (a *Arrangement) ID() uint64 { return a.id }
@@ -132,7 +127,9 @@ type partition struct {
 	dirty []position
 	// heldBytes is the size of its slabs and tables, and metered what the meter has been told.
 	heldBytes, metered int
-	_                  Apart
+	// huge says that the memory for the latest write was to be in huge pages.
+	huge bool
+	_    Apart
 }
 
 // Apart ends a struct that one worker writes, and keeps its neighbour out of the same pair of cache lines.
@@ -167,6 +164,7 @@ func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock,
 	if a.iterated {
 		part.round.save(e)
 	}
+	part.huge = a.prefersHuge && clock.Bulk
 	wasClean := e.record == nil || e.record.version() <= a.frozen
 	stored := wasClean
 	if e.record == nil {
@@ -201,7 +199,7 @@ func (a *Arrangement) put(part *partition, e *Entry, value []byte, clock *Clock,
 func (a *Arrangement) allocate(part *partition, p position, key, value []byte) (ref, *record) {
 	records := a.slabOf(p)
 	held := records.heldBytes
-	added := records.allocate(recordSize(len(key), len(value)))
+	added := records.allocate(recordSize(len(key), len(value)), part.huge)
 	part.heldBytes += records.heldBytes - held
 	r := records.at(added)
 	r.init(key, value)
@@ -220,7 +218,7 @@ func (a *Arrangement) insert(part *partition, p position, key, value []byte) *re
 	added, r := a.allocate(part, p, key, value)
 	table := &a.shards[p.shard()]
 	slots := len(table.slots)
-	table.insert(makeSlot(p, added))
+	table.insert(makeSlot(p, added), part.huge)
 	part.heldBytes += slotSize * (len(table.slots) - slots)
 	return r
 }

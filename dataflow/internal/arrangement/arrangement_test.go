@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet-db/freshet/internal/teststore"
 )
@@ -160,7 +161,7 @@ func TestEveryVersionMatchesAModel(t *testing.T) {
 			for slab := range a.Slabs() {
 				a.Evict(slab, horizon, random.IntN(2) == 0)
 			}
-			a.Tidy(horizon)
+			a.Tidy(horizon, time.Now())
 			var versions []uint64
 			for _, r := range readers {
 				versions = append(versions, r.pin.Version)
@@ -284,7 +285,7 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 
 func TestImageRefsWrapAround(t *testing.T) {
 	var records slab
-	r := records.at(records.allocate(recordSize(1, 3)))
+	r := records.at(records.allocate(recordSize(1, 3), false))
 	q := images{base: ^imageRef(0) - 2}
 	for _, value := range []string{"one", "two", "six"} {
 		r.init([]byte("k"), []byte(value))

@@ -74,7 +74,7 @@ func (c *Changes) Begin(key Key) []byte {
 	}
 	if cap(c.data)-c.open < changeHeader+c.open/64 {
 		// Doubling copies less than append's own growth of large slices.
-		c.data = slices.Grow(c.data, max(c.open, 256))
+		c.data = grown(c.data, max(c.open, 256))
 	}
 	c.order = append(c.order, uint64(key.Hash)<<32|uint64(c.open/changeAlign))
 	data := c.data[:c.open+changeHeader]
@@ -102,7 +102,7 @@ func (c *Changes) Append(other *Changes) {
 		panic("the changes of one step exceed 16 GiB")
 	}
 	if cap(c.data)-len(c.data) < len(other.data) {
-		c.data = slices.Grow(c.data, len(other.data)+len(other.data)/4)
+		c.data = grown(c.data, len(other.data)+len(other.data)/4)
 	}
 	c.data = append(c.data, other.data...)
 	c.order = slices.Grow(c.order, len(other.order))

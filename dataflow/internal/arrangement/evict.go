@@ -1,6 +1,9 @@
 package arrangement
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // overlapped is how many slots have their records prefetched together.
 const overlapped = 64
@@ -73,15 +76,19 @@ func (a *Arrangement) cool(number int, clean uint64) (flushed, cold int) {
 }
 
 // Tidy gives up the memory of deleted entries, in the slabs that are mostly such.
-// It is called like Evict.
-func (a *Arrangement) Tidy(horizon uint64) {
+// It is called like Evict, and reports whether it has finished. After a deadline it begins no second slab.
+func (a *Arrangement) Tidy(horizon uint64, deadline time.Time) (finished bool) {
 	const worthwhile = 4 * pageSize
 	clean := a.evictable(horizon)
 	for number := range a.slabs {
 		if s := &a.slabs[number]; s.heldBytes > 2*(s.liveBytes-s.buriedBytes)+worthwhile {
 			a.rebuild(number, func(r *record) bool { return r.isDeleted() && r.version() <= clean })
+			if time.Now().After(deadline) {
+				return false
+			}
 		}
 	}
+	return true
 }
 
 func (a *Arrangement) shardsOf(slab int) (first, end int) {
@@ -94,7 +101,7 @@ func (a *Arrangement) rebuild(number int, drops func(*record) bool) {
 	first, end := a.shardsOf(number)
 	old, part := &a.slabs[number], a.partitionOf(position(first*shardSpan))
 	// Only the writer changes what is read here, so readers go on until the exchange.
-	copied := slab{huge: old.huge}
+	var copied slab
 	var kept []slot
 	tables := slices.Clone(a.shards[first:end])
 	for i := range tables {

@@ -69,7 +69,7 @@ func (a *Arrangement) Flush(pause Pause, version uint64) error {
 }
 
 // pauseEvery is in entries.
-const pauseEvery = 1 << 11
+const pauseEvery = 1 << 9
 
 type flusher struct {
 	a       *Arrangement

@@ -3,7 +3,6 @@ package arrangement
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 )
 
 // imageRef locates an image: it counts units of imageAlign ever appended, and
@@ -37,7 +36,7 @@ func (q *images) add(r *record, value []byte) imageRef {
 		if (start+size)/imageAlign >= math.MaxUint32 {
 			panic("the undo of one epoch exceeds 32 GiB on one worker")
 		}
-		q.data = slices.Grow(q.data, max(size, start))
+		q.data = grown(q.data, max(size, start))
 	}
 	q.data = q.data[:start+size]
 	image := q.data[start : start+size : start+size]

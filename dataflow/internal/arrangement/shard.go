@@ -33,8 +33,6 @@ type shard struct {
 	count uint32
 	// evicted says that the runs may have entries that memory lacks. Until then, a miss is final.
 	evicted bool
-	// huge is set by PreferHugePages.
-	huge bool
 }
 
 func (s *shard) home(p position) int {
@@ -62,10 +60,10 @@ func (s *shard) find(records *slab, p position, key []byte) (int, *record) {
 }
 
 // insert adds the slot of a key that is absent.
-func (s *shard) insert(added slot) {
+func (s *shard) insert(added slot, huge bool) {
 	if 10*int(s.count) >= 7*len(s.slots) {
 		old := s.slots
-		s.slots = fresh[slot](max(4, 2*len(old)), s.huge)
+		s.slots = fresh[slot](max(4, 2*len(old)), huge)
 		for _, moved := range old {
 			if moved != 0 {
 				s.place(moved)
@@ -79,7 +77,7 @@ func (s *shard) insert(added slot) {
 // refill gives the shard a new table with the given slots.
 func (s *shard) refill(slots []slot) {
 	if s.slots, s.count = nil, uint32(len(slots)); len(slots) > 0 {
-		s.slots = fresh[slot](max(4, 1<<bits.Len(uint(len(slots)*10/7))), s.huge)
+		s.slots = fresh[slot](max(4, 1<<bits.Len(uint(len(slots)*10/7))), false)
 	}
 	for _, kept := range slots {
 		s.place(kept)

@@ -38,8 +38,6 @@ type slab struct {
 	// cleanBytes bounds the size of the records with versions up to countedAt.
 	cleanBytes int
 	countedAt  uint64
-	// huge is set by PreferHugePages.
-	huge bool
 }
 
 func (s *slab) at(r ref) *record {
@@ -72,14 +70,14 @@ func sizeClass(size int) (class, rounded int) {
 }
 
 // allocate returns room for a record of a size.
-func (s *slab) allocate(size int) ref {
+func (s *slab) allocate(size int, huge bool) ref {
 	class, rounded := sizeClass(size)
 	s.liveBytes += rounded
 	if size > classLimit {
-		return ref(s.addChunk(rounded) << 16)
+		return ref(s.addChunk(rounded, huge) << 16)
 	}
 	if class >= len(s.free) || len(s.free[class]) == 0 {
-		return s.carve(rounded)
+		return s.carve(rounded, huge)
 	}
 	const ahead = 4
 	free, last := s.free[class], len(s.free[class])-1
@@ -90,11 +88,11 @@ func (s *slab) allocate(size int) ref {
 	return free[last]
 }
 
-func (s *slab) carve(size int) ref {
+func (s *slab) carve(size int, huge bool) ref {
 	if s.open == 0 || s.used+size > len(s.chunks[s.open]) {
 		// Slow growth keeps the unused end of the last chunk small, and the allocator wastes nothing on a power of two.
 		next := min(max(s.heldBytes/8, min(s.heldBytes, 4<<10), firstChunkSize), chunkSize)
-		s.open, s.used = s.addChunk(max(1<<(bits.Len(uint(next))-1), size)), 0
+		s.open, s.used = s.addChunk(max(1<<(bits.Len(uint(next))-1), size), huge), 0
 	}
 	r := ref(s.open<<16 | s.used/recordAlign)
 	s.used += size
@@ -104,7 +102,7 @@ func (s *slab) carve(size int) ref {
 // copyOf adds a copy of a record of another slab.
 func (s *slab) copyOf(r *record) ref {
 	size := r.sizeWith(len(r.value()))
-	added := s.allocate(size)
+	added := s.allocate(size, false)
 	if copy(s.at(added).bytes(0, size), r.bytes(0, size)); r.isDeleted() {
 		s.at(added).valueLen = 0
 		s.buriedBytes += size
@@ -112,11 +110,11 @@ func (s *slab) copyOf(r *record) ref {
 	return added
 }
 
-func (s *slab) addChunk(size int) int {
+func (s *slab) addChunk(size int, huge bool) int {
 	s.heldBytes += size
 	if last := len(s.vacant) - 1; last >= 0 {
 		number := s.vacant[last]
-		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size, s.huge)
+		s.vacant, s.chunks[number] = s.vacant[:last], fresh[byte](size, huge)
 		return number
 	}
 	if len(s.chunks) == 0 {
@@ -125,7 +123,7 @@ func (s *slab) addChunk(size int) int {
 	if len(s.chunks) == maxChunks {
 		panic("a slab of an arrangement exceeds 32 GiB")
 	}
-	s.chunks = append(s.chunks, fresh[byte](size, s.huge))
+	s.chunks = append(s.chunks, fresh[byte](size, huge))
 	return len(s.chunks) - 1
 }
 

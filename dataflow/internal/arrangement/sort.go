@@ -61,7 +61,7 @@ const cachedBytes = 1 << 20
 // here, many at a time, and spares every later pass from taking them one by one.
 func (c *Changes) moveIntoOrder() {
 	const ahead = 24
-	moved, typical := slices.Grow(c.spareData[:0], len(c.data)), min(len(c.data)/len(c.order), 256)
+	moved, typical := grown(c.spareData[:0], len(c.data)), min(len(c.data)/len(c.order), 256)
 	for i, order := range c.order {
 		if i+ahead < len(c.order) {
 			prefetch.Lines(unsafe.Pointer(&c.change(c.order[i+ahead])[0]), typical)
