@@ -48,12 +48,25 @@ func (g *grouper) count() int { return len(g.digests) }
 func (g *grouper) encodeKeys() {
 	first, data := len(g.encoded), g.data
 	g.encoded = slices.Grow(g.encoded, g.count()-first)[:g.count()]
+	plain := true
+	for i := range g.values {
+		plain = plain && isPlainWord(&g.values[i])
+	}
 	for number := first; number < len(g.encoded); number++ {
 		start := len(data)
 		for i := range g.values {
-			data = types.AppendKey(data, &g.values[i], number)
+			if plain {
+				data = types.AppendWordKey(data, g.values[i].Words[number])
+			} else {
+				data = types.AppendKey(data, &g.values[i], number)
+			}
 		}
-		g.encoded[number] = encodedKey{start, uint32(len(data) - start), arrangement.KeyOf(data[start:]).Hash}
+		g.encoded[number] = encodedKey{start: start, length: uint32(len(data) - start)}
+	}
+	// Reading bytes that have only just been written stalls the processor.
+	for number := first; number < len(g.encoded); number++ {
+		key := &g.encoded[number]
+		key.hash = arrangement.KeyOf(data[key.start : key.start+int(key.length)]).Hash
 	}
 	g.data = data
 }

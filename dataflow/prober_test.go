@@ -49,7 +49,7 @@ func TestRowsThatNothingWillMeetArePairedWithoutBeingStored(t *testing.T) {
 			f.must(f.Add(t.Context(), Definition{ID: id, Kind: Input, Columns: bigints(2), OnlyGrows: true}))
 		}
 		f.view(other, join)
-		earlier := some(900, 0, lastTime)
+		earlier := generate(600, func(i int64) row { return row{10 + i/2, random.Int64N(lastTime)} })
 		earlier.add(generate(test.crowd, func(i int64) row { return row{7, i} }))
 		f.commit(changeOf(customers, earlier))
 		f.Dismiss(Promises{Watermarks: map[plan.ID]int64{customers: test.watermark}})

@@ -22,7 +22,7 @@ type reduce struct {
 	groups  grouper
 	partial *aggregate.Partial
 	// foreign has, for each other worker, the totals of its groups that were seen here.
-	foreign []arrangement.Changes
+	foreign []foreignTotals
 	// extremes stands in for the ranked values of an input that only inserts.
 	extremes []extremes
 	winners  winners
@@ -31,15 +31,27 @@ type reduce struct {
 	// and numbers their numbers. rowGroups has the group of each output row.
 	entries, rankedEntries []arrangement.Entry
 	numbers, rowGroups     []int32
-	// arrived has the keys of another worker's totals.
+	// arrived has keys that have come with totals.
 	arrived *batch.Batch
+	_       arrangement.Apart
+}
+
+// foreignTotals is what one worker sends another of its groups.
+type foreignTotals struct {
+	// groups has their numbers on the sender, and keys borrows their values from its grouper, which only appends.
+	groups []int32
+	keys   []types.Vector
+	// encoded has the totals of each, up to its place in ends.
+	encoded []byte
+	ends    []int
+	_       arrangement.Apart
 }
 
 func newReduce(s *site, spec *reduceSpec) *reduce {
 	keyTypes := s.types[:len(spec.keys)]
 	r := &reduce{
 		groupRows: newGroupRows(s, s.node, spec), groups: newGrouper(keyTypes), arrived: batch.New(keyTypes),
-		partial: aggregate.NewPartial(spec.inputs), foreign: make([]arrangement.Changes, s.run.workers),
+		partial: aggregate.NewPartial(spec.inputs), foreign: make([]foreignTotals, s.run.workers),
 	}
 	if s.seesOnlyInserts(spec.onlyGrows) {
 		r.extremes = make([]extremes, len(spec.ranked))
@@ -91,11 +103,20 @@ func (r *reduce) seal() {
 	for group := range r.groups.count() {
 		key := r.groups.key(group)
 		if owner := key.Worker(r.run.workers); owner != r.worker {
-			changes := &r.foreign[owner]
-			r.scratch = batch.PackRow(r.scratch[:0], r.groups.values, group)
-			changes.End(r.partial.Append(changes.Begin(arrangement.Key{Bytes: r.scratch}), group), 1)
+			f := &r.foreign[owner]
+			f.encoded = r.partial.Append(f.encoded, group)
+			f.groups, f.ends = append(f.groups, int32(group)), append(f.ends, len(f.encoded))
 		}
 		r.sendExtremes(key, group)
+	}
+	for owner := range r.foreign {
+		f := &r.foreign[owner]
+		if len(f.groups) > 0 && f.keys == nil {
+			f.keys = batch.New(r.arrived.Types()).Columns
+		}
+		for i := range f.keys {
+			f.keys[i].Gather(&r.groups.values[i], f.groups)
+		}
 	}
 }
 
@@ -108,16 +129,13 @@ func (r *reduce) sendExtremes(key arrangement.Key, group int) {
 // gather adds what the other workers saw of this one's groups.
 func (r *reduce) gather() {
 	for _, sender := range r.sites {
-		totals := &sender.operator.(*reduce).foreign[r.worker]
-		for first := 0; first < totals.Len(); first += r.arrived.Len() {
-			r.arrived.Reset()
-			for i := first; i < totals.Len() && !r.arrived.Full(); i++ {
-				r.arrived.AppendPacked(totals.KeyAt(i), 1)
-			}
-			for i, group := range r.assign(r.arrived.Columns, r.spec.leading, r.arrived.Len()) {
-				encoded, _ := totals.At(first + i)
-				r.partial.Merge(group, encoded)
-			}
+		f, start := &sender.operator.(*reduce).foreign[r.worker], 0
+		if len(f.groups) == 0 {
+			continue
+		}
+		for i, group := range r.assign(f.keys, r.spec.leading, len(f.groups)) {
+			r.partial.Merge(group, f.encoded[start:f.ends[i]])
+			start = f.ends[i]
 		}
 	}
 	r.groups.encodeKeys()
@@ -247,7 +265,8 @@ func (r *reduce) reset() {
 	r.partial.Reset()
 	r.clearChunk()
 	for i := range r.foreign {
-		r.foreign[i].Reset()
+		f := &r.foreign[i]
+		f.groups, f.encoded, f.ends = f.groups[:0], f.encoded[:0], f.ends[:0]
 	}
 	for i := range r.extremes {
 		r.extremes[i].reset()

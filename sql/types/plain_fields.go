@@ -91,7 +91,7 @@ func plainDays(words []int64, text []byte, marks []uint32, stride int) (n int) {
 }
 
 func (v *Vector) plainNumerics(words []int64, text []byte, marks []uint32, stride int) (n int) {
-	const size = 9
+	const size = smallDecimalBytes
 	wanted, limit := int(v.Type.Scale), powersOfTen[min(v.Type.Precision, PlainDigits)]
 	out := slices.Grow(v.Data, size*len(words))
 	for at := 0; n < len(words); n, at = n+1, at+stride {

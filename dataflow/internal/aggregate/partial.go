@@ -276,10 +276,10 @@ func (l *termLists) addDecimal(group int32, d types.Decimal, diff int64) {
 
 // Merge adds to a group what another partial's Append gave.
 func (p *Partial) Merge(group int32, encoded []byte) {
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(encoded[8*i:]) }
-	p.rows[group] += int64(word(0))
-	for i := 1; i < len(encoded)/8; i += termWords {
-		p.terms[word(i)>>32].find(group, uint32(word(i))).addTerm(int64(word(i+1)), word(i+2), word(i+3))
+	p.rows[group] += int64(binary.LittleEndian.Uint64(encoded))
+	for t := encoded[8:]; len(t) >= 8*termWords; t = t[8*termWords:] {
+		id := binary.LittleEndian.Uint64(t)
+		p.terms[id>>32].find(group, uint32(id)).addTerm(int64(binary.LittleEndian.Uint64(t[8:])), binary.LittleEndian.Uint64(t[16:]), binary.LittleEndian.Uint64(t[24:]))
 	}
 }
 

@@ -25,10 +25,8 @@ func (t *term) label() uint32 { return uint32(t.id) }
 func (t *term) isZero() bool { return t.count == 0 && t.low == 0 && t.high == 0 }
 
 func (t *term) appendTo(dst []byte) []byte {
-	for _, word := range [termWords]uint64{t.id, uint64(t.count), t.low, t.high} {
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-	}
-	return dst
+	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, t.id), uint64(t.count))
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, t.low), t.high)
 }
 
 // add adds value to the term diff times.

@@ -159,10 +159,8 @@ func (h *Handle) Fetch(entries []Entry, when When) error {
 
 // locateAll asks for each key's slot, then for its record, and then compares keys, so that their cache misses overlap.
 func (a *Arrangement) locateAll(entries []Entry) {
-	if len(entries) <= 1 || a.partitionOf(entries[0].position).heldBytes <= cachedBytes {
-		for i := range entries {
-			a.locate(&entries[i])
-		}
+	if len(entries) == 1 {
+		a.locate(&entries[0])
 		return
 	}
 	for i := range entries {
