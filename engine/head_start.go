@@ -133,7 +133,7 @@ func (x *execution) catchUpFork() (err error) {
 	return nil
 }
 
-// commitAhead commits a transaction that only writes, or gives errNoHeadStart. Nothing that it has read can have changed.
+// commitAhead commits a transaction that defines nothing, or gives errNoHeadStart. With one, nothing that it has read has changed.
 func (x *execution) commitAhead(effects []repeatable) error {
 	e, h := x.engine, x.transaction.headStart
 	if !x.hasHeadStart() {
