@@ -6,8 +6,9 @@ GOLANGCI_LINT ?= golangci-lint
 # The profile that guides `make build`, or off. Under the name default.pgo, tests would compile everything twice.
 PGO ?= cmd/freshet/cpu.pgo
 
-# The invariants tag shrinks pages and scrambles freed memory.
-TEST = go test -tags invariants
+# The invariants tag shrinks pages and scrambles freed memory. Results are not cached,
+# since Go does not see what a test that builds the binary depends on.
+TEST = go test -tags invariants -count=1
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
 .PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench profile clean

@@ -87,8 +87,9 @@ func (s *Stage) Seal() error {
 	f.Retain()
 	f.syncing = make(chan struct{})
 	s.store.background.Go(func() {
-		defer f.Release()
+		// Whoever has waited for the sync may count on having the last reference.
 		defer close(f.syncing)
+		defer f.Release()
 		_ = s.store.syncFiles([]keptFile{{file: f}}) // It fails the store.
 	})
 	return nil
