@@ -67,7 +67,7 @@ race:
 	FRESHET_TEST_SEEDS=4 $(TEST) -race ./internal/differential
 
 mutants:
-	FRESHET_TEST_MUTANTS=1 $(TEST) -count=1 -v -timeout 20m -run Planted ./internal/differential
+	FRESHET_TEST_MUTANTS=1 $(TEST) -v -timeout 20m -run Planted ./internal/differential
 
 conformance:
 	@test -d "$(CORPUS)/sqllogictest" || { echo "$(CORPUS) has no sqllogictest directory: set CORPUS (see docs/testing.md)"; exit 1; }
