@@ -67,7 +67,8 @@ type Graph struct {
 	flushing sync.Mutex
 	passed   uint64
 	// untidy says that a flush or a reader has ended since the last Relieve.
-	untidy     atomic.Bool
+	untidy atomic.Bool
+	// relievedAt is when that began, and tidying counts the arrangements that have been tidied, round and round.
 	relievedAt time.Time
 	tidying    int
 	// hand is where eviction goes on, and irreducible what it last had to leave over the budget.

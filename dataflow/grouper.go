@@ -42,6 +42,13 @@ func newGrouper(keyTypes []types.Type) grouper {
 	return grouper{values: batch.New(keyTypes).Columns}
 }
 
+func typesAt(all []types.Type, columns []int) (chosen []types.Type) {
+	for _, column := range columns {
+		chosen = append(chosen, all[column])
+	}
+	return chosen
+}
+
 func (g *grouper) count() int { return len(g.digests) }
 
 // encodeKeys makes key work for every group so far.

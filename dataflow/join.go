@@ -46,6 +46,16 @@ func (spec *joinSpec) setKeys(keys []plan.JoinKey, left []types.Type) (columns [
 	return columns
 }
 
+// outputsOf returns the stored columns of a side that are output.
+func (spec *joinSpec) outputsOf(side int) (columns []int) {
+	for _, output := range spec.outputs {
+		if output.side == side {
+			columns = append(columns, output.column)
+		}
+	}
+	return columns
+}
+
 // joinOutput is a stored column of one side.
 type joinOutput struct{ side, column int }
 
@@ -70,13 +80,7 @@ type joinSide struct {
 func newJoin(s *site, spec *joinSpec) *join {
 	j := &join{site: s, spec: spec, out: batch.New(s.types)}
 	for side := range j.sides {
-		var wanted []int
-		for _, output := range spec.outputs {
-			if output.side == side {
-				wanted = append(wanted, output.column)
-			}
-		}
-		j.sides[side] = joinSide{rows: batch.NewUnpacker(s.reads[side].types, wanted), handle: s.open(s.reads[side], 0)}
+		j.sides[side] = joinSide{rows: batch.NewUnpacker(s.reads[side].types, spec.outputsOf(side)), handle: s.open(s.reads[side], 0)}
 	}
 	j.sides[leftSide].keepsUnmatched = spec.kind == plan.LeftOuter || spec.kind == plan.FullOuter || spec.kind == plan.Anti
 	j.sides[leftSide].keepsMatched = spec.kind == plan.Semi

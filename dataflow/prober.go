@@ -44,19 +44,9 @@ type itemSpan struct{ first, end int32 }
 const mostProbedItems = 16
 
 func newProber(s *site, spec *joinSpec, side int, keys []int, own, other []types.Type, state *arrangement.Handle) *prober {
-	var wanted []int
-	for _, output := range spec.outputs {
-		if output.side != side {
-			wanted = append(wanted, output.column)
-		}
-	}
-	var keyTypes []types.Type
-	for _, column := range keys {
-		keyTypes = append(keyTypes, own[column])
-	}
 	return &prober{
 		site: s, spec: spec, side: side, keys: keys, handle: state.Onlooker(),
-		groups: newGrouper(keyTypes), others: batch.NewUnpacker(other, wanted), out: batch.New(s.types),
+		groups: newGrouper(typesAt(own, keys)), others: batch.NewUnpacker(other, spec.outputsOf(1-side)), out: batch.New(s.types),
 	}
 }
 

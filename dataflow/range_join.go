@@ -110,7 +110,7 @@ func (j *rangeJoin) push(side int, b *batch.Batch) error {
 		return times.Words[row] < j.unmet[side] && !times.IsNull(row) && lows[row] != nil && highs[row] != nil
 	}
 	// Times mostly ascend, so the first row tells whether any is unmet.
-	if p := j.probers[side]; p.isReady() && isUnmet(0) {
+	if p := j.probers[side]; p != nil && isUnmet(0) && p.isReady() {
 		declined, err := p.probe(b, isUnmet, func(row int, other []byte) bool {
 			return bytes.Compare(order.Leading(other), highs[row]) <= 0 && bytes.Compare(lows[row], order.Others(other)) <= 0
 		})

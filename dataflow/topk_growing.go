@@ -20,11 +20,7 @@ type growingTopK struct {
 }
 
 func newGrowingTopK(t *topK) *growingTopK {
-	var keyTypes []types.Type
-	for _, column := range t.keys {
-		keyTypes = append(keyTypes, t.types[column])
-	}
-	return &growingTopK{topK: t, contest: contest{spec: t.spec, places: int(t.spec.Offset + t.spec.Limit), groups: newGrouper(keyTypes)}}
+	return &growingTopK{topK: t, contest: contest{spec: t.spec, places: int(t.spec.Offset + t.spec.Limit), groups: newGrouper(typesAt(t.types, t.keys))}}
 }
 
 func (t *growingTopK) push(_ int, b *batch.Batch) error {

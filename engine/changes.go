@@ -14,7 +14,7 @@ import (
 
 // apply steps change sets, all or none, and logs them in the epoch.
 func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets ...*changeSet) error {
-	if rows, bytes := sizeOf(sets); ep.used && (rows >= e.shares.stepRows || bytes >= e.shares.stepBytes) {
+	if ep.used && e.fillAStep(sets) {
 		return errNeedsNewEpoch
 	}
 	if err := e.seal(sets); err != nil {
@@ -32,6 +32,12 @@ func (e *Engine) apply(ctx context.Context, ep *epoch, zone *time.Location, sets
 	default:
 		return err
 	}
+}
+
+// fillAStep reports whether change sets are so large that they must come first in an epoch.
+func (e *Engine) fillAStep(sets []*changeSet) bool {
+	rows, bytes := sizeOf(sets)
+	return rows >= e.shares.stepRows || bytes >= e.shares.stepBytes
 }
 
 // seal readies change sets for the log, if there is room for them.

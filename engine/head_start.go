@@ -140,7 +140,7 @@ func (x *execution) commitAhead(effects []repeatable) error {
 		return errNoHeadStart
 	}
 	later := setsOf(effects[h.writes:])
-	if rows, bytes := sizeOf(later); rows >= e.shares.stepRows || bytes >= e.shares.stepBytes {
+	if e.fillAStep(later) {
 		return errNoHeadStart
 	}
 	return e.submitRequest(x.ctx, &request{headStart: h, apply: func(ep *epoch) error {
