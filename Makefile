@@ -61,6 +61,7 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzMessage$$' ./internal/format
 	$(FUZZ) -fuzz '^FuzzAnswer$$' ./internal/kafka
 	$(FUZZ) -fuzz '^FuzzValue$$' ./internal/avro
+	$(FUZZ) -fuzz '^FuzzTermsAreShortValidText$$' ./sql/functions/terms
 
 race:
 	$(TEST) -race -timeout 20m $(CONCURRENT)
