@@ -57,7 +57,8 @@ func Cast(from, to types.Type, context CastContext) (f *Function, ok bool) {
 }
 
 func alreadyFits(from, to types.Type) bool {
-	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision && to.Kind != types.Char && to.Kind != types.Bit
+	return !to.Limited || from.Limited && from.Scale == to.Scale && from.Precision <= to.Precision &&
+		!slices.Contains(kinds(types.Char, types.Bit, types.Embedding), to.Kind)
 }
 
 func castsImplicitly(from, to types.Type) bool {
@@ -100,7 +101,7 @@ func buildCasts() *castTable {
 func (t *castTable) add(context CastContext, f *Function) {
 	from, to := f.Args[0], f.Result
 	plain, fitting := f.named(to.ShortName()), f.named(to.ShortName())
-	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Char, types.Interval, types.Bit, types.Varbit), to) {
+	if slices.Contains(kinds(types.Numeric, types.Varchar, types.Char, types.Interval, types.Bit, types.Varbit, types.Embedding), to) {
 		fitting.Infallible = false
 	}
 	// The errors of text input quote it already.
@@ -122,6 +123,8 @@ func (t *castTable) addFree(from, to types.Kind) {
 		f = total1("", interval, interval, identity)
 	case categoryOf(to) == bitCategory:
 		f = total1("", varbit, varbit, identity)
+	case to == types.Embedding:
+		f = total1("", embedding, embedding, identity)
 	case to.IsBytes():
 		f = total1("", text, text, identity)
 	default:

@@ -62,6 +62,7 @@ var categories = [...]struct {
 	types.RegNamespace: {numberCategory, false},
 	types.Void:         {pseudoCategory, false},
 	types.RegRole:      {numberCategory, false},
+	types.Embedding:    {otherCategory, false},
 }
 
 func categoryOf(kind types.Kind) category {

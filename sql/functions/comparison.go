@@ -24,7 +24,7 @@ func orderingOf(left, right types.Kind) ordering {
 		return orderingBy(interval, types.Span.Cmp)
 	case left == types.Char:
 		return orderingBy(bpchar, bytes.Compare)
-	case left == types.JSONB, left == types.Array, left == types.Row:
+	case left == types.JSONB, left == types.Array, left == types.Row, left == types.Embedding:
 		return orderingBy(sqlType[[]byte]{get: keyOf}, bytes.Compare)
 	case left.IsBytes():
 		return ordering{equalBytes, orderingBy(text, bytes.Compare).less}
@@ -40,7 +40,7 @@ func comparisonOperators() []*Function {
 	var family []*Function
 	for _, group := range [][]types.Kind{
 		{types.Bool}, {types.Numeric}, {types.Text, types.Name}, {types.Bytea}, {types.Interval}, {types.OID}, {types.Byte},
-		{types.Char}, {types.Bit}, {types.Varbit}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row},
+		{types.Char}, {types.Bit}, {types.Varbit}, {types.Time}, {types.UUID}, {types.JSONB}, {types.Enum}, {types.Array}, {types.Row}, {types.Embedding},
 		{types.Int2, types.Int4, types.Int8},
 		{types.Float4, types.Float8},
 		{types.Date, types.Timestamp, types.TimestampTZ},
@@ -189,7 +189,7 @@ func extremeFunctions() []*Function {
 	var family []*Function
 	for name, greater := range extremes {
 		for kind := types.Bool; kind.Valid(); kind++ {
-			if !types.Of(kind).Comparable() || kind > types.Byte {
+			if !types.Of(kind).Comparable() || kind > types.Byte && kind != types.Embedding {
 				continue
 			}
 			declared := kind

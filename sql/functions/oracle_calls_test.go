@@ -16,6 +16,9 @@ var notInPostgres = []string{"try_to_timestamp", "chunks"}
 // mysqlPrefix starts the names of the functions that are compared with MySQL.
 const mysqlPrefix = "mysql_"
 
+// inPlainPostgres is false for pgvector's functions, which internal/clients compares with it.
+func inPlainPostgres(f *Function) bool { return !slices.Contains(f.Args, types.Embedding) }
+
 func isOperator(name string) bool { return !isLetter(name[0]) }
 
 // spell writes a call, with the name quoted to get past SQL's special syntax.
@@ -65,7 +68,7 @@ func (o *oracle) eachOverload(wanted func(*Function) bool, compare func(f *Funct
 	const rowsOfOverload, fewestRows = 600, 40
 	for _, name := range slices.Sorted(maps.Keys(overloads)) {
 		for _, f := range keep(overloads[name], wanted) {
-			if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) {
+			if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) || !inPlainPostgres(f) {
 				continue
 			}
 			lists := argumentLists(f)
@@ -234,7 +237,8 @@ var wordRecord = regexp.MustCompile(`\brecord\b`)
 // compareResolution tries each name with every kind in up to two places of each overload.
 func compareResolution(o *oracle) {
 	for _, name := range append(slices.Sorted(maps.Keys(overloads)), "date", "float8") {
-		if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) {
+		if slices.Contains(notInPostgres, name) || strings.HasPrefix(name, mysqlPrefix) ||
+			len(overloads[name]) > 0 && !slices.ContainsFunc(overloads[name], inPlainPostgres) {
 			continue
 		}
 		lists := map[string][]types.Kind{}
@@ -242,7 +246,7 @@ func compareResolution(o *oracle) {
 		if !isOperator(name) {
 			arities = append(arities, kinds(types.Unknown))
 		}
-		for _, f := range overloads[name] {
+		for _, f := range keep(overloads[name], inPlainPostgres) {
 			arities = append(arities, argumentLists(f)[0])
 		}
 		for _, declared := range arities {

@@ -42,6 +42,7 @@ var chapters = []chapter{
 	{"Series", seriesFunctions()},
 	{"Aggregates that list their input", listAggregates()},
 	{"Formatting", templateFunctions()},
+	{"Vectors", embeddingFunctions()},
 	{"Documents", documentFunctions()},
 	{"Session", sessionFunctions()},
 }

@@ -45,6 +45,7 @@ var (
 		types.Byte:        list(`|a|r|,|\303|é`),
 		types.Bit:         bitSamples,
 		types.Varbit:      bitSamples,
+		types.Embedding:   list("[0]|[-0]|[1,2]|[-1.5,3e38]|[1e-37,0]|[1,2,3]"),
 		types.Enum:        list("sad|ok|très bien|NULL|"),
 		types.Row:         list(`(,)|(1,a)|(1.0,a)|(1,)|(-2.5,"é ""q"" \\")|(NaN,"")`),
 		types.Bytea:       append(list(`|a|abc|\x00|\x00ff5c|%|_|é`), strings.Repeat("x", 57), strings.Repeat("yz", 60)),

@@ -46,6 +46,8 @@ func (v *Vector) setBinary(row int, data []byte) error {
 		return v.setArrayBinary(row, data)
 	case kind == Bit, kind == Varbit:
 		return v.setBitsBinary(row, data)
+	case kind == Embedding:
+		return v.setEmbeddingBinary(row, data)
 	case kind == Row:
 		return v.setRowBinary(row, data)
 	case kind == JSONB, kind == JSONPath:
@@ -135,6 +137,8 @@ func FormatBinary(dst []byte, v *Vector, row int) []byte {
 		return DecodeDecimal(v.Bytes(row)).appendBinary(dst)
 	case Bit, Varbit:
 		return appendBitsBinary(dst, v.Bytes(row))
+	case Embedding:
+		return Floats(v.Bytes(row)).appendBinary(dst)
 	case Enum:
 		return FormatText(dst, v, row, nil)
 	case JSONB, JSONPath:

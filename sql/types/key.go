@@ -52,6 +52,8 @@ func appendOtherKey(dst []byte, v *Vector, row int) []byte {
 		return AppendWordKey(AppendWordKey(dst, days), micros)
 	case kind == Char:
 		return appendStringKey(dst, TrimPadding(v.Bytes(row)))
+	case kind == Embedding:
+		return appendStringKey(dst, Floats(v.Bytes(row)).orderedBytes())
 	case kind == JSONB, kind == Array, kind == Row:
 		// As a string, the key can be skipped without knowing its parts.
 		return appendStringKey(dst, appendPartKeys(nil, v.Type, v.Bytes(row)))
@@ -107,7 +109,7 @@ func IsNullSortKey(keys []byte) bool { return keys[0] == keyNull || keys[0] == k
 // KeyIsExact reports whether a key determines its value. It does not where
 // equal values can look different: 1.0 and 1.00, 0 and -0, 1 day and 24 hours.
 func (k Kind) KeyIsExact() bool {
-	const inexactKinds uint64 = 1<<Float4 | 1<<Float8 | 1<<Numeric | 1<<Interval | 1<<Char | 1<<JSONB | 1<<Array | 1<<Row
+	const inexactKinds uint64 = 1<<Float4 | 1<<Float8 | 1<<Numeric | 1<<Interval | 1<<Char | 1<<JSONB | 1<<Array | 1<<Row | 1<<Embedding
 	return inexactKinds>>(k&63)&1 == 0
 }
 

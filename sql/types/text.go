@@ -101,6 +101,8 @@ func (v *Vector) setText(row int, text string, zone *time.Location) (err error) 
 		return v.setJSON(row, borrowBytes(text))
 	case Bit, Varbit:
 		return v.setBitsText(row, text)
+	case Embedding:
+		return v.setEmbeddingText(row, text)
 	case JSONPath:
 		return v.setPath(row, text)
 	case OID, XID:
@@ -164,6 +166,8 @@ func FormatText(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 		return append(dst, v.Type.Labels()[word]...)
 	case UUID:
 		return appendUUIDText(dst, v.Bytes(row))
+	case Embedding:
+		return Floats(v.Bytes(row)).appendText(dst)
 	case Byte:
 		return appendByteText(dst, word)
 	case RegClass, RegType, RegProc, RegProcedure, RegNamespace, RegRole:

@@ -50,6 +50,7 @@ const (
 	RegNamespace             // bytes: as RegClass
 	RegRole                  // bytes: as RegClass
 	Void                     // bytes: none; the result of a function that has nothing to give
+	Embedding                // bytes: see Floats; pgvector's type vector
 	kindCount
 )
 
@@ -106,6 +107,7 @@ var kinds = [kindCount]struct {
 	RegNamespace: {"regnamespace", "regnamespace", 4089, 4090, 4},
 	RegRole:      {"regrole", "regrole", 4096, 4097, 4},
 	Void:         {"void", "void", 2278, 0, 4},
+	Embedding:    {"vector", "vector", 8010, 8011, -1},
 }
 
 // String returns the name that PostgreSQL uses in messages.
@@ -121,7 +123,8 @@ func (k Kind) Size() int16 { return kinds[k].size }
 func (k Kind) IsBytes() bool {
 	const bytesKinds uint64 = 1<<Unknown | 1<<Numeric | 1<<Text | 1<<Varchar | 1<<Bytea | 1<<Interval |
 		1<<Char | 1<<UUID | 1<<JSON | 1<<JSONB | 1<<Array | 1<<Row | 1<<JSONPath | 1<<Bit | 1<<Varbit |
-		1<<Name | 1<<ACLItem | 1<<NodeTree | 1<<RegClass | 1<<RegType | 1<<RegProc | 1<<RegProcedure | 1<<RegNamespace | 1<<RegRole | 1<<Void
+		1<<Name | 1<<ACLItem | 1<<NodeTree | 1<<RegClass | 1<<RegType | 1<<RegProc | 1<<RegProcedure | 1<<RegNamespace | 1<<RegRole | 1<<Void |
+		1<<Embedding
 	return bytesKinds>>(k&63)&1 != 0
 }
 
@@ -179,8 +182,8 @@ type Type struct {
 	Kind Kind
 	// Limited says that Precision and Scale apply.
 	Limited bool
-	// Precision is a string's characters or bits, a numeric's digits, or the
-	// fractional digits of a time, timestamp or interval.
+	// Precision is a string's characters or bits, a numeric's digits, an embedding's
+	// dimensions, or the fractional digits of a time, timestamp or interval.
 	Precision int32
 	// Scale is a numeric's digits after the point, or the mask of an interval's fields.
 	Scale int32
@@ -284,7 +287,7 @@ func (t Type) WithModifier(modifier int32) Type {
 			limited.Scale = modifier >> 16
 		}
 		return limited
-	case t.Kind == Time, t.Kind == Timestamp, t.Kind == TimestampTZ, t.Kind == Bit, t.Kind == Varbit:
+	case t.Kind == Time, t.Kind == Timestamp, t.Kind == TimestampTZ, t.Kind == Bit, t.Kind == Varbit, t.Kind == Embedding:
 		return limited
 	}
 	return t

@@ -53,7 +53,7 @@ func averageResult(arg types.Type) types.Type {
 
 func extremeResult(arg types.Type) types.Type {
 	switch arg.Kind {
-	case types.Bool, types.Bytea, types.UUID, types.JSON, types.JSONB, types.Row:
+	case types.Bool, types.Bytea, types.UUID, types.JSON, types.JSONB, types.Row, types.Embedding:
 		return types.Type{}
 	case types.Varchar, types.Name, types.Byte:
 		return types.Of(types.Text)

@@ -10,10 +10,10 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// missingTypes are PostgreSQL's, so they are refused and not reported unknown.
+// missingTypes are PostgreSQL's or pgvector's, so they are refused and not reported unknown.
 var missingTypes = strings.Fields(`timetz money xml pg_lsn tid cid
 	inet cidr macaddr point line box polygon circle tsvector tsquery regoper regoperator regconfig regcollation record
-	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange`)
+	serial serial2 serial4 serial8 smallserial bigserial int4range int8range numrange daterange tsrange tstzrange halfvec sparsevec`)
 
 // informationDomains has the type that stands for each domain of information_schema.
 var informationDomains = map[string]types.Kind{
@@ -89,6 +89,13 @@ func withModifiers(t types.Type, name ast.TypeName) (types.Type, *sqlerr.Error) 
 		}
 		if t.Precision > maxVarchar {
 			return invalid("length for type %s cannot exceed %d", spelled, maxVarchar)
+		}
+	case types.Embedding:
+		if len(extra) == 0 && t.Precision < 1 {
+			return invalid("dimensions for type vector must be at least 1")
+		}
+		if len(extra) == 0 && t.Precision > types.MaxEmbeddingDimensions {
+			return invalid("dimensions for type vector cannot exceed %d", types.MaxEmbeddingDimensions)
 		}
 	case types.Numeric:
 		if len(extra) > 0 {
