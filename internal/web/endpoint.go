@@ -130,8 +130,14 @@ func (e *Endpoint) Refusal(response *http.Response) error {
 		return refusal.WithHint("Use the URL that it redirects to.")
 	}
 	start, _ := io.ReadAll(io.LimitReader(response.Body, 4096)) // What has come will do.
-	text := string(start)
-	// A server may quote what it was sent.
+	if text := e.Quote(string(start), 200); text != "" {
+		return refusal.WithDetail("%s", text)
+	}
+	return refusal
+}
+
+// Quote returns the start of what a server has said, on one line and without the secrets that it may repeat.
+func (e *Endpoint) Quote(text string, mostBytes int) string {
 	sent := []string{e.URL.RequestURI(), e.URL.Path}
 	for pair := range strings.SplitSeq(e.URL.RawQuery, "&") {
 		_, value, _ := strings.Cut(pair, "=")
@@ -149,10 +155,8 @@ func (e *Endpoint) Refusal(response *http.Response) error {
 			text = strings.ReplaceAll(text, secret, "…")
 		}
 	}
-	if text = strings.Join(strings.Fields(text), " "); text == "" {
-		return refusal
-	}
-	return refusal.WithDetail("%s", format.Printable(text[:min(len(text), 200)]))
+	text = strings.Join(strings.Fields(text), " ")
+	return format.Printable(text[:min(len(text), mostBytes)])
 }
 
 // RetryAfter returns how long a response asks to be left alone, up to an hour.

@@ -66,6 +66,7 @@ const (
 	InvalidSavepoint                Code = "3B001"
 	InvalidCatalogName              Code = "3D000"
 	InvalidSchemaName               Code = "3F000"
+	ExternalRoutineException        Code = "38000"
 	SerializationFailure            Code = "40001"
 	DeadlockDetected                Code = "40P01"
 	InsufficientPrivilege           Code = "42501"
