@@ -27,7 +27,7 @@ func (batchProtocol) carry(inputs []json.RawMessage) (string, any) { return "cal
 func (p batchProtocol) replies(body []byte, inputs int) ([]reply, int64, error) {
 	var answer struct {
 		Replies, Errors []json.RawMessage
-		Usage           usage
+		Usage           json.RawMessage
 	}
 	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, 0, errUnreadable
@@ -49,5 +49,5 @@ func (p batchProtocol) replies(body []byte, inputs int) ([]reply, int64, error) 
 			replies[i].said, _ = complaint(answer.Errors[i])
 		}
 	}
-	return replies, answer.Usage.Tokens, nil
+	return replies, tokens(answer.Usage), nil
 }

@@ -70,7 +70,7 @@ type choice struct {
 func (p chatProtocol) replies(body []byte, _ int) ([]reply, int64, error) {
 	var answer struct {
 		Choices []choice
-		Usage   usage
+		Usage   json.RawMessage
 	}
 	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, 0, errUnreadable
@@ -81,7 +81,7 @@ func (p chatProtocol) replies(body []byte, _ int) ([]reply, int64, error) {
 	if reason := answer.Choices[0].FinishReason; reason == "error" || reason == "abort" {
 		return nil, 0, errors.New("the service gave up in the middle of it")
 	}
-	return []reply{p.reply(answer.Choices[0])}, answer.Usage.Tokens, nil
+	return []reply{p.reply(answer.Choices[0])}, tokens(answer.Usage), nil
 }
 
 func (p chatProtocol) reply(c choice) reply {

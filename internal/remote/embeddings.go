@@ -49,7 +49,7 @@ func (p embeddingsProtocol) replies(body []byte, inputs int) ([]reply, int64, er
 			Index     *int
 			Embedding json.RawMessage
 		}
-		Usage usage
+		Usage json.RawMessage
 	}
 	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, 0, errUnreadable
@@ -69,7 +69,7 @@ func (p embeddingsProtocol) replies(body []byte, inputs int) ([]reply, int64, er
 		}
 		seen[index] = true
 	}
-	return replies, answer.Usage.Tokens, nil
+	return replies, tokens(answer.Usage), nil
 }
 
 // embedding reads either encoding, since some servers ignore the one that is asked for.

@@ -25,9 +25,13 @@ type reply struct {
 	said string
 }
 
-// usage is a member of the answers of OpenAI's protocols.
-type usage struct {
-	Tokens int64 `json:"total_tokens"`
+// tokens reads an answer's member "usage". One of another form counts as 0, and does not spoil the answer.
+func tokens(usage json.RawMessage) int64 {
+	var counts struct {
+		Total int64 `json:"total_tokens"`
+	}
+	_ = json.Unmarshal(usage, &counts)
+	return max(counts.Total, 0)
 }
 
 // texts reads so many text arguments. If one is NULL, so is the reply.

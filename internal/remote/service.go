@@ -88,7 +88,7 @@ func (s *service) ask(ctx context.Context, inputs []json.RawMessage) attempt {
 		said, _ := complaint(body)
 		return attempt{fault: unclearFault, problem: reply{failure: fmt.Sprintf("the answer of %s does not fit api = '%s' (%v)", s.endpoint.URL.Host, s.api, err), said: said}}
 	}
-	return attempt{replies: replies, tokens: max(tokens, 0)}
+	return attempt{replies: replies, tokens: tokens}
 }
 
 func (s *service) refusal(response *http.Response) attempt {
