@@ -75,7 +75,9 @@ func valueDecoder(goType reflect.Type, sqlType types.Type) codec {
 			value.SetBytes(append([]byte{}, v.Bytes(row)...))
 			return nil
 		}
-	case isList(goType) && kind == types.Array:
+	case isFloatList(goType) && kind == types.Embedding:
+		return decodeEmbedding
+	case isDimension(goType, sqlType.Element()) && kind == types.Array:
 		return arrayDecoder(goType, sqlType.Element())
 	case kind.IsJSON():
 		return func(v *types.Vector, row int, value reflect.Value, _ *time.Location) error {
@@ -214,7 +216,7 @@ func decodeDuration(v *types.Vector, row int, value reflect.Value, _ *time.Locat
 // arrayDecoder needs a level of slices for each dimension.
 func arrayDecoder(goType reflect.Type, element types.Type) codec {
 	depth := 0
-	for ; isList(goType) && depth < types.MaxDimensions; depth++ {
+	for ; isDimension(goType, element) && depth < types.MaxDimensions; depth++ {
 		goType = goType.Elem()
 	}
 	decode := decoderFor(goType, element)

@@ -20,12 +20,14 @@
 //	time                        time.Duration since midnight
 //	uuid                        [16]byte
 //	json, jsonb                 json.RawMessage; a struct or map, through encoding/json
+//	vector                      []float32, []float64
 //	arrays                      slices, nested for each further dimension
 //	any type                    string, as its text; any; a driver.Valuer or sql.Scanner
 //	NULL                        a nil pointer, slice, map or interface
 //
 // A value that does not fit is an error. The only rounding is that of SQL itself:
-// to a column's declared precision, and of times to the microsecond.
+// to a column's declared precision, of times to the microsecond, and of a
+// vector's elements to float32.
 //
 // # Rows
 //

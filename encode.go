@@ -75,7 +75,9 @@ func valueEncoder(goType reflect.Type, sqlType types.Type) codec {
 		}
 	case isBytes(goType) && (kind == types.Bytea || kind.IsJSON() || kind.IsString()):
 		return encodeBytes
-	case isList(goType) && kind == types.Array:
+	case isFloatList(goType) && kind == types.Embedding:
+		return encodeEmbedding
+	case isDimension(goType, sqlType.Element()) && kind == types.Array:
 		return arrayEncoder(goType, sqlType.Element())
 	case kind.IsJSON():
 		return encodeJSON
@@ -214,7 +216,7 @@ func encodeJSON(v *types.Vector, row int, value reflect.Value, zone *time.Locati
 // arrayEncoder makes a dimension of each level of slices.
 func arrayEncoder(goType reflect.Type, element types.Type) codec {
 	depth := 0
-	for ; isList(goType) && depth < types.MaxDimensions; depth++ {
+	for ; isDimension(goType, element) && depth < types.MaxDimensions; depth++ {
 		goType = goType.Elem()
 	}
 	encode := encoderFor(goType, element)

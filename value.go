@@ -73,13 +73,16 @@ var goTypesByKind = map[types.Kind]reflect.Type{
 	types.Bool: reflect.TypeFor[bool](), types.Int2: reflect.TypeFor[int64](), types.Int4: reflect.TypeFor[int64](), types.Int8: reflect.TypeFor[int64](),
 	types.Float4: reflect.TypeFor[float64](), types.Float8: reflect.TypeFor[float64](), types.Numeric: numericType, types.Bytea: bytesType,
 	types.Date: timeType, types.Timestamp: timeType, types.TimestampTZ: timeType, types.Interval: intervalType, types.JSON: jsonType, types.JSONB: jsonType,
+	types.Embedding: reflect.TypeFor[[]float32](),
 }
 
 func isBytes(t reflect.Type) bool { return t.Kind() == reflect.Slice && t.Elem() == bytesType.Elem() }
 func isUUID(t reflect.Type) bool  { return t.Kind() == reflect.Array && t.ConvertibleTo(uuidType) }
 
-// isList reports whether a Go type stands for a dimension of an array.
-func isList(t reflect.Type) bool { return t.Kind() == reflect.Slice && !isBytes(t) }
+// isDimension reports whether a Go type stands for a dimension of an array of some element.
+func isDimension(t reflect.Type, element types.Type) bool {
+	return t.Kind() == reflect.Slice && !isBytes(t) && (element.Kind != types.Embedding || !isFloatList(t))
+}
 
 func isInteger(t reflect.Type) bool {
 	return t.Kind() >= reflect.Int && t.Kind() <= reflect.Uint64 && t != durationType

@@ -8,7 +8,13 @@ import (
 )
 
 func (d *definer) comment(s *ast.Comment) {
-	if d.Tag = "COMMENT"; s.Kind != "" {
+	if d.Tag = "COMMENT"; s.Kind == "extension" {
+		// A dump gives an extension the comment that it comes with.
+		d.requireExtension(s.Name.Name)
+		d.Notices = append(d.Notices, notice(`extension "%s" is built in and takes no comment, skipping`, s.Name.Name))
+		return
+	}
+	if s.Kind != "" {
 		if object, err := d.find(catalog.Kind(s.Kind), s.Name, s.Signature); err != nil {
 			d.Fail(0, err)
 		} else {

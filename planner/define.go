@@ -128,6 +128,8 @@ func (d *definer) createAny(statement ast.Statement) {
 		d.addBuild(s.Create, d.createSink(s))
 	case *ast.CreateSchema:
 		d.createSchema(s)
+	case *ast.CreateExtension:
+		d.createExtension(s)
 	case *ast.CreateSequence:
 		d.createSequence(s)
 	case *ast.CreateEnum:

@@ -23,6 +23,8 @@ func Convertible(from, to types.Type) bool {
 	switch a, b := from.Kind, to.Kind; {
 	case a == b && a != types.Array, a == types.Text, isCharacters(b), b.IsJSON():
 		return true
+	case a == types.Array && b == types.Embedding:
+		return isNumber(from.Element().Kind)
 	case a == types.Array:
 		return b == types.Array && Convertible(from.Element(), to.Element())
 	case a == types.JSONB:
@@ -46,7 +48,7 @@ func appendConverted(out, in *types.Vector, row int, zone *time.Location) error 
 		out.AppendFrom(in, row)
 		return nil
 	}
-	if to.IsJSON() && from != types.Text {
+	if (to.IsJSON() || to == types.Embedding) && from != types.Text {
 		return out.AppendText(types.FormatJSON(nil, in, row, zone), zone)
 	}
 	err := out.AppendText(types.FormatText(nil, in, row, zone), zone)

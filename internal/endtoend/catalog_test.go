@@ -120,6 +120,7 @@ func TestPsqlListsWhatOnlyFreshetHas(t *testing.T) {
 		`\dm+`:        "public|counted|materialized view|freshet|permanent|heap|some bytes|How many\n",
 		`\di`:         "public|parts_name_idx|index|freshet|parts\npublic|parts_pkey|index|freshet|parts\n",
 		`\d parts`:    "id|integer||not null|\nname|text|||\n",
+		`\dT`:         "public|vector|\n",
 		`\dn`:         "freshet|freshet\npublic|pg_database_owner\n",
 		`\l`:          "freshet|freshet|UTF8|C|C||libc|\n",
 		`\dv *.sinks`: "freshet|sinks|view|freshet\n",

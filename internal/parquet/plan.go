@@ -51,7 +51,7 @@ func planField(s Selection, zone *time.Location) (*fieldPlan, error) {
 			return nil, err
 		}
 		kind := s.Type.Kind
-		fits = kind.IsJSON() || isCharacters(kind) || kind == types.Array && f.Shape == List || kind == types.Row && f.Shape != List
+		fits = kind.IsJSON() || isCharacters(kind) || (kind == types.Array || kind == types.Embedding) && f.Shape == List || kind == types.Row && f.Shape != List
 		if p.asArray {
 			p.leaves = nil
 			fits = p.addLeaf(f.leaf, s.Type.Element(), zone)

@@ -110,6 +110,9 @@ func (c *columnWriter) addList(v *types.Vector, row int) error {
 		c.repetitions, c.definitions = append(c.repetitions, 0), append(c.definitions, nullList)
 		return nil
 	}
+	if v.Type.Kind == types.Embedding {
+		return c.addElements(types.Floats(v.Bytes(row)).Elements())
+	}
 	array := types.DecodeArray(v.Bytes(row))
 	switch {
 	case array.Len() == 0:
@@ -118,7 +121,10 @@ func (c *columnWriter) addList(v *types.Vector, row int) error {
 		return sqlerr.New(sqlerr.ArraySubscriptError,
 			"an array with the bounds %s is not a list: write the column with to_jsonb, or cast it to text", array.AppendBounds(nil))
 	}
-	elements := array.Elements(v.Type.Element())
+	return c.addElements(array.Elements(v.Type.Element()))
+}
+
+func (c *columnWriter) addElements(elements *types.Vector) error {
 	for i := range elements.Len() {
 		c.repetitions = append(c.repetitions, uint8(min(i, 1)))
 		if err := c.addValue(elements, i, listElement); err != nil {

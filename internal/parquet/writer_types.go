@@ -62,6 +62,10 @@ var storages = map[types.Kind]storage{
 func StoredType(t types.Type, delta bool) types.Type {
 	s, known := storages[t.Kind]
 	switch {
+	case t.Kind == types.Embedding:
+		return types.ArrayOf(types.Of(types.Float4))
+	case t.Element().Kind == types.Embedding:
+		return types.ArrayOf(types.Of(types.Text))
 	case t.Kind == types.Array && !t.IsVector():
 		return types.ArrayOf(StoredType(t.Element(), delta))
 	case !known || delta && s.delta == "":

@@ -49,10 +49,14 @@ func StartPostgres(durable bool, settings ...string) (*PostgresServer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return startPostgresFrom(filepath.Dir(initdb), durable, settings)
+}
+
+func startPostgresFrom(bin string, durable bool, settings []string) (_ *PostgresServer, err error) {
 	// Another process may take the port before the server binds it.
 	for range startAttempts {
 		server := &PostgresServer{}
-		if err = server.start(filepath.Dir(initdb), durable, settings); err == nil {
+		if err = server.start(bin, durable, settings); err == nil {
 			return server, nil
 		}
 		server.Stop()

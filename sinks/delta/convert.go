@@ -44,6 +44,10 @@ func appendStored(out, in *types.Vector, row int) error {
 		out.AppendTail(types.FormatText(out.Data, in, row, time.UTC))
 	case kind == types.Numeric:
 		return appendDecimal(out, types.DecodeDecimal(in.Bytes(row)))
+	case in.Type.Kind == types.Embedding:
+		elements := types.Floats(in.Bytes(row)).Elements()
+		out.AppendWord(0)
+		return out.SetArray(out.Len()-1, types.ListOf(elements.Items(), elements.Len()))
 	case kind == types.Array:
 		array, elements := types.DecodeArray(in.Bytes(row)), types.Vector{Type: out.Type.Element()}
 		given := array.Elements(in.Type.Element())

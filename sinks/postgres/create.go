@@ -14,7 +14,7 @@ func createdType(t types.Type) string {
 	switch {
 	case t.Kind == types.Array && !t.IsVector():
 		return createdType(t.Element()) + "[]"
-	case t.Kind == types.Unknown || t.Kind.IsConstructed() || t.Kind >= types.XID:
+	case t.Kind == types.Unknown || t.Kind.IsConstructed() || t.Kind >= types.XID && t.Kind <= types.Void:
 		return "text"
 	case !t.Limited && t.Kind == types.Char:
 		return "bpchar"
@@ -39,6 +39,8 @@ func (s *session) createTable() (*table, error) {
 	if err := s.run("CREATE TABLE " + s.table.String() + " (" + strings.Join(parts, ", ") + ")"); err != nil {
 		if cause := sqlerr.From(err); cause.Code == sqlerr.LockNotAvailable {
 			return nil, cause.WithHint("Another sink may be creating %s. Create the table first if the sinks of a static run share it.", s.table)
+		} else if cause.Code == sqlerr.UndefinedObject {
+			return nil, cause.WithHint("Run CREATE EXTENSION vector in that database, or cast the sink's vectors to real[].")
 		}
 		return nil, err
 	}

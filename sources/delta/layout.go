@@ -95,6 +95,8 @@ func holds(column types.Type, field delta.Type) bool {
 	switch kind := column.Kind; {
 	case kind == types.Array && natural.Kind == types.Array:
 		return holds(column.Element(), field.Fields[0].Type)
+	case kind == types.Embedding:
+		return natural.Element().Kind.IsFloat()
 	case kind.IsJSON():
 		return natural.Kind != types.Text
 	case kind == types.Text, kind == types.Varchar && !column.Limited:

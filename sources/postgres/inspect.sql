@@ -30,6 +30,7 @@ SELECT json_build_object(
         'generated', attgenerated <> '', 'version', version) ORDER BY attnum) FROM attributes),
     'types', (SELECT json_object_agg(t.oid, json_build_object('base', typbasetype::int8, 'modifier', typtypmod,
         'element', CASE WHEN typcategory = 'A' AND typdelim = ',' THEN typelem::int8 END,
+        'vector', typinput::text ~ '(^|[.])vector_in$',
         'labels', (SELECT json_object_agg(e.oid, enumlabel) FROM pg_enum e WHERE enumtypid = t.oid)))
         FROM pg_type t WHERE t.oid = ANY (array(SELECT oid FROM used WHERE oid >= 10000))),
     'keys', (SELECT json_agg(json_build_object('columns', names, 'oid', coalesce(

@@ -6,10 +6,11 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// definedType is a domain over Base, an array of Element, an enum with Labels by their ids, or none of these.
+// definedType is a domain over Base, an array of Element, an enum with Labels by their ids, pgvector's Vector, or none of these.
 type definedType struct {
 	Base, Element uint32
 	Modifier      int32
+	Vector        bool
 	Labels        map[string]string
 }
 
@@ -24,6 +25,8 @@ func (r *relation) typeOf(oid uint32, modifier int32) types.Type {
 	switch defined := r.Types[oid]; {
 	case defined.Base != 0:
 		return r.typeOf(defined.Base, defined.Modifier)
+	case defined.Vector:
+		return types.Of(types.Embedding).WithModifier(modifier)
 	case defined.Element != 0:
 		if element := r.typeOf(defined.Element, modifier); element.Kind != types.Array {
 			return types.ArrayOf(element)

@@ -34,6 +34,9 @@ type CreateSchema struct {
 	Owner *RoleName
 }
 
+// CreateExtension is CREATE EXTENSION. Its name has the schema that was asked for, if any.
+type CreateExtension struct{ Create }
+
 // CreateSequence is CREATE SEQUENCE.
 type CreateSequence struct {
 	Create

@@ -43,6 +43,8 @@ func Cast(from, to types.Type, context CastContext) (f *Function, ok bool) {
 		return nil, true
 	case from.Kind == to.Kind && to.Kind.IsConstructed():
 		return castParts(from, to, context)
+	case from.Kind == types.Array && to.Kind == types.Embedding, from.Kind == types.Embedding && to.Kind == types.Array:
+		return castEmbedding(from, to, context)
 	case c.plain == nil || context < c.context:
 		return nil, false
 	case c.free && alreadyFits(from, to):

@@ -3,6 +3,7 @@ package functions
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/freshet-db/freshet/sql/functions/distance"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -42,9 +43,18 @@ func embeddingFunctions() []*Function {
 	}
 }
 
+// IsOfVectors reports whether a function or operator with this name is one of pgvector's.
+func IsOfVectors(name string) bool {
+	return slices.ContainsFunc(overloads[name], func(f *Function) bool { return slices.Contains(f.Args, types.Embedding) })
+}
+
+func errDifferentDimensions(one, other int) error {
+	return sqlerr.New(sqlerr.DataException, "different vector dimensions %d and %d", one, other)
+}
+
 func checkSameDimensions(a, b types.Floats) error {
 	if len(a) != len(b) {
-		return sqlerr.New(sqlerr.DataException, "different vector dimensions %d and %d", a.Len(), b.Len())
+		return errDifferentDimensions(a.Len(), b.Len())
 	}
 	return nil
 }

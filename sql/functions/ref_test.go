@@ -53,7 +53,7 @@ func TestEveryCastIsFoundByItsRef(t *testing.T) {
 			all = append(all, types.Of(kind).WithModifier(6))
 		}
 	}
-	for _, part := range append(typesOf(kinds(types.Int4, types.Text, types.Row)), all[0], limited(types.Varchar, 3, 0), limited(types.Numeric, 4, 2)) {
+	for _, part := range append(typesOf(kinds(types.Int4, types.Text, types.Row, types.Embedding)), all[0], limited(types.Varchar, 3, 0), limited(types.Numeric, 4, 2)) {
 		all = append(all, types.ArrayOf(part), types.RowOf([]types.Field{{Name: "f", Type: types.ArrayOf(part)}}))
 	}
 	origins := map[Origin]bool{}

@@ -62,6 +62,8 @@ func (c *converter) comment(s *pg.CommentStmt, source ast.Source) ast.Statement 
 	case objectKinds[s.Objtype] != "":
 		comment.Kind = objectKinds[s.Objtype]
 		comment.Name, comment.Signature = c.objectName(s.Object)
+	case s.Objtype == pg.ObjectType_OBJECT_EXTENSION:
+		comment.Kind, comment.Name.Name = "extension", stringOf(s.Object)
 	case s.Objtype == pg.ObjectType_OBJECT_TABCONSTRAINT:
 		comment.Name, comment.Constraint = c.dottedName(parts[:len(parts)-1]), stringOf(parts[len(parts)-1])
 	case s.Objtype != pg.ObjectType_OBJECT_COLUMN:

@@ -70,6 +70,8 @@ func (c *converter) definition(node *pg.Node, source ast.Source) ast.Statement {
 		return c.createIndex(n.IndexStmt, source)
 	case *pg.Node_CreateSchemaStmt:
 		return c.createSchema(n.CreateSchemaStmt, source)
+	case *pg.Node_CreateExtensionStmt:
+		return c.createExtension(n.CreateExtensionStmt, source)
 	case *pg.Node_CreateSeqStmt:
 		return c.createSequence(n.CreateSeqStmt, source)
 	case *pg.Node_CreateEnumStmt:

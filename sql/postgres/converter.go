@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -117,7 +118,9 @@ func (c *converter) qualified(parts []*pg.Node, location int32) (schema, name st
 // builtIn returns the name of an operator or collation, all of which are in pg_catalog.
 func (c *converter) builtIn(parts []*pg.Node, location int32) string {
 	schema, name := c.qualified(parts, location)
-	c.refuseIf(schema != "" && schema != "pg_catalog", location, "an operator or collation outside pg_catalog")
+	// Dumps name pgvector's operators and operator classes by its schema.
+	ofVectors := schema == "public" && (slices.Contains([]string{"<->", "<#>", "<=>", "<+>"}, name) || strings.HasPrefix(name, "vector_"))
+	c.refuseIf(schema != "" && schema != "pg_catalog" && !ofVectors, location, "an operator or collation outside pg_catalog")
 	return name
 }
 

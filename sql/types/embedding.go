@@ -28,6 +28,15 @@ func (f Floats) At(i int) float32 {
 // Slice returns the elements from first up to end.
 func (f Floats) Slice(first, end int) Floats { return f[first*floatSize : end*floatSize] }
 
+// Elements returns them as a column of reals.
+func (f Floats) Elements() *Vector {
+	elements := &Vector{Type: Of(Float4), Words: make([]int64, 0, f.Len())}
+	for i := range f.Len() {
+		elements.AppendFloat(float64(f.At(i)))
+	}
+	return elements
+}
+
 // Append adds an element.
 func (f Floats) Append(element float32) Floats {
 	return binary.LittleEndian.AppendUint32(f, math.Float32bits(element))

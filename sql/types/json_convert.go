@@ -61,6 +61,10 @@ func (t Type) PopulateRow(base []byte, d Document, zone *time.Location) (items [
 func (v *Vector) appendDocumentArray(d Document, zone *time.Location) error {
 	var array ArrayValue
 	for first := d; first != nil && first.Shape() == ArrayShape; first = first.Element(0) {
+		// The innermost arrays are then elements.
+		if inner := first.Element(0); v.Type.Element().Kind == Embedding && len(array.Dimensions) > 0 && inner != nil && inner.Shape() == NumberShape {
+			break
+		}
 		array.Dimensions = append(array.Dimensions, Dimension{1, first.Len()})
 	}
 	if err := array.Validate(); err != nil {

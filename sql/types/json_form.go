@@ -35,8 +35,12 @@ func FormatJSON(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 	return appendScalarJSON(dst, v.Type.Kind, FormatText(buffer[:0], v, row, zone))
 }
 
-// FormatJSONLine is FormatJSON with spaces for the line breaks that a json may hold.
+// FormatJSONLine is FormatJSON with spaces for the line breaks that a json may hold,
+// and with an array of numbers, not a string, for an Embedding.
 func FormatJSONLine(dst []byte, v *Vector, row int, zone *time.Location) []byte {
+	if v.Type.Kind == Embedding && !v.IsNull(row) {
+		return FormatText(dst, v, row, zone)
+	}
 	start := len(dst)
 	if dst = FormatJSON(dst, v, row, zone); !v.Type.Comparable() {
 		for i, c := range dst[start:] {

@@ -31,10 +31,6 @@ func pgNamespace(s system, add func(Row)) {
 	}
 }
 
-func pgExtension(_ system, add func(Row)) {
-	add(Row{"oid": extensionOID, "extname": catalog.SystemSchema, "extowner": superuserOID, "extnamespace": systemSchemaOID, "extversion": "1"})
-}
-
 func pgAm(_ system, add func(Row)) {
 	add(Row{"oid": heapOID, "amname": "heap", "amtype": "t"})
 	add(Row{"oid": btreeOID, "amname": "btree", "amtype": "i"})

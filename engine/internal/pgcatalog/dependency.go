@@ -79,6 +79,9 @@ func (d dependencies) onColumns(from address, relation catalog.ID, ordinals []in
 func pgDepend(s system, add func(Row)) {
 	d, extension := dependencies{s, add}, at("pg_extension", extensionOID)
 	d.on(at("pg_namespace", systemSchemaOID), extension, member)
+	for _, oid := range vectorTypes {
+		d.on(at("pg_type", oid), at("pg_extension", vectorExtensionOID), member)
+	}
 	for _, o := range s.Objects() {
 		switch self, listed := s.addressOf(o); {
 		case o.Schema == catalog.SystemSchema && listed:

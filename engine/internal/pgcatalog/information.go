@@ -98,7 +98,7 @@ func (s system) dataType(prefix string, oid uint32) Row {
 	switch {
 	case t.shape.Kind == types.Array && t.element != 0:
 		row["data_type"] = "ARRAY"
-	case t.object != nil:
+	case t.object != nil, t.shape.Kind == types.Embedding:
 		row["data_type"] = "USER-DEFINED"
 	default:
 		row["data_type"] = s.formatType(oid, nil)

@@ -90,7 +90,7 @@ func (s system) suppliedProcedures() (list []procedure) {
 func (b *builtIns) addTypeFunctions(add func(procedure), prefix string, t uint32) {
 	// The input of these is also told the element's type and the modifier.
 	var told []uint32
-	if slices.Contains(strings.Fields("array_ record_ bpchar varchar numeric_ time_ timestamp_ timestamptz_ interval_ bit_ varbit_"), prefix) {
+	if slices.Contains(strings.Fields("array_ record_ bpchar varchar numeric_ time_ timestamp_ timestamptz_ interval_ bit_ varbit_ vector_"), prefix) {
 		told = []uint32{types.Of(types.OID).OID(), types.Of(types.Int4).OID()}
 	}
 	for _, p := range []procedure{

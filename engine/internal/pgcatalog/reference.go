@@ -94,7 +94,7 @@ func (s system) typeNamed(text string) (uint32, error) {
 		return 0, err
 	}
 	list := builtInTypes()
-	if i := slices.IndexFunc(list, func(t listedType) bool { return t.name == name.Name }); i < 0 || name.Schema != "" {
+	if i := slices.IndexFunc(list, func(t listedType) bool { return t.name == name.Name }); i < 0 || name.Schema != "" && name.Schema != list[i].schema {
 		list = nil
 		for _, written := range []string{name.Name, strings.TrimPrefix(name.Name, "_")} {
 			for _, namespace := range []catalog.Namespace{catalog.Types, catalog.Relations} {

@@ -56,7 +56,7 @@ func factsOf(t types.Type) typeFacts {
 	case f.category == "S", kind == types.NodeTree:
 		f.collation = defaultCollationOID
 	}
-	if strings.Contains("DTVEC", f.category) || kind.IsJSON() || slices.Contains([]types.Kind{types.Numeric, types.UUID, types.JSONPath, types.NodeTree}, kind) {
+	if strings.Contains("DTVEC", f.category) || kind.IsJSON() || slices.Contains([]types.Kind{types.Numeric, types.UUID, types.JSONPath, types.NodeTree, types.Embedding}, kind) {
 		f.functionPrefix = strings.TrimPrefix(f.functionPrefix, "any") + "_"
 	}
 	return f
@@ -77,7 +77,7 @@ type listedType struct {
 // builtInTypes are in order of object id.
 var builtInTypes = sync.OnceValue(func() (list []listedType) {
 	add := func(t listedType) {
-		t.schema = catalog.PostgresSchema
+		t.schema = pick(t.shape.Kind == types.Embedding, catalog.PublicSchema, catalog.PostgresSchema)
 		if list = append(list, t); t.array != 0 {
 			list = append(list, listedType{oid: t.array, schema: t.schema, name: "_" + t.name, shape: types.ArrayOf(t.shape), element: t.oid, pseudo: t.pseudo})
 		}

@@ -169,6 +169,9 @@ func (a *aggregation) addBasic(g *grouping, function plan.AggregateFunc, arg *lo
 	if arg != nil {
 		call.args = []logical.ColumnID{a.Plan.Compute(g.inputs, "", arg)}
 	}
+	if result.Kind == types.Embedding {
+		call.kind, call.order = byDimension, []logical.SortKey{{Column: call.args[0]}}
+	}
 	if a.call.Distinct && function != plan.Min && function != plan.Max {
 		call.distinct = a.argumentColumns(g)
 		if a.call.Name == "count" && a.filter != nil && a.args[0].Op == logical.OpColumn {

@@ -45,6 +45,8 @@ func averageResult(arg types.Type) types.Type {
 		return numeric
 	case kind.IsFloat():
 		return double
+	case kind == types.Embedding:
+		return arg.Plain()
 	case kind == types.Interval, kind == types.Time:
 		return types.Of(types.Interval)
 	}

@@ -27,7 +27,9 @@ func (b *Binder) call(c context, n *ast.Call) *logical.Expr {
 		qualified.Name = n.Schema + "." + n.Name
 		n = &qualified
 	case catalog.PublicSchema, catalog.SystemSchema:
-		return b.Fail(n.Position(), noSuchFunction(n.Schema+"."+n.Name, b.exprs(c, n.Args)))
+		if n.Schema == catalog.SystemSchema || !functions.IsOfVectors(n.Name) {
+			return b.Fail(n.Position(), noSuchFunction(n.Schema+"."+n.Name, b.exprs(c, n.Args)))
+		}
 	default:
 		return b.Failf(n.Position(), sqlerr.InvalidSchemaName, `schema "%s" does not exist`, n.Schema)
 	}

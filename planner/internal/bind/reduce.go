@@ -33,6 +33,7 @@ const (
 	inAnyOrder  branchKind = iota
 	inOrder                // folds and percentiles
 	byFrequency            // the mode of the order's column
+	byDimension            // sums and averages of the vectors in the order's column
 )
 
 func (b branch) equal(other branch) bool {
@@ -117,7 +118,7 @@ func branchesOf(calls []aggregateCall, keys []logical.ColumnID) (branches [][]ag
 }
 
 func (b branch) hasEveryGroup(keys []logical.ColumnID) bool {
-	return b.kind == inAnyOrder || len(b.filters) == 0 && len(keys) > 0
+	return b.kind == inAnyOrder || b.kind != byDimension && len(b.filters) == 0 && len(keys) > 0
 }
 
 // joinBranches gives the keys under the ids of first, and the calls of all the branches.
@@ -156,6 +157,8 @@ func (b *Binder) reduceBranch(input reader, keys []logical.ColumnID, calls []agg
 	switch wanted.kind {
 	case byFrequency:
 		return b.mostFrequent(node, keys, order[0], calls[0].id)
+	case byDimension:
+		return b.reduceByDimension(node, keys, calls)
 	case inOrder:
 		reduce := &logical.OrderedReduce{Input: node, Keys: keys, Order: order}
 		for _, call := range calls {

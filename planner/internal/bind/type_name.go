@@ -51,6 +51,8 @@ func (b *Binder) elementType(name ast.TypeName) (types.Type, *sqlerr.Error) {
 	switch {
 	case ok:
 		return withModifiers(t, name)
+	case name.Schema == catalog.PublicSchema && name.Name == types.Embedding.ShortName():
+		return withModifiers(types.Of(types.Embedding), name)
 	case slices.Contains(missingTypes, name.Name):
 		return t, sqlerr.Unsupported("type %s", name.Name)
 	}

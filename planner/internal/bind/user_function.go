@@ -153,7 +153,7 @@ func (b *Binder) inline(function *catalog.Object, n *ast.Call, args []*logical.E
 func (b *Binder) userFunction(c context, n *ast.Call) (*catalog.Object, []*logical.Expr) {
 	name := ast.Name{Schema: n.Schema, Name: n.Name}
 	candidates := b.candidates(catalog.Functions, name)
-	builtIn := n.Schema == "" && (functions.Exists(n.Name) || isAggregate(n.Name))
+	builtIn := n.Schema == "" && (functions.Exists(n.Name) || isAggregate(n.Name)) || n.Schema == catalog.PublicSchema && functions.IsOfVectors(n.Name)
 	if len(candidates) == 0 && (n.Schema == "" || !b.Plan.Catalog.HasSchema(n.Schema)) {
 		return nil, nil
 	}

@@ -151,15 +151,21 @@ func (b *Binder) windowArguments(call *windowCall) (ok bool) {
 }
 
 func (b *Binder) aggregateOver(a *aggregation, w *windowing, call windowCall) *logical.Expr {
-	if name := a.call.Name; functions.IsAggregate(name) {
-		e := b.function(name, a.call.Position(), a.args)
-		call.function = plan.WindowFunction{Func: plan.Folded, Fold: e.Function, Arity: len(a.args)}
+	fold := func(f *functions.Function, result types.Type) *logical.Expr {
+		call.function = plan.WindowFunction{Func: plan.Folded, Fold: f, Arity: len(a.args)}
 		for _, arg := range append(slices.Clip(a.args), logical.Bool(true)) {
 			call.args = append(call.args, a.filtered(arg))
 		}
-		return b.addWindowCall(w, call, name, e.Type)
+		return b.addWindowCall(w, call, a.call.Name, result)
+	}
+	if functions.IsAggregate(a.call.Name) {
+		e := b.function(a.call.Name, a.call.Position(), a.args)
+		return fold(e.Function, e.Type)
 	}
 	a.compute = func(function plan.AggregateFunc, arg *logical.Expr, result types.Type) *logical.Expr {
+		if result.Kind == types.Embedding {
+			return fold(vectorAggregates[function].ofVectors, result)
+		}
 		if call.function, call.args = (plan.WindowFunction{Func: plan.Aggregated, Aggregate: function}), nil; arg != nil {
 			call.args = []*logical.Expr{arg}
 		}
