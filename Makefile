@@ -62,6 +62,9 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzAnswer$$' ./internal/kafka
 	$(FUZZ) -fuzz '^FuzzValue$$' ./internal/avro
 	$(FUZZ) -fuzz '^FuzzTermsAreShortValidText$$' ./sql/functions/terms
+	$(FUZZ) -fuzz '^FuzzMarkup$$' ./sql/functions/internal/document
+	$(FUZZ) -fuzz '^FuzzDOCX$$' ./sql/functions/internal/document
+	$(FUZZ) -fuzz '^FuzzLayout$$' ./sql/functions/internal/document
 
 race:
 	$(TEST) -race -timeout 20m $(CONCURRENT)

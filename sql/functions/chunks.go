@@ -2,7 +2,6 @@ package functions
 
 import (
 	"bytes"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
@@ -11,20 +10,12 @@ import (
 	"github.com/freshet-db/freshet/sql/types"
 )
 
-// Filling each chunk in turn would let an edit move every later cut. Instead each gap in a text has a
-// rank, from the words that follow it, and is cut if the stretch between the nearest gaps of higher rank
-// is too long. So a cut depends only on the text within a chunk's length of it.
+// Filling each chunk in turn would let an edit move every later cut. Instead a paragraph says by its own text
+// whether it closes a chunk. The others before it, back to a heading or the last that closed one, are its
+// lead, and share its chunk if they fit. An edit can then at worst divide a lead, which makes three chunks: the
+// part before, the paragraph, and the rest. Only a lead or a paragraph that is too long by itself is cut further.
 //
 // A view retracts chunks by computing them again, so none of this may change.
-
-func documentFunctions() (family []*Function) {
-	for count := 1; count <= 3; count++ {
-		f := generating("chunks", kinds(types.Text, types.Int4, types.Int4)[:count], record, generateChunks)
-		f.Columns = []types.Field{{Name: "ordinal", Type: types.Of(types.Int4)}, {Name: "text", Type: types.Of(types.Text)}}
-		family = append(family, f)
-	}
-	return family
-}
 
 func generateChunks(c *Call, row int, emit func([]byte) bool) error {
 	const defaultSize = 1000
@@ -50,28 +41,113 @@ func generateChunks(c *Call, row int, emit func([]byte) bool) error {
 // eachChunk visits parts of a text of at most size characters, until visit is false. A part
 // that goes on with a paragraph starts with up to overlap characters of the one before.
 func eachChunk(text []byte, size, overlap int, visit func([]byte) bool) {
-	for _, section := range sectionsOf(text) {
-		for _, paragraphs := range cutAt(section.text, section.gaps, size) {
-			if paragraphs = bytes.Trim(paragraphs, blanks); len(paragraphs) > 0 && !eachPiece(paragraphs, size, overlap, visit) {
+	for paragraphs := paragraphsOf(text); len(paragraphs) > 0; {
+		count := leadLength(text, paragraphs, size)
+		chunks := appendLead(nil, text, paragraphs[:count], size, overlap)
+		if paragraphs = paragraphs[count:]; len(paragraphs) > 0 && !paragraphs[0].heading {
+			pieces := appendParagraph(nil, text, paragraphs[0].span, size, overlap)
+			if last := len(chunks) - 1; last >= 0 && (span{chunks[last].start, pieces[0].end}).fits(text, size) {
+				chunks[last].end, pieces = pieces[0].end, pieces[1:]
+			}
+			chunks, paragraphs = append(chunks, pieces...), paragraphs[1:]
+		}
+		for _, chunk := range chunks {
+			if !visit(chunk.of(text)) {
 				return
 			}
 		}
 	}
 }
 
-func eachPiece(paragraph []byte, size, overlap int, visit func([]byte) bool) bool {
-	if utf8.RuneCount(paragraph) <= size {
-		return visit(paragraph)
-	}
-	start := 0
-	for _, piece := range appendPieces(nil, paragraph, size-overlap, innerGaps) {
-		end := start + len(piece)
-		if len(bytes.Trim(piece, blanks)) > 0 && !visit(bytes.Trim(paragraph[startOfOverlap(paragraph, start, overlap):end], blanks)) {
-			return false
+// span is a part of a text, in bytes.
+type span struct{ start, end int }
+
+func (s span) of(text []byte) []byte { return text[s.start:s.end] }
+
+func (s span) fits(text []byte, size int) bool { return utf8.RuneCount(s.of(text)) <= size }
+
+func (s span) trimmed(text []byte) span {
+	s.start = s.end - len(bytes.TrimLeft(s.of(text), blanks))
+	return span{s.start, s.start + len(bytes.TrimRight(s.of(text), blanks))}
+}
+
+// paragraph is a Markdown heading, or the lines between blank ones and headings.
+type paragraph struct {
+	span
+	heading bool
+}
+
+func paragraphsOf(text []byte) (paragraphs []paragraph) {
+	at, goesOn, inCode := 0, false, false
+	for line := range bytes.Lines(text) {
+		words, heading := span{at, at + len(line)}.trimmed(text), !inCode && isHeading(line)
+		blank := words.start == words.end
+		switch {
+		case blank:
+		case goesOn && !heading:
+			paragraphs[len(paragraphs)-1].end = words.end
+		default:
+			paragraphs = append(paragraphs, paragraph{words, heading})
 		}
-		start = end
+		inCode = inCode != bytes.HasPrefix(line, []byte("```"))
+		at, goesOn = at+len(line), !blank && !heading
 	}
-	return true
+	return paragraphs
+}
+
+func isHeading(line []byte) bool {
+	const deepest = 6
+	title := bytes.TrimLeft(line, "#")
+	return len(title) < len(line) && len(line)-len(title) <= deepest && len(title) > 0 && title[0] == ' '
+}
+
+// leadLength counts the first headings, and the paragraphs after them that close no chunk.
+func leadLength(text []byte, paragraphs []paragraph, size int) (count int) {
+	for count < len(paragraphs) && paragraphs[count].heading {
+		count++
+	}
+	for count < len(paragraphs) && !paragraphs[count].heading && !closesChunk(paragraphs[count].of(text), size) {
+		count++
+	}
+	return count
+}
+
+// closesChunk is true from a quarter of the size, and for a shorter paragraph with a chance in proportion to its length.
+func closesChunk(paragraph []byte, size int) bool {
+	return xxh3.Hash(paragraph)%uint64(max(size/4, 1)) < uint64(utf8.RuneCount(paragraph))
+}
+
+func appendLead(chunks []span, text []byte, lead []paragraph, size, overlap int) []span {
+	if len(lead) == 0 {
+		return chunks
+	}
+	whole := span{lead[0].start, lead[len(lead)-1].end}
+	var places []int
+	for i, p := range lead[1:] {
+		if p.heading || !lead[i].heading {
+			places = append(places, p.start-whole.start)
+		}
+	}
+	at := whole.start
+	for _, part := range cutAt(whole.of(text), places, size) {
+		chunks = appendParagraph(chunks, text, span{at, at + len(part)}.trimmed(text), size, overlap)
+		at += len(part)
+	}
+	return chunks
+}
+
+func appendParagraph(chunks []span, text []byte, paragraph span, size, overlap int) []span {
+	if paragraph.fits(text, size) {
+		return append(chunks, paragraph)
+	}
+	words, at := paragraph.of(text), 0
+	for _, piece := range piecesOf(words, size-overlap) {
+		if len(bytes.Trim(piece, blanks)) > 0 {
+			chunks = append(chunks, span{paragraph.start + startOfOverlap(words, at, overlap), paragraph.start + at + len(piece)}.trimmed(text))
+		}
+		at += len(piece)
+	}
+	return chunks
 }
 
 // startOfOverlap goes back by at most so many characters: to the start of a word, unless they have no blanks.
@@ -85,127 +161,4 @@ func startOfOverlap(text []byte, from, characters int) int {
 		return start
 	}
 	return start + 1 + bytes.IndexAny(text[start:from], blanks)
-}
-
-// appendPieces cuts a text at the best kind of gap, and what is still too long at the next.
-func appendPieces(pieces [][]byte, text []byte, limit int, gaps []func(text []byte, at int) bool) [][]byte {
-	if utf8.RuneCount(text) <= limit {
-		return append(pieces, text)
-	}
-	if len(gaps) == 0 {
-		for len(text) > 0 {
-			end := types.CharacterOffset(text, int64(limit))
-			pieces, text = append(pieces, text[:end]), text[end:]
-		}
-		return pieces
-	}
-	var places []int
-	for at := 1; at < len(text); at++ {
-		if !isBlank(text[at]) && utf8.RuneStart(text[at]) && gaps[0](text, at) {
-			places = append(places, at)
-		}
-	}
-	for _, piece := range cutAt(text, places, limit) {
-		pieces = appendPieces(pieces, piece, limit, gaps[1:])
-	}
-	return pieces
-}
-
-// innerGaps tell whether a character that is not blank starts a sentence, a line or a word.
-var innerGaps = []func(text []byte, at int) bool{
-	startsSentence,
-	func(text []byte, at int) bool {
-		return bytes.IndexByte(text[len(bytes.TrimRight(text[:at], blanks)):at], '\n') >= 0
-	},
-	func(text []byte, at int) bool { return isBlank(text[at-1]) },
-}
-
-func startsSentence(text []byte, at int) bool {
-	const closers, longestClosing = `"')]”’»」』）`, 12
-	if isAlphanumeric(text[at-1]) {
-		return false
-	}
-	before := bytes.TrimRight(text[:at], blanks)
-	next, _ := utf8.DecodeRune(text[at:])
-	if next >= 'a' && next <= 'z' || bytes.ContainsRune([]byte(closers), next) && len(before) == at {
-		return false
-	}
-	switch last, _ := utf8.DecodeLastRune(bytes.TrimRight(before[max(len(before)-longestClosing, 0):], closers)); last {
-	case '。', '！', '？':
-		return true
-	case '.', '!', '?', '…', '।', '؟':
-		return len(before) < at
-	}
-	return false
-}
-
-// section is the text from one Markdown heading to the next, and where its later paragraphs start.
-type section struct {
-	text []byte
-	gaps []int
-}
-
-// sectionsOf keeps a heading with whatever follows it, be that another.
-func sectionsOf(text []byte) (sections []section) {
-	var gaps []int
-	start, at, afterBlank, afterHeading, inCode := 0, 0, false, false, false
-	for line := range bytes.Lines(text) {
-		blank, heading := len(bytes.Trim(line, blanks)) == 0, !inCode && isHeading(line)
-		switch {
-		case blank || afterHeading || at == 0:
-		case heading:
-			sections, start, gaps = append(sections, section{text[start:at], gaps}), at, nil
-		case afterBlank:
-			gaps = append(gaps, at-start)
-		}
-		inCode = inCode != bytes.HasPrefix(line, []byte("```"))
-		at, afterBlank, afterHeading = at+len(line), blank, heading || blank && afterHeading
-	}
-	return append(sections, section{text[start:], gaps})
-}
-
-func isHeading(line []byte) bool {
-	const deepest = 6
-	title := bytes.TrimLeft(line, "#")
-	return len(title) < len(line) && len(line)-len(title) <= deepest && len(title) > 0 && title[0] == ' '
-}
-
-// cutAt divides a text at some of the given places, so that each part is within a limit or has none of them inside.
-func cutAt(text []byte, places []int, limit int) (parts [][]byte) {
-	const rankedBytes = 24
-	type gap struct {
-		// characters counts those before it, and from those before the nearest earlier gap of higher rank.
-		characters, from int
-		rank             uint64
-		cut              bool
-	}
-	gaps, characters, previous := make([]gap, len(places)), 0, 0
-	// open has the gaps that no later one outranks so far, highest first.
-	var open []int
-	closeLast := func() {
-		g := &gaps[open[len(open)-1]]
-		g.cut, open = characters-g.from > limit, open[:len(open)-1]
-	}
-	for i, at := range places {
-		characters, previous = characters+utf8.RuneCount(text[previous:at]), at
-		// Among gaps before the same words, every other one ranks higher, and so on.
-		rank := xxh3.Hash(text[at:min(at+rankedBytes, len(text))])<<32 | uint64(^bits.Reverse32(uint32(i+1)))
-		for len(open) > 0 && gaps[open[len(open)-1]].rank < rank {
-			closeLast()
-		}
-		if gaps[i] = (gap{characters: characters, rank: rank}); len(open) > 0 {
-			gaps[i].from = gaps[open[len(open)-1]].characters
-		}
-		open = append(open, i)
-	}
-	for characters += utf8.RuneCount(text[previous:]); len(open) > 0; {
-		closeLast()
-	}
-	start := 0
-	for i, at := range places {
-		if gaps[i].cut {
-			parts, start = append(parts, text[start:at]), at
-		}
-	}
-	return append(parts, text[start:])
 }

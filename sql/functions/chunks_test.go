@@ -1,12 +1,14 @@
 package functions
 
 import (
-	"fmt"
+	"flag"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/freshet-db/freshet/sql/functions/internal/documenttest"
 )
 
 func chunksOf(text string, size, overlap int) (chunks []string) {
@@ -24,7 +26,7 @@ func TestChunksEndAtTheBestGaps(t *testing.T) {
 		want          string
 	}{
 		{" \n\n ", 5, 0, ""},
-		{"One.\n\nTwo.\r\n\r\nThree.\n", 99, 9, "One.\n\nTwo.\r\n\r\nThree."},
+		{"One.\n\nTwo.\r\n\r\nThree.\n", 999, 9, "One.\n\nTwo.\r\n\r\nThree."},
 		{"Intro\n# A\n\n## B\n\nText\n# C\nMore", 99, 0, "Intro|# A\n\n## B\n\nText|# C\nMore"},
 		{"```\n# code\n```\n#tag", 99, 0, "```\n# code\n```\n#tag"},
 		{"First paragraph.\n\nSecond one. Is here.", 25, 5, "First paragraph.|Second one. Is here."},
@@ -63,38 +65,93 @@ func TestChunksKeepToTheirSizeAndLoseNothing(t *testing.T) {
 	}
 }
 
-func TestAnEditLeavesDistantChunksAlone(t *testing.T) {
-	const size, overlap, edits = 800, 100, 300
+// newChunks counts those that a text has only after an edit.
+func newChunks(before, after []string) int {
+	return len(slices.DeleteFunc(slices.Clone(after), func(chunk string) bool { return slices.Contains(before, chunk) }))
+}
+
+// edited replaces, inserts or deletes one paragraph.
+func edited(random *rand.Rand, paragraphs []string, paragraph string) []string {
+	at := random.IntN(len(paragraphs))
+	switch paragraphs = slices.Clone(paragraphs); random.IntN(4) {
+	case 0:
+		return slices.Insert(paragraphs, at, paragraph)
+	case 1:
+		return slices.Delete(paragraphs, at, at+1)
+	}
+	return slices.Replace(paragraphs, at, at+1, paragraph)
+}
+
+func hasLongLead(text []byte, size int) bool {
+	for paragraphs := paragraphsOf(text); len(paragraphs) > 0; {
+		count := leadLength(text, paragraphs, size)
+		if count > 0 && !(span{paragraphs[0].start, paragraphs[count-1].end}).fits(text, size) {
+			return true
+		}
+		paragraphs = paragraphs[max(count, 1):]
+	}
+	return false
+}
+
+var chunkEdits = flag.Int("chunk-edits", 2000, "the edits that the tests of chunks try for each kind of text")
+
+func TestAnEditOfAParagraphMakesAtMostThreeChunks(t *testing.T) {
+	const size, overlap = 800, 100
 	random := rand.New(rand.NewPCG(3, 4))
-	sentence := func() string {
-		words := []string{fmt.Sprint("Clause ", random.IntN(1e6))}
-		for range 5 + random.IntN(15) {
-			words = append(words, fmt.Sprintf("w%x", random.IntN(1<<16)))
+	upTo := func(sentences int) func() string {
+		return func() string { return documenttest.Paragraph(random, sentences) }
+	}
+	anyThatFits := func() string {
+		text := documenttest.Paragraph(random, 20)
+		if random.IntN(5) == 0 {
+			return "# " + text[:min(len(text), 8+random.IntN(60))]
 		}
-		return strings.Join(words, " ") + ". "
+		return text[:min(len(text), 8+random.IntN(size>>random.IntN(5)-8))]
 	}
-	paragraphs := make([][]string, 100)
-	for i := range paragraphs {
-		for range 1 + random.IntN(7) {
-			paragraphs[i] = append(paragraphs[i], sentence())
+	for _, test := range []struct {
+		name      string
+		paragraph func() string
+		leastMean int
+	}{{"mixed", anyThatFits, size / 4}, {"prose", upTo(7), size * 2 / 5}, {"single sentences", upTo(1), size / 5}} {
+		counts, characters, chunks := map[int]int{}, 0, 0
+		for range *chunkEdits {
+			paragraphs := make([]string, 24)
+			for i := range paragraphs {
+				paragraphs[i] = test.paragraph()
+			}
+			before, after := strings.Join(paragraphs, "\n\n"), strings.Join(edited(random, paragraphs, test.paragraph()), "\n\n")
+			old := chunksOf(before, size, overlap)
+			count := newChunks(old, chunksOf(after, size, overlap))
+			if count > 3 && !hasLongLead([]byte(before), size) && !hasLongLead([]byte(after), size) {
+				t.Fatalf("%d chunks are new when %q becomes %q", count, before, after)
+			}
+			counts[min(count, 4)]++
+			characters, chunks = characters+len(before), chunks+len(old)
+		}
+		t.Logf("%s: edits by new chunks %v; mean length %d", test.name, counts, characters/chunks)
+		if counts[4]*2000 > *chunkEdits || characters/chunks < test.leastMean {
+			t.Errorf("%s: edits by new chunks %v; mean length %d", test.name, counts, characters/chunks)
 		}
 	}
-	chunks := func() []string {
-		var text strings.Builder
-		for _, sentences := range paragraphs {
-			text.WriteString(strings.Join(sentences, "") + "\n\n")
+}
+
+func TestAnEditOfALongParagraphStaysNearby(t *testing.T) {
+	const size, overlap = 800, 100
+	random := rand.New(rand.NewPCG(5, 6))
+	for length, percent := range map[int]int{14: 100, 100: 97} {
+		edits, few := *chunkEdits/10, 0
+		for range edits {
+			sentences := make([]string, length)
+			for i := range sentences {
+				sentences[i] = documenttest.Sentence(random)
+			}
+			before, after := strings.Join(sentences, " "), strings.Join(edited(random, sentences, documenttest.Sentence(random)), " ")
+			if newChunks(chunksOf(before, size, overlap), chunksOf(after, size, overlap)) <= 3 {
+				few++
+			}
 		}
-		return chunksOf(text.String(), size, overlap)
-	}
-	before, counts := chunks(), map[int]int{}
-	for range edits {
-		edited := paragraphs[random.IntN(len(paragraphs))]
-		edited[random.IntN(len(edited))] = sentence()
-		after := chunks()
-		counts[len(slices.DeleteFunc(slices.Clone(after), func(chunk string) bool { return slices.Contains(before, chunk) }))]++
-		before = after
-	}
-	if t.Logf("new chunks after a sentence is replaced: %v", counts); counts[1]+counts[2]+counts[3] < edits*98/100 || counts[1] < edits/2 {
-		t.Errorf("edits have changed these numbers of chunks: %v", counts)
+		if t.Logf("%d sentences: %d of %d edits make at most three chunks", length, few, edits); few*100 < edits*percent {
+			t.Errorf("among %d sentences, only %d of %d edits make at most three chunks", length, few, edits)
+		}
 	}
 }

@@ -23,11 +23,14 @@ func (f *Function) explainFailures(spell func(args []string) string) {
 		kernel(c)
 		for i := earlier; i < len(c.Failures); i++ {
 			failure := &c.Failures[i]
+			err := sqlerr.From(failure.Err)
+			if err.Code == sqlerr.UnreadableDocument {
+				continue // Its detail is the path, and nothing else.
+			}
 			args := make([]string, len(c.Args))
 			for j, arg := range c.Args {
 				args[j] = spellValue(arg, int(failure.Row))
 			}
-			err := sqlerr.From(failure.Err)
 			failure.Err = err.WithDetail("%s", strings.TrimSpace(err.Detail+" Failing expression: "+spell(args)+"."))
 		}
 	}

@@ -6,6 +6,7 @@ const (
 	Warning                         Code = "01000"
 	PrivilegeNotRevoked             Code = "01006"
 	PrivilegeNotGranted             Code = "01007"
+	UnreadableDocument              Code = "01F01"
 	ConnectionFailure               Code = "08006"
 	ProtocolViolation               Code = "08P01"
 	FeatureNotSupported             Code = "0A000"
