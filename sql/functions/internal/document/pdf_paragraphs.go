@@ -79,6 +79,12 @@ func (j *paragraphJoiner) isFull(a, b line) bool {
 	return a.right-a.left >= narrowestColumn*a.size && a.right+a.size/2+b.firstWidth > j.margins[math.Round(a.left)].right
 }
 
+// startsItem takes a dash or an asterisk for text if it is where the sentence of a would go on.
+func (j *paragraphJoiner) startsItem(a, b line) bool {
+	return bullet.MatchString(b.text) &&
+		(b.text[0] >= utf8.RuneSelf || bullet.MatchString(a.text) || endsSentence(a.text) || !j.isFull(a, b) || b.left != a.left)
+}
+
 // goesOn tells whether the first of the following lines is of the same paragraph as a.
 func (j *paragraphJoiner) goesOn(a line, following []line) bool {
 	b, m := following[0], j.margins[math.Round(a.left)]
@@ -92,7 +98,7 @@ func (j *paragraphJoiner) goesOn(a line, following []line) bool {
 	}
 	adjacent, small := steps <= 1.125, unicode.IsLower(firstRune(b.text))
 	switch {
-	case math.Abs(a.size-b.size) > a.size/16 || a.tabular || b.tabular || bullet.MatchString(b.text):
+	case math.Abs(a.size-b.size) > a.size/16 || a.tabular || b.tabular || j.startsItem(a, b):
 		return false
 	case a.size > j.body.size && j.body.headingLevel(a) > 0 && adjacent && isBelow(a, b):
 		return true

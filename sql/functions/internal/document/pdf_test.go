@@ -41,14 +41,14 @@ func TestPDFLinesBecomeParagraphs(t *testing.T) {
 		column("B", 10, 72, 130, "Exceptions")
 		pdf.TransformBegin()
 		pdf.TransformRotate(90, 300, 600)
-		column("", 10, 300, 600, "This text is turned on its side and", "is wrapped all the same.")
+		column("", 10, 300, 600, "This text is turned on its side and", "- as it is - wrapped all the same.")
 		pdf.TransformEnd()
 		column("", 10, 290, 800, "2")
 	})
 	expectText(t, "a.pdf", string(file), "# Returns and refunds\n\n"+
 		"A well-known rule is that the customer is right, and it is a well-known one. It goes on in the other column, where it ends at a margin.\n\n"+
 		"An indent starts a new paragraph that goes over the page with reimbursement.\n\n- One\n\n- Two\n\n#### Exceptions\n\n"+
-		"This text is turned on its side and is wrapped all the same.\n\n1 A footnote.")
+		"This text is turned on its side and - as it is - wrapped all the same.\n\n1 A footnote.")
 }
 
 func TestPDFTextDoesNotDependOnWherePagesBreak(t *testing.T) {
