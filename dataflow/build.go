@@ -77,6 +77,14 @@ func (b *builder) buildNew(p plan.Node) *node {
 		return b.addOperator("as-of join", p, 2, func(s *site) operator {
 			return &asOfJoin{twoSided: newTwoSided(s, p.Keys), spec: p, order: order.New(p.Order[:1], p.Order[1:], len(p.Right.Types()))}
 		})
+	case *plan.NearestJoin:
+		return b.addOperator("nearest join", p, 3, func(s *site) operator { return newNearestJoin(s, p, env) })
+	case *plan.Search:
+		return b.buildSearch(p)
+	case *plan.Scoring:
+		return b.buildScoring(p)
+	case *plan.Await:
+		return b.buildAwait(p)
 	case *plan.Generate:
 		// The order of a query's rows shows.
 		mergesTwins := b.maintained

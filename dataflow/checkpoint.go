@@ -29,16 +29,17 @@ type PlanCodec struct {
 // storedObject is a Definition, and where its state is. An input's columns are the schema of an empty plan.Values.
 type storedObject struct {
 	// Order is later than that of whatever the object reads.
-	Order     uint64          `json:"order"`
-	Kind      Kind            `json:"kind"`
-	Key       []int           `json:"key,omitempty"`
-	Unique    bool            `json:"unique,omitempty"`
-	OnlyGrows bool            `json:"only_grows,omitempty"`
-	Ends      bool            `json:"ends,omitempty"`
-	On        plan.ID         `json:"on,omitempty"`
-	Zone      string          `json:"zone,omitempty"`
-	WorkLimit int64           `json:"work_limit,omitempty"`
-	Plan      json.RawMessage `json:"plan"`
+	Order     uint64             `json:"order"`
+	Kind      Kind               `json:"kind"`
+	Key       []int              `json:"key,omitempty"`
+	Unique    bool               `json:"unique,omitempty"`
+	OnlyGrows bool               `json:"only_grows,omitempty"`
+	Ends      bool               `json:"ends,omitempty"`
+	On        plan.ID            `json:"on,omitempty"`
+	Zone      string             `json:"zone,omitempty"`
+	WorkLimit int64              `json:"work_limit,omitempty"`
+	Plan      json.RawMessage    `json:"plan"`
+	Search    *plan.SearchMethod `json:"search,omitempty"`
 	placement
 }
 
@@ -127,7 +128,7 @@ func (c *Checkpoint) describe(g *Graph, id plan.ID, o *object, codec PlanCodec) 
 }
 
 func (o *object) encode(codec PlanCodec) (_ []byte, err error) {
-	stored := storedObject{Order: o.order, Kind: o.Kind, Key: o.Key, Unique: o.Unique, OnlyGrows: o.OnlyGrows, Ends: o.Ends, On: o.On, WorkLimit: o.WorkLimit, placement: o.placement}
+	stored := storedObject{Order: o.order, Kind: o.Kind, Key: o.Key, Unique: o.Unique, OnlyGrows: o.OnlyGrows, Ends: o.Ends, On: o.On, WorkLimit: o.WorkLimit, Search: o.Search, placement: o.placement}
 	root := o.Plan
 	if o.Kind == Input || o.Kind == Stream {
 		root = &plan.Values{Schema: o.Columns}

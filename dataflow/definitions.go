@@ -44,7 +44,9 @@ type Definition struct {
 	// On and Exprs are the relation and the key of an index.
 	On    plan.ID
 	Exprs []plan.Expr
-	Env   *Env
+	// Search is set for an index that ranks rows by its key.
+	Search *plan.SearchMethod
+	Env    *Env
 	// Transient leaves the object out of checkpoints.
 	Transient bool
 }
@@ -133,7 +135,7 @@ func (b *builder) define(def Definition) {
 
 func (b *builder) defineView(def Definition) {
 	b.health = &health{view: def.ID, workLimit: def.WorkLimit}
-	b.errors = &node{kind: errorsKind, types: errorTypes, layout: &layout{}, create: newArrange}
+	b.errors = &node{kind: errorsKind, types: errorTypes, layout: &layout{}, create: newTroubles}
 	changes := b.build(def.Plan)
 	rows := b.holdAsGroups(def.Plan, def.Key)
 	if rows == nil {
@@ -163,6 +165,10 @@ func (b *builder) defineIndex(def Definition) {
 	columns := b.relation(def.On).changes.types
 	all := sequence(0, len(columns))
 	keyed, l := project(&plan.Scan{Schema: columns, Relation: def.On, Columns: all}, nil, all), &layout{columns: all, unique: def.Unique}
+	if def.Search != nil {
+		b.defineSearchIndex(def, keyed)
+		return
+	}
 	for _, part := range def.Exprs {
 		if column, plain := part.(*plan.Column); plain {
 			l.key, l.keyColumns = append(l.key, column.Index), append(l.keyColumns, column.Index)

@@ -33,13 +33,17 @@ func (s *site) fail(err error, diff int64) error {
 	if s.private {
 		return err
 	}
+	return s.report(errorsPort, err, diff)
+}
+
+func (s *site) report(port int, err error, diff int64) error {
 	if s.errors == nil {
 		return nil
 	}
 	s.run.crossings.Add(1)
 	e, row := sqlerr.From(err), batch.New(errorTypes)
 	row.AppendValues(diff, types.Value{Bytes: string(e.Code)}, types.Value{Bytes: e.Message}, types.Value{Bytes: e.Detail}, types.Value{Bytes: e.Hint})
-	return s.send(edge{to: s.run.instances[s.errors]}, row)
+	return s.send(edge{to: s.run.instances[s.errors], port: port}, row)
 }
 
 // failRow is fail for a row of a batch, whose values a view's error then shows.
@@ -92,10 +96,12 @@ func firstError(errorNodes []*node, open func(*arrangement.Arrangement) *arrange
 		if err != nil {
 			return err
 		}
-		row := batch.New(errorTypes)
-		row.AppendPacked(packed, 1)
-		field := func(i int) string { return string(row.Columns[i].Bytes(0)) }
-		return &ViewError{View: n.owner, Err: &sqlerr.Error{Code: sqlerr.Code(field(0)), Message: field(1), Detail: field(2), Hint: field(3)}}
+		return &ViewError{View: n.owner, Err: unpackError(packed)}
 	}
 	return nil
+}
+
+func unpackError(packed []byte) *sqlerr.Error {
+	field := func(i int) string { return string(batch.BytesOf(batch.Field(packed, i))) }
+	return &sqlerr.Error{Code: sqlerr.Code(field(0)), Message: field(1), Detail: field(2), Hint: field(3)}
 }

@@ -72,7 +72,11 @@ func (r *run) fillStage(in *instance, report func(done float64)) error {
 			return err
 		}
 		if first := in.sites[0].received(); len(first.Runs) > 0 {
-			report(float64(first.Key(0).Hash>>24) / float64(arrangement.FirstShard(1, r.workers)))
+			shards := arrangement.FirstShard(1, r.workers)
+			if _, takesAll := in.sites[0].operator.(*vectorIndex); takesAll {
+				shards = arrangement.Shards
+			}
+			report(float64(first.Key(0).Hash>>24) / float64(shards))
 		}
 		if err := r.endFlush(in); err != nil {
 			return err

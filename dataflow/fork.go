@@ -137,6 +137,8 @@ func (f *Fork) affects(q Query) bool {
 			if q.Given[n.Relation] == nil {
 				read = append(read, f.topology.relations[n.Relation].changes)
 			}
+		case *plan.Search:
+			read = append(read, f.topology.relations[n.Relation].changes)
 		case *plan.Lookup:
 			read = append(read, f.topology.relations[n.Relation].changes)
 		}

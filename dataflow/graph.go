@@ -63,6 +63,8 @@ type Graph struct {
 	failed           []*health
 	flushedOpenEpoch bool
 
+	waitingChanged bool
+
 	// flushing is held from the beginning of a flush to its end, and passed is the version of the latest.
 	flushing sync.Mutex
 	passed   uint64

@@ -52,7 +52,7 @@ func (l *lookup) flush() error {
 	wanted.Sort()
 	for first := 0; first < len(wanted.Runs); first += arrangement.FetchSize {
 		l.entries = wanted.Entries(l.entries, first)
-		if err := l.read(l.entries); err != nil {
+		if err := readEntries(l.rows, l.entries); err != nil {
 			return err
 		}
 	}
@@ -158,12 +158,13 @@ func (l *lookup) spell(keys *batch.Batch, emit func(*batch.Batch) error) error {
 	return nil
 }
 
-func (l *lookup) read(entries []arrangement.Entry) error {
-	if err := l.rows.source().Fetch(entries, arrangement.Now); err != nil {
+// readEntries adds the rows under some keys.
+func readEntries(rows rowReader, entries []arrangement.Entry) error {
+	if err := rows.source().Fetch(entries, arrangement.Now); err != nil {
 		return err
 	}
 	for i := range entries {
-		if err := l.rows.add(entries[i].Key, entries[i].Value); err != nil {
+		if err := rows.add(entries[i].Key, entries[i].Value); err != nil {
 			return err
 		}
 	}

@@ -86,6 +86,11 @@ func (m *mapper) apply(b *batch.Batch) error {
 			return err
 		}
 	}
+	for _, warning := range m.projection.Warnings() {
+		if err := m.warn(warning.Err, b.Diffs[warning.Row], m.env); err != nil {
+			return err
+		}
+	}
 	return m.emit(out)
 }
 

@@ -39,6 +39,9 @@ type node struct {
 	layout *layout
 	// view is set for a reduce node whose groups are the rows of a view.
 	view *groupView
+	// awaits is set for an await, and search for the node that ranks in a search index.
+	awaits *plan.Await
+	search *searchIndex
 	// loop is set for a recursion. Within has the working table of each loop that
 	// the node is a member of.
 	loop   *loop

@@ -64,6 +64,7 @@ func (g *Graph) attach(b *builder) {
 }
 
 func (g *Graph) enliven(n *node) {
+	g.waitingChanged = g.waitingChanged || n.awaits != nil
 	g.live.add(n).muted = n.health.failureAt(g.clock.Step) != nil
 	for _, a := range n.state {
 		a.MeterInto(&g.budget.resident)
@@ -108,6 +109,7 @@ func (g *Graph) release(n *node) {
 }
 
 func (g *Graph) remove(n *node) {
+	g.waitingChanged = g.waitingChanged || n.awaits != nil
 	if g.live.remove(n); len(n.state) == 0 {
 		return
 	}

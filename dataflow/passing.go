@@ -24,7 +24,7 @@ func (b *builder) endingUnder(p *plan.Join, side int) (ending []plan.ID) {
 	})
 	plan.Walk(p.Inputs()[1-side], func(n plan.Node) {
 		switch n := n.(type) {
-		case *plan.Working:
+		case *plan.Working, *plan.Await:
 			allEnd = false
 		case *plan.Scan:
 			allEnd, ending = allEnd && b.topology.relations[n.Relation].ends, append(ending, n.Relation)

@@ -88,7 +88,7 @@ func (p *pipeline) runOn(ctx context.Context, pin *arrangement.Pin, q Query, emi
 		s.operator = s.create(s)
 		s.pusher = s.operator.(pusher)
 	}
-	err := firstError(p.errors, p.open)
+	err := checkViews(p.errors, p.open, q.Env)
 	if err == nil {
 		err = p.run.flush(p.lookup)
 	}

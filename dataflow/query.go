@@ -42,7 +42,7 @@ func (q Query) build(t *topology, emit func(*batch.Batch) error) *builder {
 }
 
 func (q Query) run(ctx context.Context, b *builder, open func(*arrangement.Arrangement) *arrangement.Handle) error {
-	if err := firstError(b.upstreamErrors, open); err != nil {
+	if err := checkViews(b.upstreamErrors, open, q.Env); err != nil {
 		return err
 	}
 	state := newPrivateState(b)
@@ -69,6 +69,9 @@ func Projector(outputs []plan.Expr, outputTypes []types.Type, env *Env) func(*ba
 		out, failures := projection.Apply(b)
 		if len(failures) > 0 {
 			return nil, int(failures[0].Row), failures[0].Err
+		}
+		for _, warning := range projection.Warnings() {
+			env.Warning(warning.Err)
 		}
 		return out, 0, nil
 	}

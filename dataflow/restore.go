@@ -51,7 +51,7 @@ func (g *Graph) Restore(records map[string][]byte, codec PlanCodec) error {
 }
 
 func (g *Graph) restoreObject(id plan.ID, stored *storedObject, records map[string][]byte, codec PlanCodec, built map[uint64]*node) (err error) {
-	def := Definition{ID: id, Kind: stored.Kind, Key: stored.Key, Unique: stored.Unique, OnlyGrows: stored.OnlyGrows, Ends: stored.Ends, On: stored.On, WorkLimit: stored.WorkLimit, Env: &Env{}}
+	def := Definition{ID: id, Kind: stored.Kind, Key: stored.Key, Unique: stored.Unique, OnlyGrows: stored.OnlyGrows, Ends: stored.Ends, On: stored.On, WorkLimit: stored.WorkLimit, Search: stored.Search, Env: &Env{}}
 	if def.Plan, def.Exprs, err = codec.Decode(stored.Plan); err != nil {
 		return err
 	}

@@ -127,6 +127,9 @@ func (s *Snapshot) Bytes(id plan.ID) (bytes int) {
 	if r := s.topology.relations[id]; r != nil {
 		holder = r.rows
 	}
+	if holder != nil && holder.search != nil {
+		bytes = holder.search.rows.state[0].Bytes()
+	}
 	for i := 0; holder != nil && i < len(holder.state); i++ {
 		bytes += holder.state[i].Bytes()
 	}

@@ -99,6 +99,7 @@ func (g *Graph) attempt(ctx context.Context, feed func() error) error {
 			g.undoing[a] = true
 		}
 		g.watches.record(in)
+		g.waitingChanged = g.waitingChanged || in.awaits != nil
 	}
 	return nil
 }

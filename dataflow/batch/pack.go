@@ -146,3 +146,11 @@ func (b *Batch) AppendKey(dst []byte, columns []int, row int) []byte {
 	}
 	return dst
 }
+
+// BytesOf returns the bytes of one packed value, which is of a kind that IsBytes and is not NULL.
+func BytesOf(field []byte) []byte {
+	if field[0] == tagLong {
+		return field[5:]
+	}
+	return field[1:]
+}

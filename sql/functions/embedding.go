@@ -18,17 +18,15 @@ var embedding = sqlType[types.Floats]{
 }
 
 func embeddingFunctions() []*Function {
-	l2 := func(a, b []byte) float64 { return math.Sqrt(float64(distance.SquaredL2(a, b))) }
-	l1 := func(a, b []byte) float64 { return float64(distance.L1(a, b)) }
 	return []*Function{
-		measuring("<->", l2),
-		measuring("l2_distance", l2),
-		measuring("<#>", func(a, b []byte) float64 { return -float64(distance.Dot(a, b)) }),
+		measuring("<->", distance.Euclidean.Between),
+		measuring("l2_distance", distance.Euclidean.Between),
+		measuring("<#>", distance.NegatedProduct.Between),
 		measuring("inner_product", func(a, b []byte) float64 { return float64(distance.Dot(a, b)) }),
 		measuring("<=>", distance.Cosine),
 		measuring("cosine_distance", distance.Cosine),
-		measuring("<+>", l1),
-		measuring("l1_distance", l1),
+		measuring("<+>", distance.Taxicab.Between),
+		measuring("l1_distance", distance.Taxicab.Between),
 		elementwise("+", func(x, y float32) (float32, bool) { return x + y, false }),
 		elementwise("-", func(x, y float32) (float32, bool) { return x - y, false }),
 		elementwise("*", func(x, y float32) (float32, bool) { return x * y, x*y == 0 && x != 0 && y != 0 }),

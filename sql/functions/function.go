@@ -64,6 +64,16 @@ type Env struct {
 	Now int64
 	// System is nil for a view.
 	System System
+	// Score gives that of a text for a query by a BM25 index, within a plan that names the index.
+	Score func(index uint32, text, query []byte) (float64, error)
+	// Services is nil for a view.
+	Services Services
+}
+
+// Services answers the calls that a statement makes of functions in LANGUAGE http.
+type Services interface {
+	// Answer is the kernel of such a function. Its one argument is a JSON array of the call's.
+	Answer(function uint32, c *Call)
 }
 
 // Call is one use of a function on one worker. It lives from batch to batch.
@@ -100,6 +110,7 @@ func (c *Call) Dense() bool { return len(c.Rows) == c.Out.Len() }
 
 // Fail makes one row an error; the kernel goes on with the others. The error
 // must depend only on the row's arguments, since it is retracted by recurring.
+// One for which sqlerr.IsWarning holds makes the result NULL instead, and is reported beside it.
 func (c *Call) Fail(row int32, err error) {
 	c.Failures = append(c.Failures, Failure{Row: row, Err: err})
 }

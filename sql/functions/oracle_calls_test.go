@@ -11,7 +11,7 @@ import (
 )
 
 // notInPostgres lists the functions that PostgreSQL lacks. The first is compared with to_timestamp.
-var notInPostgres = []string{"try_to_timestamp", "chunks", "document_text", "bm25_terms"}
+var notInPostgres = []string{"try_to_timestamp", "bm25", "chunks", "document_text", "bm25_terms"}
 
 // mysqlPrefix starts the names of the functions that are compared with MySQL.
 const mysqlPrefix = "mysql_"

@@ -43,7 +43,7 @@ var chapters = []chapter{
 	{"Aggregates that list their input", listAggregates()},
 	{"Formatting", templateFunctions()},
 	{"Vectors", embeddingFunctions()},
-	{"Documents", documentFunctions()},
+	{"Documents", append(documentFunctions(), BM25)},
 	{"Session", sessionFunctions()},
 }
 

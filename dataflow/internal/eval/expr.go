@@ -15,6 +15,17 @@ type Env struct {
 	Parameters []types.Value
 	// Tape, if set, stands between volatile functions and their callers.
 	Tape *Tape
+	// SearchBreadth, if set, is how many near vectors a search keeps as it goes.
+	SearchBreadth int
+	// Warn, if set, takes the warnings of a query.
+	Warn func(error)
+}
+
+// Warning passes one on, if anyone takes them.
+func (e *Env) Warning(warning error) {
+	if e.Warn != nil {
+		e.Warn(warning)
+	}
 }
 
 // frame is the batch being evaluated.
@@ -26,6 +37,8 @@ type frame struct {
 	// failures may name a row more than once; its first error counts. A failed
 	// row goes on as NULL until the caller drops it.
 	failures []functions.Failure
+	// warnings are the failures that leave their row in.
+	warnings []functions.Failure
 }
 
 // evaluator computes an expression for some rows of a frame, which ascend and
@@ -155,9 +168,12 @@ func (c *call) eval(f *frame, rows []int32) *types.Vector {
 		c.compute(rows)
 	}
 	for _, failure := range c.call.Failures {
-		c.out.SetNull(int(failure.Row))
+		if c.out.SetNull(int(failure.Row)); sqlerr.IsWarning(failure.Err) {
+			f.warnings = append(f.warnings, failure)
+		} else {
+			f.failures = append(f.failures, failure)
+		}
 	}
-	f.failures = append(f.failures, c.call.Failures...)
 	return &c.out
 }
 

@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -34,7 +35,7 @@ func NewProjection(filters, outputs []plan.Expr, outputTypes []types.Type, env *
 // until the next call.
 func (p *Projection) Apply(in *batch.Batch) (*batch.Batch, []functions.Failure) {
 	f := &p.frame
-	f.columns, f.length, f.failures = in.Columns, in.Len(), f.failures[:0]
+	f.columns, f.length, f.failures, f.warnings = in.Columns, in.Len(), f.failures[:0], f.warnings[:0]
 	f.number++
 	for len(p.every) < f.length {
 		p.every = append(p.every, int32(len(p.every)))
@@ -62,6 +63,19 @@ func (p *Projection) Apply(in *batch.Batch) (*batch.Batch, []functions.Failure) 
 		p.narrowed.Diffs = append(p.narrowed.Diffs, in.Diffs[row])
 	}
 	return p.narrowed, f.failures
+}
+
+// Warnings returns those of the last Apply. Each comes once for a row, however often a shared call was computed.
+func (p *Projection) Warnings() []functions.Failure {
+	if len(p.frame.warnings) < 2 {
+		return p.frame.warnings
+	}
+	compare := func(a, b functions.Failure) int {
+		return cmp.Or(cmp.Compare(a.Row, b.Row), strings.Compare(a.Err.Error(), b.Err.Error()))
+	}
+	slices.SortStableFunc(p.frame.warnings, compare)
+	p.frame.warnings = slices.CompactFunc(p.frame.warnings, func(a, b functions.Failure) bool { return compare(a, b) == 0 })
+	return p.frame.warnings
 }
 
 func (p *Projection) passing(filter *types.Vector, rows []int32) []int32 {
@@ -110,6 +124,9 @@ func AppendScalar(out *types.Vector, expr plan.Expr, env *Env) error {
 		value := (&compiler{env: env}).compile(expr).eval(&f, []int32{0})
 		if len(f.failures) > 0 {
 			return f.failures[0].Err
+		}
+		for _, warning := range f.warnings {
+			env.Warning(warning.Err)
 		}
 		out.AppendFrom(value, 0)
 	}
