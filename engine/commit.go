@@ -65,7 +65,7 @@ func (x *execution) commit(t *transaction) error {
 	e, began := x.engine, t.snapshot.Epoch()
 	changed := func(inputs []*catalog.Object) bool { return e.changedSince(began, inputs) }
 	var defined *redefinition
-	err := e.submit(x.ctx, func(ep *epoch) error {
+	err := x.submit(func(ep *epoch) error {
 		if redefines && ep.used {
 			return errNeedsNewEpoch
 		}

@@ -57,7 +57,7 @@ func (x *execution) runCopyFrom(c *planner.CopyFrom) (string, error) {
 	if x.transaction != nil {
 		return tag, x.addToTransaction(write{}, &result, nil)
 	}
-	return tag, x.engine.submit(x.ctx, func(ep *epoch) error {
+	return tag, x.submit(func(ep *epoch) error {
 		if !x.reads.validIn(ep.catalog) {
 			return errConflict.WithDetail("Table %q was dropped or altered during COPY.", c.Table.Name)
 		}

@@ -42,6 +42,7 @@ func (d *definition) inDataflow() (def dataflow.Definition, has bool) {
 		def.Ends = d.source != nil && d.source.endsForGood()
 	case *planner.CreateIndex:
 		def.Kind, def.On, def.Exprs, def.Unique = dataflow.Index, plan.ID(object.On), build.Key, object.Unique
+		def.Search = build.Search
 	case *planner.CreateMaterializedView:
 		def.Kind, def.Plan, def.Key, def.WorkLimit = dataflow.View, build.Plan, object.Key, build.WorkLimit
 	case *planner.CreateSink:

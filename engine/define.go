@@ -69,6 +69,11 @@ func (c *catalogChange) run() error {
 			}
 		}
 	}
+	for _, function := range c.changedServices() {
+		if _, err := describeService(c.after, function); err != nil {
+			return err
+		}
+	}
 	if c.Fill != nil {
 		if err := c.awaitSources(); err != nil {
 			return err
@@ -87,11 +92,14 @@ func (c *catalogChange) run() error {
 	} else if err == nil && len(c.builds) > 0 {
 		err = c.engine.shortenTail(c.ctx)
 	}
+	if err == nil && c.callsServices() {
+		err = c.rehearse()
+	}
 	if err != nil {
 		return err
 	}
 	var defined *redefinition
-	err = c.engine.submit(c.ctx, func(ep *epoch) error {
+	err = c.submit(func(ep *epoch) error {
 		if ep.catalog != c.before && (!filled || c.rebase(ep.catalog) != nil) {
 			return errStalePlan
 		}
@@ -112,6 +120,23 @@ func (c *catalogChange) run() error {
 		defined.afterCommit()
 	}
 	return err
+}
+
+// changedServices returns the functions in LANGUAGE http that the statement creates or replaces.
+func (c *catalogChange) changedServices() []*catalog.Object {
+	return slices.DeleteFunc(slices.Clone(c.changed), func(o *catalog.Object) bool {
+		return o.Service == nil || !c.isNew(o) && c.before.ByID(o.ID).Service == o.Service
+	})
+}
+
+// rehearse computes the content on a snapshot, so that its calls are made before the sequencer needs their results.
+func (c *catalogChange) rehearse() error {
+	snapshot := c.engine.graph.Snapshot()
+	defer snapshot.Release()
+	if catalogOf(snapshot) != c.before {
+		return nil
+	}
+	return c.gatherContent(snapshot)
 }
 
 // resolve starts the record of a new object, and has a connector complete its definition.

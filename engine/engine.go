@@ -66,6 +66,8 @@ type Testing struct {
 	DisabledRules []string
 	// RowsScale has the planner take relations to be so many times their size.
 	RowsScale float64
+	// ServicePatience is how long a statement waits for a function whose service only fails.
+	ServicePatience time.Duration
 	// Now replaces the clock, in microseconds since 1970.
 	Now func() int64
 }
@@ -101,6 +103,7 @@ type Engine struct {
 	mutex     sync.Mutex
 	sources   map[catalog.ID]*source
 	sinks     map[catalog.ID]*sink
+	services  map[catalog.ID]*service
 	upstreams map[upstreamName]*upstream
 	backfills []*backfill
 	// logins counts the sessions of each role that came through a Login.
@@ -159,7 +162,7 @@ func Open(options Options) (*Engine, error) {
 		Report: func(err error) { options.Logger.Error("stored state could not be merged", "error", err) },
 	})
 	e.spills.Limit, e.spills.BufferBytes, e.spills.Changed = 4*shares.buffers, int(shares.heap/32), e.graph.Reserve
-	e.checkpoints.began = time.Now()
+	e.checkpoints.began, e.services = time.Now(), map[catalog.ID]*service{}
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	e.sequencer.init()
 	e.sequences.init()
@@ -168,6 +171,7 @@ func Open(options Options) (*Engine, error) {
 		e.stop(err)
 		return nil, errors.Join(fmt.Errorf("cannot recover %s: %w", options.DataDir, err), e.Close())
 	}
+	e.followServices(&catalog.Catalog{}, e.catalog.Load())
 	e.users.Add(2)
 	go e.keepUpWhenIdle()
 	go e.guardConnectors()
@@ -200,6 +204,7 @@ func (e *Engine) Err() error { return context.Cause(e.ctx) }
 // Close ends statements and connectors, and releases the data directory.
 func (e *Engine) Close() error {
 	e.closeOnce.Do(func() {
+		e.haltServices()
 		e.mutex.Lock()
 		e.stop(ErrClosed)
 		e.mutex.Unlock()

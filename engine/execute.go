@@ -28,6 +28,9 @@ type execution struct {
 	detached bool
 	// stream is set if the statement gives its rows a few at a time.
 	stream *stream
+	// warnings has those of rows so far, and ended says that its expressions are now only computed again, for COMMIT.
+	warnings []*sqlerr.Error
+	ended    bool
 }
 
 // errStalePlan says that the catalog changed under a statement before it had any effect.
@@ -51,12 +54,17 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, parameters []types.V
 	x := &execution{Session: s, Prepared: p, ctx: w.ctx, cancel: w.cancel, guard: w.memory, client: client}
 	s.noteActivity(p.Statement, w.cancel)
 	defer s.noteActivity(nil, nil)
-	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}}, Parameters: parameters}
+	x.env = &dataflow.Env{Env: functions.Env{Zone: s.zone, Now: now + types.UnixEpochMicros, System: &introspection{x: x}, Services: x}, Parameters: parameters}
+	x.env.SearchBreadth, x.env.Warn = s.searchBreadth, x.warn
 	for err = errStalePlan; errors.Is(err, errStalePlan); {
 		err = sqlerr.Guard(func() (err error) {
 			tag, err = x.run()
 			return err
 		})
+	}
+	x.ended = true
+	for _, warning := range x.warnings {
+		x.notify(Warning, warning)
 	}
 	if s.transaction == nil {
 		s.endAlone(err != nil)

@@ -79,7 +79,7 @@ func (s *Session) plannerOptions() planner.Options {
 	return planner.Options{
 		Zone: s.zone, SearchPath: s.searchPath, Sequences: &s.counting, IgnoreForeignKeys: s.ignoresForeignKeys,
 		Role: s.userID(), SessionRole: s.sessionUser.ID, Settings: s, BaseDir: s.engine.options.BaseDir,
-		DisabledRules: s.engine.options.Testing.DisabledRules, Sample: s.sample,
+		DisabledRules: s.engine.options.Testing.DisabledRules, Sample: s.sample, SameAnswers: sameAnswers,
 	}
 }
 

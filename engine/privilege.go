@@ -145,7 +145,7 @@ func (d *delivery) checkPermit() error {
 }
 
 // followAccess, in the sequencer, has followers check their permits in a catalog
-// that has just been published, and restarts the connectors whose secrets have changed.
+// that has just been published, restarts the connectors whose secrets have changed, and keeps the services in step.
 func (e *Engine) followAccess(before, now *catalog.Catalog) {
 	if before == nil || before == now {
 		return
@@ -156,6 +156,7 @@ func (e *Engine) followAccess(before, now *catalog.Catalog) {
 			e.restartUsersOf(now, object)
 		}
 	}
+	e.followServices(before, now)
 	for _, log := range e.sequencer.logs {
 		log.mutex.Lock()
 		log.wake()

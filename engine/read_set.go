@@ -43,6 +43,12 @@ func (r *readSet) add(root plan.Node) {
 			} else if n.Relation != planner.Given {
 				r.named, r.scans = append(r.named, catalog.ID(n.Relation)), true
 			}
+		case *plan.Search:
+			r.named, r.scans = append(r.named, catalog.ID(n.Relation), catalog.ID(n.Index)), true
+		case *plan.Scoring:
+			r.named = append(r.named, catalog.ID(n.Relation), catalog.ID(n.Index))
+		case *plan.Await:
+			r.named = append(r.named, catalog.ID(n.Results))
 		case *plan.Lookup:
 			r.named = append(r.named, catalog.ID(n.Relation), catalog.ID(n.Index))
 		}

@@ -49,6 +49,7 @@ type objectRecord struct {
 	Grants      []catalog.Grant         `json:"grants,omitzero"`
 	Role        *catalog.RoleAttributes `json:"role,omitempty"`
 	Secret      *catalog.SecretValue    `json:"secret,omitempty"`
+	Service     *catalog.Service        `json:"service,omitempty"`
 
 	// CreatedAt is also moved up when a view comes to mean something else.
 	CreatedAt int64 `json:"created_at"`
@@ -114,7 +115,7 @@ func (r *objectRecord) describe(o, on *catalog.Object) {
 	if r.SQL, r.Dialect = "", ""; o.Statement != nil && (on == nil || on.Statement != o.Statement) {
 		r.SQL, r.Dialect = o.Statement.Text(), o.Statement.Dialect()
 	}
-	r.Owner, r.Grants, r.Role, r.Secret, r.Explained = o.Owner, o.Grants, o.Role, o.Secret, planner.Explained(o)
+	r.Owner, r.Grants, r.Role, r.Secret, r.Service, r.Explained = o.Owner, o.Grants, o.Role, o.Secret, o.Service, planner.Explained(o)
 	// The columns of a source never change, and its record knows more of them.
 	if o.Kind != catalog.Source || r.Connector == nil {
 		r.Columns = columnRecords(o.Columns)
@@ -131,7 +132,7 @@ func (r *objectRecord) object(id catalog.ID) (o *catalog.Object, err error) {
 		ID: id, Kind: r.Kind, Name: r.Name, Names: r.Names, DependsOn: r.DependsOn, Altered: r.Altered, Key: r.Key, KeyName: r.KeyName,
 		On: r.On, Covers: r.Covers, Expressions: r.Expressions, Unique: r.Unique, Constrains: r.Constrains, NotValid: r.NotValid,
 		References: r.References, Counting: r.Counting, Identity: r.Identity, Counter: r.Counter, Comments: r.Comments, KeyComment: r.KeyComment,
-		Owner: r.Owner, Grants: r.Grants, Role: r.Role, Secret: r.Secret,
+		Owner: r.Owner, Grants: r.Grants, Role: r.Role, Secret: r.Secret, Service: r.Service,
 	}
 	if r.Schema != nil {
 		o.Schema = *r.Schema

@@ -215,6 +215,11 @@ func (r *redefinition) afterCommit() {
 				c.afterCreate(d)
 			}
 		}
+		for _, function := range c.changedServices() {
+			if err := r.engine.retryFailures(r.ctx, function); err != nil {
+				r.notify(Warning, sqlerr.New(sqlerr.Warning, "function %s was replaced, but its failed calls are not tried again: %s", function.Label(), sqlerr.From(err).Message))
+			}
+		}
 	}
 }
 

@@ -43,6 +43,16 @@ func (o secretOptions) reveal(cat *catalog.Catalog) (revealed, error) {
 	return values, nil
 }
 
+// revealFor is reveal for an object, whose owner must still be allowed to use them.
+func (o secretOptions) revealFor(cat *catalog.Catalog, user catalog.ID) (revealed, error) {
+	for _, id := range o {
+		if err := cat.Check(catalog.Need{Via: user, Object: id, Privileges: catalog.Usage}); err != nil {
+			return nil, err
+		}
+	}
+	return o.reveal(cat)
+}
+
 func readSecret(secret *catalog.Object) (string, error) {
 	switch from := secret.Secret; from.From {
 	case ast.FromEnv:
@@ -126,12 +136,7 @@ func (o connectorOptions) describe(cat *catalog.Catalog) string {
 // revealOptions reads the connector's secrets afresh, for one run or attempt, and returns all its options.
 func (c *connector) revealOptions(cat *catalog.Catalog) (map[string]string, revealed, error) {
 	options := c.currentOptions()
-	for _, id := range options.secrets {
-		if err := cat.Check(catalog.Need{Via: c.object.ID, Object: id, Privileges: catalog.Usage}); err != nil {
-			return nil, nil, err
-		}
-	}
-	values, err := options.secrets.reveal(cat)
+	values, err := options.secrets.revealFor(cat, c.object.ID)
 	return values.into(options.values), values, err
 }
 
@@ -141,6 +146,8 @@ func (e *Engine) restartUsersOf(cat *catalog.Catalog, secret *catalog.Object) {
 		if s := e.source(user.ID); s != nil {
 			s.restart()
 		} else if s := e.sink(user.ID); s != nil {
+			s.restart()
+		} else if s := e.service(user.ID); s != nil {
 			s.restart()
 		}
 	}

@@ -247,7 +247,11 @@ func (e *Engine) publish(at int64, cat *catalog.Catalog, outputs []dataflow.Outp
 	for _, output := range outputs {
 		e.sequencer.logs[catalog.ID(output.Relation)].append(at, output)
 	}
-	e.epoch.Store(at)
+	if e.epoch.Store(at); e.graph.WaitingChanged() {
+		for _, s := range e.allServices() {
+			s.poke()
+		}
+	}
 }
 
 // tick publishes an empty epoch if the latest is older than age, so that

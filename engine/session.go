@@ -39,6 +39,11 @@ type Session struct {
 	named             map[string]*Named
 	portals           map[string]*Portal
 	locks             map[lockKey]*lockCounts
+	// searchBreadth is hnsw.ef_search, or zero until it is set.
+	searchBreadth int
+	// inSequencer is set while a request of the session is, and unanswered has the calls that it lacked: see service_call.go.
+	inSequencer bool
+	unanswered  []*question
 }
 
 // Client is whoever runs a statement.

@@ -164,3 +164,13 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%q is not a duration", text).WithHint("Write it like '500ms' or '10 seconds'.")
 }
+
+func assignSearchBreadth(s *Session, value string) (string, error) {
+	const most = 1000
+	breadth, err := strconv.Atoi(strings.TrimSpace(value))
+	if err != nil || breadth < 1 || breadth > most {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "out of range").WithHint("Give a whole number from 1 to %d.", most)
+	}
+	s.searchBreadth = breadth
+	return strconv.Itoa(breadth), nil
+}

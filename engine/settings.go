@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
@@ -49,6 +50,8 @@ var generalSettings = []setting{
 	{name: "escape_string_warning", initial: "on", assign: eitherWay, about: "Nothing to warn of: only escape strings have escapes."},
 	{name: "extra_float_digits", initial: "1", assign: oneOf("1", "2", "3"), about: "Floats are written in the shortest form that reads back exactly."},
 	{name: "foreign_key_checks", initial: "on", assign: assignForeignKeyChecks, about: "Writes are checked against foreign keys, and set off their actions."},
+	{name: "hnsw.ef_search", initial: strconv.Itoa(dataflow.DefaultSearchBreadth), assign: assignSearchBreadth, about: "How many near vectors a search keeps as it goes."},
+	{name: "hnsw.iterative_scan", initial: "strict_order", assign: oneOf("off", "relaxed_order", "strict_order"), about: "A filtered search always goes on until it has enough rows, and sorts them."},
 	{name: "idle_in_transaction_session_timeout", initial: "0", timed: true, assign: duration(func(s *Session) *time.Duration { return &s.idleInTransaction }), about: "How long a connection may be idle inside a transaction."},
 	{name: "idle_session_timeout", initial: "0", timed: true, assign: duration(func(s *Session) *time.Duration { return &s.idle }), about: "How long a connection may be idle outside a transaction."},
 	{name: "in_hot_standby", initial: "off", reported: true, about: "The server is no standby."},

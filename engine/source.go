@@ -271,7 +271,7 @@ func (x *execution) awaitSources() error {
 			x.notify(Warning, rejectionWarning(s.object.Label(), rejected))
 		}
 	}
-	return nil
+	return x.noteServices()
 }
 
 // sourcesAmong returns the sources of those objects that have one.

@@ -22,6 +22,9 @@ const (
 	subscriptionsID
 	processID
 	viewsID
+	functionsID
+	callsID
+	documentErrorsID
 	lastSystemID catalog.ID = 999
 )
 
@@ -49,6 +52,9 @@ var statusTables = []statusTable{
 	{subscriptionsID, "subscriptions", subscriptionsColumns, (*Engine).fillSubscriptions},
 	{processID, "process", processColumns, (*Engine).fillProcess},
 	{viewsID, "views", viewsColumns, (*Engine).fillViews},
+	{functionsID, "functions", functionsColumns, (*Engine).fillFunctions},
+	{callsID, "calls", callsColumns, (*Engine).fillCalls},
+	{documentErrorsID, "document_errors", textColumns("view", "path", "reason"), (*Engine).fillDocumentErrors},
 }
 
 func systemCatalog() *catalog.Catalog {

@@ -169,7 +169,7 @@ func (x *execution) runWrite(w write) (string, error) {
 			return "", err
 		}
 	}
-	byKey := x.transaction == nil && !x.reads.scans && len(x.reads.named) > 0
+	byKey := x.transaction == nil && !x.reads.scans && len(x.reads.named) > 0 && !x.callsServices()
 	if !byKey {
 		err = sqlerr.Guard(func() error { return x.compute(w, reader, &result) })
 	}
@@ -177,7 +177,7 @@ func (x *execution) runWrite(w write) (string, error) {
 	case x.transaction != nil:
 		err = x.addToTransaction(w, &result, err)
 	case err == nil:
-		err = x.engine.submit(x.ctx, func(ep *epoch) error {
+		err = x.submit(func(ep *epoch) error {
 			return x.commitWrite(ep, w, &result, byKey || x.engine.changedSince(readAt, x.reads.inputs))
 		})
 	}

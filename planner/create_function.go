@@ -13,16 +13,25 @@ import (
 func (d *definer) createFunction(s *ast.CreateFunction) {
 	d.Define("a function")
 	definition := d.Function(s)
+	var service *catalog.Service
+	if s.Service != nil {
+		service = d.service(s.Service)
+	}
 	function := d.create(s.Create, catalog.Function, nil).Object
-	function.Bound = definition
+	function.Bound, function.Service = definition, service
+	build := results(function)
 	switch old := withParameters(d.cat().Named(catalog.Functions, function.Schema, function.Name), definition.Parameters); {
+	case old == nil && build != nil:
+		d.addBuild(s.Create, build)
 	case old == nil:
 		d.addNamed(s.Create, function)
 	case !s.OrReplace:
 		d.Failf(0, sqlerr.DuplicateFunction, `function "%s" already exists with same argument types`, function.Name)
 	default:
 		d.checkReplacement(bind.FunctionOf(old), definition)
-		d.replace(old, function)
+		if d.replace(old, function); d.keepsResults(old, function) {
+			d.stale, d.Redefines = nil, false
+		}
 	}
 }
 

@@ -36,7 +36,9 @@ func (d *definer) addIndex(on *catalog.Object, s *ast.CreateIndex, local bool) {
 		if stem = append(stem, part.Name); part.Expr.Op == logical.OpColumn {
 			index.Covers = append(index.Covers, int(part.Expr.Column))
 		}
-		d.checkComparable(part.Expr.Type)
+		if d.searchMethod(s, part.Expr.Type) == nil {
+			d.checkComparable(part.Expr.Type)
+		}
 	}
 	if d.TakeNames(index); len(index.Covers) < len(s.Key) {
 		index.Covers, index.Expressions = nil, d.positions(s.Key...)
@@ -82,8 +84,11 @@ func (p *planner) buildIndex(object *catalog.Object) Build {
 	for _, part := range p.IndexKey(on, expressionsOf(object)) {
 		definition.Key = append(definition.Key, part.Expr)
 	}
+	if s, ok := object.Statement.(*ast.CreateIndex); ok && !p.failed() {
+		definition.Search = p.searchMethod(s, definition.Key[0].Type)
+	}
 	object.Bound = definition
-	index := &CreateIndex{Create: Create{object}}
+	index := &CreateIndex{Create: Create{object}, Search: definition.Search}
 	for _, part := range definition.Key {
 		index.Key = append(index.Key, p.overRow(on, part))
 	}

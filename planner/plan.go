@@ -151,6 +151,7 @@ func (p *planner) query(q *ast.Query) *Query {
 			ids = append(ids, key.Column)
 		}
 	}
+	p.Plan.Order, p.Plan.Offset, p.Plan.Limit = r.Order, r.Offset, r.Limit
 	query := &Query{
 		Plan: p.physical(r, ids[len(r.Columns):]...), Columns: r.Describe(), Origins: p.Origins(r),
 		Order: lower.SortKeys(order, ids), Offset: p.scalar(r.Offset), Limit: p.scalar(r.Limit),

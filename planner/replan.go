@@ -34,6 +34,7 @@ func replan(cat *catalog.Catalog, object *catalog.Object, options Options) (*cat
 	case catalog.Function:
 		p.Define("a function")
 		object.Bound = p.Function(object.Statement.(*ast.CreateFunction))
+		build = results(object)
 	case catalog.Type:
 		object.Bound = enumType(object)
 	case catalog.Index, catalog.Constraint, catalog.Default, catalog.Generation, catalog.OnUpdate:
@@ -65,6 +66,8 @@ func follows(object *catalog.Object, needed catalog.ID) bool {
 	switch object.Kind {
 	case catalog.Constraint:
 		return object.References != nil && object.On == needed
+	case catalog.Function:
+		return object.Service == nil
 	case catalog.Default, catalog.Generation, catalog.OnUpdate, catalog.Sequence, catalog.Source:
 		return false
 	}

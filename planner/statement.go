@@ -22,6 +22,8 @@ type Options struct {
 	BaseDir string
 	// ResolveFiles returns the columns of a call of read_files, whose rows the plan reads as given.
 	ResolveFiles func(FilesCall) ([]types.Column, error)
+	// SameAnswers reports whether the results that one service has given hold for another.
+	SameAnswers func(a, b *catalog.Service) bool
 	// Zone is the session's TimeZone.
 	Zone *time.Location
 	// SearchPath lists the schemas of names that have none. Nil stands for the public one.
@@ -151,6 +153,8 @@ type CreateIndex struct {
 	Create
 	// Key reads the columns of the relation.
 	Key []plan.Expr
+	// Search is set if the index ranks rows by its key.
+	Search *plan.SearchMethod
 }
 
 // Connection is how a source or sink reaches the outside. Names are in lower

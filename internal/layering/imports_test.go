@@ -32,7 +32,7 @@ var allowed = map[string][]string{
 }
 
 // exceptions has what single packages may import besides.
-var exceptions = map[string][]string{"sources/mysql": {"sql/mysql"}}
+var exceptions = map[string][]string{"sources/mysql": {"sql/mysql"}, "engine": {"internal/remote"}}
 
 // libraries has those that only one folder of the product may import.
 var libraries = map[string]string{"github.com/cockroachdb/pebble": "storage", "github.com/pganalyze/pg_query_go": "sql/postgres",

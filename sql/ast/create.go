@@ -25,7 +25,13 @@ type CreateIndex struct {
 	// Order has the direction written for each of Key, if any were. No plan depends on it.
 	Order  []SortKey
 	Unique bool
+	// Method is empty unless the index ranks rows, and then Class is the operator class of its key, if it has one.
+	Method, Class string
+	Options       []Option
 }
+
+// The methods of the indexes that rank rows.
+const HNSW, BM25 = "hnsw", "bm25"
 
 // CreateSchema is CREATE SCHEMA.
 type CreateSchema struct {
@@ -64,7 +70,7 @@ type CreateEnum struct {
 	Labels []string
 }
 
-// CreateFunction is CREATE FUNCTION … LANGUAGE sql.
+// CreateFunction is CREATE FUNCTION.
 type CreateFunction struct {
 	Create
 	OrReplace bool
@@ -76,6 +82,8 @@ type CreateFunction struct {
 	// SetOf is set for RETURNS SETOF and RETURNS TABLE.
 	SetOf  bool
 	Strict bool
+	// Service stands in for Body in LANGUAGE http.
+	Service *Connection
 	// Body is SELECT expression for the RETURN form.
 	Body *Query
 	// Form says how Body was written, and Quoted has its text if that was in quotes.

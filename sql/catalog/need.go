@@ -60,7 +60,8 @@ func (c *Catalog) NeedsOf(maintained *Object) (needs []Need) {
 			case Type:
 				continue
 			case Secret:
-				need.Privileges = Usage
+				// Even that of a function is used for the owner of what names it.
+				need.Via, need.Privileges = at.object, Usage
 			case Function:
 				need.Via, need.Privileges, next.caller, next.reader = at.caller, Execute, at.caller, at.caller
 			case View:

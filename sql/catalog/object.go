@@ -104,6 +104,8 @@ type Object struct {
 	// Role is set for a role, and Secret for a secret.
 	Role   *RoleAttributes
 	Secret *SecretValue
+	// Service is set for a function in LANGUAGE http. Its Columns and Key are then those of its stored results.
+	Service *Service
 
 	// Statement is the one that made the object, with its text as typed. It is nil
 	// for what is built in, and for a role.
@@ -196,11 +198,11 @@ type Counting struct {
 }
 
 // IsInput reports whether the object's rows are written, and not computed.
-func (o *Object) IsInput() bool { return o.Kind == Table || o.Kind == Source }
+func (o *Object) IsInput() bool { return o.Kind == Table || o.Kind == Source || o.Service != nil }
 
-// Stored reports whether the dataflow holds the object's rows.
+// Stored reports whether the object is a relation whose rows the dataflow holds.
 func (o *Object) Stored() bool {
-	return o.IsInput() || o.Kind == MaterializedView
+	return o.Kind == Table || o.Kind == Source || o.Kind == MaterializedView
 }
 
 // Label returns the name, with its schema unless that is the public one.

@@ -23,7 +23,7 @@ var (
 	userPassword   = regexp.MustCompile(`(://[^:/\s]*:)\S+@`)
 	queryPassword  = regexp.MustCompile(`(?i)(://\S*?[?&]` + sensitiveParameter + `|&` + sensitiveParameter + `)[^&\s"']+`)
 	sensitiveName  = regexp.MustCompile(sensitiveWords)
-	sensitiveQuery = regexp.MustCompile(`(?is)\b(?:` + defining + `secret\b|(?:` + defining + `(?:role|user|group|source|sink)|read_files)\b.*(?:` + sensitiveWords + `|://))`)
+	sensitiveQuery = regexp.MustCompile(`(?is)\b(?:` + defining + `secret\b|(?:` + defining + `(?:role|user|group|source|sink|function)|read_files)\b.*(?:` + sensitiveWords + `|://))`)
 )
 
 // ConcealURLs masks the passwords inside the URLs of a text.

@@ -4,6 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
 func (c *converter) refuseStorage(onCommit pg.OnCommitAction, tablespace, accessMethod string) {
@@ -38,16 +39,19 @@ func (c *converter) createFromQuery(s *pg.CreateTableAsStmt, source ast.Source) 
 func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statement {
 	c.refuseIf(s.NullsNotDistinct, nowhere, "NULLS NOT DISTINCT")
 	c.refuseIf(s.Concurrent, nowhere, "CREATE INDEX CONCURRENTLY")
-	c.refuseIf(s.AccessMethod != "btree" && s.AccessMethod != "hash", nowhere, "an index USING "+s.AccessMethod)
+	ranks := s.AccessMethod == ast.HNSW || s.AccessMethod == ast.BM25
+	if !ranks && s.AccessMethod != "btree" && s.AccessMethod != "hash" {
+		c.fail(nowhere, sqlerr.Unsupported("an index USING %s", s.AccessMethod).WithHint("Use btree for equal keys, hnsw for near vectors, or bm25 for words."))
+	}
 	c.refuseIf(s.TableSpace != "", nowhere, "TABLESPACE")
 	c.refuseIf(len(s.IndexIncludingParams) > 0, nowhere, "CREATE INDEX … INCLUDE")
-	c.refuseIf(len(s.Options) > 0, nowhere, "CREATE INDEX … WITH")
+	c.refuseIf(len(s.Options) > 0 && !ranks, nowhere, "CREATE INDEX … WITH")
 	c.refuseIf(s.WhereClause != nil, nowhere, "a partial index")
 	// An index serves equality, for which its direction makes no difference.
 	key := each(s.IndexParams, func(node *pg.Node) ast.Expr {
 		element := node.GetIndexElem()
 		c.refuseIf(len(element.Collation) > 0, nowhere, "COLLATE")
-		if len(element.Opclass) > 0 {
+		if len(element.Opclass) > 0 && !ranks {
 			// These compare bytes, as text does here anyway.
 			class := c.builtIn(element.Opclass, nowhere)
 			c.refuseIf(class != "text_pattern_ops" && class != "varchar_pattern_ops" && class != "bpchar_pattern_ops", nowhere, "the operator class "+class)
@@ -61,7 +65,14 @@ func (c *converter) createIndex(s *pg.IndexStmt, source ast.Source) ast.Statemen
 	order := each(s.IndexParams, func(node *pg.Node) ast.SortKey {
 		return direction(node.GetIndexElem().Ordering == pg.SortByDir_SORTBY_DESC, node.GetIndexElem().NullsOrdering)
 	})
-	return &ast.CreateIndex{Unique: s.Unique, Create: create, On: c.name(s.Relation), Key: key, Order: order}
+	index := &ast.CreateIndex{Unique: s.Unique, Create: create, On: c.name(s.Relation), Key: key, Order: order}
+	if ranks {
+		index.Method, index.Options = s.AccessMethod, each(s.Options, c.option)
+		if class := s.IndexParams[0].GetIndexElem().Opclass; len(class) > 0 {
+			index.Class = stringOf(class[len(class)-1])
+		}
+	}
+	return index
 }
 
 func (c *converter) createSchema(s *pg.CreateSchemaStmt, source ast.Source) ast.Statement {

@@ -23,6 +23,8 @@ func (c *converter) createFunction(s *pg.CreateFunctionStmt, source ast.Source) 
 		f.Returns = c.typeName(s.ReturnType)
 	}
 	switch language, text := c.functionOptions(f, s.Options); {
+	case language == "http":
+		c.service(f, text)
 	case language != "" && language != "sql":
 		c.refuse(nowhere, "LANGUAGE "+language)
 	case text != nil && s.SqlBody != nil:

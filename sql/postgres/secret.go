@@ -33,13 +33,17 @@ func (p *tokenParser) secret(create ast.Create, alter bool) ast.Statement {
 
 // concealAfter masks each string of a statement that follows a keyword.
 func concealAfter(sql string, keyword pg.Token) string {
+	return replaceAfter(sql, keyword, credential.Mask)
+}
+
+func replaceAfter(sql string, keyword pg.Token, shown string) string {
 	statements, err := scanStatements(sql)
 	if err != nil || len(statements) != 1 {
 		return ""
 	}
 	for i, token := range slices.Backward(statements[0]) {
 		if i > 0 && statements[0][i-1].Token == keyword && (token.Token == pg.Token_SCONST || token.Token == pg.Token_USCONST) {
-			sql = sql[:token.Start] + "'" + credential.Mask + "'" + sql[token.End:]
+			sql = sql[:token.Start] + "'" + strings.ReplaceAll(shown, "'", "''") + "'" + sql[token.End:]
 		}
 	}
 	return sql

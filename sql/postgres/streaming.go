@@ -48,6 +48,10 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		if grant := p.grantOnOwnKind(source); grant != nil {
 			return grant
 		}
+	case p.sees("CREATE FUNCTION"), p.sees("CREATE OR REPLACE FUNCTION"):
+		if function := p.httpFunction(); function != nil || p.err != nil {
+			return function
+		}
 	case p.accept("CREATE VIEW IF NOT EXISTS"):
 		return p.createViewIfNotExists(source)
 	case p.accept("SUBSCRIBE"):

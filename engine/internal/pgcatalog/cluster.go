@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -33,12 +34,15 @@ func pgNamespace(s system, add func(Row)) {
 
 func pgAm(_ system, add func(Row)) {
 	add(Row{"oid": heapOID, "amname": "heap", "amtype": "t"})
-	add(Row{"oid": btreeOID, "amname": "btree", "amtype": "i"})
+	for name, oid := range methodOIDs {
+		add(Row{"oid": oid, "amname": cmp.Or(name, "btree"), "amtype": "i"})
+	}
 }
 
 func pgLanguage(_ system, add func(Row)) {
 	add(Row{"oid": internalLanguageOID, "lanname": "internal", "lanowner": superuserOID})
 	add(Row{"oid": sqlLanguageOID, "lanname": "sql", "lanowner": superuserOID, "lanpltrusted": true})
+	add(Row{"oid": httpLanguageOID, "lanname": "http", "lanowner": superuserOID})
 }
 
 func pgTablespace(_ system, add func(Row)) {

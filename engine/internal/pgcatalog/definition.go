@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -83,11 +84,11 @@ func (s system) indexDefinition(index relation, pretty bool) (string, error) {
 		if key += pick(order.Descending, " DESC", ""); order.NullsFirst != order.Descending {
 			key += pick(order.NullsFirst, " NULLS FIRST", " NULLS LAST")
 		}
-		keys = append(keys, key)
+		keys = append(keys, strings.TrimSpace(key+" "+searchOf(index).Class))
 	}
 	on := s.indexed(index)
-	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)", pick(index.isKey || index.Unique, "UNIQUE ", ""), quote(index.name),
-		pick(pretty, s.Name(on), catalog.Qualified(on.Schema, on.Name)), strings.Join(keys, ", ")), nil
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)%s", pick(index.isKey || index.Unique, "UNIQUE ", ""), quote(index.name),
+		pick(pretty, s.Name(on), catalog.Qualified(on.Schema, on.Name)), cmp.Or(searchOf(index).Method, "btree"), strings.Join(keys, ", "), withOptions(index)), nil
 }
 
 func (s system) constraintDefinition(c constraint, pretty bool) (text string, err error) {

@@ -175,6 +175,9 @@ func (s system) describeFunction(p procedure, row Row) {
 	f := planner.FunctionOf(p.object)
 	row["proowner"], row["prolang"], row["procost"], row["proacl"] = s.ownerOID(p.object), sqlLanguageOID, 100, s.acl(p.object.Grants)
 	row["proparallel"], row["prosrc"] = cmp.Or(f.Syntax.Parallel, "unsafe")[:1], must(s.quotedBody(p.object))
+	if f.Syntax.Service != nil {
+		row["prolang"] = httpLanguageOID
+	}
 	if f.Syntax.Form != ast.QuotedBody {
 		row["prosqlbody"] = nodeTree(p.object)
 	}
@@ -198,7 +201,7 @@ func (s system) describeFunction(p procedure, row Row) {
 // quotedBody is empty for a body of another form. It is as typed only if it names
 // no object: a body is bound when it is defined, so its names must be right today.
 func (s system) quotedBody(function *catalog.Object) (string, error) {
-	if syntax := planner.FunctionOf(function).Syntax; syntax.Form != ast.QuotedBody || len(function.Names) == 0 {
+	if syntax := planner.FunctionOf(function).Syntax; syntax.Form != ast.QuotedBody || len(function.Names) == 0 || syntax.Service != nil {
 		return syntax.Quoted, nil
 	}
 	// PostgreSQL finds the names at each call, under the caller's search path.
@@ -250,6 +253,10 @@ func (s system) result(p procedure) string {
 func (s system) functionDefinition(p procedure) (any, error) {
 	if p.object == nil {
 		return nil, nil
+	}
+	if p.object.Service != nil {
+		// Its passwords are masked there.
+		return p.object.Statement.Text() + "\n", nil
 	}
 	parallel := planner.FunctionOf(p.object).Syntax.Parallel
 	options := map[string]string{"i": " IMMUTABLE", "s": " STABLE"}[p.volatility] +

@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-db/freshet/planner"
@@ -113,7 +114,7 @@ func pgClass(s system, add func(Row)) {
 	for _, r := range s.relations() {
 		row := Row{
 			"oid": r.oid, "relname": r.name, "relnamespace": s.schemaOID(r.Schema), "relowner": s.ownerOID(r.Object),
-			"relam": map[string]uint32{tableKind: heapOID, materializedKind: heapOID, indexKind: btreeOID}[r.kind],
+			"relam": map[string]uint32{tableKind: heapOID, materializedKind: heapOID, indexKind: methodOIDs[searchOf(r).Method]}[r.kind],
 			// This says that the number of rows is not known.
 			"reltuples": -1, "relhasindex": s.hasIndex(r), "relpersistence": "p", "relkind": r.kind, "relnatts": len(s.columnsOf(r)),
 			"relispopulated": true, "relreplident": pick(r.kind == tableKind || r.kind == materializedKind, "d", "n"),
@@ -130,10 +131,12 @@ func pgClass(s system, add func(Row)) {
 }
 
 func optionsOf(r relation) (options []string) {
+	given := searchOf(r).Options
 	if view, ok := r.Statement.(*ast.CreateView); ok && r.hasQuery() {
-		for _, option := range view.Options {
-			options = append(options, option.Name+"="+option.Value)
-		}
+		given = view.Options
+	}
+	for _, option := range given {
+		options = append(options, option.Name+"="+option.Value)
 	}
 	return options
 }
@@ -240,7 +243,7 @@ func pgIndex(s system, add func(Row)) {
 		for i, part := range s.indexParts(r) {
 			order := orderOf(r, i)
 			columns, options = append(columns, part.Ordinal+1), append(options, pick(order.Descending, 1, 0)|pick(order.NullsFirst, 2, 0))
-			collations, classes = append(collations, factsOf(part.Type).collation), append(classes, operatorClassOID(part.Type))
+			collations, classes = append(collations, factsOf(part.Type).collation), append(classes, cmp.Or(searchClassOID(searchOf(r)), operatorClassOID(part.Type)))
 		}
 		add(Row{
 			"indexrelid": r.oid, "indrelid": OID(s.indexed(r).ID), "indnatts": len(columns), "indnkeyatts": len(columns),

@@ -74,6 +74,7 @@ const (
 	btreeOID             uint32 = 403
 	internalLanguageOID  uint32 = 12
 	sqlLanguageOID       uint32 = 14
+	httpLanguageOID      uint32 = 8052
 	defaultCollationOID  uint32 = 100
 	cCollationOID        uint32 = 950
 	defaultTablespaceOID uint32 = 1663

@@ -1,10 +1,12 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/types"
@@ -254,6 +256,13 @@ func pgOpclass(_ system, add func(Row)) {
 	operatorClasses(func(oid uint32, name string, t types.Type) {
 		add(Row{"oid": oid, "opcmethod": btreeOID, "opcname": name, "opcnamespace": postgresSchemaOID, "opcowner": superuserOID, "opcfamily": oid, "opcintype": t.OID(), "opcdefault": true})
 	})
+	for _, index := range searchClasses() {
+		oid, ofText := searchClassOID(&index), index.Method == ast.BM25
+		add(Row{
+			"oid": oid, "opcmethod": methodOIDs[index.Method], "opcname": cmp.Or(index.Class, "text_bm25_ops"), "opcnamespace": postgresSchemaOID, "opcowner": superuserOID,
+			"opcfamily": oid, "opcintype": types.Of(pick(ofText, types.Text, types.Embedding)).OID(), "opcdefault": ofText,
+		})
+	}
 }
 
 func pgOpfamily(_ system, add func(Row)) {

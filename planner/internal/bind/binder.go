@@ -54,8 +54,10 @@ type Binder struct {
 	filesCalls int
 	// volatileCalls counts the calls of volatile functions bound so far.
 	volatileCalls int
-	trace         *Trace
-	err           *sqlerr.Error
+	// services has a call, without arguments, of each function in LANGUAGE http so far.
+	services map[catalog.ID]*logical.Expr
+	trace    *Trace
+	err      *sqlerr.Error
 }
 
 // New returns a binder. Parameters of Unknown type, and any beyond those given,

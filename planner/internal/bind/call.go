@@ -128,6 +128,7 @@ func (b *Binder) apply(resolve func(string, []types.Type) (*functions.Function, 
 	if f.Volatility == functions.Volatile {
 		b.volatileCalls++
 	}
+	b.Plan.Scores = b.Plan.Scores || f == functions.BM25
 	for i, arg := range args {
 		args[i] = b.widened(arg, parameters[i], position)
 	}
@@ -140,6 +141,10 @@ func (b *Binder) apply(resolve func(string, []types.Type) (*functions.Function, 
 }
 
 func (b *Binder) unmaintainable(f *functions.Function) error {
+	if f == functions.BM25 {
+		return sqlerr.Unsupported("bm25() in %s", b.definition).WithDetail("Every insert shifts every BM25 score, so each change would revise every row.").
+			WithHint("Call it in a query or a plain view. A search by vector distance can be maintained.")
+	}
 	reason := "Its value depends on when and by whom it is called, so rows would change with no change of the input."
 	if f.Volatility == functions.Volatile {
 		reason = "It gives another value on each call, so a row could not be retracted as it was inserted."

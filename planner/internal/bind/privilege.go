@@ -67,9 +67,12 @@ var listedObjects = map[string]struct {
 	// orSelect shows a row to those who may read the object, besides its owner.
 	orSelect bool
 }{
-	"source_errors": {kind: catalog.Source},
-	"sources":       {kind: catalog.Source, orSelect: true},
-	"sinks":         {kind: catalog.Sink},
+	"source_errors":   {kind: catalog.Source},
+	"sources":         {kind: catalog.Source, orSelect: true},
+	"sinks":           {kind: catalog.Sink},
+	"functions":       {kind: catalog.Function},
+	"calls":           {kind: catalog.Function},
+	"document_errors": {kind: catalog.MaterializedView},
 }
 
 // readChecked is readNamed for a relation in FROM. Inside a view, it is the view's owner who reads.

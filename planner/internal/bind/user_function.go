@@ -77,9 +77,12 @@ func (b *Binder) Function(n *ast.CreateFunction) *FunctionDefinition {
 	} else if n.Table == nil {
 		f.Result = []types.Column{{Type: b.ParameterType(n.Returns)}}
 	}
-	if n.SetOf {
+	switch {
+	case n.Service != nil:
+		b.checkSignature(f)
+	case n.SetOf:
 		b.setBody(f, args)
-	} else {
+	default:
 		b.scalarBody(f, args)
 	}
 	return f
@@ -103,7 +106,13 @@ func (b *Binder) catalogCall(c context, n *ast.Call) *logical.Expr {
 		return b.Fail(n.Position(), sqlerr.Unsupported("a set-returning SQL function outside FROM"))
 	}
 	e := placeholder()
-	b.inline(function, n, args, func(args []*logical.Expr) { e = b.scalarBody(FunctionOf(function), args) })
+	b.inline(function, n, args, func(args []*logical.Expr) {
+		if function.Service != nil {
+			e = b.serviceCall(function, args)
+		} else {
+			e = b.scalarBody(FunctionOf(function), args)
+		}
+	})
 	if e = b.repeated(e, 1, n.Position()); b.volatileCalls == before && e.HasSubquery() {
 		return c.scope.firstWritten(n, e)
 	}

@@ -106,7 +106,7 @@ func (e *Estimator) derive(node logical.Node) float64 {
 		return input
 	case *logical.Threshold:
 		return e.Rows(n.Input)
-	case *logical.Union, *logical.Window, *logical.Repeat:
+	case *logical.Union, *logical.Window, *logical.Repeat, *logical.Await:
 		return input
 	}
 	return math.NaN()

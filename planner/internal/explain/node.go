@@ -34,7 +34,7 @@ func New(root plan.Node, query *logical.Query, layouts map[plan.Node][]logical.C
 		readers: map[plan.Node]int{}, labels: map[plan.Node]int{}, names: map[plan.Node][]string{}}
 	plan.Walk(root, func(node plan.Node) {
 		switch node.(type) {
-		case *plan.Join, *plan.AsOfJoin:
+		case *plan.Join, *plan.AsOfJoin, *plan.NearestJoin:
 			p.qualify = true
 		}
 		for _, input := range node.Inputs() {
@@ -93,9 +93,9 @@ func (p *Printer) nameColumns(node plan.Node) []string {
 		copy(names, pick(p.names[n.Input], n.Keys))
 	case *plan.OrderedReduce:
 		copy(names, pick(p.names[n.Input], n.Keys))
-	case *plan.AsOfJoin:
-		return slices.Concat(p.names[n.Left], p.names[n.Right])
-	case *plan.TopK, *plan.Repeat, *plan.Window, *plan.Threshold, *plan.Generate:
+	case *plan.AsOfJoin, *plan.NearestJoin:
+		return slices.Concat(p.names[n.Inputs()[0]], p.names[n.Inputs()[1]])
+	case *plan.TopK, *plan.Repeat, *plan.Window, *plan.Threshold, *plan.Generate, *plan.Await, *plan.Scoring:
 		copy(names, p.names[n.Inputs()[0]])
 	}
 	return names
@@ -132,7 +132,7 @@ func (p *Printer) describe(node plan.Node) string {
 	case *plan.Lookup:
 		by := "key"
 		if n.Index != n.Relation {
-			by = p.query.Catalog.ByID(catalog.ID(n.Index)).Name
+			by = p.nameOf(n.Index)
 		}
 		if n.Spreads {
 			by += " in"
@@ -159,6 +159,14 @@ func (p *Printer) describe(node plan.Node) string {
 		return p.threshold(n)
 	case *plan.AsOfJoin:
 		return p.asOfJoin(n)
+	case *plan.NearestJoin:
+		return p.nearestJoin(n)
+	case *plan.Search:
+		return p.search(n)
+	case *plan.Scoring:
+		return "Score by " + p.nameOf(n.Index)
+	case *plan.Await:
+		return "Await " + p.nameOf(n.Results) + " of " + p.names[n][n.Request]
 	case *plan.Sessions:
 		return p.sessions(n)
 	case *plan.Generate:

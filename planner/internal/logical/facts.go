@@ -55,10 +55,8 @@ func (d deriver) facts(node Node) (facts Facts) {
 		if facts = d.facts(n.Input); n.Limit == 1 && !n.WithTies {
 			facts.Keys = append([]ColumnSet{SetOf(n.Keys...)}, facts.Keys[:min(len(facts.Keys), maxKeys-1)]...)
 		}
-	case *Window:
-		facts = d.facts(n.Input)
-	case *Threshold:
-		facts = d.facts(n.Input)
+	case *Window, *Threshold, *Await:
+		facts = d.facts(*n.Inputs()[0])
 	case *OrderedReduce:
 		facts = reduceFacts(&Reduce{Keys: n.Keys}, d.facts(n.Input))
 	case *Sessions:
@@ -68,10 +66,9 @@ func (d deriver) facts(node Node) (facts Facts) {
 		}
 		facts.NotNull = facts.NotNull.Union(SetOf(n.Start, n.End))
 	case *AsOfJoin:
-		left := d.facts(n.Left)
-		if facts.NotNull = left.NotNull.Union(d.facts(n.Right).NotNull); n.Limit == 1 {
-			facts.Keys = left.Keys
-		}
+		facts = limitedJoinFacts(d.facts(n.Left), d.facts(n.Right), n.Limit)
+	case *NearestJoin:
+		facts = limitedJoinFacts(d.facts(n.Left), d.facts(n.Right), n.Limit)
 	case *Generate:
 		facts.NotNull = d.facts(n.Input).NotNull.Union(SetOf(n.Ordinal))
 	case *Repeat:
@@ -186,6 +183,14 @@ func joinFacts(n *Join, left, right Facts) (facts Facts) {
 		facts.Keys = append(facts.Keys, left.Keys[0].Union(right.Keys[0]))
 	}
 	facts.Keys = facts.Keys[:min(len(facts.Keys), maxKeys)]
+	return facts
+}
+
+// limitedJoinFacts is for an inner join that gives each left row at most so many matches.
+func limitedJoinFacts(left, right Facts, limit int64) (facts Facts) {
+	if facts.NotNull = left.NotNull.Union(right.NotNull); limit == 1 {
+		facts.Keys = left.Keys
+	}
 	return facts
 }
 

@@ -15,7 +15,7 @@ func (e *Expr) Harmless() bool {
 
 // CallCanFail reports whether e itself is a call that can fail, for all that is known of its arguments.
 func (e *Expr) CallCanFail() bool {
-	if e.Op != OpCall || e.Function.Infallible {
+	if e.Op != OpCall || e.Function.Infallible || e.isSafeDistance() {
 		return false
 	}
 	if e.Type.Kind == types.Numeric && e.digits() <= safeDigits {

@@ -32,6 +32,8 @@ type Scan struct {
 	Keys  [][]*Expr
 	// Spreads is that of plan.Lookup.
 	Spreads bool
+	// Ranking stands in for Keys with a search index.
+	Ranking *Ranking
 }
 
 // Ref reads the columns Sources of a shared plan, under the ids Columns.

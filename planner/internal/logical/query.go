@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -20,14 +21,20 @@ type Query struct {
 	HasSubqueries bool
 	// HasWatermarks says that the plan reads a column that has a frontier.
 	HasWatermarks bool
+	// Scores says that the plan calls bm25, and Corpora has the indexes that were found for it.
+	Scores  bool
+	Corpora []Corpus
 	// Sample, if set, returns a sample of a relation, the same one each time, or nil.
 	Sample func(*catalog.Object) *Sample
 	// Known has facts of Output that were derived before sizes shaped the plan, which may hide them.
 	Known Facts
 	Root  Node
 	// Output lists the columns of Root that are wanted. One may occur twice.
-	Output  []ColumnID
-	columns []Column
+	Output []ColumnID
+	// Order, Offset and Limit, which may be nil, are what the caller will apply to the rows.
+	Order         []SortKey
+	Offset, Limit *Expr
+	columns       []Column
 }
 
 // Shared is a plan that is computed once, however many Refs read it.
@@ -158,7 +165,11 @@ func RewriteInputs(node Node, rewrite func(Node) Node) Node {
 
 // IndexDefinition is the Bound of an index. The column ids in its key are
 // positions in the relation.
-type IndexDefinition struct{ Key []*Expr }
+type IndexDefinition struct {
+	Key []*Expr
+	// Search is set if it ranks rows, and does not find them by equal keys.
+	Search *plan.SearchMethod
+}
 
 // Copy returns a node that has the same inputs as the given one, and none of the lists that rules change.
 func Copy(node Node) Node {
@@ -170,7 +181,7 @@ func Copy(node Node) Node {
 		}
 		return &Values{slices.Clone(n.Columns), rows}
 	case *Scan:
-		return &Scan{n.Relation, slices.Clone(n.Columns), slices.Clone(n.Ordinals), n.Index, slices.Clone(n.Keys), n.Spreads}
+		return &Scan{n.Relation, slices.Clone(n.Columns), slices.Clone(n.Ordinals), n.Index, slices.Clone(n.Keys), n.Spreads, n.Ranking}
 	case *Ref:
 		return &Ref{n.Shared, slices.Clone(n.Columns), slices.Clone(n.Sources)}
 	case *Filter:
@@ -185,6 +196,8 @@ func Copy(node Node) Node {
 		return &TopK{n.Input, slices.Clone(n.Keys), slices.Clone(n.Order), n.Offset, n.Limit, n.WithTies}
 	case *Union:
 		return &Union{slices.Clone(n.Columns), slices.Clone(n.Parts)}
+	case *Await:
+		return &Await{n.Input, n.Function, n.Request, n.Result}
 	case *Repeat:
 		return &Repeat{n.Input, n.Count}
 	case *Window:

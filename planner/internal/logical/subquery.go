@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/functions"
 )
 
@@ -21,10 +22,12 @@ const (
 	// Compared is whether an operand stands in Inequality to Result in the one row,
 	// and NULL if there is none. There are never more.
 	Compared
+	// Awaited is the result of Function for its operand, a request. It has no rows of its own.
+	Awaited
 )
 
 // Subquery is a query inside an expression. The expression's Args are the value
-// of each of Parameters and then, for Any and Compared, the operand. Several expressions may
+// of each of Parameters and then, for the kinds that have one, the operand. Several expressions may
 // hold one Subquery. None is left once package unnest has run.
 type Subquery struct {
 	Kind SubqueryKind
@@ -35,6 +38,7 @@ type Subquery struct {
 	// Comparison is one of =, <>, <, <=, > and >=.
 	Comparison *functions.Function
 	Inequality plan.Inequality
+	Function   *catalog.Object
 }
 
 // HasSubquery reports whether any part of e is a subquery.

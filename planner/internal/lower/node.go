@@ -27,7 +27,7 @@ type Lowerer struct {
 }
 
 // Plan returns the physical plan, whose columns are the query's Output.
-func (l *Lowerer) Plan() plan.Node { return l.pick(l.Query.Root, l.Query.Output) }
+func (l *Lowerer) Plan() plan.Node { return l.scoring(l.pick(l.Query.Root, l.Query.Output)) }
 
 // note records the columns of a physical node.
 func (l *Lowerer) note(node plan.Node, ids []logical.ColumnID) plan.Node {
@@ -68,6 +68,9 @@ func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
 	case *logical.Values:
 		return &plan.Values{Schema: schema, Rows: l.rows(n.Rows)}
 	case *logical.Scan:
+		if n.Ranking != nil {
+			return l.search(n, schema)
+		}
 		if n.Index == nil {
 			return &plan.Scan{Schema: schema, Relation: plan.ID(n.Relation.ID), Columns: n.Ordinals}
 		}
@@ -97,6 +100,10 @@ func (l *Lowerer) operator(node logical.Node, schema plan.Schema) plan.Node {
 		return l.threshold(n, schema)
 	case *logical.AsOfJoin:
 		return l.asOfJoin(n, schema)
+	case *logical.NearestJoin:
+		return l.nearestJoin(n, schema)
+	case *logical.Await:
+		return &plan.Await{Schema: schema, Input: l.node(n.Input), Request: position(n.Input.Output(), n.Request), Results: plan.ID(n.Function.ID)}
 	case *logical.Sessions:
 		return l.sessions(n, schema)
 	case *logical.Generate:

@@ -77,6 +77,13 @@ func (p *pruner) prune(node logical.Node, needed logical.ColumnSet) logical.Node
 		below = needed.Union(equatedColumns(n.Keys)).Union(logical.SetOf(n.Column, n.Limit))
 	case *logical.AsOfJoin:
 		below = needed.Union(equatedColumns(n.Keys)).Union(arranging([]logical.ColumnID{n.Column}, n.Order))
+	case *logical.NearestJoin:
+		below = needed.Union(equatedColumns(n.Keys)).Union(logical.ColumnsOf(n.Conditions...)).Union(arranging([]logical.ColumnID{n.LeftVector, n.RightVector}, n.Ties))
+	case *logical.Await:
+		if !needed.Has(n.Result) {
+			return p.prune(n.Input, needed)
+		}
+		below = needed.Union(logical.SetOf(n.Request))
 	case *logical.Generate:
 		below = slices.Clone(needed)
 		for _, set := range n.Sets {

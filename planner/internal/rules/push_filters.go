@@ -34,7 +34,7 @@ func push(q *logical.Query, node logical.Node, conditions []*logical.Expr) logic
 		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return onGroupKeys(q, n.Keys, e) })
 	case *logical.Window, *logical.OrderedReduce, *logical.Sessions:
 		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr { return onGroupKeys(q, *logical.GroupKeys(n), e) })
-	case *logical.Generate, *logical.Threshold:
+	case *logical.Generate, *logical.Threshold, *logical.Await:
 		input := n.Inputs()[0]
 		columns := outputSet(*input)
 		down, stay = partition(conditions, func(e *logical.Expr) *logical.Expr {

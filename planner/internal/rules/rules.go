@@ -40,6 +40,7 @@ var sequence = []rule{
 	{"use_top_k", useTopK},
 	{"extract_join_keys", extractJoinKeys},
 	{"use_as_of_joins", useAsOfJoins},
+	{"use_nearest_joins", useNearestJoins},
 	{"use_extremes", useExtremes},
 	{"use_ranges", useRanges},
 	{"push_time_filters", pushTimeFilters},
@@ -50,6 +51,7 @@ var sequence = []rule{
 	{"probe_tables", probeTables},
 	{"share_arrangements", shareArrangements},
 	{"merge_maps", mergeMaps},
+	{"use_searches", useSearches},
 }
 
 // Names returns the name of each rule, in the order in which they first run.
@@ -68,6 +70,11 @@ func Names() []string {
 func Apply(q *logical.Query, disabled []string) error {
 	if err := unnest.Subqueries(q, !slices.Contains(disabled, useSemiJoins)); err != nil {
 		return err
+	}
+	if q.Scores {
+		if err := findCorpora(q); err != nil {
+			return err
+		}
 	}
 	for _, r := range sequence {
 		if !slices.Contains(disabled, r.name) {

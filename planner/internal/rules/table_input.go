@@ -72,7 +72,7 @@ func (t *tableInput) keptKey(q *logical.Query, columns []logical.ColumnID) []int
 	if relation.Kind != catalog.MaterializedView {
 		keys = append(keys, relation.Key)
 	}
-	for _, index := range q.Catalog.Indexes(relation.ID) {
+	for _, index := range lookupIndexes(q, relation) {
 		var key []int
 		for _, part := range indexKey(index) {
 			if part.Op == logical.OpColumn {

@@ -72,21 +72,9 @@ func swapped(n *logical.Join) *logical.Join {
 // rows and its order is that of a right column that the join bounds. Else it is nil.
 func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition func(logical.ColumnID) *logical.Expr) logical.Node {
 	leftColumns, rightColumns := outputSet(join.Left), outputSet(join.Right)
-	var groups logical.ColumnSet
-	for _, key := range top.Keys {
-		e := definition(key)
-		if e == nil || e.Op != logical.OpColumn || !leftColumns.Has(e.Column) {
-			return nil
-		}
-		groups.Add(e.Column)
-	}
-	var order []*logical.Expr
-	for _, key := range top.Order {
-		e := definition(key.Column)
-		if e == nil || !e.Harmless() || !logical.ColumnsOf(e).SubsetOf(rightColumns) {
-			return nil
-		}
-		order = append(order, e.Bare())
+	order, ofRight := orderOfRight(top.Order, &join, definition)
+	if !ofRight || !groupsAreLeftRows(top, &join, definition) {
+		return nil
 	}
 	// A bound on the far side only cuts the list short, so it can come after the limit.
 	var near, far []*logical.Expr
@@ -100,7 +88,7 @@ func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition
 			far = append(far, condition)
 		}
 	}
-	if len(near) != 1 || !logical.Derive(join.Left).Unique(groups) {
+	if len(near) != 1 {
 		return nil
 	}
 	r, _ := rangeOf(near[0], leftColumns, rightColumns)
@@ -114,6 +102,31 @@ func asOfJoin(q *logical.Query, top *logical.TopK, join logical.Join, definition
 	n.Column = columnFor(q, &join.Left, r.Left)
 	n.Left, n.Right = join.Left, join.Right
 	return logical.Filtered(n, far)
+}
+
+// groupsAreLeftRows reports whether each group of top has the pairs of one left row of a join.
+func groupsAreLeftRows(top *logical.TopK, join *logical.Join, definition func(logical.ColumnID) *logical.Expr) bool {
+	var groups logical.ColumnSet
+	for _, key := range top.Keys {
+		e := definition(key)
+		if e == nil || e.Op != logical.OpColumn {
+			return false
+		}
+		groups.Add(e.Column)
+	}
+	return groups.SubsetOf(outputSet(join.Left)) && logical.Derive(join.Left).Unique(groups)
+}
+
+// orderOfRight returns what some keys sort by, if all of that is harmless and reads only the right side of a join.
+func orderOfRight(keys []logical.SortKey, join *logical.Join, definition func(logical.ColumnID) *logical.Expr) (order []*logical.Expr, ok bool) {
+	for _, key := range keys {
+		e := definition(key.Column)
+		if e == nil || !e.Harmless() || !logical.ColumnsOf(e).SubsetOf(outputSet(join.Right)) {
+			return nil, false
+		}
+		order = append(order, e.Bare())
+	}
+	return order, true
 }
 
 // withPartners returns the left rows of a join whose keys have a match, which are

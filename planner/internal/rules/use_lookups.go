@@ -35,7 +35,7 @@ func lookUp(q *logical.Query, filter *logical.Filter, scan *logical.Scan) logica
 		scan.Index, scan.Keys, scan.Spreads = scan.Relation, keys, spreads
 		return logical.Filtered(scan, rest)
 	}
-	indexes := q.Catalog.Indexes(scan.Relation.ID)
+	indexes := lookupIndexes(q, scan.Relation)
 	slices.SortStableFunc(indexes, func(a, b *catalog.Object) int { return len(indexKey(b)) - len(indexKey(a)) })
 	for _, index := range indexes {
 		columns := map[logical.ColumnID]*logical.Expr{}
@@ -52,6 +52,11 @@ func lookUp(q *logical.Query, filter *logical.Filter, scan *logical.Scan) logica
 		}
 	}
 	return filter
+}
+
+// lookupIndexes returns those of a relation that find rows by equal keys.
+func lookupIndexes(q *logical.Query, relation *catalog.Object) []*catalog.Object {
+	return slices.DeleteFunc(q.Catalog.Indexes(relation.ID), func(index *catalog.Object) bool { return methodOf(index) != nil })
 }
 
 func indexKey(index *catalog.Object) []*logical.Expr {

@@ -36,6 +36,7 @@ var partTypes = byName(
 	plan.Values{}, plan.Scan{}, plan.Lookup{}, plan.Map{}, plan.Join{}, plan.Reduce{}, plan.TopK{},
 	plan.Union{}, plan.Repeat{}, plan.Generate{}, plan.OrderedReduce{}, plan.Threshold{},
 	plan.AsOfJoin{}, plan.Sessions{}, plan.Recursion{}, plan.Working{}, plan.Window{}, plan.Outlet{},
+	plan.Await{}, plan.NearestJoin{}, plan.Search{}, plan.Scoring{},
 
 	plan.Column{}, plan.Constant{}, plan.Parameter{}, plan.Call{}, plan.And{}, plan.Or{},
 	plan.Not{}, plan.IsNull{}, plan.In{}, plan.Case{}, plan.Coalesce{},

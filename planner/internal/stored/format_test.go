@@ -178,7 +178,7 @@ func TestWhatIsNotUnderstoodIsRefused(t *testing.T) {
 	}{
 		{`{"version":2,"parts":7}`, newer, "format version 2"},
 		{one(`"shards":[]`), newer, `the field "shards"`},
-		{one(`"parts":[{"Search":{}}]`), newer, `the node or expression "Search"`},
+		{one(`"parts":[{"Teleport":{}}]`), newer, `the node or expression "Teleport"`},
 		{one(`"parts":[{"Join":{"Keys":[{"Fuzzy":true}]}}]`), newer, "the field JoinKey.Fuzzy"},
 		{one(`"parts":[{"AsOfJoin":{"Strict":true}}]`), newer, "the field AsOfJoin.Strict"},
 		{one(`"parts":[{"Join":{"Kind":200}}]`), newer, "the JoinKind 200"},

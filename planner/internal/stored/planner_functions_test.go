@@ -13,8 +13,8 @@ import (
 )
 
 func TestFunctionsThatThePlannerMakesHaveRefs(t *testing.T) {
-	// These serve only statements that write: ON UPDATE columns, and sequences.
-	want := map[string]int{"internal/bind/generated.go": 1, "internal/bind/sequence.go": 1}
+	// These serve only statements, never views: ON UPDATE columns, calls of services, and sequences.
+	want := map[string]int{"internal/bind/generated.go": 1, "internal/bind/http_function.go": 1, "internal/bind/sequence.go": 1}
 	made := regexp.MustCompile(`(functions\.Internal\()?(&functions\.Function\{|new\(functions\.Function\))`)
 	got, planner := map[string]int{}, os.DirFS("../..")
 	err := fs.WalkDir(planner, ".", func(path string, _ fs.DirEntry, err error) error {

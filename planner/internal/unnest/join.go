@@ -23,7 +23,7 @@ func (u *unnester) lateral(n *logical.Join) {
 // isRowwise reports whether a plan only computes, filters and generates, from no table.
 func isRowwise(node logical.Node) bool {
 	switch n := node.(type) {
-	case *logical.Project, *logical.Filter, *logical.Generate:
+	case *logical.Project, *logical.Filter, *logical.Generate, *logical.Await:
 		return isRowwise(*n.Inputs()[0])
 	case *logical.Values:
 		return len(n.Columns) == 0 && len(n.Rows) == 1

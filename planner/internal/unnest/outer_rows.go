@@ -34,6 +34,10 @@ func (r *outerRows) expr(e *logical.Expr, g guard) *logical.Expr {
 			return known.value
 		}
 	}
+	written := e
+	if e.Op == logical.OpSubquery && r.q.Maintained && !r.done[&e.Subquery.Root] {
+		e = r.hoistFromSubquery(e)
+	}
 	args, reached := make([]*logical.Expr, len(e.Args)), g
 	for i, arg := range e.Args {
 		if e.Op == logical.OpCase && i%2 == 1 {
@@ -53,6 +57,9 @@ func (r *outerRows) expr(e *logical.Expr, g guard) *logical.Expr {
 	if e.Op != logical.OpSubquery {
 		return e.WithArgs(args)
 	}
+	if e.IsAwaited() {
+		return r.remember(written, r.await(e, args[0], g), g)
+	}
 	if r.once(&e.Subquery.Root); r.err != nil {
 		return e
 	}
@@ -62,8 +69,11 @@ func (r *outerRows) expr(e *logical.Expr, g guard) *logical.Expr {
 	if slices.ContainsFunc(g, (*logical.Expr).Volatile) {
 		r.refuseVolatile("deciding whether a subquery that can fail is evaluated")
 	}
-	value := r.value(e.Subquery, args, g)
-	r.known = append(r.known, knownValue{e, value, slices.Clone(g)})
+	return r.remember(written, r.value(e.Subquery, args, g), g)
+}
+
+func (r *outerRows) remember(subquery, value *logical.Expr, g guard) *logical.Expr {
+	r.known = append(r.known, knownValue{subquery, value, slices.Clone(g)})
 	return value
 }
 

@@ -37,7 +37,12 @@ func Subqueries(q *logical.Query, semiJoins bool) error {
 	}}
 	u.fallible = &logical.Search{
 		Test: func(e *logical.Expr) bool {
-			return e.CallCanFail() && new(logical.Folder).Fold(e).Op != logical.OpConstant && !u.shifts.Excused(e)
+			return e.IsAwaited() || e.CallCanFail() && new(logical.Folder).Fold(e).Op != logical.OpConstant && !u.shifts.Excused(e)
+		},
+		// A call is paid for, so it too is shown no row that the query as written would not show it.
+		Leaf: func(node logical.Node) bool {
+			_, awaits := node.(*logical.Await)
+			return awaits
 		},
 		// All the readers of such a plan must see one computation of it.
 		Skip: func(shared *logical.Shared) bool { return u.volatile.In(shared.Root) },
@@ -79,6 +84,9 @@ func (u *unnester) node(node logical.Node) logical.Node {
 	}
 	if join, ok := node.(*logical.Join); ok && join.Kind == plan.Inner {
 		join.Conditions = slices.DeleteFunc(slices.Clone(join.Conditions), func(e *logical.Expr) bool { return sinkTimeFilter(e, join) })
+	}
+	if join, ok := node.(*logical.Join); ok && u.q.Maintained {
+		u.hoistFromLateral(join)
 	}
 	if logical.RewriteInputs(node, u.node); u.err != nil {
 		return node

@@ -1,0 +1,43 @@
+package postgres
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/credential"
+)
+
+// httpFunction reads CREATE FUNCTION … LANGUAGE http … WITH (options). For any other function it reads nothing, and gives nil.
+func (p *tokenParser) httpFunction() (statement ast.Statement) {
+	isHTTP := false
+	for ; !p.done() && !(isHTTP && p.sees("WITH (")); p.skipGroup() {
+		isHTTP = isHTTP || p.sees("LANGUAGE http") || p.sees("LANGUAGE 'http'")
+	}
+	if p.done() {
+		p.next, p.err = 0, nil
+		return nil
+	}
+	with := p.next
+	options := p.options()
+	source, end := ast.Source{SQL: p.maskedText()}, p.next
+	p.next = with
+	p.delegate("", 0, func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
+	if f, ok := statement.(*ast.CreateFunction); ok && f.Service != nil {
+		f.Service.Options = options
+	}
+	p.next = end
+	return statement
+}
+
+// service completes a function in LANGUAGE http, whose body is its address.
+func (c *converter) service(f *ast.CreateFunction, address *string) {
+	if address == nil {
+		c.invalidFunction("a function in LANGUAGE http needs AS and the URL of its service")
+		return
+	}
+	c.refuseIf(f.SetOf, nowhere, "a function in LANGUAGE http that returns a set")
+	f.Service, f.Quoted = &ast.Connection{Kind: "http", Address: *address}, credential.ConcealURLs(*address)
+	if f.Quoted != *address {
+		f.SQL = replaceAfter(f.SQL, pg.Token_AS, f.Quoted)
+	}
+}
