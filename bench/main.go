@@ -44,6 +44,8 @@ var benchmarks = []benchmark{
 	{"wordcount", benchmarkWordCount},
 	{"tpch", benchmarkTPCH},
 	{"graph", benchmarkGraph},
+	{"vectors", benchmarkVectors},
+	{"models", benchmarkModels},
 	{"soak", benchmarkSoak},
 }
 

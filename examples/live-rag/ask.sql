@@ -1,0 +1,2 @@
+SYNC;
+SELECT * FROM answer(:'question');
