@@ -10,7 +10,7 @@ import (
 // is a stranger, who learns neither what else exists nor why a source has stopped.
 func (s *Server) postToSource(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
-	handler, err := s.engine.SourceHandler(r.Context(), name)
+	handler, err := s.engine.Load().SourceHandler(r.Context(), name)
 	if err == nil {
 		handler.ServeHTTP(w, r)
 		return

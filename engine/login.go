@@ -64,6 +64,11 @@ func firstVerifier(cat *catalog.Catalog) string {
 	return ""
 }
 
+// Accepts reports whether a password, sent as it is, is proof enough.
+func (l *Login) Accepts(password string) bool {
+	return l.Keys == nil || credential.Matches(*l.Keys, password)
+}
+
 // Start starts the session of a client that has given its proof. The given
 // settings win over those of its role.
 func (l *Login) Start(database string, settings map[string]string) (*Session, error) {

@@ -11,14 +11,17 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/demo"
+	"github.com/freshet-db/freshet/console"
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/pgwire"
 )
 
 const demoIntroduction = `Freshet is joining the files in %s with their thresholds.
 
+  Open the console:     %s
   Edit the thresholds:  %s
   Connect:              %s
   Then try:             SUBSCRIBE alerts;
@@ -30,6 +33,12 @@ Alerts come (+) with new files, and go (-) with old ones or when you raise a thr
 func demoCommand() *cobra.Command {
 	var dir string
 	var duration time.Duration
+	var log logFlags
+	http := httpFlag{anyPort: true}
+	// These are serve's too, and have its variables.
+	shared := pflag.NewFlagSet("", pflag.ContinueOnError)
+	http.register(shared, "`address` of the console and the HTTP API, or off; if the default is taken, a free port")
+	log.register(shared, slog.LevelWarn)
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a view of alerts follow files that change",
@@ -41,19 +50,22 @@ func demoCommand() *cobra.Command {
 			if dir == "" {
 				return errors.New("--dir needs a directory")
 			}
-			return runDemo(command.Context(), demo.Directory(dir), duration)
+			if err := fillFromEnvironment(shared); err != nil {
+				return err
+			}
+			return runDemo(command.Context(), demo.Directory(dir), duration, http, log.logger())
 		},
 	}
 	command.Flags().StringVar(&dir, "dir", "./freshet-demo", "`directory` for the demo's files and data")
 	command.Flags().DurationVar(&duration, "for", 0, "stop after this `duration`, such as 10s (default: at Ctrl-C)")
+	command.Flags().AddFlagSet(shared)
 	return command
 }
 
-func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) error {
+func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration, http httpFlag, logger *slog.Logger) error {
 	if err := dir.Prepare(); err != nil {
 		return err
 	}
-	logger := newLogger(slog.LevelWarn)
 	e, err := engine.Open(engine.Options{DataDir: dir.Data(), BaseDir: string(dir), Logger: logger})
 	if err != nil {
 		return err
@@ -65,7 +77,17 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 	if err != nil {
 		return errors.Join(err, e.Close())
 	}
-	fmt.Printf(demoIntroduction, dir.Measurements(), dir.Thresholds(), psqlCommand(listener))
+	api, err := http.open(console.Options{Logger: logger})
+	if err != nil {
+		return errors.Join(err, listener.Close(), e.Close())
+	}
+	api.attach(e)
+	api.start()
+	page := "it is off; see --http"
+	if api.url != "" {
+		page = api.url + "/"
+	}
+	fmt.Printf(demoIntroduction, dir.Measurements(), page, dir.Thresholds(), psqlCommand(listener))
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -75,7 +97,7 @@ func runDemo(ctx context.Context, dir demo.Directory, duration time.Duration) er
 	screen := demo.NewScreen(os.Stdout)
 	return untilOneEnds(ctx,
 		func(ctx context.Context) error {
-			return serveUntilDone(ctx, e, pgwire.NewServer(e, logger), listener, httpAPI{})
+			return serveUntilDone(ctx, e, pgwire.NewServer(e, logger), listener, api)
 		},
 		func(ctx context.Context) error { return screen.FollowAlerts(ctx, e) },
 		func(ctx context.Context) error { return screen.FollowRejections(ctx, e) },

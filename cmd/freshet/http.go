@@ -1,12 +1,10 @@
 package main
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"syscall"
 
 	"github.com/spf13/pflag"
@@ -15,13 +13,18 @@ import (
 	"github.com/freshet-db/freshet/engine"
 )
 
-const defaultHTTPAddress = "127.0.0.1:5455"
+const (
+	defaultHTTPAddress = "127.0.0.1:5455"
+	webhooksLine       = "Webhooks are at %s/v1/sources/NAME\n"
+)
 
 // httpFlag is --http.
 type httpFlag struct {
 	// address is nil for off.
 	address *net.TCPAddr
 	given   bool
+	// anyPort has a free port taken if the default one is not.
+	anyPort bool
 }
 
 func (f *httpFlag) register(flags *pflag.FlagSet, usage string) {
@@ -52,28 +55,34 @@ func (f *httpFlag) Set(text string) (err error) {
 type httpAPI struct {
 	server   *console.Server
 	listener net.Listener
-	scheme   string
-	logger   *slog.Logger
+	// url has no slash at its end.
+	url    string
+	logger *slog.Logger
 }
 
 // open goes without HTTP if the default address is taken.
-func (f *httpFlag) open(e *engine.Engine, certificate *tls.Certificate, logger *slog.Logger) (httpAPI, error) {
+func (f *httpFlag) open(options console.Options) (httpAPI, error) {
 	if f.address == nil {
 		return httpAPI{}, nil
 	}
 	listener, err := net.ListenTCP("tcp", f.address)
+	if errors.Is(err, syscall.EADDRINUSE) && !f.given && f.anyPort {
+		listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: f.address.IP})
+	}
+	scheme := "http"
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE) && !f.given:
-		logger.Warn("going on without HTTP, so WEBHOOK sources get no requests: its address is taken; choose another with --http", "address", f.address)
+		options.Logger.Warn("going on without HTTP, so there is no console and WEBHOOK sources get no requests: its address is taken; choose another with --http", "address", f.address)
 		return httpAPI{}, nil
 	case err != nil:
 		return httpAPI{}, fmt.Errorf("%w; choose another address with --http, or pass off", err)
-	case certificate != nil:
-		return httpAPI{console.NewServer(e, certificate, logger), listener, "https", logger}, nil
+	case options.Certificate != nil:
+		scheme = "https"
 	case !f.address.IP.IsLoopback():
-		logger.Warn("serving HTTP beyond loopback without TLS, so tokens and rows can be read on the network")
+		options.Logger.Warn("serving HTTP beyond loopback without TLS, so passwords, tokens and rows can be read on the network")
 	}
-	return httpAPI{console.NewServer(e, nil, logger), listener, "http", logger}, nil
+	host, port := dialled(listener)
+	return httpAPI{console.NewServer(options), listener, scheme + "://" + net.JoinHostPort(host, port), options.Logger}, nil
 }
 
 // start answers requests until close. Those that came since open have been waiting.
@@ -81,12 +90,18 @@ func (a httpAPI) start() {
 	if a.server == nil {
 		return
 	}
-	fmt.Fprintf(os.Stderr, "Webhooks are at %s://%s/v1/sources/NAME\n", a.scheme, a.listener.Addr())
 	go func() {
 		if err := a.server.Serve(a.listener); err != nil {
 			a.logger.Error("HTTP has stopped", "error", err)
 		}
 	}()
+}
+
+// attach makes the server ready.
+func (a httpAPI) attach(e *engine.Engine) {
+	if a.server != nil {
+		a.server.Attach(e)
+	}
 }
 
 // close may be called again.

@@ -5,6 +5,8 @@ import (
 	"net"
 	"strings"
 	"testing"
+
+	"github.com/freshet-db/freshet/console"
 )
 
 func TestATakenHTTPAddressIsAnErrorOnlyIfItWasAskedFor(t *testing.T) {
@@ -16,7 +18,7 @@ func TestATakenHTTPAddressIsAnErrorOnlyIfItWasAskedFor(t *testing.T) {
 	for _, given := range []bool{false, true} {
 		var log strings.Builder
 		flag := httpFlag{address: taken.Addr().(*net.TCPAddr), given: given}
-		api, err := flag.open(nil, nil, slog.New(slog.NewTextHandler(&log, nil)))
+		api, err := flag.open(console.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 		if api.server != nil || (err != nil) != given || strings.Contains(log.String(), "without HTTP") == given {
 			t.Errorf("given %v: got %v, and the log %q", given, err, &log)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
 	"github.com/freshet-db/freshet/cmd/freshet/internal/script"
+	"github.com/freshet-db/freshet/console"
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/sql/ast"
 )
@@ -109,13 +110,19 @@ func run(ctx context.Context, path string, f runFlags) error {
 	}
 	var api httpAPI
 	if streaming && (f.http.given || s.CreatesSource("webhook")) {
-		if api, err = f.http.open(e, nil, options.Logger); err != nil {
+		if api, err = f.http.open(console.Options{WebhooksOnly: true, Logger: options.Logger}); err != nil {
 			return errors.Join(err, e.Close())
 		}
 	}
 	progress := &progressLine{terminal: os.Stderr}
 	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: progress.above(os.Stdout), Notices: progress.above(os.Stderr)}
-	runner.Defined = sync.OnceFunc(api.start)
+	runner.Defined = sync.OnceFunc(func() {
+		api.attach(e)
+		api.start()
+		if api.url != "" {
+			fmt.Fprintf(os.Stderr, webhooksLine, api.url)
+		}
+	})
 	stopProgress := progress.follow(e)
 	if err = runner.Run(ctx, s); err == nil {
 		err = finishRun(ctx, runner, api)

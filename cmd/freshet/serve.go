@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/freshet-db/freshet/console"
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/pgwire"
 )
@@ -23,6 +24,7 @@ type serveFlags struct {
 	http               httpFlag
 	workers            int
 	access             accessFlags
+	log                logFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -45,7 +47,8 @@ func serveCommand() *cobra.Command {
 	f.access.register(flags)
 	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
 	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
-	f.http.register(flags, "`address` of the HTTP API, which WEBHOOK sources need, or off")
+	f.http.register(flags, "`address` of the console, the HTTP API and WEBHOOK sources, or off")
+	f.log.register(flags, slog.LevelInfo)
 	f.memory.register(flags)
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "`file` for a CPU profile of the whole run, in pprof's format")
 	return command
@@ -80,7 +83,16 @@ func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPL
 	if err != nil {
 		return err
 	}
-	logger := newLogger(slog.LevelInfo)
+	logger := f.log.logger()
+	// HTTP comes first, so that /healthz is answered during a long recovery.
+	api, err := f.http.open(console.Options{
+		Certificate: policy.Certificate, MaxSessions: policy.MaxConnections, Hosts: f.access.hosts, Origins: f.access.origins, Logger: logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer api.close()
+	api.start()
 	e, err := openInitialized(ctx, engine.Options{DataDir: f.data, Workers: f.workers, Memory: f.memory.apply(logger), Logger: logger}, f.init)
 	if err != nil {
 		return err
@@ -92,13 +104,22 @@ func serve(ctx context.Context, f serveFlags, bind func(*net.TCPAddr) (*net.TCPL
 	if err != nil {
 		return errors.Join(err, e.Close())
 	}
-	api, err := f.http.open(e, policy.Certificate, logger)
-	if err != nil {
-		return errors.Join(err, listener.Close(), e.Close())
-	}
-	api.start()
-	fmt.Fprintf(os.Stderr, "Freshet is ready on %s. Connect with: %s\n", listener.Addr(), psqlCommand(listener))
+	api.attach(e)
+	announce(f.log, listener, api)
 	server := pgwire.NewServer(e, logger)
 	server.Policy = policy
 	return serveUntilDone(ctx, e, server, listener, api)
+}
+
+// announce says that the server is ready: to people, or else as a record among those of a JSON log.
+func announce(log logFlags, listener *net.TCPListener, api httpAPI) {
+	if log.format == jsonLog {
+		log.logger().Info("ready", "listen", listener.Addr().String(), "http", api.url)
+		return
+	}
+	if api.url != "" {
+		fmt.Fprintf(os.Stderr, "The console is at %s/\n", api.url)
+		fmt.Fprintf(os.Stderr, webhooksLine, api.url)
+	}
+	fmt.Fprintf(os.Stderr, "Freshet is ready on %s. Connect with: %s\n", listener.Addr(), psqlCommand(listener))
 }

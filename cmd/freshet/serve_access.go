@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/freshet-db/freshet/console"
 	"github.com/freshet-db/freshet/engine"
 	"github.com/freshet-db/freshet/pgwire"
 )
@@ -22,6 +23,7 @@ const passwordVariable = "FRESHET_PASSWORD"
 // accessFlags say who may connect, and how.
 type accessFlags struct {
 	passwordFile, certificate, key string
+	hosts, origins                 []string
 	pgwire.Policy
 }
 
@@ -32,10 +34,18 @@ func (f *accessFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.RequireTLS, "tls-required", false, "refuse logins without TLS")
 	flags.IntVar(&f.MaxConnections, "max-connections", pgwire.DefaultMaxConnections, "greatest `number` of clients")
 	flags.DurationVar(&f.LoginTimeout, "login-timeout", pgwire.DefaultLoginTimeout, "`time` that a client has to log in")
+	flags.StringSliceVar(&f.hosts, "http-allow-host", nil, "host `names` by which HTTP clients may reach the server, besides localhost, addresses and those of the certificate")
+	flags.StringSliceVar(&f.origins, "http-allow-origin", nil, "`origins` of other sites whose pages may use the HTTP API, such as https://app.example.com")
 }
 
 func (f *accessFlags) policy() (pgwire.Policy, error) {
 	policy := f.Policy
+	if err := console.CheckHosts(f.hosts); err != nil {
+		return policy, fmt.Errorf("--http-allow-host: %w", err)
+	}
+	if err := console.CheckOrigins(f.origins); err != nil {
+		return policy, fmt.Errorf("--http-allow-origin: %w", err)
+	}
 	switch {
 	case f.MaxConnections < 1:
 		return policy, errors.New("--max-connections must be at least 1")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"syscall"
 
 	"github.com/freshet-db/freshet/engine"
@@ -29,13 +30,18 @@ func listen(address *net.TCPAddr) (*net.TCPListener, error) {
 	return listener, err
 }
 
-func psqlCommand(listener *net.TCPListener) string {
+// dialled returns where a client on this machine finds a listener.
+func dialled(listener *net.TCPListener) (host, port string) {
 	address := listener.Addr().(*net.TCPAddr)
-	host := address.IP.String()
-	if address.IP.IsUnspecified() {
+	if host = address.IP.String(); address.IP.IsUnspecified() {
 		host = "localhost"
 	}
-	return fmt.Sprintf("psql -h %s -p %d -U freshet", host, address.Port)
+	return host, strconv.Itoa(address.Port)
+}
+
+func psqlCommand(listener *net.TCPListener) string {
+	host, port := dialled(listener)
+	return fmt.Sprintf("psql -h %s -p %s -U freshet", host, port)
 }
 
 // serveUntilDone answers clients until ctx ends or something fails, and then

@@ -20,18 +20,28 @@ const (
 
 // NewVerifier returns a password's SCRAM-SHA-256 verifier, in PostgreSQL's form, with a fresh salt.
 func NewVerifier(password string) (string, error) {
+	salt := make([]byte, saltSize)
+	_, _ = rand.Read(salt) // It never fails.
+	keys, err := deriveKeys(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(keys.StoredKey), encode(keys.ServerKey)), err
+}
+
+// Matches reports whether keys are those of a password.
+func Matches(keys scram.StoredCredentials, password string) bool {
+	derived, err := deriveKeys(password, keys.KeyFactors)
+	return err == nil && hmac.Equal(derived.StoredKey, keys.StoredKey)
+}
+
+func deriveKeys(password string, factors scram.KeyFactors) (scram.StoredCredentials, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		// Clients use a password that SASLprep rejects as it is.
 		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return "", err
+			return scram.StoredCredentials{}, err
 		}
 	}
-	salt := make([]byte, saltSize)
-	_, _ = rand.Read(salt) // It never fails.
-	keys, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: string(salt), Iters: iterations})
-	encode := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(keys.StoredKey), encode(keys.ServerKey)), err
+	return client.GetStoredCredentialsWithError(factors)
 }
 
 var verifierForm = regexp.MustCompile(`^SCRAM-SHA-256\$(\d{1,9}):([^$:]+)\$([^$:]+):([^$:]+)$`)

@@ -117,6 +117,7 @@ const (
 	LockNotAvailable                Code = "55P03"
 	QueryCanceled                   Code = "57014"
 	AdminShutdown                   Code = "57P01"
+	CannotConnectNow                Code = "57P03"
 	IdleSessionTimeout              Code = "57P05"
 	IOError                         Code = "58030"
 	UndefinedFile                   Code = "58P01"

@@ -119,8 +119,8 @@ func (v *Vector) Items() (items []byte) {
 	return items
 }
 
-// appendNested writes the elements with commas between, and brackets around each dimension.
-func (a ArrayValue) appendNested(dst []byte, open, end byte, element func(dst []byte, i int) []byte) []byte {
+// AppendNested writes the elements with commas between, and brackets around each dimension.
+func (a ArrayValue) AppendNested(dst []byte, open, end byte, element func(dst []byte, i int) []byte) []byte {
 	next := 0
 	var write func(dimensions []Dimension)
 	write = func(dimensions []Dimension) {

@@ -25,7 +25,7 @@ func (a ArrayValue) appendText(dst []byte, element Type, zone *time.Location) []
 	}
 	elements := a.Elements(element)
 	var text []byte
-	return a.appendNested(dst, '{', '}', func(dst []byte, i int) []byte {
+	return a.AppendNested(dst, '{', '}', func(dst []byte, i int) []byte {
 		if elements.IsNull(i) {
 			return append(dst, "NULL"...)
 		}

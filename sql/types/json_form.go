@@ -19,7 +19,7 @@ func FormatJSON(dst []byte, v *Vector, row int, zone *time.Location) []byte {
 	case kind == Array:
 		array := DecodeArray(v.Bytes(row))
 		elements := array.Elements(v.Type.Element())
-		return array.appendNested(dst, '[', ']', func(dst []byte, i int) []byte { return FormatJSON(dst, elements, i, zone) })
+		return array.AppendNested(dst, '[', ']', func(dst []byte, i int) []byte { return FormatJSON(dst, elements, i, zone) })
 	case kind == Row:
 		dst = append(dst, '{')
 		for i, field := range v.Type.FieldValues(v.Bytes(row)) {

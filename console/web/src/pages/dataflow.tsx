@@ -1,0 +1,80 @@
+// The first page: everything that the server has, as a graph.
+import { Workflow } from "lucide-preact";
+import type { VNode } from "preact";
+import { counted, formatBytes, formatCount, formatLag, formatRate } from "../model/format";
+import { linkTo, openInEditor } from "../model/route";
+import { countProblems, healthOf, type Item, rateOf, total, useStatus } from "../model/status";
+import { Diagram } from "../parts/diagram";
+import { Code } from "../parts/editor";
+import { describeKind, Figure, kindClass, KindIcon, Sparkline } from "../parts/figures";
+import { Empty } from "../parts/messages";
+
+const firstScript = `CREATE SOURCE readings FROM GENERATOR 'sensors' WITH (rate = 20);
+
+CREATE MATERIALIZED VIEW averages AS
+SELECT sensor, round(avg(value)::numeric, 2) AS average
+FROM readings GROUP BY sensor;`;
+
+/** The one line under an item's rate: what is wrong, or else what it holds. */
+function footnote(item: Item): string {
+  if (item.error) return item.error;
+  if (item.status === "filling") return `filling, ${Math.floor((item.progress ?? 0) * 100)}%`;
+  if (item.rejected) return counted(item.rejected, "rejected record");
+  if (item.kind === "view") return "computed when read";
+  if (item.connector) return [item.status !== "running" && item.status, item.lag !== undefined && formatLag(item.lag)].filter(Boolean).join(" · ");
+  return [item.rows !== undefined && counted(item.rows, "row"), item.memory !== undefined && formatBytes(item.memory)].filter(Boolean).join(" · ");
+}
+
+function Card({ item }: { item: Item }): VNode {
+  const [rate, health] = [rateOf(item), healthOf(item)];
+  return (
+    <a class={`card ${kindClass(item.kind)} health-${health}`} href={linkTo("objects", item.name)} draggable={false}>
+      <span class="card-head">
+        <KindIcon kind={item.kind} />
+        <span class="card-title"><strong title={item.name}>{item.name}</strong><small>{describeKind(item)}</small></span>
+        {item.status && <span class={`dot ${health}`} role="img" aria-label={item.status} title={item.status} />}
+      </span>
+      <span class="card-rate">
+        {item.changes !== undefined && <span><b>{rate === undefined ? "–" : formatRate(rate)}</b> {item.kind === "source" ? "rows/s" : "changes/s"}</span>}
+        <Sparkline rates={item.rates} />
+      </span>
+      <span class="card-foot" title={item.error}>{footnote(item)}</span>
+    </a>
+  );
+}
+
+export function DataflowPage(): VNode {
+  const status = useStatus();
+  const { items } = status;
+  const of = (...kinds: string[]): Item[] => items.filter(({ kind }) => kinds.includes(kind));
+  const problems = countProblems(status);
+  const boxes = items.map((item) => ({ id: item.name, inputs: item.inputs, flowing: Boolean(rateOf(item)), content: <Card item={item} /> }));
+  return (
+    <>
+      <header class="page-head">
+        <h1>Dataflow</h1>
+        <span class="muted">{[counted(of("source").length, "source"), counted(of("table").length, "table"), counted(of("view", "materialized view").length, "view"), counted(of("sink").length, "sink")].join(" · ")}</span>
+      </header>
+      {items.length === 0 ? (
+        <div class="panel fill">
+          <Empty icon={Workflow} title="Nothing is flowing yet">
+            <p>Sources, views and sinks show here with their live rates. This pair needs no data of your own:</p>
+            <Code text={firstScript} />
+            <button class="primary" onClick={() => openInEditor(firstScript)}>Open it in the editor</button>
+          </Empty>
+        </div>
+      ) : (
+        <>
+          <div class="figures">
+            <Figure label="Coming in">{formatRate(total(of("source", "table"), rateOf))}<small>rows/s</small></Figure>
+            <Figure label="Going to sinks">{formatRate(total(of("sink"), rateOf))}<small>changes/s</small></Figure>
+            <Figure label="State in memory">{formatBytes(total(items, (item) => item.memory))}</Figure>
+            <Figure label="Subscribers">{formatCount(status.subscriptions)}</Figure>
+            <Figure label="Problems" href={linkTo("problems")} tone={problems ? "warning" : undefined}>{problems ? formatCount(problems) : "None"}</Figure>
+          </div>
+          <div class="panel fill"><Diagram label="Sources, views and sinks" boxes={boxes} size={{ width: 224, height: 116 }} gap={56} /></div>
+        </>
+      )}
+    </>
+  );
+}
