@@ -46,6 +46,7 @@ var benchmarks = []benchmark{
 	{"graph", benchmarkGraph},
 	{"vectors", benchmarkVectors},
 	{"models", benchmarkModels},
+	{"replace", benchmarkReplace},
 	{"soak", benchmarkSoak},
 }
 

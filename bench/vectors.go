@@ -141,7 +141,7 @@ func compareSearches(ctx context.Context, s *settings, servers [2]*server, queri
 func benchmarkVectors(ctx context.Context, s *settings) error {
 	count, random := 100_000/s.shrink, rand.New(rand.NewPCG(1, 1))
 	vectors, queries := clusteredVectors(random, count+count/2), clusteredVectors(random, max(500/s.shrink, 20))
-	postgres, err := testserver.StartPgvector(true, "shared_buffers=2GB", "maintenance_work_mem=2GB")
+	postgres, err := testserver.StartPgvector(true, "--shared_buffers=2GB", "--maintenance_work_mem=2GB")
 	if err != nil {
 		return err
 	}

@@ -10,25 +10,32 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/batch"
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
+	"github.com/freshet-db/freshet/dataflow/plan"
 )
 
-// Backfill fills a view or an index while the graph goes on. It works from a snapshot,
+// Backfill fills views and indexes while the graph goes on. It works from a snapshot,
 // while taps gather the changes of the nodes that it reads. It then catches up, from
 // one snapshot to the next, until so little is left that the graph can wait for it.
 //
 // Work, Flush and Progress may be called from any goroutine. The other methods belong to the
 // graph's, and come first in an epoch.
 type Backfill struct {
-	graph   *Graph
-	builder *builder
-	state   *privateState
-	taps    []*backfillTap
+	graph    *Graph
+	builders []*builder
+	nodes    []*node
+	// former is the graph's topology as it was, and topology that with the new objects.
+	former, topology *topology
+	state            *privateState
+	taps             []*backfillTap
 	// at is what the nodes have absorbed, or nil before the fill, and next what they are to absorb.
 	at, next *Snapshot
 	// steps is the run that catches up, and transitions has its way to each tapped arrangement.
 	steps       *run
 	transitions map[*arrangement.Arrangement]*arrangement.Transition
 	progress    atomic.Uint64
+	// continuing and successions are for views that it replaces: see succession.go.
+	continuing  []plan.ID
+	successions map[plan.ID]*succession
 }
 
 // backfillTap has the changes of a node that the backfill reads, between at and next.
@@ -40,23 +47,34 @@ type backfillTap struct {
 // ErrRedefined says that what a backfill reads has been dropped or replaced.
 var ErrRedefined = errors.New("a relation under the backfill has been redefined")
 
-// NewBackfill returns one that the caller closes. Advance and Work then take turns, until Adopt.
-func (g *Graph) NewBackfill(def Definition) *Backfill {
-	b := g.newBuilder()
-	b.define(def)
-	f := &Backfill{graph: g, builder: b, state: newPrivateState(b), transitions: map[*arrangement.Arrangement]*arrangement.Transition{}}
+// NewBackfill returns one that the caller closes. Advance and Work then take turns, until Adopt. Each definition
+// comes after those that it reads. One whose id is in use is for Replace, which needs all that rests on it too.
+func (g *Graph) NewBackfill(defs ...Definition) *Backfill {
+	f := &Backfill{graph: g, former: g.topology, transitions: map[*arrangement.Arrangement]*arrangement.Transition{}, successions: map[plan.ID]*succession{}}
+	draft := definitions{topology: g.topology}
+	for _, def := range defs {
+		draft.withdraw([]plan.ID{def.ID})
+	}
+	for _, def := range defs {
+		b := g.newBuilder()
+		b.topology = draft.topology
+		b.define(def)
+		draft.offer(b)
+		f.builders, f.nodes = append(f.builders, b), append(f.nodes, b.added...)
+	}
+	f.topology, f.state = draft.topology, newPrivateState(g.budget, f.nodes)
 	g.noteActivity(time.Time{})
 	var tapped, joined []*node
-	for _, n := range b.added {
+	for _, n := range f.nodes {
 		if tapped = append(tapped, n.inputs...); n.kind != scanKind {
 			tapped, joined = append(tapped, n.reads...), append(joined, n.reads...)
 		}
 	}
 	for _, n := range slices.Compact(inOrder(slices.Values(tapped))) {
-		if slices.Contains(b.added, n) {
+		if slices.Contains(f.nodes, n) {
 			continue
 		}
-		w := g.newWatch(def.ID, n)
+		w := g.newWatch(defs[0].ID, n)
 		if w.backfills = true; slices.Contains(joined, n) {
 			w.layout, f.transitions[n.state[0]] = n.layout, &arrangement.Transition{}
 		}
@@ -73,20 +91,36 @@ func (f *Backfill) Advance() {
 			t.changes.release()
 		}
 	}
+	f.advanceSuccessions()
 }
 
 // Work fills the nodes or, after the first time, catches up.
 func (f *Backfill) Work(ctx context.Context) (err error) {
 	if f.at == nil {
-		r := f.state.newRun(f.graph.options.Workers, f.next.open)
-		r.yields, r.progress = f.graph.isBusy, func(done float64) { f.progress.Store(math.Float64bits(done)) }
-		err = r.fill(ctx, f.builder.added)
+		err = f.fill(ctx)
 	} else {
 		err = f.catchUp(ctx)
 		f.at.Release()
 	}
+	if err == nil {
+		err = f.differ(ctx)
+	}
 	f.at, f.next = f.next, nil
 	return err
+}
+
+// fill gives each object a run of its own. In a shared one, a scan of a view would be sent the view's rows as well as read them.
+func (f *Backfill) fill(ctx context.Context) error {
+	for i, b := range f.builders {
+		r := f.state.newRun(f.graph.options.Workers, f.next.open)
+		r.yields, r.progress = f.graph.isBusy, func(done float64) {
+			f.progress.Store(math.Float64bits((float64(i) + done) / float64(len(f.builders))))
+		}
+		if err := r.fill(ctx, b.added); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Flush writes what Work has made, so that the checkpoint which adds the object has little left to.
@@ -124,10 +158,7 @@ func (g *Graph) noteActivity(at time.Time) time.Time {
 	return g.activity.seen
 }
 
-func (f *Backfill) catchUp(ctx context.Context) error {
-	if !slices.ContainsFunc(f.taps, func(t *backfillTap) bool { return t.changes.Len()+len(t.changes.overflow.Files) > 0 }) {
-		return nil
-	}
+func (f *Backfill) stepsRun() *run {
 	if f.steps == nil {
 		f.steps = f.state.newRun(f.graph.options.Workers, func(a *arrangement.Arrangement) *arrangement.Handle {
 			h := arrangement.NewHandle(nil, nil, a, nil)
@@ -138,11 +169,18 @@ func (f *Backfill) catchUp(ctx context.Context) error {
 		for _, t := range f.taps {
 			f.steps.addStandIn(t.source)
 		}
-		for _, n := range f.builder.added {
+		for _, n := range f.nodes {
 			f.steps.add(n)
 		}
 	}
-	f.steps.ctx = ctx
+	return f.steps
+}
+
+func (f *Backfill) catchUp(ctx context.Context) error {
+	if !slices.ContainsFunc(f.taps, func(t *backfillTap) bool { return t.changes.Len()+len(t.changes.overflow.Files) > 0 }) {
+		return nil
+	}
+	f.stepsRun().ctx = ctx
 	for _, t := range f.transitions {
 		*t = arrangement.Transition{From: &f.at.pin, To: &f.next.pin}
 	}
@@ -248,12 +286,14 @@ func (f *Backfill) step(feed func() error) error {
 	return r.drainBacklogs(step)
 }
 
-// Adopt catches up with the latest epoch, and adds the object to the open one, in which nothing has been stepped.
+// Adopt catches up with the latest epoch, and adds the objects to the open one, in which nothing has been stepped.
 func (f *Backfill) Adopt(ctx context.Context) error {
-	g, b := f.graph, f.builder
-	for id, r := range b.read {
-		if g.topology.relations[id] != r {
-			return ErrRedefined
+	g := f.graph
+	for _, b := range f.builders {
+		for id, r := range b.read {
+			if r == f.former.relations[id] && g.topology.relations[id] != r {
+				return ErrRedefined
+			}
 		}
 	}
 	if f.Advance(); f.steps != nil {
@@ -262,8 +302,11 @@ func (f *Backfill) Adopt(ctx context.Context) error {
 	if err := f.Work(ctx); err != nil {
 		return err
 	}
-	g.adopt(b, f.state)
-	g.offer(b)
+	g.adopt(f.state)
+	for _, b := range f.builders {
+		g.attach(b)
+		g.offer(b)
+	}
 	return nil
 }
 
@@ -271,7 +314,13 @@ func (f *Backfill) Adopt(ctx context.Context) error {
 func (f *Backfill) Close() {
 	g := f.graph
 	g.topology = g.topology.clone()
-	for _, t := range f.taps {
+	taps := f.taps
+	for _, s := range f.successions {
+		if taps = append(taps, s.old); s.difference != nil {
+			s.difference.release()
+		}
+	}
+	for _, t := range taps {
 		t.changes.release()
 		g.removeWatch(t.watch)
 		g.release(t.source)

@@ -37,13 +37,15 @@ func (s *site) fail(err error, diff int64) error {
 }
 
 func (s *site) report(port int, err error, diff int64) error {
-	if s.errors == nil {
+	// A backfill's tap may keep the operators of a view that has gone, but not its errors.
+	to := s.run.instances[s.errors]
+	if to == nil {
 		return nil
 	}
 	s.run.crossings.Add(1)
 	e, row := sqlerr.From(err), batch.New(errorTypes)
 	row.AppendValues(diff, types.Value{Bytes: string(e.Code)}, types.Value{Bytes: e.Message}, types.Value{Bytes: e.Detail}, types.Value{Bytes: e.Hint})
-	return s.send(edge{to: s.run.instances[s.errors], port: port}, row)
+	return s.send(edge{to: to, port: port}, row)
 }
 
 // failRow is fail for a row of a batch, whose values a view's error then shows.

@@ -34,24 +34,24 @@ func (g *Graph) newBuilder() *builder {
 
 // fill computes a builder's nodes from the open epoch, then attaches them.
 func (g *Graph) fill(ctx context.Context, b *builder) error {
-	state := newPrivateState(b)
+	state := newPrivateState(g.budget, b.added)
 	defer state.release()
 	if err := state.newRun(g.options.Workers, g.openLatest).fill(ctx, b.added); err != nil {
 		return err
 	}
-	g.adopt(b, state)
+	g.adopt(state)
+	g.attach(b)
 	return nil
 }
 
-// adopt attaches nodes that have been filled, and takes their state.
-func (g *Graph) adopt(b *builder, state *privateState) {
+// adopt takes the state of nodes that have been filled, and are about to be attached.
+func (g *Graph) adopt(state *privateState) {
 	g.clock.Step, g.stepped = max(g.clock.Step, state.clock.Step)+1, true
 	for _, a := range state.arrangements {
 		a.BeginAt(g.clock.Step)
 	}
 	state.arrangements = nil
 	state.set(0)
-	g.attach(b)
 }
 
 // attach makes a builder's nodes live.

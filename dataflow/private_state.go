@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"context"
+	"slices"
 
 	"github.com/freshet-db/freshet/dataflow/internal/arrangement"
 )
@@ -15,24 +16,28 @@ type privateState struct {
 	charge
 }
 
-func newPrivateState(b *builder) *privateState {
-	p := &privateState{clock: arrangement.Clock{Step: 1, Bulk: true}, charge: charge{budget: b.topology.budget}}
-	for _, n := range b.added {
+func newPrivateState(budget *memoryBudget, nodes []*node) *privateState {
+	p := &privateState{clock: arrangement.Clock{Step: 1, Bulk: true}, charge: charge{budget: budget}}
+	for _, n := range nodes {
 		p.arrangements = append(p.arrangements, n.state...)
 	}
 	return p
 }
 
-// newRun returns a run over the state, which reads the arrangements of other nodes through borrow.
-func (p *privateState) newRun(workers int, borrow func(*arrangement.Arrangement) *arrangement.Handle) *run {
-	r := newRun(workers, func(_ *node, a *arrangement.Arrangement) *arrangement.Handle {
-		for _, own := range p.arrangements {
-			if own == a {
-				return arrangement.NewHandle(a, &p.clock, nil, nil)
-			}
+// opener returns a way to the state, and through borrow to the arrangements of other nodes.
+func (p *privateState) opener(borrow func(*arrangement.Arrangement) *arrangement.Handle) func(*arrangement.Arrangement) *arrangement.Handle {
+	return func(a *arrangement.Arrangement) *arrangement.Handle {
+		if slices.Contains(p.arrangements, a) {
+			return arrangement.NewHandle(a, &p.clock, nil, nil)
 		}
 		return borrow(a)
-	})
+	}
+}
+
+// newRun returns a run over the state.
+func (p *privateState) newRun(workers int, borrow func(*arrangement.Arrangement) *arrangement.Handle) *run {
+	open := p.opener(borrow)
+	r := newRun(workers, func(_ *node, a *arrangement.Arrangement) *arrangement.Handle { return open(a) })
 	r.private, r.budget, r.bufferLimit, r.overflows = p, p.budget, p.budget.fillBytes, true
 	return r
 }

@@ -45,7 +45,7 @@ func (q Query) run(ctx context.Context, b *builder, open func(*arrangement.Arran
 	if err := checkViews(b.upstreamErrors, open, q.Env); err != nil {
 		return err
 	}
-	state := newPrivateState(b)
+	state := newPrivateState(b.topology.budget, b.added)
 	defer state.release()
 	r := state.newRun(1, open)
 	r.insertOnly = true

@@ -68,4 +68,4 @@ func (n *node) memoryBytes() (bytes int64) {
 func (s *Snapshot) Size(id plan.ID) Size { return sizeOf(s.topology.relations[id].nodes) }
 
 // Size returns that of the state so far. It may be called from any goroutine.
-func (f *Backfill) Size() Size { return sizeOf(f.builder.added) }
+func (f *Backfill) Size() Size { return sizeOf(f.nodes) }

@@ -37,11 +37,15 @@ func (s *Snapshot) Waitlist(results plan.ID) *Waitlist {
 	for _, r := range s.topology.relations {
 		for _, n := range r.nodes {
 			if n.awaits != nil && n.awaits.Results == results && n.health.failureAt(s.pin.Version) == nil {
-				w.nodes, w.waiting, w.results = append(w.nodes, n), append(w.waiting, s.open(n.state[0])), s.open(n.reads[0].state[0])
+				w.add(n, s.open)
 			}
 		}
 	}
 	return w
+}
+
+func (w *Waitlist) add(n *node, open func(*arrangement.Arrangement) *arrangement.Handle) {
+	w.nodes, w.waiting, w.results = append(w.nodes, n), append(w.waiting, open(n.state[0])), open(n.reads[0].state[0])
 }
 
 // Operators returns how many there are in which requests may wait.

@@ -21,8 +21,6 @@ type definition struct {
 	// build is nil for an object that has no operators.
 	build  planner.Build
 	record *objectRecord
-	// filled is set while its operators wait, filled, for their epoch.
-	filled *backfill
 	// At most one of these is set.
 	source *source
 	sink   *sink
@@ -79,6 +77,16 @@ func (e *Engine) keepChanges(d *definition, after int64) {
 	}
 	if d.sink != nil {
 		d.sink.follow(cmp.Or(d.build.(*planner.CreateSink).Relation, d.object).ID, after)
+	}
+}
+
+// retainAnew has the change log of a view that has been replaced keep changes for as long as it now says.
+func (e *Engine) retainAnew(d *definition) {
+	if log := e.sequencer.logs[d.object.ID]; log != nil {
+		span, _ := (&definition{build: d.build, record: e.sequencer.records[d.object.ID]}).retain()
+		log.mutex.Lock()
+		defer log.mutex.Unlock()
+		log.retain = span
 	}
 }
 

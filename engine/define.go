@@ -22,6 +22,10 @@ type catalogChange struct {
 	before, after    *catalog.Catalog
 	changed, dropped []*catalog.Object
 	builds           []*definition
+	// filled is set while their operators wait, filled, for their epoch.
+	filled *backfill
+	// successors has the views of subscriptions that have been planned again: see succession.go.
+	successors map[catalog.ID]unnamedView
 	// content is the rows of the table that is filled or reshaped, and logged
 	// how they differ from its old ones.
 	content    *changeSet
@@ -74,7 +78,11 @@ func (c *catalogChange) run() error {
 			return err
 		}
 	}
-	if c.Fill != nil {
+	if err := c.checkSinksCanGoOn(); err != nil {
+		return err
+	}
+	// Followers must not be sent what a half-loaded source makes of a new definition.
+	if c.Fill != nil || c.Redefines && c.transaction == nil && !c.engine.isDeferred() {
 		if err := c.awaitSources(); err != nil {
 			return err
 		}
@@ -86,9 +94,9 @@ func (c *catalogChange) run() error {
 	defer func() { c.counting.private = nil }()
 	c.startSequences()
 	err := c.fillInBackground()
-	filled := len(c.builds) == 1 && c.builds[0].filled != nil
+	filled := c.filled != nil
 	if filled {
-		defer func() { c.builds[0].filled.close() }()
+		defer func() { c.filled.close() }()
 	} else if err == nil && len(c.builds) > 0 {
 		err = c.engine.shortenTail(c.ctx)
 	}
@@ -112,11 +120,8 @@ func (c *catalogChange) run() error {
 		defined = c.newRedefinition(ep)
 		return defined.apply([]repeatable{c})
 	})
-	if filled {
-		c.builds[0].filled.close()
-		c.builds[0].filled = nil
-	}
-	if err == nil {
+	c.filled.close()
+	if c.filled = nil; err == nil {
 		defined.afterCommit()
 	}
 	return err
@@ -276,18 +281,19 @@ func (c *catalogChange) build(to dataflow.Draft, load func(*changeSet) error) er
 		if err := c.checkCanFill(d); err != nil {
 			return err
 		}
-		var err error
-		if d.filled != nil {
-			err = d.filled.adopt(c.execution)
-		} else {
-			err = d.addTo(c.ctx, to)
+		if c.filled != nil {
+			continue
 		}
+		err := d.addTo(c.ctx, to)
 		if err == nil && c.content != nil && c.content.relation.ID == d.object.ID {
 			err = load(c.content)
 		}
 		if err != nil {
 			return c.explainDuplicate(err)
 		}
+	}
+	if c.filled != nil {
+		return c.explainDuplicate(c.filled.adopt(c.execution))
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (r *readSet) addDefinition(d *planner.Definition) {
 		r.add(d.Fill.Rows)
 	}
 	for _, build := range d.Builds {
-		if r.catalog.ByID(build.Built().ID) != nil {
+		if r.catalog.ByID(build.Built().ID) != nil && !d.Redefines {
 			continue
 		}
 		switch build := build.(type) {

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/freshet-db/freshet/dataflow"
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
@@ -21,14 +23,16 @@ type redefinition struct {
 	// logged has the changes to rows, in the current layouts. Made lists those sets that are no statement's.
 	logged, made []*changeSet
 	// ended has the reason for each subscription's own view that cannot go on.
-	ended   map[catalog.ID]error
+	ended map[catalog.ID]error
+	// carried has those that do.
+	carried map[catalog.ID]unnamedView
 	halting []*connector
 	// sinks lists the new ones.
 	sinks []*sink
 }
 
 func (x *execution) newRedefinition(ep *epoch) *redefinition {
-	return &redefinition{execution: x, epoch: ep, before: ep.catalog, current: ep.catalog, ended: map[catalog.ID]error{}}
+	return &redefinition{execution: x, epoch: ep, before: ep.catalog, current: ep.catalog, ended: map[catalog.ID]error{}, carried: map[catalog.ID]unnamedView{}}
 }
 
 // apply takes *pastWrites and *catalogChanges, in order.
@@ -110,36 +114,72 @@ func (r *redefinition) define(c *catalogChange) error {
 		}
 		r.sinks = append(r.sinks, d.sink)
 	}
+	if err := c.refuseNewErrors(func() error { return r.replace(c) }); err != nil {
+		return err
+	}
+	r.current, r.changes = c.after, append(r.changes, c)
+	r.logged = slices.DeleteFunc(r.logged, func(set *changeSet) bool { return c.after.ByID(set.relation.ID) == nil })
+	err := r.reshapeLogged(c)
+	r.logged = append(r.logged, c.logged...)
+	return err
+}
+
+// replace gives up the operators that a change has no more use for, and builds the others.
+func (r *redefinition) replace(c *catalogChange) error {
+	e := r.engine
 	unnamed := slices.DeleteFunc(e.sequencer.readers(c.gone()), func(id catalog.ID) bool { return r.ended[id] != nil })
-	ids := c.replaced()
+	ids, continuing := c.replaced(), []plan.ID(nil)
+	var filled *dataflow.Backfill
+	var filledUnnamed []catalog.ID
+	if c.filled != nil {
+		filled, filledUnnamed = c.filled.Backfill, c.filled.unnamed
+	}
 	for _, id := range unnamed {
 		ids = append(ids, plan.ID(id))
 	}
-	err := e.graph.Replace(ids, func() error {
+	if c.Redefines {
+		continuing = slices.Concat(c.continuing(), ids[len(ids)-len(unnamed):])
+	}
+	return e.graph.Redefine(r.ctx, ids, continuing, filled, func() error {
 		if err := c.build(e.graph, func(content *changeSet) error { return e.stepAll(r.ctx, c.after, []*changeSet{content}, true) }); err != nil {
 			return err
 		}
 		if err := c.validate(e.graph); err != nil {
 			return err
 		}
+		for _, id := range filledUnnamed {
+			if !slices.Contains(unnamed, id) {
+				// Its subscriber has left meanwhile.
+				e.graph.Drop(plan.ID(id))
+			}
+		}
 		for _, id := range unnamed {
-			// A subscription's plan stays right as long as columns and constraints are only added.
-			if view := e.sequencer.unnamed[id]; c.Reshape == nil || c.Reshape.Loosens {
-				r.ended[id] = c.reasonToEnd(view.reads)
-			} else if err := e.graph.Add(r.ctx, view.Definition); err != nil {
+			if err := r.carryOver(c, id, slices.Contains(filledUnnamed, id)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+}
+
+// carryOver builds the view of a subscription again, unless it is filled already or cannot go on.
+func (r *redefinition) carryOver(c *catalogChange, id catalog.ID, filled bool) error {
+	// A subscription's plan stays right as long as columns and constraints are only added.
+	view, goesOn := r.engine.sequencer.unnamed[id], c.Reshape != nil && !c.Reshape.Loosens
+	if replanned, ok := r.carried[id]; ok {
+		view = replanned
 	}
-	r.current, r.changes = c.after, append(r.changes, c)
-	r.logged = slices.DeleteFunc(r.logged, func(set *changeSet) bool { return c.after.ByID(set.relation.ID) == nil })
-	err = r.reshapeLogged(c)
-	r.logged = append(r.logged, c.logged...)
-	return err
+	if c.Redefines {
+		view, goesOn = c.successorOf(id)
+	}
+	if !goesOn {
+		r.ended[id] = c.reasonToEnd(view.reads)
+		return nil
+	}
+	if r.carried[id] = view; filled {
+		return nil
+	}
+	return r.engine.graph.Add(r.ctx, view.Definition)
 }
 
 // reasonToEnd is the error of a subscription that cannot go on, given what it reads.
@@ -158,6 +198,7 @@ func (r *redefinition) finish() {
 		// A checkpoint of an earlier epoch must not find change logs cut for this one, which a crash may yet undo.
 		e.checkpoints.awaitWriting()
 	}
+	maps.Copy(e.sequencer.unnamed, r.carried)
 	for id, reason := range r.ended {
 		e.dropUnnamed(id, reason)
 	}
@@ -175,6 +216,8 @@ func (r *redefinition) finish() {
 				if e.register(d); d.source != nil {
 					ep.writer().PutState(uint32(sourceErrors.ID), identityKey, []byte(e.identity))
 				}
+			case c.Redefines && c.keepsColumns(d.object):
+				e.retainAnew(d)
 			case c.Redefines:
 				e.sequencer.records[id].CreatedAt = ep.time
 				e.endFollowers(id, c.reasonToEnd(nil))

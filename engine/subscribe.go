@@ -26,6 +26,11 @@ const (
 type unnamedView struct {
 	reads []catalog.ID
 	dataflow.Definition
+	// statement and options plan it again. That must give the same columns, from the objects that it names now.
+	statement Statement
+	options   planner.Options
+	columns   []types.Column
+	names     []catalog.ID
 }
 
 // newUnnamedID counts down, away from the ids of the catalog.
@@ -120,7 +125,10 @@ func (s *subscription) run() error {
 func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Snapshot, since int64, err error) {
 	e := s.engine
 	defer s.guardMemory()()
-	view := unnamedView{reads: slices.Concat(s.reads.named, s.DependsOn)}
+	view := unnamedView{reads: slices.Concat(s.reads.named, s.DependsOn), statement: s.Statement, columns: s.Subscribe.Columns, names: s.DependsOn}
+	view.options = planner.Options{
+		Zone: s.zone, SearchPath: s.searchPath, Role: s.userID(), Parameters: s.Parameters, Values: s.env.Parameters, DisabledRules: e.options.Testing.DisabledRules,
+	}
 	checkPlan := func(ep *epoch) error {
 		if !(readSet{catalog: s.catalog, named: view.reads}).validIn(ep.catalog) {
 			return s.stalePlanError(ep.catalog)
@@ -129,10 +137,10 @@ func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Sna
 	}
 	var filled *backfill
 	if s.Relation == nil {
-		filled, err = s.backfill(nil, func(ep *epoch) (dataflow.Definition, error) {
+		filled, err = s.backfill(nil, func(ep *epoch) ([]dataflow.Definition, error) {
 			s.relation = e.sequencer.newUnnamedID()
 			view.Definition = dataflow.Definition{ID: plan.ID(s.relation), Kind: dataflow.View, Plan: s.Plan, Env: s.env, Transient: true}
-			return view.Definition, checkPlan(ep)
+			return []dataflow.Definition{view.Definition}, checkPlan(ep)
 		})
 		defer filled.close()
 		if err != nil {

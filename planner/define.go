@@ -72,6 +72,8 @@ type definer struct {
 	*planner
 	*Definition
 	statement ast.Statement
+	// before is the catalog that it began with.
+	before *catalog.Catalog
 	// altered is the object of an ALTER, as it was.
 	altered *catalog.Object
 	// stale has the objects to plan again, along with whatever reads them.
@@ -82,7 +84,7 @@ type definer struct {
 }
 
 func (p *planner) define(statement ast.Definition) Statement {
-	d := &definer{planner: p, Definition: &Definition{}, statement: statement}
+	d := &definer{planner: p, Definition: &Definition{}, statement: statement, before: p.cat()}
 	switch s := statement.(type) {
 	case *ast.Alter:
 		d.alter(s)
@@ -114,7 +116,7 @@ func (d *definer) createAny(statement ast.Statement) {
 		d.createTableAs(s)
 	case *ast.CreateView:
 		if s.Materialized {
-			d.addBuild(s.Create, d.createMaterializedView(s))
+			d.createOrReplaceMaterialized(s)
 		} else if view := d.createView(s); s.OrReplace && d.namesake(view) != nil {
 			d.replaceView(d.namesake(view), view)
 		} else {

@@ -94,14 +94,13 @@ func withFollowers(cat *catalog.Catalog, ids ...catalog.ID) []*catalog.Object {
 
 func (d *definer) replanStale() {
 	for _, old := range withFollowers(d.cat(), d.stale...) {
-		if old.Kind == catalog.Sink && d.Redefines {
-			d.Fail(0, d.heldBySink("replace", d.cat().ByID(d.stale[0]), old))
-			return
-		}
 		if err := d.replan(old); err != nil {
 			d.Fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot make this change because %s depends on what it changes", d.describe(old)).
 				WithDetail("It would fail with: %s.", err).WithHint("Drop or replace it first."))
 			return
+		}
+		if old.Kind == catalog.Sink && d.Redefines {
+			d.checkSinkGoesOn(old)
 		}
 	}
 }
@@ -118,13 +117,8 @@ func (d *definer) replan(old *catalog.Object) error {
 	return nil
 }
 
-func (d *definer) heldBySink(verb string, object, sink *catalog.Object) error {
-	return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot %s %s because %s depends on it", verb, d.describe(object), d.describe(sink)).
-		WithDetail("What the sink has delivered would no longer follow from its query.").WithHint("Drop the sink first, and create it again afterwards.")
-}
-
 // Rebuild plans a materialized view and all that follows it again, so that they
-// are computed afresh. It fails if a sink is among them, and checks no privilege.
+// are computed afresh. It checks no privilege.
 func Rebuild(cat *catalog.Catalog, id catalog.ID, options Options) (*Definition, error) {
 	view := cat.ByID(id)
 	switch {
@@ -135,9 +129,6 @@ func Rebuild(cat *catalog.Catalog, id catalog.ID, options Options) (*Definition,
 	}
 	d := &definer{planner: newPlanner(cat, options), Definition: &Definition{Tag: "REFRESH MATERIALIZED VIEW", Redefines: true}}
 	for _, old := range withFollowers(cat, id) {
-		if old.Kind == catalog.Sink {
-			return nil, d.heldBySink("refresh", view, old)
-		}
 		if err := d.replan(old); err != nil {
 			// Its position is in the object's own statement.
 			cause := *sqlerr.From(err)

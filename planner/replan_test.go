@@ -45,14 +45,11 @@ func TestWhatCannotBeRebuilt(t *testing.T) {
 	w := goldenWorld(t)
 	w.catalog = w.catalog.Supplying(suppliedFunctions(twice))
 	w.define(t, `
-		CREATE MATERIALIZED VIEW delivered AS TABLE orders;
-		CREATE SINK out FROM (SELECT id FROM delivered) INTO FILE 'out.csv';
 		CREATE MATERIALIZED VIEW doubled AS SELECT twice(id) FROM orders`)
 	for id, want := range map[catalog.ID]sqlerr.Error{
-		w.id("delivered"): {Message: "cannot refresh materialized view delivered because sink out depends on it"},
-		w.id("doubled"):   {Message: "function twice(bigint) does not exist", Where: "materialized view doubled"},
-		w.id("orders"):    {Message: `"orders" is not a materialized view`},
-		999:               {Message: "materialized view with id 999 does not exist"},
+		w.id("doubled"): {Message: "function twice(bigint) does not exist", Where: "materialized view doubled"},
+		w.id("orders"):  {Message: `"orders" is not a materialized view`},
+		999:             {Message: "materialized view with id 999 does not exist"},
 	} {
 		_, err := Rebuild(w.catalog.Supplying(nil), id, Options{})
 		if err == nil {

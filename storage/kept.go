@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/freshet-db/freshet/dataflow/store"
 )
 
 // kept is what outlasts a restart besides the log, as it is on disk.
@@ -89,6 +91,15 @@ func (s *Store) syncFiles(files []keptFile) error {
 		f.synced.Store(true)
 	}
 	return nil
+}
+
+// SyncAhead syncs complete files that a commit is about to keep, so that it need not wait for them.
+func (s *Store) SyncAhead(files []store.File) error {
+	kept := make([]keptFile, len(files))
+	for i, f := range files {
+		kept[i].file = f.(*file)
+	}
+	return s.syncFiles(kept)
 }
 
 // add takes a reference to files that a committed write has named.

@@ -42,7 +42,7 @@ func (o *Object) Needs(table ID, ordinal int) bool {
 
 // WithoutColumn returns o as it is once a table has lost a column that o does not need.
 func (o *Object) WithoutColumn(table ID, dropped int) *Object {
-	moved := func(ordinal int) int {
+	o = o.WithColumnsMoved(table, func(ordinal int) int {
 		switch {
 		case ordinal == dropped:
 			return Dropped
@@ -50,7 +50,15 @@ func (o *Object) WithoutColumn(table ID, dropped int) *Object {
 			return ordinal - 1
 		}
 		return ordinal
+	})
+	if o.ID == table {
+		o.Columns = slices.Delete(o.Columns, dropped, dropped+1)
 	}
+	return o
+}
+
+// WithColumnsMoved returns o as it is once each column of a relation has gone to another position, or been Dropped.
+func (o *Object) WithColumnsMoved(table ID, moved func(ordinal int) int) *Object {
 	move := func(ordinals []int) []int {
 		for i, ordinal := range ordinals {
 			ordinals[i] = moved(ordinal)
@@ -59,7 +67,7 @@ func (o *Object) WithoutColumn(table ID, dropped int) *Object {
 	}
 	o = o.Copy()
 	if o.ID == table {
-		o.Columns, o.Key = slices.Delete(o.Columns, dropped, dropped+1), move(o.Key)
+		move(o.Key)
 	}
 	if o.On == table {
 		move(o.Covers)
@@ -72,7 +80,9 @@ func (o *Object) WithoutColumn(table ID, dropped int) *Object {
 		if b := &o.Names[i]; b.Object == table {
 			b.Columns = slices.Clone(b.Columns)
 			for j := range b.Columns {
-				b.Columns[j].Ordinal = moved(b.Columns[j].Ordinal)
+				if was := b.Columns[j].Ordinal; was != Dropped {
+					b.Columns[j].Ordinal = moved(was)
+				}
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // refusedStatements are not in PostgreSQL's grammar, and would otherwise be
 // reported as syntax errors.
 var refusedStatements = []string{
-	"CREATE OR REPLACE MATERIALIZED VIEW", "CHECK MATERIALIZED VIEW",
+	"CHECK MATERIALIZED VIEW",
 	"EXPLAIN ROW", "EXPLAIN ANALYZE",
 }
 
@@ -52,6 +52,8 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		if function := p.httpFunction(); function != nil || p.err != nil {
 			return function
 		}
+	case p.accept("CREATE OR REPLACE MATERIALIZED VIEW"):
+		return p.replaceMaterializedView(source)
 	case p.accept("CREATE VIEW IF NOT EXISTS"):
 		return p.createViewIfNotExists(source)
 	case p.accept("SUBSCRIBE"):
@@ -137,6 +139,17 @@ func (p *tokenParser) createViewIfNotExists(source ast.Source) (statement ast.St
 	p.delegateRest("CREATE VIEW ", func(c *converter, node *pg.Node) {
 		view := c.createView(node.GetViewStmt(), source)
 		view.IfNotExists, statement = true, view
+	})
+	return statement
+}
+
+func (p *tokenParser) replaceMaterializedView(source ast.Source) (statement ast.Statement) {
+	if p.sees("IF NOT EXISTS") {
+		p.expected("the name of the view, since OR REPLACE cannot go with IF NOT EXISTS")
+	}
+	p.delegateRest("CREATE MATERIALIZED VIEW ", func(c *converter, node *pg.Node) {
+		view := c.createFromQuery(node.GetCreateTableAsStmt(), source).(*ast.CreateView)
+		view.OrReplace, statement = true, view
 	})
 	return statement
 }
