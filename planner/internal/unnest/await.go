@@ -17,8 +17,9 @@ func (r *outerRows) await(call, request *logical.Expr, g guard) *logical.Expr {
 	return r.q.Read(n.Result)
 }
 
-// hoistCalls makes parameters of the calls at the top of a subquery that read nothing but its parameters. Each then
-// waits once for an outer row, and not once for every inner one. It returns the plan, and the further parameters.
+// hoistCalls makes parameters of the calls in distances at the top of a subquery that read nothing but its parameters, so
+// that a nearest join can serve it. Each is then made even if the subquery has no rows, which is why other calls stay.
+// It returns the plan, and the further parameters.
 func (u *unnester) hoistCalls(node logical.Node, parameters []logical.Item) (_ logical.Node, hoisted []logical.Item) {
 	if _, filters := node.(*logical.Filter); filters || len(node.Inputs()) != 1 || len(parameters) == 0 {
 		return node, nil
@@ -30,7 +31,7 @@ func (u *unnester) hoistCalls(node logical.Node, parameters []logical.Item) (_ l
 	readsOthers := func(e *logical.Expr) bool {
 		return e.Op == logical.OpColumn || e.Op == logical.OpOuter && !slices.Contains(ids, e.Column) || e.Op == logical.OpSubquery && !e.IsAwaited()
 	}
-	var hoist func(*logical.Expr) *logical.Expr
+	var hoist, hoistFromDistances func(*logical.Expr) *logical.Expr
 	hoist = func(e *logical.Expr) *logical.Expr {
 		switch {
 		case e.IsAwaited() && !e.Any(readsOthers):
@@ -42,10 +43,19 @@ func (u *unnester) hoistCalls(node logical.Node, parameters []logical.Item) (_ l
 		}
 		return e
 	}
+	hoistFromDistances = func(e *logical.Expr) *logical.Expr {
+		switch {
+		case e.Distance() != "":
+			return hoist(e)
+		case e.Op == logical.OpCall || e.Op == logical.OpRelabel:
+			return e.MapArgs(hoistFromDistances)
+		}
+		return e
+	}
 	changed := logical.Copy(node)
 	input := changed.Inputs()[0]
 	*input, hoisted = u.hoistCalls(*input, parameters)
-	if logical.RewriteExpressions(changed, hoist); len(hoisted) == 0 {
+	if logical.RewriteExpressions(changed, hoistFromDistances); len(hoisted) == 0 {
 		return node, nil
 	}
 	return changed, hoisted
