@@ -192,6 +192,7 @@ func (x *execution) startPortal(p *Portal) error {
 	inner := *x
 	inner.Prepared, inner.env = p.Prepared, new(*x.env)
 	inner.env.Parameters, inner.env.System = p.Parameters, &introspection{x: &inner}
+	inner.env.Services, inner.env.Warn = &inner, inner.warn
 	if p.hold {
 		inner.env.System.(*introspection).keepAll()
 	}
@@ -204,7 +205,7 @@ func (x *execution) startPortal(p *Portal) error {
 		// Drivers limit an unnamed portal to read one row, and that should not cost a copy of the transaction's state.
 		unnamed := x.portals[""] == p
 		p.borrows = unnamed && len(x.portals) == 1 && x.transaction != nil && !p.Prepared.Subscribes
-		inner.detached = !p.borrows
+		inner.detached, inner.env.Warn = !p.borrows, inner.warnAtOnce
 		if p.stream = inner.suspend(); unnamed {
 			x.closeWithTransaction("", p)
 		}
@@ -215,7 +216,8 @@ func (x *execution) startPortal(p *Portal) error {
 	if inner.client = held; !p.ran {
 		var err error
 		p.ran = true
-		if p.tag, err = inner.runFresh(); err != nil {
+		p.tag, err = inner.runFresh()
+		if inner.ended, x.warnings = true, inner.warnings; err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet-db/freshet/dataflow"
@@ -64,7 +65,7 @@ func (x *execution) Answer(id uint32, c *functions.Call) {
 			if failures.IsNull(result) {
 				c.Out.SetFrom(int(row), &results.Columns[plan.ResultValue], result)
 			} else {
-				c.Fail(row, sqlerr.New(sqlerr.ExternalRoutineException, "function %s failed: %s", q.function.Label(), failures.Bytes(result)).WithHint(retryHint))
+				c.Fail(row, failedCall(q.function, string(failures.Bytes(result))))
 			}
 		}
 		delete(rowsOf, key)
@@ -76,7 +77,12 @@ func (x *execution) Answer(id uint32, c *functions.Call) {
 	}
 }
 
-const retryHint = "Failures are stored like results. CREATE OR REPLACE FUNCTION has them tried again."
+// failedCall returns the error of a stored failure, which may name the function already.
+func failedCall(function *catalog.Object, failure string) error {
+	lead := "function " + function.Label() + " failed: "
+	return sqlerr.New(sqlerr.ExternalRoutineException, "%s%s", lead, strings.TrimPrefix(failure, lead)).
+		WithHint("Failures are stored like results. CREATE OR REPLACE FUNCTION has them tried again.")
+}
 
 // ask returns once it has shown visit, which may be nil, a result for each request.
 func (x *execution) ask(q *question, visit func(results *batch.Batch, row int)) error {

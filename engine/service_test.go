@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/freshet-db/freshet/internal/testserver"
+	"github.com/freshet-db/freshet/sql/catalog"
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
@@ -163,6 +164,33 @@ func TestOnlyTheCallsThatAreReachedAreMade(t *testing.T) {
 	c.expect("DELETE FROM t WHERE id = 1; TABLE looping", "")
 }
 
+func TestASubqueryWithoutRowsMakesNoCall(t *testing.T) {
+	c, m := withTwice(t, Options{}, testserver.ModelConfig{})
+	c.run(`INSERT INTO t VALUES (1, 2), (2, 0), (3, -1);
+		CREATE MATERIALIZED VIEW guarded AS SELECT id, (SELECT twice(8 / n) WHERE n > 0) FROM t;
+		CREATE MATERIALIZED VIEW joined AS SELECT t.id, l.* FROM t, LATERAL (SELECT twice(8 / t.n) FROM t u WHERE u.id = t.n) l;
+		CREATE MATERIALIZED VIEW summed AS SELECT id, (SELECT sum(twice(t.n) + u.id) FROM t u WHERE u.id = t.n) FROM t;
+		SYNC`)
+	c.expect("SELECT id, coalesce(twice, -9) FROM guarded ORDER BY 1", "1|8 2|-9 3|-9")
+	c.expect("TABLE joined", "1|8")
+	c.expect("SELECT id, coalesce(sum, -9) FROM summed ORDER BY 1", "1|6 2|-9 3|-9")
+	expectInputs(t, m, "[2] [4]")
+
+	c.run(defineEmbed(m, "") + "CREATE TABLE passages (v vector(16))")
+	c.run("CREATE MATERIALIZED VIEW best AS SELECT id, v FROM t, LATERAL (SELECT v FROM passages ORDER BY v <=> embed(n::text) LIMIT 3) p")
+	c.expectPlan("MATERIALIZED VIEW best", "Nearest Join")
+}
+
+func TestCursorsMakeCallsAndPassOnWarnings(t *testing.T) {
+	c, _ := withTwice(t, Options{}, testserver.ModelConfig{})
+	c.expect("BEGIN; DECLARE c CURSOR FOR SELECT twice(g) FROM generate_series(1, 3) g; FETCH 2 FROM c", "2 4")
+	c.expect("DECLARE held CURSOR WITH HOLD FOR SELECT twice(21); COMMIT; FETCH held", "42")
+	c.expect("BEGIN; DECLARE d CURSOR FOR SELECT count(document_text('no'::bytea, g || '.pdf')) FROM generate_series(1, 1) g; FETCH d", "0")
+	if !slices.ContainsFunc(c.notices, func(n string) bool { return strings.Contains(n, "1.pdf") }) {
+		t.Fatalf("the notices are %q", c.notices)
+	}
+}
+
 func TestStatementsCallAndShareResultsWithViews(t *testing.T) {
 	c, m := withTwice(t, Options{}, testserver.ModelConfig{})
 	c.expect("SELECT twice(g % 2), twice(twice(1)) FROM generate_series(1, 3) g", "2|4 0|4 2|4")
@@ -176,6 +204,9 @@ func TestStatementsCallAndShareResultsWithViews(t *testing.T) {
 	c.run("ROLLBACK; SYNC")
 	expectInputs(t, m, "[0] [10] [12] [1] [2] [3] [5] [6] [7]")
 	c.expectError("SELECT twice(-1)", sqlerr.ExternalRoutineException, "-1 is negative")
+	if message := failedCall(&catalog.Object{Name: "f"}, "function f failed: no").Error(); strings.Count(message, "failed") != 1 {
+		t.Fatal(message)
+	}
 	c.expectError("CREATE INDEX ON t (twice(n))", sqlerr.InvalidObjectDefinition, "IMMUTABLE")
 	c.expectError("BEGIN; CREATE FUNCTION f(int) RETURNS int LANGUAGE http AS '"+m.FunctionURL+"'; SELECT f(1)", sqlerr.ObjectNotInPrerequisiteState, "not committed")
 }

@@ -30,6 +30,14 @@ func (x *execution) warn(err error) {
 	}
 }
 
+// warnAtOnce is warn for a stream, which is never in the sequencer and may never end.
+func (x *execution) warnAtOnce(err error) {
+	told := len(x.warnings)
+	if x.warn(err); len(x.warnings) > told {
+		x.notify(Warning, x.warnings[told])
+	}
+}
+
 func (e *Engine) fillDocumentErrors(rows *batch.Batch) {
 	snapshot := e.graph.Snapshot()
 	defer snapshot.Release()
