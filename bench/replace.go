@@ -30,15 +30,15 @@ func (c *changeSum) String() string {
 	return fmt.Sprintf("[[%d %d]]", c.rows.Load(), c.weighted.Load())
 }
 
-// read takes lines of CSV, of which the given fields are the diff and the first column.
-func (c *changeSum) read(from io.Reader, diffField, idField int) error {
+// read takes lines of CSV, each a time, a diff and a row.
+func (c *changeSum) read(from io.Reader) error {
 	lines := bufio.NewScanner(from)
 	for lines.Scan() {
 		var values [5]int64
 		for i, field := range bytes.SplitN(lines.Bytes(), []byte(","), len(values)) {
 			values[i], _ = strconv.ParseInt(string(field), 10, 64) // A header is a change by zero.
 		}
-		diff, row := values[diffField], values[idField:]
+		diff, row := values[1], values[2:]
 		c.changes.Add(max(diff, -diff))
 		c.weighted.Add(diff * (row[0]%1009 + 1) * (row[1] + row[2]))
 		c.rows.Add(diff)
@@ -94,7 +94,7 @@ func benchmarkReplace(ctx context.Context, s *settings) error {
 	lines, sent := io.Pipe()
 	following, stop := context.WithCancel(ctx)
 	var subscriber errgroup.Group
-	subscriber.Go(func() error { return subscribed.read(lines, 1, 2) })
+	subscriber.Go(func() error { return subscribed.read(lines) })
 	subscriber.Go(func() error {
 		_, _ = conns[0].CopyTo(following, sent, "COPY (SUBSCRIBE dues) TO STDOUT (FORMAT csv)") // It ends only by failing, which the sums then show.
 		return sent.Close()
@@ -147,7 +147,7 @@ func checkReplaced(ctx context.Context, freshet *server, sinkFile, want string) 
 	}
 	defer file.Close()
 	var delivered changeSum
-	if err := delivered.read(file, 4, 0); err != nil || delivered.String() != want {
+	if err := delivered.read(file); err != nil || delivered.String() != want {
 		return errors.Join(fmt.Errorf("the sink has %s, and the view %s", &delivered, want), err)
 	}
 	return nil
