@@ -118,6 +118,8 @@ func (x *execution) dispatch() (string, error) {
 		return x.runSubscribe(statement)
 	case *planner.Explain:
 		return "EXPLAIN", x.sendText(1, statement.Lines...)
+	case *planner.ExplainRow:
+		return x.runExplainRow(statement)
 	case *planner.Insert:
 		return x.runWrite(insertion(statement))
 	case *planner.Update:

@@ -130,6 +130,8 @@ func (s *Session) plan(ctx context.Context, p *Prepared, values []types.Value) e
 		p.reads.add(livePlan(statement.Live))
 	case *planner.Explain:
 		p.ReturnsRows, p.Columns = true, textColumns("QUERY PLAN")
+	case *planner.ExplainRow:
+		p.ReturnsRows, p.Columns, p.reads.named = true, explainRowColumns, statement.Reads
 	case *planner.Definition:
 		p.reads.addDefinition(statement)
 	default:

@@ -110,6 +110,8 @@ func (p *planner) statement(statement ast.Statement) Statement {
 		return p.define(s)
 	case *ast.Explain:
 		return p.explain(s)
+	case *ast.ExplainRow:
+		return p.explainRow(s)
 	case *ast.ExplainView:
 		return p.explainView(s)
 	}

@@ -69,3 +69,10 @@ type ExplainView struct {
 	Source
 	Name Name
 }
+
+// ExplainRow is EXPLAIN ROW. Its Condition may be nil.
+type ExplainRow struct {
+	Source
+	Name      Name
+	Condition Expr
+}

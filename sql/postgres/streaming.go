@@ -14,7 +14,7 @@ import (
 // reported as syntax errors.
 var refusedStatements = []string{
 	"CHECK MATERIALIZED VIEW",
-	"EXPLAIN ROW", "EXPLAIN ANALYZE",
+	"EXPLAIN ANALYZE",
 }
 
 func (p *tokenParser) statement() ast.Statement {
@@ -78,6 +78,8 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return &ast.ShowObjects{Source: source, Kind: "materialized view"}
 	case p.accept("SHOW CREATE"):
 		return &ast.ShowCreate{Source: source, Kind: p.objectKind(), Name: p.name()}
+	case p.accept("EXPLAIN ROW"):
+		return p.explainRow(source)
 	case p.accept("EXPLAIN MATERIALIZED VIEW"):
 		return &ast.ExplainView{Source: source, Name: p.name()}
 	}
@@ -152,6 +154,17 @@ func (p *tokenParser) replaceMaterializedView(source ast.Source) (statement ast.
 		view.OrReplace, statement = true, view
 	})
 	return statement
+}
+
+func (p *tokenParser) explainRow(source ast.Source) ast.Statement {
+	p.expect("FROM")
+	s := &ast.ExplainRow{Source: source, Name: p.name()}
+	if p.accept("WHERE") {
+		first := p.next
+		p.next = len(p.tokens)
+		s.Condition = p.expressionSince(first)
+	}
+	return s
 }
 
 func (p *tokenParser) create(source ast.Source) ast.Create {
