@@ -102,9 +102,13 @@ func (a *arrange) flush() error {
 func (o *packedOutput) passOn(changes *arrangement.Changes) error {
 	for _, reader := range o.readers {
 		o.wake(reader, changes.Len())
+		reader.sites[o.worker].rowsIn.Add(int64(changes.Len()))
+	}
+	if o.counts && o.census != nil {
+		o.census.stepChanged.Store(true)
 	}
 	if !o.hasConsumers() {
-		o.rowsOut += int64(changes.Len())
+		o.rowsOut.Add(int64(changes.Len()))
 		return nil
 	}
 	for i := range changes.Len() {

@@ -15,7 +15,7 @@ func (b *builder) build(p plan.Node) *node {
 		}
 		n := b.buildNew(p)
 		b.addSweepers(p, n)
-		b.built[p] = n
+		b.built[p], n.origin = n, p
 	}
 	return b.built[p]
 }
@@ -131,7 +131,7 @@ func (b *builder) buildScan(p *plan.Scan) *node {
 	}
 	r := b.relation(p.Relation)
 	b.borrowed = append(b.borrowed, r.rows)
-	return b.add(&node{kind: scanKind, types: p.Schema, scanned: p.Columns, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
+	return b.add(&node{kind: scanKind, origin: p, types: p.Schema, scanned: p.Columns, inputs: []*node{r.changes}, reads: []*node{r.rows}, create: func(s *site) operator {
 		return newScan(s, p.Columns)
 	}}, 0)
 }

@@ -58,8 +58,9 @@ type storedShare struct {
 
 // storedCondition is what changes of an object outside its arrangements.
 type storedCondition struct {
-	Rows    int64        `json:"rows,omitempty"`
-	Failure *storedError `json:"failure,omitempty"`
+	Rows    int64         `json:"rows,omitempty"`
+	Failure *storedError  `json:"failure,omitempty"`
+	View    *storedCensus `json:"view,omitempty"`
 	// Held has the files of the changes that its watch holds back while it is an error.
 	Held []uint64 `json:"held,omitempty"`
 }
@@ -78,13 +79,18 @@ type Checkpoint struct {
 
 	flush        *flush
 	arrangements map[*arrangement.Arrangement]bool
+	// changed has the nodes whose rows the open epoch has changed.
+	changed map[*node]bool
 }
 
 // BeginCheckpoint freezes the published epoch, between epochs, or with open the open one,
 // after Outputs. The caller calls Write, and in the end Close. Epochs may go on
 // meanwhile, unless it is of the open one: that is then published or rolled back.
 func (g *Graph) BeginCheckpoint(open bool, codec PlanCodec) (*Checkpoint, error) {
-	c := &Checkpoint{Records: map[string][]byte{}, arrangements: map[*arrangement.Arrangement]bool{}}
+	c := &Checkpoint{Records: map[string][]byte{}, arrangements: map[*arrangement.Arrangement]bool{}, changed: map[*node]bool{}}
+	for _, count := range g.counted {
+		c.changed[count.of] = true
+	}
 	for id, o := range g.objects {
 		if o.Transient {
 			continue
@@ -108,7 +114,10 @@ func (c *Checkpoint) describe(g *Graph, id plan.ID, o *object, codec PlanCodec) 
 	for _, a := range o.arrangements {
 		c.arrangements[a] = true
 	}
-	condition := storedCondition{Rows: o.nodes[0].rowCount}
+	condition := storedCondition{Rows: o.nodes[0].rowCount, View: g.storeCensus(id, c.changed)}
+	if condition.View != nil {
+		condition.Rows = 0
+	}
 	if failed := o.health.failureAt(g.clock.Step); failed != nil {
 		condition.Failure = &storedError{failed.Code, failed.Message, failed.Hint}
 	}
@@ -121,7 +130,7 @@ func (c *Checkpoint) describe(g *Graph, id plan.ID, o *object, codec PlanCodec) 
 			c.Files, condition.Held = append(c.Files, f), append(condition.Held, f.Name())
 		}
 	}
-	if condition.Rows != 0 || condition.Failure != nil || condition.Held != nil {
+	if condition.Rows != 0 || condition.View != nil || condition.Failure != nil || condition.Held != nil {
 		c.Records[fmt.Sprint(conditionRecord, id)], err = json.Marshal(condition)
 	}
 	return err

@@ -113,8 +113,10 @@ func (b *builder) define(def Definition) {
 	case Input:
 		input := b.add(&node{kind: inputKind, types: def.Columns, create: newForwarder}, 0)
 		b.defined = &relation{changes: input, rows: b.addRows(input, def.Key, def.Unique && len(def.Key) > 0), onlyGrows: def.OnlyGrows, ends: def.Ends}
+		input.census = &census{}
+		b.defined.rows.census = input.census
 	case Stream:
-		input := b.add(&node{kind: inputKind, types: def.Columns, create: newForwarder}, 0)
+		input := b.add(&node{kind: inputKind, types: def.Columns, census: &census{}, create: newForwarder}, 0)
 		b.defined = &relation{changes: input, rows: b.addRows(b.build(&plan.Values{Schema: def.Columns}), nil, false), onlyGrows: def.OnlyGrows, isStream: true}
 	case View:
 		b.defineView(def)
@@ -142,8 +144,11 @@ func (b *builder) defineView(def Definition) {
 		rows = b.addRows(changes, def.Key, false)
 		changes = rows
 	}
+	if _, isOutlet := def.Plan.(*plan.Outlet); !isOutlet {
+		addCensus(b.built[def.Plan], rows)
+	}
 	b.add(b.errors, 1)
-	b.defined = &relation{changes: changes, rows: rows, errors: append(b.upstreamErrors, b.errors)}
+	b.defined = &relation{changes: changes, rows: rows, plan: def.Plan, env: def.Env, errors: append(b.upstreamErrors, b.errors)}
 	for n := range upstreamOf(b.borrowed, nil) {
 		if n.kind == inputKind {
 			b.health.inputs = append(b.health.inputs, n)

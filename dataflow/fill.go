@@ -89,6 +89,9 @@ func (r *run) endFlush(in *instance) error {
 	if in.clearStep(); r.private == nil {
 		return nil
 	}
+	if r.timing.exact {
+		in.notePeak()
+	}
 	if in.private && in.layout == nil && len(in.within) == 0 {
 		// A query is through with those keys, and only an arrange node has readers.
 		for _, a := range in.state {

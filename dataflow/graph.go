@@ -84,6 +84,8 @@ type Graph struct {
 	published []*published
 	// arrangements has the live ones. The graph's goroutine reads it without the mutex.
 	arrangements []*arrangement.Arrangement
+	// listed has the instances of the objects' nodes, for other goroutines to find their counters.
+	listed map[*node]*instance
 	// activity is when a backfill first saw the latest version.
 	activity struct {
 		version uint64
@@ -114,6 +116,7 @@ func New(options Options) *Graph {
 		h.Warms = true
 		return h
 	})
+	g.live.counts, g.live.timing, g.listed = true, newTiming(options.Workers, false), map[*node]*instance{}
 	g.live.budget, g.live.bufferLimit = g.budget, g.budget.stepBytes
 	g.AddInput(plan.ClockID, ClockTypes, nil, false)
 	g.Publish(0, nil)

@@ -51,8 +51,12 @@ type node struct {
 	errors *node
 	// health is set for a node that serves one view alone.
 	health *health
-	// rowCount is the rows that an input holds. It changes, and belongs to the graph's goroutine.
+	// rowCount is the rows that an input, or the holder of a view's rows, has. It changes, and belongs to the graph's goroutine.
 	rowCount int64
+	// census is set for those and for the holder of an input's rows, and countsInto for the top of a view's plan.
+	census, countsInto *census
+	// origin is the part of a plan whose rows the node gives, if any.
+	origin plan.Node
 	// private nodes belong to one query, and their state to its goroutine.
 	private bool
 	// unfilled nodes were added to a fork, which fills them once it needs them.

@@ -59,6 +59,7 @@ func (g *Graph) attach(b *builder) {
 	for _, n := range b.added {
 		g.enliven(n)
 	}
+	g.enrol(b.defined.rows)
 	g.lastObject++
 	g.objects[b.owner] = &object{Definition: b.definition, order: g.lastObject, nodes: b.added, health: b.health, placement: b.placement, arrangements: b.placed}
 }
@@ -71,7 +72,7 @@ func (g *Graph) enliven(n *node) {
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	g.arrangements = append(g.arrangements, n.state...)
+	g.arrangements, g.listed[n] = append(g.arrangements, n.state...), g.live.instances[n]
 }
 
 // Drop removes a relation or an index that no view reads by name. Those of its
@@ -110,6 +111,9 @@ func (g *Graph) release(n *node) {
 
 func (g *Graph) remove(n *node) {
 	g.waitingChanged = g.waitingChanged || n.awaits != nil
+	g.mutex.Lock()
+	delete(g.listed, n)
+	g.mutex.Unlock()
 	if g.live.remove(n); len(n.state) == 0 {
 		return
 	}

@@ -39,6 +39,7 @@ func (p *privateState) newRun(workers int, borrow func(*arrangement.Arrangement)
 	open := p.opener(borrow)
 	r := newRun(workers, func(_ *node, a *arrangement.Arrangement) *arrangement.Handle { return open(a) })
 	r.private, r.budget, r.bufferLimit, r.overflows = p, p.budget, p.budget.fillBytes, true
+	r.counts = true
 	return r
 }
 

@@ -18,6 +18,8 @@ type Query struct {
 	Given map[plan.ID]Rows
 	// Cache, which may be nil, is for this plan alone.
 	Cache *Cache
+	// Observe, if set, is given what the operators have done once the query ends. It goes without a Cache.
+	Observe func([]Operator)
 }
 
 // Rows lends a relation's rows to emit, for each scan of it.
@@ -37,8 +39,14 @@ type Reader interface {
 
 func (q Query) build(t *topology, emit func(*batch.Batch) error) *builder {
 	b := &builder{topology: t, env: q.Env, given: q.Given}
-	b.add(&node{kind: "output", inputs: []*node{b.build(q.Plan)}, create: func(*site) operator { return output(emit) }}, 0)
+	b.addOutput(b.build(q.Plan), emit)
 	return b
+}
+
+const outputKind = "output"
+
+func (b *builder) addOutput(of *node, emit func(*batch.Batch) error) {
+	b.add(&node{kind: outputKind, inputs: []*node{of}, create: func(*site) operator { return output(emit) }}, 0)
 }
 
 func (q Query) run(ctx context.Context, b *builder, open func(*arrangement.Arrangement) *arrangement.Handle) error {
@@ -48,7 +56,10 @@ func (q Query) run(ctx context.Context, b *builder, open func(*arrangement.Arran
 	state := newPrivateState(b.topology.budget, b.added)
 	defer state.release()
 	r := state.newRun(1, open)
-	r.insertOnly = true
+	if r.insertOnly = true; q.Observe != nil {
+		r.timing = newTiming(1, true)
+		defer func() { q.Observe(r.observe(b.added)) }()
+	}
 	return r.fill(ctx, b.added)
 }
 

@@ -83,6 +83,9 @@ func (g *Graph) restoreObject(id plan.ID, stored *storedObject, records map[stri
 	if b.added[0].rowCount = condition.Rows; condition.Failure != nil {
 		b.health.failure.Store(&failure{err: &sqlerr.Error{Code: condition.Failure.Code, Message: condition.Failure.Message, Hint: condition.Failure.Hint}})
 	}
+	if err := g.restoreCensus(b, condition); err != nil {
+		return err
+	}
 	g.attach(b)
 	g.offer(b)
 	o := g.objects[id]

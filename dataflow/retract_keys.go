@@ -112,12 +112,13 @@ func (k *keyRetraction) takeOut(s *site, a *arrange) error {
 		return s.run.ctx.Err()
 	}
 	s.run.retracted.Add(int64(found))
-	s.rowsOut += int64(found)
+	s.rowsOut.Add(int64(found))
+	a.rowsIn.Add(int64(found))
 	if !passesOn {
 		// It has nothing to flush, and yet its step has to be ended or undone.
 		s.wake(k.rows, 1)
 		a.handle.PutAll(a.entries)
-		a.rowsOut += int64(found)
+		a.rowsOut.Add(int64(found))
 	} else if s.wake(k.rows, found); a.bounded {
 		return a.bound()
 	}

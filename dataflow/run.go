@@ -57,6 +57,9 @@ type run struct {
 	// private is set if the run has its state to itself.
 	private *privateState
 	work    epochWork
+	timing  timing
+	// counts says that it steps the views themselves, as a fork does not.
+	counts bool
 	// yields, if set, says when to leave half of the cores free, and progress is told how much of a fill is done.
 	yields   func() bool
 	progress func(done float64)
@@ -69,7 +72,7 @@ func newRun(workers int, open func(*node, *arrangement.Arrangement) *arrangement
 // add instantiates a node and connects it to those of its inputs that the run has.
 func (r *run) add(n *node) *instance {
 	in := &instance{node: n, run: r, sites: make([]*site, r.workers)}
-	in.bounded = r.budget != nil && len(n.state) > 0
+	in.bounded, in.counts = r.budget != nil && len(n.state) > 0, r.counts && n.health != nil
 	for port, input := range n.inputs {
 		if from := r.instances[input]; from != nil {
 			from.connect(edge{to: in, port: port})
@@ -218,6 +221,10 @@ func flushSite(s *site) error { return s.operator.(flusher).flush() }
 // phase does work at each site of an instance, and queues what that woke.
 func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
 	var err error
+	if r.timing.begin(in, parallel) {
+		untimed := work
+		work = func(s *site) error { return s.timed(untimed) }
+	}
 	goroutines := r.workers
 	if parallel && r.yields != nil && r.yields() {
 		goroutines /= 2

@@ -2,7 +2,6 @@ package dataflow
 
 import (
 	"errors"
-	"slices"
 	"sync/atomic"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
@@ -149,43 +148,4 @@ func (g *Graph) Failures() (failures []*ViewError) {
 func (s *Snapshot) HasFailed(id plan.ID) bool {
 	r := s.topology.relations[id]
 	return r != nil && r.rows.health.failureAt(s.pin.Version) != nil
-}
-
-// rowCount is a change to the rows of an input, in the open epoch.
-type rowCount struct {
-	input *node
-	rows  int64
-}
-
-func (g *Graph) count(changes []Change) {
-	for _, change := range changes {
-		r, rows := g.topology.relations[change.Input], int64(0)
-		if g.live.work.changes += int64(countChanges(change.Batches)); change.ByKey || !slices.Contains(r.rows.inputs, r.changes) {
-			continue
-		}
-		for _, b := range change.Batches {
-			for _, diff := range b.Diffs {
-				rows += diff
-			}
-		}
-		if rows != 0 {
-			r.changes.rowCount, g.counted = r.changes.rowCount+rows, append(g.counted, rowCount{r.changes, rows})
-		}
-	}
-}
-
-// countRetracted follows a step, which has at most one change by key.
-func (g *Graph) countRetracted(changes []Change) {
-	if i := slices.IndexFunc(changes, func(c Change) bool { return c.ByKey }); i >= 0 {
-		input, rows := g.topology.relations[changes[i].Input].changes, -g.Retracted()
-		input.rowCount, g.counted = input.rowCount+rows, append(g.counted, rowCount{input, rows})
-	}
-}
-
-func (g *Graph) uncount(keep int) {
-	for _, c := range g.counted[keep:] {
-		c.input.rowCount -= c.rows
-	}
-	clear(g.counted[keep:])
-	g.counted = g.counted[:keep]
 }

@@ -26,6 +26,11 @@ type instance struct {
 	queued bool
 	// flushCount lets a reader in a loop tell changes that it has seen from new ones.
 	flushCount uint64
+	// counts says that what it gives changes a view's census, and smallPhases paces the timing of those.
+	counts      bool
+	smallPhases uint64
+	// peak is the most state that it has had, in a query that is observed.
+	peak stateSize
 }
 
 type edge struct {
@@ -77,8 +82,9 @@ type site struct {
 	outboxes []outbox
 	handles  []*arrangement.Handle
 	pending  int
-	rowsOut  int64
 	err      error
+	// Any goroutine may read these. Busy is in nanoseconds.
+	rowsIn, rowsOut, busy atomic.Int64
 	// buffered is the size of its input in memory, and overflowed says that some is in files.
 	buffered   int64
 	overflowed bool
@@ -107,10 +113,13 @@ func (s *site) emit(b *batch.Batch) error {
 	if err := s.run.ctx.Err(); err != nil {
 		return err
 	}
-	if s.rowsOut += int64(b.Len()); s.run.work.number != 0 && s.health != nil {
+	if s.rowsOut.Add(int64(b.Len())); s.run.work.number != 0 && s.health != nil {
 		if err := s.countWork(b.Len()); err != nil {
 			return err
 		}
+	}
+	if s.counts && s.countsInto != nil {
+		s.countsInto.take(b)
 	}
 	for _, board := range s.switchboards {
 		if err := s.dispatch(board, b); err != nil {
@@ -152,10 +161,18 @@ func (s *site) send(e edge, b *batch.Batch) error {
 		s.wake(e.to, b.Len())
 	}
 	target := e.to.sites[s.worker]
-	if err := target.pusher.push(e.port, b); err != nil || !e.to.bounded {
+	target.rowsIn.Add(int64(b.Len()))
+	if t := &s.run.timing; t.weight != 0 && b.Len() >= t.fewestRows {
+		return target.timed(func(s *site) error { return s.accept(e.port, b) })
+	}
+	return target.accept(e.port, b)
+}
+
+func (s *site) accept(port int, b *batch.Batch) error {
+	if err := s.pusher.push(port, b); err != nil || !s.bounded {
 		return err
 	}
-	return target.bound()
+	return s.bound()
 }
 
 // wake schedules a flusher, which has so many more rows to work on.

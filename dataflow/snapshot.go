@@ -27,6 +27,7 @@ type published struct {
 // carry the attachment, so that the owner can keep its catalog in step.
 func (g *Graph) Publish(epoch int64, attachment any) {
 	g.publications++
+	g.publishCounts(epoch)
 	g.stepped, g.counted, g.failed, g.flushedOpenEpoch = false, g.counted[:0], nil, false
 	g.watches.rollback()
 	g.live.work.restart()

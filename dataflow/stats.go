@@ -29,7 +29,7 @@ func (g *Graph) Operators() []OperatorStats {
 		}
 		stats := OperatorStats{Owner: n.owner, ID: n.order, Kind: n.kind}
 		for _, s := range in.sites {
-			stats.RowsOut += s.rowsOut
+			stats.RowsOut += s.rowsOut.Load()
 			for _, h := range s.handles {
 				stats.Touched += h.Touched
 			}

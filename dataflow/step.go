@@ -88,6 +88,9 @@ func (g *Graph) attempt(ctx context.Context, feed func() error) error {
 				a.UndoStep(&g.clock)
 				g.undoing[a] = true
 			}
+			if in.counts && in.census != nil {
+				in.census.endStep()
+			}
 		}
 		r.dropBacklogs(backlogs)
 		return err
@@ -97,6 +100,9 @@ func (g *Graph) attempt(ctx context.Context, feed func() error) error {
 		for _, a := range in.state {
 			a.EndStep(&g.clock)
 			g.undoing[a] = true
+		}
+		if in.counts && in.census != nil {
+			g.countStep(in.node)
 		}
 		g.watches.record(in)
 		g.waitingChanged = g.waitingChanged || in.awaits != nil

@@ -28,6 +28,9 @@ type relation struct {
 	errors []*node
 	// These are as its Definition says.
 	onlyGrows, ends, isStream bool
+	// plan and env are a view's.
+	plan plan.Node
+	env  *Env
 	// nodes are those that it was built with.
 	nodes []*node
 }

@@ -18,10 +18,8 @@ func (e *Engine) Outline() (lines []string) {
 			continue
 		}
 		var inputs, columns []string
-		for _, id := range object.DependsOn {
-			if input := cat.ByID(id); input != nil && (input.Stored() || input.Kind == catalog.View) {
-				inputs = append(inputs, input.Label())
-			}
+		for _, input := range relationsRead(cat, object) {
+			inputs = append(inputs, input.Label())
 		}
 		heading := fmt.Sprintf("%s %s", object.Kind, object.Label())
 		if len(inputs) > 0 {

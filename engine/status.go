@@ -25,6 +25,8 @@ const (
 	functionsID
 	callsID
 	documentErrorsID
+	operatorsID
+	dependenciesID
 	lastSystemID catalog.ID = 999
 )
 
@@ -55,6 +57,8 @@ var statusTables = []statusTable{
 	{functionsID, "functions", functionsColumns, (*Engine).fillFunctions},
 	{callsID, "calls", callsColumns, (*Engine).fillCalls},
 	{documentErrorsID, "document_errors", textColumns("view", "path", "reason"), (*Engine).fillDocumentErrors},
+	{operatorsID, "operators", operatorsColumns, (*Engine).fillOperators},
+	{dependenciesID, "dependencies", textColumns("name", "kind", "input"), (*Engine).fillDependencies},
 }
 
 func systemCatalog() *catalog.Catalog {
@@ -141,11 +145,17 @@ func (e *Engine) fillComments(rows *batch.Batch) {
 
 // lag is zero for a connector that has caught up, and else the time since it last had, if ever.
 func (e *Engine) lag(caughtUp bool, since int64) types.Value {
-	var span types.Span
-	if !caughtUp {
-		span.Micros = max(e.now()-since, 0)
+	switch {
+	case caughtUp:
+		return interval(0)
+	case since == 0:
+		return types.Null
 	}
-	return types.Value{Bytes: string(types.AppendSpan(nil, span)), Null: !caughtUp && since == 0}
+	return interval(max(e.now()-since, 0))
+}
+
+func interval(micros int64) types.Value {
+	return types.Value{Bytes: string(types.AppendSpan(nil, types.Span{Micros: micros}))}
 }
 
 func text(value string) types.Value { return types.Value{Bytes: value} }

@@ -13,13 +13,14 @@ import (
 )
 
 var viewsColumns = append(textColumns("name", "status"),
-	column("progress", types.Float8), column("memory_bytes", types.Int8), column("disk_bytes", types.Int8), column("error", types.Text))
+	column("progress", types.Float8), column("memory_bytes", types.Int8), column("disk_bytes", types.Int8), column("error", types.Text),
+	column("rows", types.Int8), column("last_change_at", types.TimestampTZ))
 
 // fillViews lists the materialized views, and those views, indexes and sinks that are still being filled.
 func (e *Engine) fillViews(rows *batch.Batch) {
-	add := func(object *catalog.Object, status string, progress float64, size dataflow.Size, err error) {
+	add := func(object *catalog.Object, status string, progress float64, size dataflow.Size, err error, count types.Value, changedAt int64) {
 		rows.AppendValues(1, text(object.Label()), text(status), types.Value{Word: int64(math.Float64bits(progress))},
-			types.Value{Word: size.Memory}, types.Value{Word: size.Disk}, errorText(err))
+			types.Value{Word: size.Memory}, types.Value{Word: size.Disk}, errorText(err), count, timestamp(changedAt))
 	}
 	e.mutex.Lock()
 	backfills := slices.Clone(e.backfills)
@@ -29,7 +30,7 @@ func (e *Engine) fillViews(rows *batch.Batch) {
 	cat := catalogOf(snapshot)
 	for _, f := range backfills {
 		if f.object != nil && cat.ByID(f.object.ID) == nil {
-			add(f.object, "filling", f.Progress(), f.Size(), nil)
+			add(f.object, "filling", f.Progress(), f.Size(), nil, types.Null, 0)
 		}
 	}
 	for _, object := range cat.Objects() {
@@ -45,6 +46,7 @@ func (e *Engine) fillViews(rows *batch.Batch) {
 			// The message may quote a row, which not every role may read.
 			status, cause = "error", sqlerr.New(sqlerr.From(err).Code, "SQLSTATE %s", sqlerr.From(err).Code).WithHint("Read the view to see why.")
 		}
-		add(object, status, 1, snapshot.Size(id), cause)
+		count, changedAt := snapshot.Census(id)
+		add(object, status, 1, snapshot.Size(id), cause, types.Value{Word: count, Null: status == "failed"}, changedAt)
 	}
 }

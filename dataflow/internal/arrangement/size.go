@@ -58,10 +58,15 @@ func (a *Arrangement) UsedBytes() (bytes int) {
 // Bytes returns the rough size of a's entries, wherever they are.
 func (a *Arrangement) Bytes() int { return max(a.UsedBytes(), int(a.DiskBytes())) }
 
-// Entries returns the number of records in memory. It is called between steps.
+// Entries returns the number of records in memory.
 func (a *Arrangement) Entries() (entries int) {
-	for i := range a.shards {
-		entries += int(a.shards[i].count)
+	for i := range a.partitions {
+		part := &a.partitions[i]
+		part.mutex.Lock()
+		for shard := FirstShard(i, len(a.partitions)); shard < FirstShard(i+1, len(a.partitions)); shard++ {
+			entries += int(a.shards[shard].count)
+		}
+		part.mutex.Unlock()
 	}
 	return entries
 }

@@ -63,6 +63,7 @@ func (b *Binder) RequireInSchema(name string, privileges catalog.Privileges) {
 // listedObjects has the system tables whose rows show something of the data or the
 // address of the object in their first column.
 var listedObjects = map[string]struct {
+	// kind is empty for any relation, index or sink.
 	kind catalog.Kind
 	// orSelect shows a row to those who may read the object, besides its owner.
 	orSelect bool
@@ -73,6 +74,7 @@ var listedObjects = map[string]struct {
 	"functions":       {kind: catalog.Function},
 	"calls":           {kind: catalog.Function},
 	"document_errors": {kind: catalog.MaterializedView},
+	"operators":       {orSelect: true},
 }
 
 // readChecked is readNamed for a relation in FROM. Inside a view, it is the view's owner who reads.
@@ -104,7 +106,8 @@ func (b *Binder) visibleRows(table *catalog.Object, r *Relation, role catalog.ID
 	}
 	visible := []*logical.Expr{logical.Bool(false)}
 	for _, object := range cat.Objects() {
-		if object.Kind == listed.kind && (cat.Owns(role, object) || listed.orSelect && cat.Allows(role, object, catalog.Select)) {
+		isListed := object.Kind == listed.kind || listed.kind == "" && (object.Stored() || object.Kind == catalog.Index || object.Kind == catalog.Sink)
+		if isListed && (cat.Owns(role, object) || listed.orSelect && object.Kind.Privileges() != 0 && cat.Allows(role, object, catalog.Select)) {
 			visible = append(visible, b.operator("=", 0, r.Columns[0].Expr, textConstant(object.Label())))
 		}
 	}
