@@ -11,7 +11,7 @@ PGO ?= cmd/freshet/cpu.pgo
 TEST = go test -tags invariants -count=1
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
-.PHONY: build demo test clients lakehouse streams fuzz race mutants conformance lint bench profile clean
+.PHONY: console console-check browser screenshots build demo test clients lakehouse streams fuzz race mutants conformance lint bench profile clean
 
 build:
 	go build -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -30,6 +30,31 @@ lakehouse:
 
 streams:
 	$(TEST) -timeout 20m -parallel 4 ./internal/streams
+
+# The console's page. What is built from it is committed, so only these targets need Node.js.
+WEB = console/web
+NPM = npm --prefix $(WEB) --silent
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	npm --prefix $(WEB) ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+console: $(WEB)/node_modules
+	$(NPM) run check
+	rm -rf console/assets
+	$(NPM) run build
+
+console-check: $(WEB)/node_modules
+	$(NPM) run check
+	rm -rf bin/assets
+	$(NPM) run build -- "$(abspath bin/assets)"
+	@diff -rq console/assets bin/assets || { echo "console/assets is not what $(WEB) builds: run make console"; exit 1; }
+
+browser: SCRIPT = test
+screenshots: SCRIPT = screenshots
+browser screenshots: $(WEB)/node_modules
+	go build -tags invariants -o bin/freshet-test ./cmd/freshet
+	FRESHET_TEST_BINARY="$(abspath bin/freshet-test)" $(NPM) run $(SCRIPT)
 
 # Each target runs for FUZZTIME. An input that fails is kept under testdata/fuzz, where `make test` runs it.
 FUZZTIME ?= 5m

@@ -41,8 +41,26 @@ var metricGroups = []metricGroup{
 	}},
 	{"views", []string{"name AS view", "status"}, []metric{{"view_status", "1", "1 for the present status of a view."}}},
 	{"views", []string{"name AS view"}, []metric{
+		{"view_rows", "max(rows)", "The rows that a view has."},
+		{"view_last_change_timestamp_seconds", "extract(epoch FROM max(last_change_at))", "When a view last changed."},
 		{"view_memory_bytes", "sum(memory_bytes)", "The memory that a view's state takes."},
 		{"view_disk_bytes", "sum(disk_bytes)", "The disk that a view's state takes."},
+	}},
+	{"operators", []string{"view AS object", "kind"}, []metric{
+		{"operator_rows_in_total", "sum(rows_in)", "Changes that an object's operators of one kind have taken."},
+		{"operator_rows_out_total", "sum(rows_out)", "Changes that an object's operators of one kind have given."},
+		{"operator_busy_seconds_total", "extract(epoch FROM sum(busy))", "The time that an object's operators of one kind have worked."},
+		{"operator_state_rows", "sum(state_rows)", "The rows of state of an object's operators of one kind."},
+		{"operator_memory_bytes", "sum(memory_bytes)", "The memory of an object's operators of one kind."},
+	}},
+	{"functions", []string{"name AS function", "status"}, []metric{{"function_status", "1", "1 for the present status of an HTTP function."}}},
+	{"functions", []string{"name AS function"}, []metric{
+		{"function_calls_pending", "sum(pending)", "Calls that rows are waiting for."},
+		{"function_calls_failed", "sum(failed)", "Calls that are now listed as failed."},
+		{"function_requests_total", "sum(requests)", "Requests sent to a function's service."},
+		{"function_calls_total", "sum(calls)", "Calls sent to a function's service."},
+		{"function_retries_total", "sum(retries)", "Retries of a function's service."},
+		{"function_tokens_total", "sum(tokens)", "Tokens that a function's service has counted."},
 	}},
 	{"subscriptions", nil, []metric{
 		{"subscriptions", "count(*)", "Open subscriptions."},

@@ -72,7 +72,8 @@ func TestMetricsFollowTheSystemTablesAndTheirPrivileges(t *testing.T) {
 	metrics := f.answer("GET /metrics", "") + "\n"
 	for _, want := range []string{
 		`# TYPE freshet_source_rows_read_total counter`, `freshet_source_rows_read_total{source="a\"b"} 2`, `freshet_source_rows_rejected{source="a\"b"} 1`,
-		`freshet_view_status{status="running",view="v"} 1`, `freshet_subscriptions 0`, `freshet_http_requests_total{route="/v1/sql",status="200"} 2`,
+		`freshet_view_status{status="running",view="v"} 1`, `freshet_view_rows{view="v"} 2`, `freshet_subscriptions 0`,
+		`# TYPE freshet_operator_busy_seconds_total counter`, `freshet_http_requests_total{route="/v1/sql",status="200"} 2`,
 	} {
 		if !strings.Contains(metrics, want+"\n") {
 			t.Errorf("no %s in %s", want, metrics)

@@ -83,6 +83,11 @@ func (q *subscribeRequest) readURL(r *http.Request) error {
 		if q.SQL != "" {
 			return badRequest("the URL has both a name and sql").WithHint("Send SQL to /v1/subscribe.")
 		}
+		if q.Settings == nil {
+			q.Settings = map[string]string{}
+		}
+		// The role's own dialect may quote names otherwise.
+		q.Settings["dialect"] = "postgres"
 		q.SQL = `SUBSCRIBE "` + strings.Replace(strings.ReplaceAll(name, `"`, `""`), ".", `"."`, 1) + `"`
 	}
 	return nil

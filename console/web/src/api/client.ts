@@ -53,8 +53,10 @@ export function setCredentials(user: string, password: string): void {
 
 export function post(route: string, body: object, signal?: AbortSignal): Promise<Response> {
   const headers = { "Content-Type": "application/json", ...(authorization && { Authorization: authorization }) };
+  // A role may have another dialect as its default.
+  const text = JSON.stringify({ ...body, format: "text", settings: { dialect: "postgres" } });
   // Omitting credentials keeps the browser from opening its own dialog for a 401.
-  return fetch(route, { method: "POST", headers, body: JSON.stringify({ ...body, format: "text" }), credentials: "omit", signal });
+  return fetch(route, { method: "POST", headers, body: text, credentials: "omit", signal });
 }
 
 /** Never rejects: a lost connection is a failure like any other. */

@@ -1,6 +1,7 @@
 // Turns rows into the series of a chart.
 import type { Column } from "../api/client";
-import type { Activity, GridRow } from "./live_rows";
+import type { Activity } from "./live_rows";
+import type { GridRow } from "./shown_rows";
 import { isNumeric, isTemporal, measure } from "./values";
 
 /** Positions of columns, or none. Without a y, the chart is of the changes each second. */
@@ -44,10 +45,10 @@ export function plotRows(columns: Column[], rows: GridRow[], { x, y, by }: Axes)
   const shape = isTemporal(across) ? "times" : isNumeric(across) ? "numbers" : "bars";
   const sums = new Map<string, Map<string | number, number>>();
   const notes = new Set<string>();
-  for (const { cells, copies } of rows) {
+  for (const { cells, copies, change } of rows) {
     const place = shape === "bars" ? (cells[x] ?? "NULL") : measure(across, cells[x]);
     const value = measure(up, cells[y]);
-    if (copies === 0 || !Number.isFinite(value) || (typeof place === "number" && !Number.isFinite(place))) continue;
+    if (change === "withdrawn" || !Number.isFinite(value) || (typeof place === "number" && !Number.isFinite(place))) continue;
     const name = by === none || shape === "bars" ? up.name : (cells[by] ?? "NULL");
     const points = sums.get(name) ?? new Map<string | number, number>();
     if (points.has(place) || copies > 1) notes.add(`summed by ${across.name}`);

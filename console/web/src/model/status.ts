@@ -54,7 +54,7 @@ const statusSQL = `
   SELECT name, status, error, progress, rows, extract(epoch FROM now() - last_change_at) AS age FROM freshet.views ORDER BY status = 'filling';
   SELECT view AS name, sum(memory_bytes) AS memory, sum(disk_bytes) AS disk, (array_agg(rows_out ORDER BY id DESC))[1] AS changes
     FROM freshet.operators GROUP BY view;
-  SELECT nspname FROM pg_catalog.pg_namespace;
+  SELECT nspname, nspname = 'public' AND pg_catalog.current_schemas(false)::text = '{public}' AS implied FROM pg_catalog.pg_namespace;
   SELECT current_user AS name, (SELECT count(*) FROM freshet.subscriptions) AS subscriptions,
     (SELECT sum(failed) FROM freshet.functions) AS calls, (SELECT count(*) FROM freshet.document_errors) AS documents`;
 
@@ -67,10 +67,12 @@ const byName = (result: Result | undefined): Map<string | undefined, Fields> => 
 
 function readItems([dependencies, sources, sinks, views, operators, namespaces]: Result[], reserved: Set<string>): Item[] {
   const schemas = records(namespaces).map((row) => row.nspname ?? "");
+  // System tables leave out the schema public, which SQL may only under the default search path.
+  const publicPrefix = records(namespaces).some(({ implied }) => implied === "t") ? [] : ["public"];
   const items = new Map<string, Item>();
   const add = (name: string, kind: Kind): Item => {
     const schema = schemas.find((schema) => schema !== "public" && name.startsWith(`${schema}.`));
-    const sqlName = (schema ? [schema, name.slice(schema.length + 1)] : [name]).map((part) => writeName(part, reserved)).join(".");
+    const sqlName = (schema ? [schema, name.slice(schema.length + 1)] : [...publicPrefix, name]).map((part) => writeName(part, reserved)).join(".");
     const item = items.get(name) ?? { name, sqlName, kind, inputs: [], rates: [] };
     items.set(name, item);
     return item;

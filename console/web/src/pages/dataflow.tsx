@@ -47,13 +47,14 @@ export function DataflowPage(): VNode {
   const status = useStatus();
   const { items } = status;
   const of = (...kinds: string[]): Item[] => items.filter(({ kind }) => kinds.includes(kind));
+  const census = Object.entries({ source: of("source"), table: of("table"), view: of("view", "materialized view"), sink: of("sink") });
   const problems = countProblems(status);
   const boxes = items.map((item) => ({ id: item.name, inputs: item.inputs, flowing: Boolean(rateOf(item)), content: <Card item={item} /> }));
   return (
     <>
       <header class="page-head">
         <h1>Dataflow</h1>
-        <span class="muted">{[counted(of("source").length, "source"), counted(of("table").length, "table"), counted(of("view", "materialized view").length, "view"), counted(of("sink").length, "sink")].join(" · ")}</span>
+        <span class="muted">{census.flatMap(([noun, { length }]) => (length ? counted(length, noun) : [])).join(" · ")}</span>
       </header>
       {items.length === 0 ? (
         <div class="panel fill">

@@ -39,7 +39,7 @@ export function Definition({ item }: { item: Item }): VNode {
       {item.position && <section><h2>Position</h2><p>{item.position}</p></section>}
       <Neighbours title="Reads" items={items.filter(({ name }) => item.inputs.includes(name))} />
       <Neighbours title="Feeds" items={items.filter(({ inputs }) => inputs.includes(item.name))} />
-      {plan && <section><h2>Plan</h2><pre class="code" tabIndex={0}>{plan}</pre></section>}
+      {plan && <section><h2>Plan</h2><pre class="code plan" tabIndex={0}>{plan}</pre></section>}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 // One source, table, view, index or sink.
-import { SearchX, SquareTerminal } from "lucide-preact";
+import { Activity, SearchX, SquareTerminal } from "lucide-preact";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { useQuery } from "../api/use_query";
 import { formatAge, formatBytes, formatCount, formatRate, formatSeconds } from "../model/format";
 import { linkTo, openInEditor } from "../model/route";
@@ -12,19 +13,22 @@ import { Definition } from "./definition";
 import { Operators } from "./operators";
 import { RejectedRecords } from "./problems";
 
-/** A larger relation is sampled, not followed. */
+/** A larger relation is not copied into the page. */
 const followedRows = 10_000;
 const sampledRows = 1000;
 
-function Sample({ item }: { item: Item }): VNode {
-  const answer = useQuery({ sql: `SELECT * FROM ${item.sqlName}`, max_rows: sampledRows });
+function Large({ item }: { item: Item }): VNode {
+  const [watching, setWatching] = useState(false);
+  const answer = useQuery(watching ? undefined : { sql: `SELECT * FROM ${item.sqlName}`, max_rows: sampledRows });
+  const toggle = <button aria-pressed={watching} onClick={() => setWatching(!watching)}><Activity size={15} />Watch changes</button>;
+  if (watching) return <LiveRows sql={`SUBSCRIBE ${item.sqlName} WITH (snapshot = false)`} relation={item.sqlName} actions={toggle} />;
   if (!answer) return <Waiting>Reading…</Waiting>;
-  const hint = "To see some of them live, follow a query with WHERE or GROUP BY in the editor.";
+  const hint = "Watch its changes, or follow a query with WHERE or GROUP BY in the editor.";
   return (
     <>
       {answer.failure && <FailureMessage failure={answer.failure} />}
-      <Notices notices={[...answer.notices, { severity: "NOTICE", message: `It has over ${formatCount(followedRows)} rows, so these do not change`, hint }]} />
-      {answer.results[0] && <FixedRows result={answer.results[0]} relation={item.sqlName} />}
+      <Notices notices={[...answer.notices, { severity: "NOTICE", message: `It has over ${formatCount(followedRows)} rows, so these are a sample that is not live`, hint }]} />
+      {answer.results[0] && <FixedRows result={answer.results[0]} relation={item.sqlName} actions={toggle} />}
     </>
   );
 }
@@ -34,7 +38,7 @@ function Contents({ item }: { item: Item }): VNode {
   const size = useQuery(filling ? undefined : { sql: `SELECT count(*) FROM (SELECT FROM ${item.sqlName} LIMIT ${followedRows + 1}) AS t` });
   if (!size) return <Waiting>{filling ? "It is being filled." : "Waiting for the first rows. Sources load before anything reads them."}</Waiting>;
   // If counting failed, the subscription says why, and goes on once that is mended.
-  return Number(size.results[0]?.rows?.[0]?.[0]) > followedRows ? <Sample item={item} /> : <LiveRows sql={`SUBSCRIBE ${item.sqlName}`} relation={item.sqlName} />;
+  return Number(size.results[0]?.rows?.[0]?.[0]) > followedRows ? <Large item={item} /> : <LiveRows sql={`SUBSCRIBE ${item.sqlName}`} relation={item.sqlName} />;
 }
 
 const hasRows = ({ kind }: Item): boolean => kind !== "sink" && kind !== "index";

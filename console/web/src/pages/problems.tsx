@@ -6,7 +6,7 @@ import { type Fields, records } from "../api/client";
 import { useQuery } from "../api/use_query";
 import { counted, formatCount } from "../model/format";
 import { linkTo } from "../model/route";
-import { countProblems, stopped, total, useStatus } from "../model/status";
+import { countProblems, type Item, stopped, total, useStatus } from "../model/status";
 import { KindIcon, StatusPill } from "../parts/figures";
 import { Empty, FailureMessage, Waiting } from "../parts/messages";
 
@@ -57,6 +57,17 @@ const callsSQL = `SELECT view AS owner, function || '()' AS place, error AS reas
   attempts || CASE attempts WHEN 1 THEN ' attempt' ELSE ' attempts' END AS note FROM freshet.calls WHERE status = 'failed'`;
 const documentsSQL = "SELECT view AS owner, path AS place, reason, NULL::text AS content, NULL::text AS note FROM freshet.document_errors";
 
+function Stopped({ item }: { item: Item }): VNode {
+  // The system table has only the SQLSTATE of a view's error, whose message may quote a row.
+  const failure = useQuery(item.status === "error" ? { sql: `SELECT FROM ${item.sqlName} LIMIT 1` } : undefined, 5000)?.failure;
+  return (
+    <li>
+      <p class="place"><KindIcon kind={item.kind} size={13} /><a href={linkTo("objects", item.name)}>{item.name}</a><StatusPill item={item} /></p>
+      {failure && failure.code !== "42501" ? <p><strong>{failure.error}</strong> <span class="muted">{failure.detail} {failure.hint}</span></p> : <p>{item.error}</p>}
+    </li>
+  );
+}
+
 export function ProblemsPage(): VNode {
   const status = useStatus();
   return (
@@ -70,14 +81,7 @@ export function ProblemsPage(): VNode {
       {stopped(status).length > 0 && (
         <section class="panel" aria-label="Stopped">
           <div class="toolbar"><span class="count">{formatCount(stopped(status).length)} stopped</span></div>
-          <ul class="problems">
-            {stopped(status).map((item) => (
-              <li key={item.name}>
-                <p class="place"><KindIcon kind={item.kind} size={13} /><a href={linkTo("objects", item.name)}>{item.name}</a><StatusPill item={item} /></p>
-                <p>{item.error}</p>
-              </li>
-            ))}
-          </ul>
+          <ul class="problems">{stopped(status).map((item) => <Stopped key={item.name} item={item} />)}</ul>
         </section>
       )}
       {total(status.items, (item) => item.rejected) > 0 && <section class="panel" aria-label="Rejected records"><RejectedRecords /></section>}

@@ -1,10 +1,11 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import type { Column } from "../api/client";
 import { formatShort } from "../model/format";
-import type { Activity, GridRow } from "../model/live_rows";
+import type { Activity } from "../model/live_rows";
 import { type Axes, guessAxes, maxSeries, none, type Plot, plotActivity, plotRows } from "../model/plot";
+import type { GridRow } from "../model/shown_rows";
 import { useTheme } from "../model/theme";
 import { isNumeric } from "../model/values";
 import { useSize } from "./use_size";
@@ -63,7 +64,11 @@ function formatTime(seconds: number, step: number): string {
   return step >= 86_400 ? text.slice(0, 10) : step >= 3600 ? text.slice(5, 16) : text.slice(11, step >= 1 ? 19 : 23);
 }
 
-function Canvas({ plot }: { plot: Plot }): VNode {
+function describePlace({ shape, labels }: Plot, x: number): string {
+  return shape === "bars" ? shorten(labels[x] ?? "", 40) : shape === "numbers" ? String(x) : `${formatTime(x, 86_400)} ${formatTime(x, 1)} UTC`;
+}
+
+function Canvas({ plot, children }: { plot: Plot; children: ComponentChildren }): VNode {
   const frame = useRef<HTMLDivElement>(null);
   const [size, theme] = [useSize(frame), useTheme()];
   const [drawn, latest] = [useRef<uPlot | undefined>(undefined), useRef(plot)];
@@ -84,26 +89,33 @@ function Canvas({ plot }: { plot: Plot }): VNode {
     };
   }, [plot.shape, variables.join(), plot.xs.length === 0, size.width, size.height, theme]);
   useLayoutEffect(() => drawn.current?.setData(data), [plot]);
-  const at = plot.xs[hovered ?? -1];
+  const index = hovered ?? -1;
+  const at = plot.xs[index];
+  const swatch = (i: number): VNode => <i style={{ background: `var(${variables[i]})` }} />;
   return (
-    <>
-      <div class="chart-legend">
-        {plot.series.map(({ name, ys }, i) => (
-          <span><i style={{ background: `var(${variables[i]})` }} />{shorten(name, 24)}{at !== undefined && <b>{ys[hovered ?? -1]?.toLocaleString("en") ?? "–"}</b>}</span>
-        ))}
-        <span class="muted">{at === undefined ? plot.note : plot.shape === "bars" ? plot.labels[at] : plot.shape === "numbers" ? at : `${formatTime(at, 86_400)} ${formatTime(at, 1)} UTC`}</span>
+    <div class="chart">
+      <div class="chart-head">
+        {children}
+        <span class="spacer" />
+        {plot.note && <span class="muted">{plot.note}</span>}
+        {names.map((name, i) => <span>{swatch(i)}{shorten(name, 24)}</span>)}
       </div>
-      <div class="chart-canvas" ref={frame} role="img" aria-label={`Chart of ${names.join(", ") || "nothing"}`} data-empty={plot.xs.length ? undefined : "Nothing to plot yet"} />
-    </>
+      <div class="chart-canvas" ref={frame} role="img" aria-label={`Chart of ${names.join(", ") || "nothing"}`} data-empty={plot.xs.length ? undefined : "Nothing to plot yet"}>
+        <div class={`chart-tip ${index * 2 < plot.xs.length ? "right" : ""}`} hidden={at === undefined}>
+          <b>{at !== undefined && describePlace(plot, at)}</b>
+          {plot.series.map(({ name, ys }, i) => ys[index] != null && <span>{swatch(i)}{shorten(name, 24)}<span class="spacer" /><b>{ys[index].toLocaleString("en", { maximumSignificantDigits: 12 })}</b></span>)}
+        </div>
+      </div>
+    </div>
   );
 }
 
 /** Plots the rows that are there or, for live ones, how many come and go. */
-export function Chart({ columns, rows, activity }: { columns: Column[]; rows: GridRow[]; activity?: Activity[] }): VNode {
+export function Chart({ columns, rows, activity, changesOnly }: { columns: Column[]; rows: GridRow[]; activity?: Activity[]; changesOnly?: boolean }): VNode {
   const [chosen, setChosen] = useState<Partial<Axes>>({});
-  const axes = { ...useMemo(() => guessAxes(columns, rows), [columns]), ...chosen };
+  const axes = { ...useMemo(() => guessAxes(columns, rows), [columns]), ...(changesOnly && { y: none }), ...chosen };
   if (axes.y === none && !activity) axes.y = columns.findLastIndex(isNumeric);
-  const plot = useMemo(() => (axes.y === none ? plotActivity(activity ?? []) : plotRows(columns, rows, axes)), [axes.y === none ? activity : rows, axes.x, axes.y, axes.by]);
+  const plot = useMemo(() => (axes.y === none ? plotActivity(activity ?? []) : plotRows(columns, rows, axes)), [axes.y === none ? JSON.stringify(activity) : rows, axes.x, axes.y, axes.by]);
   const choice = (label: string, axis: keyof Axes, without?: string, fits?: (column: Column) => boolean): VNode => (
     <label>
       {label}
@@ -114,13 +126,10 @@ export function Chart({ columns, rows, activity }: { columns: Column[]; rows: Gr
     </label>
   );
   return (
-    <div class="chart">
-      <div class="chart-choices">
-        {choice("Plot", "y", activity && "changes a second", isNumeric)}
-        {axes.y !== none && choice("along", "x")}
-        {axes.y !== none && plot.shape !== "bars" && choice("for each", "by", "–")}
-      </div>
-      <Canvas plot={plot} />
-    </div>
+    <Canvas plot={plot}>
+      {choice("Plot", "y", activity && "changes a second", isNumeric)}
+      {axes.y !== none && choice("along", "x")}
+      {axes.y !== none && plot.shape !== "bars" && choice("for each", "by", "–")}
+    </Canvas>
   );
 }

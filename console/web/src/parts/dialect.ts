@@ -29,7 +29,8 @@ export const namesSQL = `
   SELECT n.nspname AS schema, c.relname AS relation, a.attname AS name, pg_catalog.format_type(a.atttypid, a.atttypmod) AS type
   FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON c.oid = a.attrelid JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
   WHERE a.attnum > 0 AND c.relkind NOT IN ('i', 'S') AND n.nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY a.attnum;
-  SELECT DISTINCT proname AS name FROM pg_catalog.pg_proc WHERE proname ~ '^[a-z][a-z0-9_]*$'`;
+  SELECT DISTINCT proname AS name FROM pg_catalog.pg_proc WHERE proname ~ '^[a-z][a-z0-9_]*$'
+    AND oid NOT IN (SELECT unnest(ARRAY[typinput::oid, typoutput::oid, typreceive::oid, typsend::oid]) FROM pg_catalog.pg_type)`;
 
 export interface Names {
   relations: { schema: string; name: string; columns: { name: string; type: string }[] }[];

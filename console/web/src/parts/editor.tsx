@@ -3,7 +3,7 @@ import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { sql } from "@codemirror/lang-sql";
 import { bracketMatching } from "@codemirror/language";
 import { setDiagnostics } from "@codemirror/lint";
-import { Compartment, EditorState, type Extension } from "@codemirror/state";
+import { Compartment, EditorState, type Extension, type Transaction } from "@codemirror/state";
 import { drawSelection, EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import type { RefObject, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
@@ -47,6 +47,17 @@ function completeWords(names: Names, write: (name: string) => string): Completio
   });
 }
 
+/** Typing over highlighted text is done here, since Chrome would carry its colour over in a style attribute, which the policy forbids. */
+const typeOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { from, to, empty } = view.state.selection.main;
+    if (inputType !== "insertText" || data === null || empty) return false;
+    const insert = (): Transaction => view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    if (!view.state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, insert))) view.dispatch(insert());
+    return true;
+  },
+});
+
 /** Mounts a view in a shadow root. There its styles are constructed sheets, which the policy allows, and not inline ones. */
 function mount(host: HTMLElement, state: EditorState): EditorView {
   const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
@@ -89,7 +100,7 @@ export function Editor(props: Props): VNode {
         { key: "Tab", run: acceptCompletion },
         ...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap,
       ]),
-      language.of(dialect), look, highlighting, lineNumbers(), history(), drawSelection(), bracketMatching(), closeBrackets(), autocompletion({ icons: false }),
+      language.of(dialect), look, typeOver, highlighting, lineNumbers(), history(), drawSelection(), bracketMatching(), closeBrackets(), autocompletion({ icons: false }),
       placeholder("SELECT * FROM …"), EditorView.contentAttributes.of({ "aria-label": "SQL" }),
       EditorView.updateListener.of((update) => void (update.docChanged && saveDraft(update.state.doc.toString()))),
     ];

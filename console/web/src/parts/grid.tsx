@@ -2,8 +2,8 @@
 import { ArrowDown, ArrowUp } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useMemo, useRef, useState } from "preact/hooks";
-import type { Column } from "../api/client";
-import type { GridRow } from "../model/live_rows";
+import type { Cell, Column } from "../api/client";
+import type { GridRow } from "../model/shown_rows";
 import { comparer, isNumeric } from "../model/values";
 import { useSize } from "./use_size";
 
@@ -42,10 +42,20 @@ function sortRows({ columns, rows, unordered }: Props, order: Order | undefined)
 /** Widths in pixels, from the first rows. They only grow, so that a live grid does not jitter. */
 function useWidths(columns: Column[], rows: GridRow[]): number[] {
   const widths = useMemo(() => columns.map(({ name, type }) => Math.max(name.length * 8, Math.min(type.length, 24) * 6, 40) + 44), [columns]);
-  for (const { cells } of rows.slice(0, 200)) {
-    cells.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, Math.min((cell?.length ?? 0) * 7.7 + 28, 420))));
+  for (const { cells, before = cells } of rows.slice(0, 200)) {
+    cells.forEach((cell, i) => {
+      const length = (cell?.length ?? 4) + (before[i] === cell ? 0 : (before[i]?.length ?? 4) + 1);
+      widths[i] = Math.max(widths[i] ?? 0, Math.min(length * 7.7 + 28, 420));
+    });
   }
   return widths;
+}
+
+const marks = { arrived: "+", withdrawn: "−", updated: "±" };
+
+function Value({ cell, before }: { cell: Cell; before: Cell | undefined }): VNode {
+  const show = (cell: Cell, length: number): ComponentChildren => (cell === null ? <span class="null">NULL</span> : cell.length > length ? `${cell.slice(0, length)}…` : cell);
+  return before === undefined || before === cell ? <>{show(cell, shownLength)}</> : <><del>{show(before, 30)}</del><ins>{show(cell, shownLength)}</ins></>;
 }
 
 export function Grid(props: Props): VNode {
@@ -94,9 +104,9 @@ export function Grid(props: Props): VNode {
           <div key={row.key} id={`${id}-${first + i}`} role="row" aria-rowindex={first + i + 2} aria-selected={row.key === openedKey}
             class={`grid-row ${row.change ?? ""} ${first + i === active ? "active" : ""}`}
             onClick={() => { setCursor({ key: row.key, index: first + i }); onOpen(row); }}>
-            <div role="gridcell" class="mark" aria-label={row.change}>{row.copies > 1 ? `×${row.copies}` : row.change && (row.change === "arrived" ? "+" : "−")}</div>
+            <div role="gridcell" class="mark" aria-label={row.change}>{row.copies > 1 ? `×${row.copies}` : row.change && marks[row.change]}</div>
             {columns.map((column, j) => (
-              <div role="gridcell" class={isNumeric(column) ? "number" : ""}>{row.cells[j]?.slice(0, shownLength) ?? <span class="null">NULL</span>}</div>
+              <div role="gridcell" class={isNumeric(column) ? "number" : ""}><Value cell={row.cells[j] ?? null} before={row.before?.[j]} /></div>
             ))}
           </div>
         ))}

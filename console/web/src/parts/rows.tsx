@@ -4,7 +4,8 @@ import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Column, Result } from "../api/client";
 import { counted } from "../model/format";
-import { type Activity, fixedRows, type GridRow, useLiveRows } from "../model/live_rows";
+import { type Activity, useLiveRows } from "../model/live_rows";
+import { fixedRows, type GridRow } from "../model/shown_rows";
 import { isNumeric } from "../model/values";
 import { Chart } from "./chart";
 import { Grid } from "./grid";
@@ -16,13 +17,14 @@ interface Props {
   rows: GridRow[];
   /** Set for live rows. */
   activity?: Activity[];
+  changesOnly?: boolean;
   /** The name in SQL of the relation whose rows these are, if they can be explained. */
   relation?: string;
   summary: ComponentChildren;
   actions?: ComponentChildren;
 }
 
-function Rows({ columns, rows, activity, relation, summary, actions }: Props): VNode {
+function Rows({ columns, rows, activity, changesOnly, relation, summary, actions }: Props): VNode {
   const [charted, setCharted] = useState(activity !== undefined);
   const [opened, setOpened] = useState<{ row?: GridRow }>();
   return (
@@ -35,9 +37,9 @@ function Rows({ columns, rows, activity, relation, summary, actions }: Props): V
           {(activity || columns.some(isNumeric)) && <button aria-pressed={charted} onClick={() => setCharted(!charted)}><ChartLine size={15} />Chart</button>}
           {relation && <button onClick={() => setOpened({})}><SearchCode size={15} />Missing a row?</button>}
         </div>
-        {charted && <Chart columns={columns} rows={rows} activity={activity} />}
-        <Grid columns={columns} rows={rows} unordered={activity !== undefined} openedKey={opened?.row?.key} onOpen={(row) => setOpened({ row })}>
-          <Empty icon={Inbox} title={activity ? "No rows right now" : "No rows"}>{activity && <p>They will show here as they arrive.</p>}</Empty>
+        {charted && <Chart columns={columns} rows={rows} activity={activity} changesOnly={changesOnly} />}
+        <Grid columns={columns} rows={rows} unordered={activity !== undefined && !changesOnly} openedKey={opened?.row?.key} onOpen={(row) => setOpened({ row })}>
+          <Empty icon={Inbox} title={changesOnly ? "No changes yet" : activity ? "No rows right now" : "No rows"}>{activity && <p>They will show here as they arrive.</p>}</Empty>
         </Grid>
       </div>
       {opened && <Inspector key={opened.row?.key} columns={columns} row={opened.row?.cells} relation={relation} onClose={() => setOpened(undefined)} />}
@@ -53,7 +55,7 @@ export function FixedRows({ result, relation, actions }: { result: Result; relat
 
 const tones = { connecting: "busy", live: "good", retrying: "warning", ended: "idle", paused: "idle" };
 
-export function LiveRows({ sql, relation }: { sql: string; relation?: string }): VNode {
+export function LiveRows({ sql, relation, actions }: { sql: string; relation?: string; actions?: ComponentChildren }): VNode {
   const [paused, setPaused] = useState(false);
   const live = useLiveRows(sql, paused);
   const state = paused && live.state === "live" ? "paused" : live.state;
@@ -61,7 +63,7 @@ export function LiveRows({ sql, relation }: { sql: string; relation?: string }):
   const summary = (
     <>
       <span class={`pill ${tones[state]} ${state}`}><span class="dot" />{state}</span>
-      <span class="count">{counted(count, "row")}</span>
+      <span class="count">{live.changesOnly ? `${counted(live.rows.length, "change")}, newest first` : counted(count, "row")}</span>
       {relation && count > 0 && <span class="muted hint">Click one to see where it came from</span>}
     </>
   );
@@ -71,7 +73,7 @@ export function LiveRows({ sql, relation }: { sql: string; relation?: string }):
       {live.failure && <FailureMessage failure={live.failure} />}
       <Notices notices={live.notices} />
       {live.columns
-        ? <Rows key={JSON.stringify(live.columns)} columns={live.columns} rows={live.rows} activity={live.activity} relation={relation} summary={summary} actions={pause} />
+        ? <Rows key={JSON.stringify(live.columns)} columns={live.columns} rows={live.rows} activity={live.activity} changesOnly={live.changesOnly} relation={relation} summary={summary} actions={<>{actions}{pause}</>} />
         : !live.failure && <Waiting>Waiting for the first rows. Sources load before anything reads them.</Waiting>}
     </>
   );
