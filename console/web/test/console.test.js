@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Freshet, launchBrowser } from "./harness.js";
@@ -76,6 +78,23 @@ test("a rejected record is found from the graph, and goes when it is fixed", asy
   assert.match(await page.locator(".problems li").innerText(), /typos\.csv:2[^]*pump,2025-01-01 00:00:00,<b>high<\/b>/);
   demo.save("measurements/typos.csv", measurements("pump,2025-01-01 00:00:00,2"));
   await page.getByText("All is well").waitFor();
+});
+
+test("failed calls, unreadable documents and failing views are listed", async (t) => {
+  const service = createServer((_, response) => response.end(JSON.stringify({ replies: [null], errors: ["no such city"] }))).listen(0, "127.0.0.1");
+  t.after(() => service.close());
+  await once(service, "listening");
+  const server = await serve(t);
+  await server.sql(`CREATE FUNCTION weather(text) RETURNS text LANGUAGE http AS 'http://127.0.0.1:${service.address().port}/'`);
+  await server.sql(`CREATE TABLE inbox (city text, path text, data bytea, n int);
+    CREATE MATERIALIZED VIEW forecasts AS SELECT weather(city) FROM inbox;
+    CREATE MATERIALIZED VIEW texts AS SELECT document_text(data, path) FROM inbox;
+    CREATE MATERIALIZED VIEW ratios AS SELECT 1 / n FROM inbox`);
+  await server.sql("INSERT INTO inbox VALUES ('Atlantis', 'torn.pdf', '%PDF-1.4 torn', 0)");
+  const page = await open(t, server, "problems");
+  await page.getByRole("region", { name: "Failed calls" }).getByText(/no such city[^]*weather[^]*Atlantis/).waitFor();
+  await page.getByRole("region", { name: "Unreadable documents" }).getByText("torn.pdf", { exact: true }).waitFor();
+  await page.getByRole("region", { name: "Stopped" }).getByText("division by zero").waitFor();
 });
 
 test("markup in a cell, a column or a name is shown as text", async (t) => {
