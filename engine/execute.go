@@ -31,6 +31,8 @@ type execution struct {
 	// warnings has those of rows so far, and ended says that its expressions are now only computed again, for COMMIT.
 	warnings []*sqlerr.Error
 	ended    bool
+	// observe is set for EXPLAIN ANALYZE.
+	observe func([]dataflow.Operator)
 }
 
 // errStalePlan says that the catalog changed under a statement before it had any effect.
@@ -117,7 +119,9 @@ func (x *execution) dispatch() (string, error) {
 	case *planner.Subscribe:
 		return x.runSubscribe(statement)
 	case *planner.Explain:
-		return "EXPLAIN", x.sendText(1, statement.Lines...)
+		return "EXPLAIN", x.runExplain(statement)
+	case *planner.CheckView:
+		return x.runCheckView(statement)
 	case *planner.ExplainRow:
 		return x.runExplainRow(statement)
 	case *planner.Insert:

@@ -130,6 +130,12 @@ func (s *Session) plan(ctx context.Context, p *Prepared, values []types.Value) e
 		p.reads.add(livePlan(statement.Live))
 	case *planner.Explain:
 		p.ReturnsRows, p.Columns = true, textColumns("QUERY PLAN")
+		if statement.Query != nil {
+			p.reads.add(statement.Query.Plan)
+		}
+	case *planner.CheckView:
+		p.ReturnsRows, p.Columns = true, statement.Result()
+		p.reads.add(scanAll(statement.View.ID, statement.View.Columns))
 	case *planner.ExplainRow:
 		p.ReturnsRows, p.Columns, p.reads.named = true, explainRowColumns, statement.Reads
 	case *planner.Definition:

@@ -42,7 +42,7 @@ func (x *execution) open() (reader dataflow.Reader, at int64, release func(), er
 
 // query returns the dataflow's query for a plan of the statement.
 func (x *execution) query(root plan.Node) dataflow.Query {
-	q := dataflow.Query{Plan: root, Env: x.env, Given: x.given(root)}
+	q := dataflow.Query{Plan: root, Env: x.env, Given: x.given(root), Observe: x.observe}
 	if root == x.main {
 		q.Cache = x.cache
 	}

@@ -129,6 +129,7 @@ func TestAServiceThatIsDownSlowOrThrottlingHoldsUpOnlyItsOwnRows(t *testing.T) {
 			heal := trouble(m)
 			c.expect("INSERT INTO t VALUES (3, 3), (4, 4), (5, 1); DELETE FROM t WHERE id IN (2, 4); TABLE plain", "3")
 			c.expect("TABLE called", "1|2 5|2")
+			c.expect("CHECK MATERIALIZED VIEW called", "")
 			c.expect("SELECT function, view, arguments, status FROM freshet.calls", "twice|called|[3]|pending")
 			if name != "slow" {
 				c.awaitRows("SELECT status, pending, error IS NULL FROM freshet.functions", "stalled|1|f")

@@ -92,6 +92,9 @@ func (s *subscription) run() error {
 	if err := s.awaitSources(); err != nil {
 		return err
 	}
+	if s.Polled {
+		return s.poll()
+	}
 	snapshot, since, err := s.attach(after, resumes)
 	if err != nil {
 		return err
@@ -111,8 +114,7 @@ func (s *subscription) run() error {
 			return err
 		}
 	case s.upTo < s.sent:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "UP TO %d is in the past: the subscription would start at %d", s.upTo, s.sent).
-			WithHint("Times are microseconds since 1970. To read past changes, add AFTER.")
+		return s.endsBeforeStart().WithHint("Times are microseconds since 1970. To read past changes, add AFTER.")
 	default:
 		if err := s.sendSnapshot(snapshot); err != nil {
 			return err
@@ -121,14 +123,23 @@ func (s *subscription) run() error {
 	return s.follow()
 }
 
+func (s *subscription) endsBeforeStart() *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, "UP TO %d is in the past: the subscription would start at %d", s.upTo, s.sent)
+}
+
+// replanning returns the options under which the statement keeps its meaning.
+func (s *subscription) replanning() planner.Options {
+	return planner.Options{
+		Zone: s.zone, SearchPath: s.searchPath, Role: s.userID(), Parameters: s.Parameters, Values: s.env.Parameters, DisabledRules: s.engine.options.Testing.DisabledRules,
+	}
+}
+
 // attach takes a snapshot and a reader of the change log at one epoch.
 func (s *subscription) attach(after int64, resumes bool) (snapshot *dataflow.Snapshot, since int64, err error) {
 	e := s.engine
 	defer s.guardMemory()()
 	view := unnamedView{reads: slices.Concat(s.reads.named, s.DependsOn), statement: s.Statement, columns: s.Subscribe.Columns, names: s.DependsOn}
-	view.options = planner.Options{
-		Zone: s.zone, SearchPath: s.searchPath, Role: s.userID(), Parameters: s.Parameters, Values: s.env.Parameters, DisabledRules: e.options.Testing.DisabledRules,
-	}
+	view.options = s.replanning()
 	checkPlan := func(ep *epoch) error {
 		if !(readSet{catalog: s.catalog, named: view.reads}).validIn(ep.catalog) {
 			return s.stalePlanError(ep.catalog)

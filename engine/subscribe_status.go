@@ -19,7 +19,8 @@ type subscribers struct {
 type subscriberStatus struct {
 	id, began      int64
 	user, relation string
-	reader         *logReader
+	// reader is nil for one that polls.
+	reader *logReader
 	// delivered is the epoch up to which everything has been sent, or zero during the snapshot.
 	delivered atomic.Int64
 }
@@ -42,7 +43,9 @@ func (e *Engine) fillSubscriptions(rows *batch.Batch) {
 	for key := range e.subscribers.running.Range {
 		s := key.(*subscriberStatus)
 		delivered, since, caughtUp := s.delivered.Load(), s.began, false
-		if delivered != 0 {
+		if s.reader == nil {
+			caughtUp = delivered != 0
+		} else if delivered != 0 {
 			entries, _, err := s.reader.read(delivered)
 			if since, caughtUp = delivered, len(entries) == 0 && err == nil; len(entries) > 0 {
 				since = entries[0].epoch

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/bind"
+	"github.com/freshet-db/freshet/planner/internal/explain"
 	"github.com/freshet-db/freshet/planner/internal/logical"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
@@ -17,6 +18,11 @@ func (p *planner) keepNames() { p.lowerer.Layouts = map[plan.Node][]logical.Colu
 func (p *planner) explain(s *ast.Explain) Statement {
 	if _, command := s.Statement.(ast.Command); command {
 		p.Fail(0, sqlerr.Unsupported("EXPLAIN of a statement that has no plan"))
+		return nil
+	}
+	if _, reads := s.Statement.(*ast.Read); s.Analyze && !reads {
+		p.Fail(0, sqlerr.Unsupported("EXPLAIN ANALYZE of anything but a query or a materialized view").
+			WithHint("Nothing was run. Use EXPLAIN for the plan, or EXPLAIN ANALYZE with a SELECT of the same rows."))
 		return nil
 	}
 	p.keepNames()
@@ -47,7 +53,11 @@ func (p *planner) explain(s *ast.Explain) Statement {
 	case *Delete:
 		headings = append(headings, "Delete from "+n.Table.Name)
 	}
-	return &Explain{Lines: p.printer.Lines(headings...)}
+	explained := &Explain{Lines: p.printer.Lines(headings...)}
+	if s.Analyze {
+		explained.Query = statement.(*Query)
+	}
+	return explained
 }
 
 // explainView gives the plan that the view runs, which was printed when it was made.
@@ -63,8 +73,15 @@ func (p *planner) explainView(s *ast.ExplainView) Statement {
 		return nil
 	}
 	p.Require(object, catalog.Select)
-	return &Explain{Lines: slices.Clone(view.Explained)}
+	explained := &Explain{Lines: slices.Clone(view.Explained)}
+	if s.Analyze {
+		explained.View = object
+	}
+	return explained
 }
+
+// NodesOfLines returns the node that each of the last lines of a plan's EXPLAIN describes, or nil for a line that only labels one.
+func NodesOfLines(root plan.Node) []plan.Node { return explain.NodesOfLines(root) }
 
 // Explained returns the plan of a materialized view, and nothing for another object.
 func Explained(object *catalog.Object) []string {

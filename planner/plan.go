@@ -112,6 +112,8 @@ func (p *planner) statement(statement ast.Statement) Statement {
 		return p.explain(s)
 	case *ast.ExplainRow:
 		return p.explainRow(s)
+	case *ast.CheckView:
+		return p.checkView(s)
 	case *ast.ExplainView:
 		return p.explainView(s)
 	}

@@ -112,6 +112,8 @@ type Live struct {
 // Subscribe follows changes.
 type Subscribe struct {
 	Live
+	// Polled says that it reads a computed system table. Plan is then a query's, to be run again and again.
+	Polled bool
 	// Label names the relation, and is empty for a query.
 	Label string
 	// Key is that of ENVELOPE UPSERT, as positions in Columns, or nil.
@@ -189,7 +191,12 @@ type CreateSink struct {
 }
 
 // Explain has its answer ready, one line a row.
-type Explain struct{ Lines []string }
+type Explain struct {
+	Lines []string
+	// With ANALYZE, one of these has the operators whose figures go on the lines.
+	Query *Query
+	View  *catalog.Object
+}
 
 func (*Query) planned()     {}
 func (*CopyTo) planned()    {}

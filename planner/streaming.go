@@ -14,12 +14,7 @@ import (
 // live plans what a subscription or sink follows. The reader names it in messages.
 func (p *planner) live(from ast.Collection, reader string) Live {
 	p.Maintain(reader)
-	var r *bind.Relation
-	if from.Query != nil {
-		r = p.Nested(from.Query)
-	} else {
-		r = p.All(from.Name)
-	}
+	r := p.collection(from)
 	if from.Query == nil && !p.failed() {
 		if object := p.Object(from.Name); object.Stored() {
 			columns := r.Describe()
@@ -32,6 +27,23 @@ func (p *planner) live(from ast.Collection, reader string) Live {
 	return Live{Plan: p.physical(r), Columns: r.Describe(), Order: visibleOrder(r)}
 }
 
+func (p *planner) collection(from ast.Collection) *bind.Relation {
+	if from.Query != nil {
+		return p.Nested(from.Query)
+	}
+	return p.All(from.Name)
+}
+
+// readsStatus binds a collection on the side, to see whether it reads a computed table of schema freshet.
+func (p *planner) readsStatus(from ast.Collection) bool {
+	options := p.options
+	options.Parameters, options.ResolveFiles = slices.Clone(options.Parameters), nil
+	probe := newPlanner(p.Plan.Catalog, options)
+	probe.Values = p.Values
+	probe.collection(from)
+	return probe.ReadsStatus
+}
+
 func (p *planner) subscribe(s *ast.Subscribe) Statement {
 	if name := s.Envelope.Name; (name == "upsert") != (s.Envelope.Key != nil) || name != "" && name != "upsert" && name != "diff" {
 		p.Fail(s.Envelope.Position(), sqlerr.New(sqlerr.SyntaxError, "SUBSCRIBE cannot have this ENVELOPE").
@@ -39,7 +51,14 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 	}
 	p.Transient = true
 	after, upTo := p.RowCount(s.After, "AFTER"), p.RowCount(s.UpTo, "UP TO")
-	result := &Subscribe{Live: p.live(s.From, "a subscription"), Snapshot: after == nil, After: p.scalar(after), UpTo: p.scalar(upTo)}
+	result := &Subscribe{Polled: p.readsStatus(s.From), Snapshot: after == nil}
+	if result.Polled {
+		r := p.collection(s.From)
+		result.Live = Live{Plan: p.physical(r), Columns: r.Describe()}
+	} else {
+		result.Live = p.live(s.From, "a subscription")
+	}
+	result.After, result.UpTo = p.scalar(after), p.scalar(upTo)
 	if result.Key = p.key(s.Envelope, result.Columns); s.From.Query == nil && !p.failed() {
 		result.Label = p.Object(s.From.Name).Label()
 	}
@@ -57,7 +76,10 @@ func (p *planner) subscribe(s *ast.Subscribe) Statement {
 			p.unknownOption(option, "SUBSCRIBE", "snapshot", "progress")
 		}
 	}
-	if after != nil && result.Relation == nil {
+	if after != nil && result.Polled {
+		p.Fail(after.Position, sqlerr.New(sqlerr.WrongObjectType, "AFTER cannot be used with a system table that is computed when it is read").
+			WithDetail("It keeps no past changes.").WithHint("Leave AFTER out to start with a snapshot."))
+	} else if after != nil && result.Relation == nil {
 		p.Fail(after.Position, sqlerr.New(sqlerr.WrongObjectType, "AFTER needs a table, source or materialized view").
 			WithHint("Create a materialized view of the query, and subscribe to that."))
 	}

@@ -62,10 +62,18 @@ type Envelope struct {
 type Explain struct {
 	Source
 	Statement Statement
+	Analyze   bool
 }
 
-// ExplainView is EXPLAIN MATERIALIZED VIEW.
+// ExplainView is EXPLAIN [ANALYZE] MATERIALIZED VIEW.
 type ExplainView struct {
+	Source
+	Name    Name
+	Analyze bool
+}
+
+// CheckView is CHECK MATERIALIZED VIEW.
+type CheckView struct {
 	Source
 	Name Name
 }

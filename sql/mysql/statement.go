@@ -21,9 +21,8 @@ func (c *converter) statement(node my.StmtNode) ast.Statement {
 	case *my.TruncateTableStmt:
 		return &ast.Truncate{Source: c.source, Tables: []ast.Name{c.name(n.Table)}, RestartIdentity: true}
 	case *my.ExplainStmt:
-		c.refuseIf(n.Analyze, c.start, "EXPLAIN ANALYZE")
 		c.refuseIf(c.tokens[1:].startsWith("FORMAT"), c.start, "EXPLAIN FORMAT")
-		return &ast.Explain{Source: c.source, Statement: c.statement(n.Stmt)}
+		return &ast.Explain{Source: c.source, Statement: c.statement(n.Stmt), Analyze: n.Analyze}
 	}
 	if statement := c.definition(node); statement != nil {
 		return statement

@@ -138,6 +138,7 @@ func (c *converter) copy(s *pg.CopyStmt, source ast.Source) ast.Statement {
 }
 
 func (c *converter) explain(s *pg.ExplainStmt, source ast.Source) ast.Statement {
+	analyze := false
 	for _, node := range s.Options {
 		// Plans are plain text with no extras, so asking for that is honoured.
 		option := c.option(node)
@@ -145,8 +146,10 @@ func (c *converter) explain(s *pg.ExplainStmt, source ast.Source) ast.Statement 
 		plain := value == "off" || value == "false" || value == "0"
 		if option.Name == "format" {
 			plain = value == "text"
+		} else if option.Name == "analyze" && (plain || value == "" || value == "on" || value == "true" || value == "1") {
+			analyze, plain = !plain, true
 		}
 		c.refuseIf(!plain, node.GetDefElem().Location, strings.TrimSpace(strings.ToUpper("EXPLAIN "+option.Name+" "+value)))
 	}
-	return &ast.Explain{Source: source, Statement: c.statement(s.Query, source)}
+	return &ast.Explain{Source: source, Statement: c.statement(s.Query, source), Analyze: analyze}
 }

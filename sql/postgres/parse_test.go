@@ -108,7 +108,6 @@ var refusals = map[string]string{
 	"CREATE INDEX ON t (a) WHERE a > 0":               "partial",
 	"ALTER SOURCE s RENAME TO t":                      "RENAME",
 	"DROP RULE s ON t":                                "DROP RULE",
-	"EXPLAIN ANALYZE SELECT 1":                        "EXPLAIN ANALYZE",
 	"EXPLAIN (FORMAT json) SELECT 1":                  "FORMAT JSON",
 	"DECLARE c SCROLL CURSOR FOR SUBSCRIBE v":         "SCROLL",
 }

@@ -10,19 +10,7 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// refusedStatements are not in PostgreSQL's grammar, and would otherwise be
-// reported as syntax errors.
-var refusedStatements = []string{
-	"CHECK MATERIALIZED VIEW",
-	"EXPLAIN ANALYZE",
-}
-
 func (p *tokenParser) statement() ast.Statement {
-	for _, phrase := range refusedStatements {
-		if p.sees(phrase) {
-			p.fail(sqlerr.Unsupported("%s", phrase))
-		}
-	}
 	statement := p.dispatch(ast.Source{SQL: p.text(0, len(p.tokens))})
 	if !p.done() {
 		p.expected("the end of the statement")
@@ -80,6 +68,10 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		return &ast.ShowCreate{Source: source, Kind: p.objectKind(), Name: p.name()}
 	case p.accept("EXPLAIN ROW"):
 		return p.explainRow(source)
+	case p.accept("CHECK MATERIALIZED VIEW"):
+		return &ast.CheckView{Source: source, Name: p.name()}
+	case p.accept("EXPLAIN ANALYZE MATERIALIZED VIEW"), p.accept("EXPLAIN ( ANALYZE ) MATERIALIZED VIEW"):
+		return &ast.ExplainView{Source: source, Name: p.name(), Analyze: true}
 	case p.accept("EXPLAIN MATERIALIZED VIEW"):
 		return &ast.ExplainView{Source: source, Name: p.name()}
 	}

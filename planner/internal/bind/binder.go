@@ -15,6 +15,8 @@ import (
 // Binder binds the parts of one statement. It keeps the first error and goes on
 // with placeholders, so results mean nothing unless Err is nil.
 type Binder struct {
+	// ReadsStatus says that a computed table of schema freshet has been bound.
+	ReadsStatus bool
 	// Plan owns the column ids of everything bound.
 	Plan *logical.Query
 	// SearchPath lists the schemas in which names are looked for.

@@ -138,6 +138,7 @@ func (b *Binder) readObject(object *catalog.Object, position int) *Relation {
 	case object.Kind != catalog.Status && !object.Stored():
 		b.Failf(position, sqlerr.WrongObjectType, `"%s" is %s`, object.Name, object.Kind.WithArticle())
 	}
+	b.ReadsStatus = b.ReadsStatus || object.Kind == catalog.Status && object.Schema == catalog.SystemSchema
 	if timed, ok := object.Bound.(logical.Timed); ok {
 		for _, time := range timed.EventTimes() {
 			b.Plan.HasWatermarks = b.Plan.HasWatermarks || len(time.Frontier) > 0

@@ -31,18 +31,31 @@ type Printer struct {
 // New returns a printer of the plan lowered from query with the given layouts.
 func New(root plan.Node, query *logical.Query, layouts map[plan.Node][]logical.ColumnID, zone *time.Location) *Printer {
 	p := &Printer{query: query, layouts: layouts, zone: zone, root: root,
-		readers: map[plan.Node]int{}, labels: map[plan.Node]int{}, names: map[plan.Node][]string{}}
+		readers: countReaders(root), labels: map[plan.Node]int{}, names: map[plan.Node][]string{}}
 	plan.Walk(root, func(node plan.Node) {
 		switch node.(type) {
 		case *plan.Join, *plan.AsOfJoin, *plan.NearestJoin:
 			p.qualify = true
 		}
-		for _, input := range node.Inputs() {
-			p.readers[input]++
-		}
 	})
 	plan.Walk(root, func(node plan.Node) { p.names[node] = p.nameColumns(node) })
 	return p
+}
+
+func countReaders(root plan.Node) map[plan.Node]int {
+	readers := map[plan.Node]int{}
+	plan.Walk(root, func(node plan.Node) {
+		for _, input := range node.Inputs() {
+			readers[input]++
+		}
+	})
+	return readers
+}
+
+// NodesOfLines returns the node of each line that Lines gives after its headings, or nil for a label.
+func NodesOfLines(root plan.Node) (nodes []plan.Node) {
+	layOut(root, countReaders(root), map[plan.Node]int{}, 0, func(_ int, node plan.Node, _ string) { nodes = append(nodes, node) })
+	return nodes
 }
 
 // Lines returns the plan, beneath the given headings.
@@ -52,7 +65,12 @@ func (p *Printer) Lines(headings ...string) []string {
 	for depth, heading := range headings {
 		p.line(depth, heading)
 	}
-	p.print(p.root, len(headings))
+	layOut(p.root, p.readers, p.labels, len(headings), func(depth int, node plan.Node, text string) {
+		if node != nil {
+			text = p.describe(node) + p.forgetting(node)
+		}
+		p.line(depth, text)
+	})
 	return p.lines
 }
 
@@ -101,19 +119,20 @@ func (p *Printer) nameColumns(node plan.Node) []string {
 	return names
 }
 
-func (p *Printer) print(node plan.Node, depth int) {
-	if label := p.labels[node]; label > 0 {
-		p.line(depth, fmt.Sprintf("Shared %d", label))
+// layOut gives line each line of a plan, which is a node or else a label.
+func layOut(node plan.Node, readers, labels map[plan.Node]int, depth int, line func(depth int, node plan.Node, label string)) {
+	if label := labels[node]; label > 0 {
+		line(depth, nil, fmt.Sprintf("Shared %d", label))
 		return
 	}
-	if p.readers[node] > 1 {
-		p.labels[node] = len(p.labels) + 1
-		p.line(depth, fmt.Sprintf("Shared %d:", p.labels[node]))
+	if readers[node] > 1 {
+		labels[node] = len(labels) + 1
+		line(depth, nil, fmt.Sprintf("Shared %d:", labels[node]))
 		depth++
 	}
-	p.line(depth, p.describe(node)+p.forgetting(node))
+	line(depth, node, "")
 	for _, input := range node.Inputs() {
-		p.print(input, depth+1)
+		layOut(input, readers, labels, depth+1, line)
 	}
 }
 
