@@ -3,6 +3,8 @@ package differential
 import (
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 func (r *replay) checkViews(rec record, rollsBackNext bool) *mismatch {
@@ -28,6 +30,9 @@ func (r *replay) checkCommitted(answers []*answer, withSinks bool) *mismatch {
 		if m == nil && want.view.materialized {
 			m = r.checkFollowers(want.view, got, changing)
 		}
+		if m == nil && want.view.materialized && !want.view.table && !got.failed() && withSinks {
+			m = r.checkObserved(want.view, got)
+		}
 		if m != nil {
 			return m
 		}
@@ -36,6 +41,19 @@ func (r *replay) checkCommitted(answers []*answer, withSinks bool) *mismatch {
 		return r.checkSinks()
 	}
 	return nil
+}
+
+// checkObserved holds what the server says of a view to the rows that it has just given.
+func (r *replay) checkObserved(v *view, got *result) *mismatch {
+	counted := r.bystander.run("SELECT rows FROM freshet.views WHERE name = '" + v.name + "'")
+	if m := compareBags(bagOf(counted.rows), bagOf([][]string{{strconv.Itoa(len(got.rows))}}), "its rows"); m != nil {
+		return m.of("the count of", v.name)
+	}
+	checked := r.bystander.run("CHECK MATERIALIZED VIEW " + v.name)
+	if checked.failed() && !strings.Contains(checked.message, "keeps no rows") {
+		return (&mismatch{kind: "check", detail: checked.message}).of("CHECK of", v.name)
+	}
+	return compareBags(bagOf(checked.rows), bag{}, "a sound view").of("CHECK of", v.name)
 }
 
 // compareView reads a view, and its query as a one-off.
