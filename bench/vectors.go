@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -81,9 +82,13 @@ func nearestQueries(queries, vectors [][]byte, firstID int) (all []nearestQuery)
 	return all
 }
 
-// searchAll runs prepared queries on one connection, and returns their recall and their time.
+// searchAll runs prepared queries on one connection, and returns their recall and their time. A breadth of zero is the default.
 func (s *server) searchAll(ctx context.Context, queries []nearestQuery, breadth int) (recall float64, _ time.Duration, err error) {
-	if _, err = s.exec(ctx, "DEALLOCATE ALL", fmt.Sprint("SET hnsw.ef_search = ", breadth)); err == nil {
+	setting := "RESET hnsw.ef_search"
+	if breadth > 0 {
+		setting = fmt.Sprint("SET hnsw.ef_search = ", breadth)
+	}
+	if _, err = s.exec(ctx, "DEALLOCATE ALL", setting); err == nil {
 		_, err = s.Prepare(ctx, "nearest", fmt.Sprint("SELECT id FROM items ORDER BY v <=> $1 LIMIT ", nearestCount), nil)
 	}
 	found, began := 0, time.Now()
@@ -110,14 +115,13 @@ func (s *server) breadthFor(ctx context.Context, queries []nearestQuery, wanted 
 
 // compareSearches finds where pgvector reaches the least recall and Freshet reaches pgvector's, and times both there in turns.
 func compareSearches(ctx context.Context, s *settings, servers [2]*server, queries []nearestQuery) error {
-	const defaultBreadth = 40
 	var breadths [2]int
 	var recalls, byDefault [2]float64
 	var times [2][]time.Duration
 	for i, target := range servers {
 		var err error
 		if breadths[i], recalls[i], err = target.breadthFor(ctx, queries, max(leastRecall, recalls[0])); err == nil {
-			byDefault[i], _, err = target.searchAll(ctx, queries, defaultBreadth)
+			byDefault[i], _, err = target.searchAll(ctx, queries, 0)
 		}
 		if err != nil {
 			return err
@@ -193,7 +197,11 @@ func replaceVectors(ctx context.Context, servers [2]*server, vectors [][]byte, c
 		began := time.Now()
 		for first := 0; first < count/2 && err == nil; first += atOnce {
 			end := min(first+atOnce, count/2)
-			if _, err = target.exec(ctx, fmt.Sprintf("DELETE FROM items WHERE id = ANY (ARRAY(SELECT generate_series(%d, %d)))", first, end-1)); err == nil {
+			var ids []string
+			for id := first; id < end; id++ {
+				ids = append(ids, strconv.Itoa(id))
+			}
+			if _, err = target.exec(ctx, "DELETE FROM items WHERE id IN ("+strings.Join(ids, ", ")+")"); err == nil {
 				err = target.copyVectors(ctx, count+first, vectors[count+first:count+end])
 			}
 		}

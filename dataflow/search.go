@@ -13,7 +13,7 @@ import (
 )
 
 // DefaultSearchBreadth is the SearchBreadth of an Env that has none.
-const DefaultSearchBreadth = 40
+const DefaultSearchBreadth = 100
 
 // search gives the rows that an index ranks first, until enough of them have passed its filters. If the
 // index leads to too few, it gives all the others. So it costs at worst about a scan, and never falls short.

@@ -147,7 +147,7 @@ func TestAVectorSearchReadsLittleAndSeesItsTransaction(t *testing.T) {
 	for name, options := range searchConfigurations(t) {
 		t.Run(name, func(t *testing.T) {
 			c := connect(t, openEngine(t, options))
-			c.run(`CREATE TABLE t (id int, v vector(2)); INSERT INTO t SELECT g, ARRAY[g / 30, g % 30] FROM generate_series(0, 899) g;
+			c.run(`SET hnsw.ef_search = 40; CREATE TABLE t (id int, v vector(2)); INSERT INTO t SELECT g, ARRAY[g / 30, g % 30] FROM generate_series(0, 899) g;
 				CREATE INDEX ON t USING hnsw (v vector_l2_ops) WITH (m = 4, ef_construction = 8); INSERT INTO t VALUES (1000, '[5,5]'), (1000, '[5,5]')`)
 			// A scan would reach the row that fails.
 			const nearest = "SELECT id FROM t WHERE 1 / (id - 899) < 9 ORDER BY v <-> '[5,5.1]', id LIMIT 4"
