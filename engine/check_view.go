@@ -66,7 +66,7 @@ func (x *execution) runCheckView(statement *planner.CheckView) (string, error) {
 
 // compareFailures gives only SQLSTATEs, since a message may quote a row of an input.
 func (x *execution) compareFailures(view *catalog.Object, result dataflow.Recomputed) error {
-	const repair = "REFRESH MATERIALIZED VIEW computes it again."
+	const repair = "CREATE OR REPLACE MATERIALIZED VIEW, with the same query, computes it again."
 	switch held, fresh := result.Held, result.Fresh; {
 	case held == nil && fresh == nil:
 	case held == nil:

@@ -125,4 +125,5 @@ func TestCheckListsWhatAChangedFunctionWouldGive(t *testing.T) {
 		t.Errorf("the differences are %q", got)
 	}
 	c.expectError("CHECK MATERIALIZED VIEW w", sqlerr.DataCorrupted, "holds no error")
+	c.expect("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT shifted(n) FROM t; CHECK MATERIALIZED VIEW v", "")
 }

@@ -104,12 +104,21 @@ func TestReplacingAViewInErrorSendsWhatItHeldBack(t *testing.T) {
 }
 
 func TestAReplacementMakesItsCallsBeforeItSwitches(t *testing.T) {
-	c, _ := withTwice(t, Options{}, testserver.ModelConfig{})
+	c, m := withTwice(t, Options{}, testserver.ModelConfig{})
 	c.run("INSERT INTO t VALUES (1, 1); CREATE MATERIALIZED VIEW m AS SELECT twice(n) FROM t; SYNC")
 	s := subscribe(t, c.engine, "SUBSCRIBE m")
 	s.expect("1|2")
-	c.run("CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT twice(twice(n + 10)) FROM t")
+	release, other, replaced := m.Hold(), connect(t, c.engine), make(chan error, 1)
+	go func() {
+		_, err := other.try(t.Context(), "CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT twice(twice(n + 10)) FROM t")
+		replaced <- err
+	}()
+	c.awaitRows("SELECT status, rows FROM freshet.views", "replacing|1")
+	release()
 	s.expect("-1|2", "1|44")
+	if err := receive(t, replaced); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // sum adds up what a subscriber has been sent, until that equals the rows of a query.

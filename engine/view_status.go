@@ -28,16 +28,24 @@ func (e *Engine) fillViews(rows *batch.Batch) {
 	snapshot := e.graph.Snapshot()
 	defer snapshot.Release()
 	cat := catalogOf(snapshot)
+	successors := map[catalog.ID]*backfill{}
 	for _, f := range backfills {
-		if f.object != nil && cat.ByID(f.object.ID) == nil {
+		switch {
+		case f.object == nil:
+		case cat.ByID(f.object.ID) == nil:
 			add(f.object, "filling", f.Progress(), f.Size(), nil, types.Null, 0)
+		default:
+			successors[f.object.ID] = f
 		}
 	}
 	for _, object := range cat.Objects() {
 		if object.Kind != catalog.MaterializedView {
 			continue
 		}
-		id, status := plan.ID(object.ID), "running"
+		id, status, progress := plan.ID(object.ID), "running", 1.0
+		if f := successors[object.ID]; f != nil {
+			status, progress = "replacing", f.Progress()
+		}
 		var cause error
 		switch err := readRelation(e.ctx, snapshot, object.ID, object.Columns, false, nil); {
 		case snapshot.HasFailed(id):
@@ -47,6 +55,6 @@ func (e *Engine) fillViews(rows *batch.Batch) {
 			status, cause = "error", sqlerr.New(sqlerr.From(err).Code, "SQLSTATE %s", sqlerr.From(err).Code).WithHint("Read the view to see why.")
 		}
 		count, changedAt := snapshot.Census(id)
-		add(object, status, 1, snapshot.Size(id), cause, types.Value{Word: count, Null: status == "failed"}, changedAt)
+		add(object, status, progress, snapshot.Size(id), cause, types.Value{Word: count, Null: status == "failed"}, changedAt)
 	}
 }
