@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-db/freshet/internal/remote"
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/types"
 )
 
@@ -88,11 +89,12 @@ func (e *Engine) haltServices() {
 	halting.Wait()
 }
 
-// sameAnswers reports whether two services differ only in their host, or in how they are called.
+// sameAnswers reports whether two services differ only in their host and passwords, or in how they are called.
 func sameAnswers(a, b *catalog.Service) bool {
 	path := func(s *catalog.Service) string {
 		if parsed, err := url.Parse(s.Address); err == nil {
-			return parsed.Path
+			parsed.User, parsed.Scheme, parsed.Host = nil, "http", "host"
+			return credential.ConcealURLs(parsed.String())
 		}
 		return s.Address
 	}

@@ -278,6 +278,9 @@ func TestHTTPFunctionsAreCheckedAndGuarded(t *testing.T) {
 	if shown := c.run("SHOW CREATE FUNCTION f") + c.run("SELECT prosrc FROM pg_proc WHERE proname = 'f'"); strings.Contains(shown, "hush") {
 		t.Fatal(shown)
 	}
+	c.expect("CREATE FUNCTION dumped(int) RETURNS int LANGUAGE http SET timeout TO '3s' AS '"+m.FunctionURL+"' WITH (token = 'hush');"+
+		"SELECT proconfig FROM pg_proc WHERE proname = 'dumped'", "{timeout=3s}")
+	c.expectError("CREATE FUNCTION h(int) RETURNS int SET token TO 'hush'"+address, sqlerr.FeatureNotSupported, "after SET")
 	c.run("CREATE ROLE guest; GRANT CREATE ON SCHEMA public TO guest; REVOKE EXECUTE ON FUNCTION twice FROM PUBLIC; SET ROLE guest")
 	c.expectError("CREATE FUNCTION g() RETURNS int"+address, sqlerr.InsufficientPrivilege, "")
 	c.expectError("SELECT twice(1)", sqlerr.InsufficientPrivilege, "")

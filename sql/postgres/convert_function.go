@@ -22,9 +22,11 @@ func (c *converter) createFunction(s *pg.CreateFunctionStmt, source ast.Source) 
 	if f.SetOf, s.ReturnType.Setof = s.ReturnType.Setof, false; f.Table == nil {
 		f.Returns = c.typeName(s.ReturnType)
 	}
-	switch language, text := c.functionOptions(f, s.Options); {
+	switch language, text, settings := c.functionOptions(f, s.Options); {
 	case language == "http":
-		c.service(f, text)
+		c.service(f, text, settings)
+	case settings != nil:
+		c.refuse(settings[0].Location, "the function option SET")
 	case language != "" && language != "sql":
 		c.refuse(nowhere, "LANGUAGE "+language)
 	case text != nil && s.SqlBody != nil:
@@ -59,13 +61,15 @@ func (c *converter) functionParameter(f *ast.CreateFunction, p *pg.FunctionParam
 	}
 }
 
-func (c *converter) functionOptions(f *ast.CreateFunction, options []*pg.Node) (language string, body *string) {
+func (c *converter) functionOptions(f *ast.CreateFunction, options []*pg.Node) (language string, body *string, settings []*pg.DefElem) {
 	for _, node := range options {
 		switch option := node.GetDefElem(); option.Defname {
 		case "language":
 			language = strings.ToLower(stringOf(option.Arg))
 		case "as":
 			body = new(stringOf(option.Arg.GetList().Items[0]))
+		case "set":
+			settings = append(settings, option)
 		case "strict":
 			f.Strict = option.Arg.GetBoolean().GetBoolval()
 		case "volatility":
@@ -79,7 +83,7 @@ func (c *converter) functionOptions(f *ast.CreateFunction, options []*pg.Node) (
 			c.refuse(option.Location, "the function option "+strings.ToUpper(option.Defname))
 		}
 	}
-	return language, body
+	return language, body, settings
 }
 
 const otherBody = "a function body that is not one query"

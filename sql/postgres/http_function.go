@@ -23,20 +23,29 @@ func (p *tokenParser) httpFunction() (statement ast.Statement) {
 	p.next = with
 	p.delegate("", 0, func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
 	if f, ok := statement.(*ast.CreateFunction); ok && f.Service != nil {
-		f.Service.Options = options
+		f.Service.Options = append(f.Service.Options, options...)
 	}
 	p.next = end
 	return statement
 }
 
-// service completes a function in LANGUAGE http, whose body is its address.
-func (c *converter) service(f *ast.CreateFunction, address *string) {
+// service completes a function in LANGUAGE http, whose body is its address. Settings are options as pg_dump writes them.
+func (c *converter) service(f *ast.CreateFunction, address *string, settings []*pg.DefElem) {
 	if address == nil {
 		c.invalidFunction("a function in LANGUAGE http needs AS and the URL of its service")
 		return
 	}
 	c.refuseIf(f.SetOf, nowhere, "a function in LANGUAGE http that returns a set")
 	f.Service, f.Quoted = &ast.Connection{Kind: "http", Address: *address}, credential.ConcealURLs(*address)
+	for _, setting := range settings {
+		set := setting.Arg.GetVariableSetStmt()
+		option := ast.Option{Identifier: ast.Identifier{At: c.at(setting.Location), Name: set.Name}}
+		if len(set.Args) == 1 {
+			option.Value = set.Args[0].GetAConst().GetSval().GetSval()
+		}
+		c.refuseIf(option.Value == "" || credential.ConcealOption(option.Name, option.Value) != option.Value, setting.Location, "this option after SET, and not WITH,")
+		f.Service.Options = append(f.Service.Options, option)
+	}
 	if f.Quoted != *address {
 		f.SQL = replaceAfter(f.SQL, pg.Token_AS, f.Quoted)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-db/freshet/planner"
 	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/credential"
 	"github.com/freshet-db/freshet/sql/functions"
 	"github.com/freshet-db/freshet/sql/types"
 )
@@ -176,7 +177,7 @@ func (s system) describeFunction(p procedure, row Row) {
 	row["proowner"], row["prolang"], row["procost"], row["proacl"] = s.ownerOID(p.object), sqlLanguageOID, 100, s.acl(p.object.Grants)
 	row["proparallel"], row["prosrc"] = cmp.Or(f.Syntax.Parallel, "unsafe")[:1], must(s.quotedBody(p.object))
 	if f.Syntax.Service != nil {
-		row["prolang"] = httpLanguageOID
+		row["prolang"], row["proconfig"] = httpLanguageOID, publicOptions(p.object.Service)
 	}
 	if f.Syntax.Form != ast.QuotedBody {
 		row["prosqlbody"] = nodeTree(p.object)
@@ -196,6 +197,18 @@ func (s system) describeFunction(p procedure, row Row) {
 	if row["pronargdefaults"] = defaults; defaults > 0 {
 		row["proargdefaults"] = nodeTree(p.object)
 	}
+}
+
+// publicOptions lists those that hold no password, or is nil.
+func publicOptions(service *catalog.Service) any {
+	var listed []string
+	for name, value := range service.Options {
+		if value != "" && credential.ConcealOption(name, value) == value {
+			listed = append(listed, name+"="+value)
+		}
+	}
+	slices.Sort(listed)
+	return pick[any](listed == nil, nil, listed)
 }
 
 // quotedBody is empty for a body of another form. It is as typed only if it names
