@@ -127,7 +127,7 @@ func TestSubscriptionsUnderAlter(t *testing.T) {
 	view.expect("-1|6", "1|10")
 	requireError(t, receive(t, query.ended), sqlerr.ObjectNotInPrerequisiteState, "has changed")
 	c.run("CREATE OR REPLACE VIEW p AS SELECT -a AS a FROM t")
-	requireError(t, receive(t, view.ended), sqlerr.ObjectNotInPrerequisiteState, "has changed")
+	view.expect("-1|10", "1|-10")
 }
 
 func TestRebuildingLeavesNoOperatorBehind(t *testing.T) {

@@ -76,9 +76,10 @@ func TestBM25ScoresEqualADirectComputationAfterRandomChanges(t *testing.T) {
 						c.expectPlan(fmt.Sprintf(shown, indexed, rest), "Search docs")
 					}
 				}
-				if step%8 == 3 {
+				switch step % 8 {
+				case 3:
 					c.run("ROLLBACK")
-				} else if step%8 == 6 {
+				case 6:
 					c = c.reopen(options)
 				}
 			}
