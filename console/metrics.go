@@ -126,7 +126,9 @@ func (g metricGroup) read(ctx context.Context, session *engine.Session) (read sa
 				}
 				texts := make([]string, len(labels))
 				for j := range texts {
-					texts[j] = string(b.Columns[len(g.metrics)+j].Bytes(row))
+					if label := &b.Columns[len(g.metrics)+j]; !label.IsNull(row) {
+						texts[j] = string(label.Bytes(row))
+					}
 				}
 				read = append(read, prometheus.MustNewConstMetric(description, kind, b.Columns[i].Floats()[row], texts...))
 			}

@@ -69,11 +69,12 @@ func TestMetricsFollowTheSystemTablesAndTheirPrivileges(t *testing.T) {
 	f.run(`CREATE SOURCE "a""b" (n int) FROM WEBHOOK`)
 	f.run(`CREATE MATERIALIZED VIEW v AS SELECT n FROM "a""b"; CREATE USER guest`)
 	f.expect(`POST /v1/sources/a"b`, `[{"n": 1}, {"n": 2}, {"n": "x"}]`, "200 …")
+	defer f.subscribe("POST /v1/subscribe", "SELECT -n FROM v").Close()
 	metrics := f.answer("GET /metrics", "") + "\n"
 	for _, want := range []string{
 		`# TYPE freshet_source_rows_read_total counter`, `freshet_source_rows_read_total{source="a\"b"} 2`, `freshet_source_rows_rejected{source="a\"b"} 1`,
-		`freshet_view_status{status="running",view="v"} 1`, `freshet_view_rows{view="v"} 2`, `freshet_subscriptions 0`,
-		`# TYPE freshet_operator_busy_seconds_total counter`, `freshet_http_requests_total{route="/v1/sql",status="200"} 2`,
+		`freshet_view_status{status="running",view="v"} 1`, `freshet_view_rows{view="v"} 2`, `freshet_subscriptions 1`,
+		`freshet_operator_rows_out_total{kind="scan",object="v"} 2`, `freshet_operator_state_rows{kind="scan",object=""} 0`, `freshet_http_requests_total{route="/v1/sql",status="200"} 2`,
 	} {
 		if !strings.Contains(metrics, want+"\n") {
 			t.Errorf("no %s in %s", want, metrics)

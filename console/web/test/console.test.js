@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { Freshet, launchBrowser } from "./harness.js";
 
@@ -48,23 +47,25 @@ async function enter(page, sql, keys = "Control+Enter") {
 test("an alert is explained, and leaves the grid when its threshold is raised", async (t) => {
   const page = await open(t, demo, "");
   await page.locator(".card", { hasText: "measurements" }).getByText(/^[1-9][\d.]* rows\/s/).waitFor();
+  await page.getByRole("combobox").selectOption("thresholds");
+  await page.locator(".card", { hasText: "measurements" }).waitFor({ state: "detached" });
   await page.locator(".card", { hasText: "alerts" }).click();
   await page.getByText("live", { exact: true }).waitFor();
   // The demo removes its own files, so only an alert from this one shows that the threshold did it.
   demo.save("measurements/mine.csv", measurements("pump,2025-01-01 00:00:00,1", "boiler,2025-01-01 00:00:00,123.4"));
-  await row(page, "123.4", ".arrived").click();
+  await row(page, "123.4").click();
 
   const inspector = page.getByRole("complementary", { name: "Why is this row here?" });
   assert.match(await inspector.locator(".inputs", { hasText: "measurements" }).innerText(), /mine\.csv:3[^]*123\.4/);
   assert.match(await inspector.locator(".inputs", { hasText: "thresholds" }).innerText(), /thresholds\.csv:2[^]*boiler[^]*80/);
 
-  demo.save("thresholds.csv", readFileSync(join(demo.dir, "thresholds.csv"), "utf8").replace("boiler,80", "boiler,200"));
+  demo.save("thresholds.csv", readFileSync(demo.demoFile("thresholds.csv"), "utf8").replace("boiler,80", "boiler,200"));
   await row(page, "123.4", ".withdrawn").waitFor();
   await row(page, "123.4").waitFor({ state: "detached" });
 
   await page.getByRole("button", { name: "Missing a row?" }).click();
   await page.keyboard.type("value = 123.4\n");
-  await page.locator(".inspector .inputs .message").first().waitFor();
+  await page.locator(".inspector").getByText(/lost to .*threshold/).waitFor();
   await page.locator(".inspector .input-row", { hasText: "123.4" }).first().waitFor();
 });
 
@@ -149,8 +150,9 @@ test("the editor completes names, marks errors, cancels, and follows a query", a
   await enter(page, "SELECT customer, 100 / sum(amount) AS share FROM orders GROUP BY 1", "Control+Shift+Enter");
   await page.getByText("No rows right now").waitFor();
   await demo.sql("INSERT INTO orders VALUES ('ann', 4)");
-  await row(page, "25").waitFor();
-  await page.getByRole("img", { name: "Chart of share" }).locator("canvas").waitFor();
+  await row(page, "25", ".arrived").waitFor();
+  await page.getByRole("img", { name: "Chart of share" }).locator(".u-over").hover();
+  await page.locator(".chart-tip", { hasText: /ann.*share.*25/ }).waitFor();
   await demo.sql("UPDATE orders SET amount = 0");
   await page.getByRole("alert").getByText("division by zero").waitFor();
   await demo.sql("UPDATE orders SET amount = 2");

@@ -20,7 +20,7 @@ export class Freshet {
 
   /** Starts demo or serve. A later start has the same directory and port. */
   async start(command, env = {}) {
-    const args = [command, "--http", this.url ? new URL(this.url).host : "127.0.0.1:0", ...(command === "serve" ? ["--listen", "127.0.0.1:0"] : ["--dir", "."])];
+    const args = [command, "--http", this.url ? new URL(this.url).host : "127.0.0.1:0", ...(command === "serve" ? ["--listen", "127.0.0.1:0"] : [])];
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("FRESHET_"));
     this.process = spawn(binary, args, { cwd: this.dir, env: { ...Object.fromEntries(inherited), ...env } });
     this.exited = once(this.process, "exit");
@@ -44,10 +44,12 @@ export class Freshet {
     return body.results.at(-1).rows;
   }
 
-  /** Saves a file as an editor does. */
+  demoFile = (name) => join(this.dir, "freshet-demo", name);
+
+  /** Saves a file of the demo as an editor does. */
   save(name, content) {
     writeFileSync(join(this.dir, ".saving"), content);
-    renameSync(join(this.dir, ".saving"), join(this.dir, name));
+    renameSync(join(this.dir, ".saving"), this.demoFile(name));
   }
 
   async stop() {

@@ -43,6 +43,7 @@ try {
     CREATE MATERIALIZED VIEW category_prices AS SELECT category, round(avg(price)) AS average FROM best_bids GROUP BY 1;
     CREATE SINK alert_log FROM alerts INTO FILE 'out/alerts.csv';
     CREATE SINK price_log FROM category_prices INTO FILE 'out/prices.csv'`);
+  demo.save("thresholds.csv", "sensor,threshold\nboiler,70\nfreezer,0\npump,50\nturbine,97\n");
   await visit(demo, "", "dataflow", 8000);
   await visit(demo, "objects/measurements", "source");
   await visit(demo, "objects/alerts", "rows", 2000);
@@ -71,7 +72,6 @@ try {
   await visit(demo, "", "troubled");
   await visit(demo, "objects/bids", "large");
   await page.getByRole("button", { name: "Watch changes" }).click();
-  await page.locator(".chart-canvas").hover();
   await shoot("changes", 3000);
   await page.setViewportSize({ width: 420, height: 820 });
   await visit(demo, "objects/alerts", "narrow");

@@ -39,6 +39,8 @@ export class Copy implements ShownRows {
   private readonly withdrawn = new Map<string, Entry>();
   private lastChange = -Infinity;
   private dirty = true;
+  /** No fewer leading columns have told the rows apart at every look. */
+  private keyLength = 0;
 
   constructor(snapshot: Change[]) {
     this.apply(snapshot, -Infinity);
@@ -81,7 +83,9 @@ export class Copy implements ShownRows {
   private pairUpdates(): void {
     const gone = [...this.withdrawn.values()].filter(({ painted }) => !painted);
     const width = gone[0]?.cells.length ?? 0;
-    for (let length = this.size === 1 && gone.length === 1 ? 0 : 1; length < width; length++) {
+    if (gone.length > 1) this.keyLength ||= 1;
+    for (; this.keyLength < width; this.keyLength++) {
+      const length = this.keyLength;
       const keyed = new Map<string, Entry>();
       for (const entry of this.present.values()) {
         if (keyed.size === keyed.set(leading(entry, length), entry).size) break;

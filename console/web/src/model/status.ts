@@ -19,7 +19,7 @@ export interface Item {
   error?: string;
   position?: string;
   progress?: number;
-  /** A view's rows, or all that a connector has moved. */
+  /** A table's or a view's rows, or all that a connector has moved. */
   rows?: number;
   rejected?: number;
   memory?: number;
@@ -46,13 +46,14 @@ export interface Status {
 const pauseMillis = 1000;
 export const keptRates = 40;
 
+// An object's last operator, but for that of its errors, gives its changes.
 const statusSQL = `
   SELECT name, kind, input FROM freshet.dependencies ORDER BY name, input;
   SELECT name, kind, status, error, position, rows_read AS rows, rows_rejected, extract(epoch FROM lag) AS lag,
     extract(epoch FROM now() - last_commit_at) AS age FROM freshet.sources;
   SELECT name, kind, status, error, rows_written AS rows, extract(epoch FROM lag) AS lag FROM freshet.sinks;
   SELECT name, status, error, progress, rows, extract(epoch FROM now() - last_change_at) AS age FROM freshet.views ORDER BY status = 'filling';
-  SELECT view AS name, sum(memory_bytes) AS memory, sum(disk_bytes) AS disk, (array_agg(rows_out ORDER BY id DESC))[1] AS changes
+  SELECT view AS name, sum(memory_bytes) AS memory, sum(disk_bytes) AS disk, max(state_rows) AS rows, (array_agg(rows_out ORDER BY kind = 'errors', id DESC))[1] AS changes
     FROM freshet.operators GROUP BY view;
   SELECT nspname, nspname = 'public' AND pg_catalog.current_schemas(false)::text = '{public}' AS implied FROM pg_catalog.pg_namespace;
   SELECT current_user AS name, (SELECT count(*) FROM freshet.subscriptions) AS subscriptions,
@@ -87,7 +88,7 @@ function readItems([dependencies, sources, sinks, views, operators, namespaces]:
     const state = ofOperators.get(item.name) ?? {};
     Object.assign(item, {
       connector: own.kind, status: own.status, error: own.error, position: own.position, progress: optional(own.progress),
-      rows: optional(own.rows), rejected: optional(own.rows_rejected), lag: optional(own.lag), age: optional(own.age),
+      rows: optional(item.kind === "table" ? state.rows : own.rows), rejected: optional(own.rows_rejected), lag: optional(own.lag), age: optional(own.age),
       memory: optional(state.memory), disk: optional(state.disk), changes: optional(connector?.rows ?? state.changes),
     } satisfies Partial<Item>);
   }

@@ -1,6 +1,7 @@
 // The first page: everything that the server has, as a graph.
 import { Workflow } from "lucide-preact";
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { counted, formatBytes, formatCount, formatLag, formatRate } from "../model/format";
 import { linkTo, openInEditor } from "../model/route";
 import { countProblems, healthOf, type Item, rateOf, total, useStatus } from "../model/status";
@@ -43,18 +44,38 @@ function Card({ item }: { item: Item }): VNode {
   );
 }
 
+/** An item with all that it reads and feeds, at any depth. */
+function lineage(items: Item[], start: Item): Item[] {
+  const reach = (linked: (from: Item, to: Item) => boolean): Set<Item> => {
+    const reached = new Set([start]);
+    for (const from of reached) for (const to of items) if (linked(from, to)) reached.add(to);
+    return reached;
+  };
+  const [above, below] = [reach((from, to) => from.inputs.includes(to.name)), reach((from, to) => to.inputs.includes(from.name))];
+  return items.filter((item) => above.has(item) || below.has(item));
+}
+
 export function DataflowPage(): VNode {
   const status = useStatus();
   const { items } = status;
   const of = (...kinds: string[]): Item[] => items.filter(({ kind }) => kinds.includes(kind));
   const census = Object.entries({ source: of("source"), table: of("table"), view: of("view", "materialized view"), sink: of("sink") });
   const problems = countProblems(status);
-  const boxes = items.map((item) => ({ id: item.name, inputs: item.inputs, flowing: Boolean(rateOf(item)), content: <Card item={item} /> }));
+  const [focusName, setFocusName] = useState("");
+  const focus = items.find(({ name }) => name === focusName);
+  const boxes = (focus ? lineage(items, focus) : items).map((item) => ({ id: item.name, inputs: item.inputs, flowing: Boolean(rateOf(item)), content: <Card item={item} /> }));
   return (
     <>
       <header class="page-head">
         <h1>Dataflow</h1>
         <span class="muted">{census.flatMap(([noun, { length }]) => (length ? counted(length, noun) : [])).join(" · ")}</span>
+        <span class="spacer" />
+        {items.length > 1 && (
+          <select aria-label="Show only what an object reads and feeds" value={focus?.name ?? ""} onChange={(event) => setFocusName(event.currentTarget.value)}>
+            <option value="">Everything</option>
+            {items.map(({ name }) => <option value={name}>Around {name}</option>)}
+          </select>
+        )}
       </header>
       {items.length === 0 ? (
         <div class="panel fill">
@@ -73,7 +94,7 @@ export function DataflowPage(): VNode {
             <Figure label="Subscribers">{formatCount(status.subscriptions)}</Figure>
             <Figure label="Problems" href={linkTo("problems")} tone={problems ? "warning" : undefined}>{problems ? formatCount(problems) : "None"}</Figure>
           </div>
-          <div class="panel fill"><Diagram label="Sources, views and sinks" boxes={boxes} size={{ width: 224, height: 116 }} gap={56} /></div>
+          <div class="panel fill"><Diagram key={focus?.name} label="Sources, views and sinks" boxes={boxes} size={{ width: 224, height: 116 }} gap={56} /></div>
         </>
       )}
     </>

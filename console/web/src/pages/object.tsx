@@ -47,7 +47,7 @@ const tabs: { id: string; title: string; applies(item: Item): boolean; Content(p
   { id: "rows", title: "Rows", applies: hasRows, Content: Contents },
   { id: "rejected", title: "Rejected records", applies: ({ kind }) => kind === "source", Content: ({ item }) => <div class="scroll"><RejectedRecords source={item.name} /></div> },
   { id: "definition", title: "Definition", applies: () => true, Content: Definition },
-  { id: "operators", title: "Operators", applies: ({ kind }) => kind !== "view", Content: Operators },
+  { id: "operators", title: "Operators", applies: ({ memory }) => memory !== undefined, Content: Operators },
 ];
 
 function Figures({ item }: { item: Item }): VNode {

@@ -63,7 +63,7 @@ function Stopped({ item }: { item: Item }): VNode {
   return (
     <li>
       <p class="place"><KindIcon kind={item.kind} size={13} /><a href={linkTo("objects", item.name)}>{item.name}</a><StatusPill item={item} /></p>
-      {failure && failure.code !== "42501" ? <p><strong>{failure.error}</strong> <span class="muted">{failure.detail} {failure.hint}</span></p> : <p>{item.error}</p>}
+      {failure && failure.code !== "42501" ? <><strong>{failure.error}</strong><p class="muted">{failure.detail} {failure.hint}</p></> : <p>{item.error}</p>}
     </li>
   );
 }

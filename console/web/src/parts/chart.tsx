@@ -39,6 +39,11 @@ function optionsFor(latest: { current: Plot }, colors: string[], onHover: (index
     values: (plot) => latest.current.labels.map((label) => shorten(label, Math.floor(plot.width / latest.current.xs.length / 7))),
   };
   const clock: uPlot.Axis = { space: 110, values: (_, ticks, __, ___, step) => ticks.map((tick) => formatTime(tick, step)) };
+  const across = (): uPlot.Range.MinMax => {
+    const [min = 0, max = 0] = [latest.current.xs[0], latest.current.xs.at(-1)];
+    const room = bars || min === max ? 0.6 : (max - min) / 50;
+    return [min - room, max + room];
+  };
   return {
     legend: { show: false },
     padding: [10, 28, 0, 0],
@@ -46,7 +51,7 @@ function optionsFor(latest: { current: Plot }, colors: string[], onHover: (index
     hooks: { setCursor: [(plot) => onHover(plot.cursor.idx ?? undefined)] },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     scales: {
-      x: { time: shape === "times" || shape === "activity", range: (_, min, max) => (bars || min === max ? [min - 0.6, max + 0.6] : [min, max]) },
+      x: { time: shape === "times" || shape === "activity", range: across },
       y: bars ? { range: (_, min, max) => [Math.min(min, 0) * 1.1, Math.max(max, 0) * 1.1 || 1] } : {},
     },
     axes: [{ ...axis, grid: { show: false }, size: 28, ...(shape === "bars" ? labelled : shape === "numbers" ? {} : clock) }, { ...axis, size: 56, values: formatTicks }],

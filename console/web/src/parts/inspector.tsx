@@ -2,10 +2,11 @@
 import { FileText, SearchX, X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { type Cell, type Column, type Fields, records, type Row } from "../api/client";
+import { type Cell, type Column, type Fields, records } from "../api/client";
 import { useQuery } from "../api/use_query";
 import { counted } from "../model/format";
 import { linkTo } from "../model/route";
+import type { GridRow } from "../model/shown_rows";
 import { useStatus } from "../model/status";
 import { conditionFor } from "../model/values";
 import { KindIcon } from "./figures";
@@ -33,16 +34,22 @@ function members(json: string): [string, Cell][] {
   return pairs;
 }
 
-function Inputs({ relation, note, inputs }: { relation?: string; note?: string; inputs: Fields[] }): VNode {
+/** A long path shows its last two parts until it is clicked. */
+function Location({ location }: { location: string }): VNode {
+  const [whole, setWhole] = useState(false);
+  const parts = location.split("/");
+  if (parts.length < 4) return <span>{location}</span>;
+  return <button aria-expanded={whole} title={location} onClick={() => setWhole(!whole)}>{whole ? location : `…/${parts.slice(-2).join("/")}`}</button>;
+}
+
+function Inputs({ relation, rows }: { relation: string; rows: Fields[] }): VNode {
   const item = useStatus().items.find(({ name }) => name === relation);
-  const rows = inputs.filter(({ row }) => row !== undefined);
   return (
     <section class="inputs">
-      {note && <Notices notices={[{ severity: "NOTICE", message: note }]} />}
-      {relation && <h3>{item && <KindIcon kind={item.kind} size={13} />}<a href={linkTo("objects", relation)}>{relation}</a><span class="muted">{counted(rows.length, "row")}</span></h3>}
+      <h3>{item && <KindIcon kind={item.kind} size={13} />}<a href={linkTo("objects", relation)}>{relation}</a><span class="muted">{counted(rows.length, "row")}</span></h3>
       {rows.map(({ row = "{}", location, copies = "1" }) => (
         <div class="input-row">
-          {(location || copies !== "1") && <p class="location" title={location}><FileText size={13} /><span><bdi>{location}</bdi></span>{copies !== "1" && <b>×{copies}</b>}</p>}
+          {(location || copies !== "1") && <p class="location"><FileText size={13} /><Location location={location ?? ""} />{copies !== "1" && <b>×{copies}</b>}</p>}
           <Values pairs={members(row)} />
         </div>
       ))}
@@ -54,11 +61,16 @@ function Explanation({ relation, condition }: { relation: string; condition: str
   const answer = useQuery({ sql: `EXPLAIN ROW FROM ${relation} WHERE ${condition}`, max_rows: maxInputs });
   if (!answer) return <Waiting>Tracing the row…</Waiting>;
   if (answer.failure) return <FailureMessage failure={answer.failure} />;
-  const groups = Map.groupBy(records(answer.results[0]), ({ relation, note }) => JSON.stringify([relation, note]));
+  const groups = Map.groupBy(records(answer.results[0]), ({ note }) => note);
   if (groups.size === 0) return <Empty icon={SearchX} title="No input rows"><p>No row of a table or a source is behind this.</p></Empty>;
   return (
     <>
-      {[...groups.values()].map((inputs) => <Inputs relation={inputs[0]?.relation} note={inputs[0]?.note} inputs={inputs} />)}
+      {[...groups].map(([note, inputs]) => (
+        <>
+          {note && <Notices notices={[{ severity: "NOTICE", message: note }]} />}
+          {[...Map.groupBy(inputs.filter(({ row }) => row !== undefined), ({ relation = "" }) => relation)].map(([relation, rows]) => <Inputs relation={relation} rows={rows} />)}
+        </>
+      ))}
       {answer.results[0]?.truncated && <p class="muted">These are the first {maxInputs}. EXPLAIN ROW in the editor lists more.</p>}
     </>
   );
@@ -87,7 +99,7 @@ function Question({ relation, initial, example }: { relation: string; initial: s
 }
 
 /** Without a row it asks for a condition, and without a relation it only shows the row. */
-export function Inspector({ columns, row, relation, onClose }: { columns: Column[]; row?: Row; relation?: string; onClose(): void }): VNode {
+export function Inspector({ columns, row, relation, onClose }: { columns: Column[]; row?: GridRow; relation?: string; onClose(): void }): VNode {
   const { reserved } = useStatus();
   const panel = useRef<HTMLElement>(null);
   const [opener] = useState(document.activeElement);
@@ -96,14 +108,14 @@ export function Inspector({ columns, row, relation, onClose }: { columns: Column
     if (opener instanceof HTMLElement) opener.focus();
     onClose();
   };
-  const title = !row ? "Why is a row missing?" : relation ? "Why is this row here?" : "Row";
+  const title = !row ? "Why is a row missing?" : !relation ? "Row" : row.change === "withdrawn" ? "Why did this row go?" : "Why is this row here?";
   return (
     <aside class="inspector" ref={panel} tabIndex={-1} aria-label={title} onKeyDown={(event) => event.key === "Escape" && close()}>
       <header><h2>{title}</h2><button class="icon" aria-label="Close" onClick={close}><X size={16} /></button></header>
       <div class="inspector-body">
-        {row && <Values pairs={columns.map(({ name }, i) => [name, row[i] ?? null])} />}
+        {row && <Values pairs={columns.map(({ name }, i) => [name, row.cells[i] ?? null])} />}
         {relation
-          ? <Question relation={relation} initial={row ? conditionFor(columns, row, reserved) : ""} example={conditionFor(columns.slice(0, 1), ["…"], reserved)} />
+          ? <Question relation={relation} initial={row ? conditionFor(columns, row.cells, reserved) : ""} example={conditionFor(columns.slice(0, 1), ["…"], reserved)} />
           : <p class="muted">To trace a row to its inputs, make the query a materialized view and open that.</p>}
       </div>
     </aside>

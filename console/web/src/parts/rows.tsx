@@ -42,7 +42,7 @@ function Rows({ columns, rows, activity, changesOnly, relation, summary, actions
           <Empty icon={Inbox} title={changesOnly ? "No changes yet" : activity ? "No rows right now" : "No rows"}>{activity && <p>They will show here as they arrive.</p>}</Empty>
         </Grid>
       </div>
-      {opened && <Inspector key={opened.row?.key} columns={columns} row={opened.row?.cells} relation={relation} onClose={() => setOpened(undefined)} />}
+      {opened && <Inspector key={opened.row?.key} columns={columns} row={opened.row} relation={relation} onClose={() => setOpened(undefined)} />}
     </div>
   );
 }
