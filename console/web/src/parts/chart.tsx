@@ -38,7 +38,7 @@ function optionsFor(latest: { current: Plot }, colors: string[], onHover: (index
     splits: () => latest.current.xs,
     values: (plot) => latest.current.labels.map((label) => shorten(label, Math.floor(plot.width / latest.current.xs.length / 7))),
   };
-  const clock: uPlot.Axis = { space: 110, values: (_, ticks, __, ___, step) => ticks.map((tick) => formatTime(tick, step)) };
+  const clock: uPlot.Axis = { space: 88, values: (_, ticks, __, ___, step) => ticks.map((tick) => formatTime(tick, step)) };
   const across = (): uPlot.Range.MinMax => {
     const [min = 0, max = 0] = [latest.current.xs[0], latest.current.xs.at(-1)];
     const room = bars || min === max ? 0.6 : (max - min) / 50;
