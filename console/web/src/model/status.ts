@@ -52,7 +52,7 @@ const statusSQL = `
   SELECT name, kind, status, error, position, rows_read AS rows, rows_rejected, extract(epoch FROM lag) AS lag,
     extract(epoch FROM now() - last_commit_at) AS age FROM freshet.sources;
   SELECT name, kind, status, error, rows_written AS rows, extract(epoch FROM lag) AS lag FROM freshet.sinks;
-  SELECT name, status, error, progress, rows, extract(epoch FROM now() - last_change_at) AS age FROM freshet.views ORDER BY status = 'filling';
+  SELECT name, status, error, progress, rows, extract(epoch FROM now() - last_change_at) AS age FROM freshet.views;
   SELECT view AS name, sum(memory_bytes) AS memory, sum(disk_bytes) AS disk, max(state_rows) AS rows, (array_agg(rows_out ORDER BY kind = 'errors', id DESC))[1] AS changes
     FROM freshet.operators GROUP BY view;
   SELECT nspname, nspname = 'public' AND pg_catalog.current_schemas(false)::text = '{public}' AS implied FROM pg_catalog.pg_namespace;
@@ -145,7 +145,7 @@ export function rateOf({ rates }: Item): number | undefined {
 }
 
 const healths: Record<string, Health> = {
-  loading: "busy", filling: "busy", waiting: "idle", paused: "idle", finished: "idle", stalled: "bad", failed: "bad", error: "bad",
+  loading: "busy", filling: "busy", replacing: "busy", waiting: "idle", paused: "idle", finished: "idle", stalled: "bad", failed: "bad", error: "bad",
 };
 
 export const healthOf = (item: Item): Health => healths[item.status ?? ""] ?? (item.rejected ? "warning" : "good");
@@ -155,3 +155,7 @@ export const total = (items: Item[], of: (item: Item) => number | undefined): nu
 
 export const countProblems = (status: Status): number =>
   stopped(status).length + total(status.items, (item) => item.rejected) + status.failedCalls + status.unreadableDocuments;
+
+/** The status, with how far a fill has come. */
+export const describeStatus = ({ status = "", progress = 0 }: Item): string => (isBeingFilled(status) ? `${status} ${Math.floor(progress * 100)}%` : status);
+export const isBeingFilled = (status: string | undefined): boolean => status === "filling" || status === "replacing";

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { counted, formatBytes, formatCount, formatLag, formatRate } from "../model/format";
 import { linkTo, openInEditor } from "../model/route";
-import { countProblems, healthOf, type Item, rateOf, total, useStatus } from "../model/status";
+import { countProblems, describeStatus, healthOf, isBeingFilled, type Item, rateOf, total, useStatus } from "../model/status";
 import { Diagram } from "../parts/diagram";
 import { Code } from "../parts/editor";
 import { describeKind, Figure, kindClass, KindIcon, Sparkline } from "../parts/figures";
@@ -19,7 +19,7 @@ FROM readings GROUP BY sensor;`;
 /** The one line under an item's rate: what is wrong, or else what it holds. */
 function footnote(item: Item): string {
   if (item.error) return item.error;
-  if (item.status === "filling") return `filling, ${Math.floor((item.progress ?? 0) * 100)}%`;
+  if (isBeingFilled(item.status)) return describeStatus(item);
   if (item.rejected) return counted(item.rejected, "rejected record");
   if (item.kind === "view") return "computed when read";
   if (item.connector) return [item.status !== "running" && item.status, item.lag !== undefined && formatLag(item.lag)].filter(Boolean).join(" · ");

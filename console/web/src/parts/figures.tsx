@@ -1,7 +1,7 @@
 // The small pieces that show how an item is doing.
 import { Eye, Layers, ListTree, type LucideIcon, Radio, Send, Table2 } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { healthOf, type Item, keptRates, type Kind } from "../model/status";
+import { describeStatus, healthOf, type Item, keptRates, type Kind } from "../model/status";
 
 const icons: Record<Kind, LucideIcon> = { source: Radio, table: Table2, view: Eye, "materialized view": Layers, index: ListTree, sink: Send };
 
@@ -16,8 +16,7 @@ export function KindIcon({ kind, size = 16 }: { kind: Kind; size?: number }): VN
 export function StatusPill({ item }: { item: Item }): VNode | null {
   if (!item.status) return null;
   const health = healthOf(item);
-  const percent = item.status === "filling" ? ` ${Math.floor((item.progress ?? 0) * 100)}%` : "";
-  return <span class={`pill ${health === "warning" ? "good" : health}`}><span class="dot" />{item.status}{percent}</span>;
+  return <span class={`pill ${health === "warning" ? "good" : health}`}><span class="dot" />{describeStatus(item)}</span>;
 }
 
 /** The newest rate is at the right. */
