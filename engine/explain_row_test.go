@@ -64,7 +64,7 @@ func TestExplainRowListsTheInputsBehindRowsAndWhereOthersWereLost(t *testing.T) 
 		"top WHERE id = 12":                            "o12 " + in + "top, they were lost to LIMIT or OFFSET.",
 		"latest WHERE id = 5":                          "c5 " + in + "latest, they were lost to a function or a subquery in FROM, which gave no rows for them.",
 		"spread WHERE id = 2":                          "c2 " + in + "spread, they were lost to a function or a subquery in FROM, which gave no rows for them.",
-		"nested WHERE id = 2":                          "c2 " + in + "nested, they were lost to the condition NOT (subquery).",
+		"nested WHERE id = 2":                          "c2 " + in + "nested, they were lost to the condition NOT EXISTS (subquery).",
 		"running WHERE id = 15 AND sum = 1":            "o15 " + in + "running, there are rows with o.id = 15, but none has sum = 1.",
 		"padded WHERE id = 3 AND o = 11":               "c3 " + in + "padded, there are rows with c.id = 3, but none has o.id = 11. o14 " + in + "padded, there are rows with c.id = 3, but none has o.id = 11.",
 		"reach WHERE n = 8":                            in + "reach, no row has n = 8. That cannot be traced to the inputs: add a condition on a column that comes from one.",
@@ -81,6 +81,55 @@ func TestExplainRowListsTheInputsBehindRowsAndWhereOthersWereLost(t *testing.T) 
 		t.Errorf("HAVING: %s", got)
 	}
 	c.expectError("ROLLBACK; CREATE ROLE guest; GRANT SELECT ON large TO guest; SET ROLE guest; EXPLAIN ROW FROM large", sqlerr.InsufficientPrivilege, "")
+}
+
+func TestExplainRowTellsPaddingFromNullsAndNamesTheStepAsItWasWritten(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE TABLE a (id int, k int); INSERT INTO a VALUES (1, 1), (2, 0), (3, NULL); CREATE TABLE n (k int); INSERT INTO n VALUES (1), (7), (NULL);
+		CREATE MATERIALIZED VIEW lefts AS SELECT id FROM a LEFT JOIN n ON a.k = n.k;
+		CREATE MATERIALIZED VIEW alike AS SELECT id FROM a LEFT JOIN n ON a.k IS NOT DISTINCT FROM n.k;
+		CREATE MATERIALIZED VIEW rights AS SELECT id FROM (SELECT k, count(*) FROM n GROUP BY k) g RIGHT JOIN a ON a.k = g.k;
+		CREATE MATERIALIZED VIEW fulls AS SELECT id, n.k FROM n FULL JOIN a ON a.k = n.k;
+		CREATE MATERIALIZED VIEW guarded AS SELECT id, 10 / k AS tenth FROM a WHERE k <> 0;
+		CREATE MATERIALIZED VIEW matched AS SELECT id, 10 / a.k AS tenth FROM a JOIN n USING (k);
+		CREATE MATERIALIZED VIEW less AS SELECT k FROM a EXCEPT TABLE n;
+		CREATE MATERIALIZED VIEW common AS SELECT k FROM a INTERSECT ALL TABLE n;
+		CREATE MATERIALIZED VIEW among AS SELECT id FROM a WHERE k IN (TABLE n)`)
+	const in, untraced = "In materialized view ", " That cannot be traced to the inputs: add a condition on a column that comes from one."
+	for what, want := range map[string]string{
+		"lefts WHERE id = 2":                   "a2",
+		"alike WHERE id = 2":                   "a2",
+		"alike WHERE id = 3":                   "a3 nnull",
+		"rights WHERE id = 2":                  "a2",
+		"rights WHERE id = 1":                  "a1 n1",
+		"fulls WHERE id = 3":                   "a3",
+		"fulls WHERE id IS NULL AND k IS NULL": "nnull",
+
+		"guarded WHERE tenth = 5":            in + "guarded, no row has (10 / a.k) = 5." + untraced,
+		"matched WHERE tenth = 5":            in + "matched, no row has (10 / a.k) = 5." + untraced,
+		"guarded WHERE tenth = 5 AND id = 2": "a2 " + in + "guarded, they were lost to the condition a.k <> 0.",
+		"less WHERE k = 1":                   "a1 " + in + "less, they were lost to EXCEPT: the other side has them too. n1 " + in + "less, they were lost to EXCEPT: the other side has them too.",
+		"less WHERE k = 7":                   "a Never there: no row of table a has a.k = 7.",
+		"common WHERE k = 7":                 "n7 " + in + "common, they were lost to INTERSECT: only one side has them.",
+		"among WHERE id = 2":                 "a2 " + in + "among, they were lost to the condition (a.k = ANY (subquery)).",
+	} {
+		if got := c.explained(what); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", what, got, want)
+		}
+	}
+}
+
+func TestExplainRowShowsNoHiddenRowOfASystemTable(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE TABLE t (n int); CREATE SINK hidden FROM t INTO DISCARD; CREATE VIEW counted AS SELECT count(*) FROM freshet.sinks;
+		CREATE ROLE guest; GRANT SELECT ON counted TO guest; CREATE ROLE auditor; GRANT pg_read_all_data TO auditor`)
+	c.run("SET ROLE guest")
+	c.expectError("EXPLAIN ROW FROM freshet.sinks WHERE name = 'hidden'", sqlerr.InsufficientPrivilege, "")
+	c.expectError("EXPLAIN ROW FROM counted", sqlerr.InsufficientPrivilege, "")
+	c.run("SET ROLE auditor")
+	if got := c.explained("freshet.sinks WHERE name = 'other'"); !strings.Contains(got, "Never there") {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestExplainRowIsBoundedAndFindsRowsInTheirFiles(t *testing.T) {

@@ -38,8 +38,7 @@ func (p *planner) explainRow(s *ast.ExplainRow) Statement {
 	e := &ExplainRow{statement: s, catalog: p.cat(), options: p.options}
 	for _, object := range p.cat().Upstream(p.Named()...) {
 		// It shows what a view may hide.
-		if object.Stored() {
-			p.Require(object, catalog.Select)
+		if p.RequireAllRows(object); object.Stored() {
 			e.Reads = append(e.Reads, object.ID)
 		}
 	}
@@ -91,7 +90,7 @@ func (t *tracing) Show(conditions []*logical.Expr) string {
 	shown := make([]string, len(conditions))
 	for i, e := range conditions {
 		e = e.Replace(func(part *logical.Expr) bool { return part.Op == logical.OpSubquery || part.Op == logical.OpOuter }, func(part *logical.Expr) *logical.Expr {
-			return t.Plan.Read(t.Plan.NewColumn(logical.Column{Name: "(subquery)", Type: part.Type}))
+			return t.Plan.Read(t.Plan.NewColumn(logical.Column{Name: t.showSubquery(part), Type: part.Type}))
 		})
 		var layout []logical.ColumnID
 		var names []string
@@ -105,4 +104,15 @@ func (t *tracing) Show(conditions []*logical.Expr) string {
 		shown[i] = explain.New(&plan.Values{Schema: []types.Type{}}, t.Plan, nil, t.options.Zone).Expr(lowerer.Expr(new(logical.Folder).Fold(e), layout), names)
 	}
 	return cmp.Or(strings.Join(shown, " AND "), "true")
+}
+
+// showSubquery writes what is asked of one, without its query.
+func (t *tracing) showSubquery(e *logical.Expr) string {
+	switch s := e.Subquery; {
+	case s != nil && s.Kind == logical.Exists:
+		return "EXISTS (subquery)"
+	case s != nil && s.Kind == logical.Any:
+		return "(" + t.Show(e.Args[len(s.Parameters):]) + " " + s.Comparison.Name + " ANY (subquery))"
+	}
+	return "(subquery)"
 }

@@ -98,6 +98,17 @@ func (b *Binder) readChecked(object *catalog.Object, position int) *Relation {
 	return b.readNamed(object, position)
 }
 
+// RequireAllRows fails if some rows of an object may be hidden from the role.
+func (b *Binder) RequireAllRows(object *catalog.Object) {
+	if object.Stored() {
+		b.Require(object, catalog.Select)
+	}
+	_, lists := listedObjects[object.Name]
+	if lists && object.Schema == catalog.SystemSchema && b.checksNeeds() && !b.Plan.Catalog.Inherits(b.Role, catalog.ReadAllDataID) {
+		b.Fail(0, catalog.Denied(object).WithDetail("This would show its rows about other roles' objects.").WithHint("It takes membership in pg_read_all_data."))
+	}
+}
+
 // visibleRows leaves out of a system table the rows about objects that are none of a role's business.
 func (b *Binder) visibleRows(table *catalog.Object, r *Relation, role catalog.ID) *Relation {
 	cat, listed := b.Plan.Catalog, listedObjects[table.Name]

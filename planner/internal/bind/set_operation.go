@@ -72,7 +72,7 @@ func (b *Binder) compareCounts(n *ast.SetOperation, union *logical.Union, sides 
 	case n.Operator == ast.Except:
 		kept = []*logical.Expr{b.operator(">", 0, left, zero), b.operator("=", 0, right, zero)}
 	}
-	project := b.Plan.Keep(logical.Filtered(reduce, kept), columns)
+	project := b.Plan.Keep(&logical.Filter{Input: reduce, Conditions: kept, SetOperator: string(n.Operator)}, columns)
 	if !n.All {
 		return project
 	}

@@ -104,10 +104,17 @@ func (t *tracer) behindGroups(at place, node logical.Node, wanted rows) {
 }
 
 func (t *tracer) behindJoin(at place, n *logical.Join, wanted rows) {
-	t.behind(at, n.Left, wanted.of(n.Left.Output()))
+	if n.KeepsRight() {
+		t.behindMatches(at, n.Left, t.unpadded(at, n, n.Left, wanted).of(n.Left.Output()))
+	} else {
+		t.behind(at, n.Left, wanted.of(n.Left.Output()))
+	}
 	t.behindSubqueries(at, n.Conditions, wanted)
 	if n.FiltersLeft() {
 		return
+	}
+	if n.KeepsLeft() {
+		wanted = t.unpadded(at, n, n.Right, wanted)
 	}
 	var parameters []logical.ColumnID
 	var args []*logical.Expr
@@ -115,14 +122,36 @@ func (t *tracer) behindJoin(at place, n *logical.Join, wanted rows) {
 		parameters, args = append(parameters, item.ID), append(args, item.Expr)
 	}
 	t.eachCall(at, wanted, parameters, args, func(inside place, rows rows) {
-		// Those of an outer join may be padding.
 		t.behindMatches(inside, n.Right, rows.of(n.Right.Output()))
 	})
 }
 
+// unpadded returns those of some rows of an outer join in which one side is a row of its own, even if that is all NULLs.
+func (t *tracer) unpadded(at place, n *logical.Join, side logical.Node, wanted rows) rows {
+	own, doubtful, columns := rows{columns: wanted.columns}, rows{columns: wanted.columns}, logical.SetOf(side.Output()...)
+	for _, values := range wanted.values {
+		// Where both sides are padded, a row of nothing but NULLs may be either's.
+		hasValue, eithers := false, n.KeepsLeft() && n.KeepsRight()
+		for i, v := range values {
+			hasValue, eithers = hasValue || !v.Null && columns.Has(wanted.columns[i]), eithers && v.Null
+		}
+		if hasValue || eithers {
+			own.values = append(own.values, values)
+		} else {
+			doubtful.values = append(doubtful.values, values)
+		}
+	}
+	if doubtful.any() {
+		pairs := *n
+		pairs.Kind = plan.Inner
+		own.values = append(own.values, t.rowsOf(at, t.among(&pairs, doubtful), mostRows).as(own.columns, own.columns).values...)
+	}
+	return own
+}
+
 // eachCall divides rows by the arguments that they give to a subquery.
 func (t *tracer) eachCall(at place, outer rows, parameters []logical.ColumnID, args []*logical.Expr, visit func(inside place, rows rows)) {
-	if len(args) == 0 {
+	if len(args) == 0 || !outer.any() {
 		visit(at, outer)
 		return
 	}

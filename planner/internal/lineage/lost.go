@@ -3,17 +3,38 @@ package lineage
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/freshet-db/freshet/dataflow/plan"
 	"github.com/freshet-db/freshet/planner/internal/logical"
+	"github.com/freshet-db/freshet/sql/ast"
 	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/sqlerr"
 )
+
+// dataExceptions is the class of the SQLSTATEs of expressions that fail.
+const dataExceptions = "22"
 
 // lost names the step at or under a node, none of whose rows meets some conditions, that lost the last rows which did.
 func (t *tracer) lost(at place, node logical.Node, conditions []*logical.Expr) {
 	if t.err != nil {
 		return
 	}
+	before := len(t.findings)
+	t.lostIn(at, node, conditions)
+	// A condition may fail on rows that the step keeps from it. It is then followed no further.
+	safe := slices.DeleteFunc(slices.Clone(conditions), func(e *logical.Expr) bool { return !e.Harmless() })
+	if len(safe) == len(conditions) || t.err == nil || !strings.HasPrefix(string(sqlerr.From(t.err).Code), dataExceptions) {
+		return
+	}
+	if t.findings, t.err = t.findings[:before], nil; t.has(at, node, safe) {
+		t.untraced(at, node, slices.DeleteFunc(slices.Clone(conditions), (*logical.Expr).Harmless), safe)
+	} else {
+		t.lost(at, node, safe)
+	}
+}
+
+func (t *tracer) lostIn(at place, node logical.Node, conditions []*logical.Expr) {
 	switch n := node.(type) {
 	case *logical.Scan:
 		if n.Relation.Kind == catalog.MaterializedView {
@@ -33,7 +54,11 @@ func (t *tracer) lost(at place, node logical.Node, conditions []*logical.Expr) {
 			t.lost(at, t.q.Rename(part.Input, part.Sources, n.Columns), conditions)
 		}
 	case *logical.Filter:
-		t.lostInFilter(at, n, conditions)
+		if n.SetOperator != "" {
+			t.lostInSetOperation(at, n, conditions)
+		} else {
+			t.lostInFilter(at, n, conditions)
+		}
 	case *logical.Join:
 		t.lostInJoin(at, n, conditions)
 	case *logical.Values, *logical.Recursion:
@@ -101,6 +126,19 @@ func (t *tracer) lostInUnary(at place, node logical.Node, conditions []*logical.
 			step = generate.Sets[0].Function.Name + "(), which gave no rows for them"
 		}
 		t.blame(at, input, traced, "they were lost to %s", step)
+	}
+}
+
+func (t *tracer) lostInSetOperation(at place, n *logical.Filter, conditions []*logical.Expr) {
+	union := n.Input.(*logical.Reduce).Input.(*logical.Union)
+	candidates, reason := logical.Node(union), "only one side has them"
+	if n.SetOperator == string(ast.Except) {
+		candidates, reason = t.q.Rename(union.Parts[0].Input, union.Parts[0].Sources, union.Columns), "the other side has them too"
+	}
+	if t.has(at, candidates, conditions) {
+		t.blame(at, n.Input, conditions, "they were lost to %s: %s", n.SetOperator, reason)
+	} else {
+		t.lost(at, candidates, conditions)
 	}
 }
 

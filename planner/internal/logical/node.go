@@ -47,6 +47,9 @@ type Ref struct {
 type Filter struct {
 	Input      Node
 	Conditions []*Expr
+	// SetOperator is EXCEPT or INTERSECT if the conditions are those of one, on a Reduce that counts the rows of a Union.
+	// It holds only until rules have run.
+	SetOperator string
 }
 
 // Project computes its items. One that passes a column on may keep its id.

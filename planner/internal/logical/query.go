@@ -185,7 +185,7 @@ func Copy(node Node) Node {
 	case *Ref:
 		return &Ref{n.Shared, slices.Clone(n.Columns), slices.Clone(n.Sources)}
 	case *Filter:
-		return &Filter{n.Input, slices.Clone(n.Conditions)}
+		return &Filter{Input: n.Input, Conditions: slices.Clone(n.Conditions), SetOperator: n.SetOperator}
 	case *Project:
 		return &Project{n.Input, slices.Clone(n.Items)}
 	case *Join:
