@@ -85,7 +85,12 @@ func (c *catalogChange) refuseNewErrors(replace func() error) error {
 	}
 	for _, d := range healthy {
 		if failed, ok := errors.AsType[*dataflow.ViewError](check(d)); ok {
-			return &dataflow.ViewError{View: failed.View, Err: failed.Err.WithHint("The view is as it was. Fix the row or the new query, and replace it again.")}
+			cause := failed.Err
+			if !c.after.Allows(c.userID(), d.object, catalog.Select) {
+				// The message may quote a value of a view that is someone else's.
+				cause = sqlerr.New(cause.Code, "a row of a view that you may not read would fail, with SQLSTATE %s", cause.Code)
+			}
+			return &dataflow.ViewError{View: failed.View, Err: cause.WithHint("The view is as it was. Fix the row or the new query, and replace it again.")}
 		}
 	}
 	return nil

@@ -78,6 +78,17 @@ func TestAReplacementThatFailsLeavesTheOldView(t *testing.T) {
 	s.expect("1|2|2")
 }
 
+func TestARefusedReplacementQuotesNothingOfAViewThatTheRoleMayNotRead(t *testing.T) {
+	c := connect(t, openEngine(t, Options{}))
+	c.run(`CREATE TABLE private (n int, word text); INSERT INTO private VALUES (2, 'hidden'); CREATE ROLE author; CREATE MATERIALIZED VIEW own AS SELECT 1 AS n;
+		ALTER MATERIALIZED VIEW own OWNER TO author; GRANT CREATE ON SCHEMA public TO author;
+		CREATE MATERIALIZED VIEW theirs AS SELECT word::int FROM own JOIN private USING (n)`)
+	const replace = "CREATE OR REPLACE MATERIALIZED VIEW own AS SELECT 2 AS n"
+	c.expectError(replace, sqlerr.InvalidTextRepresentation, `"hidden"`)
+	c.run("SET ROLE author")
+	c.expectError(replace, sqlerr.InvalidTextRepresentation, "a row of a view that you may not read would fail")
+}
+
 func TestAReplacementMayChangeTheColumnsThatNobodyNeeds(t *testing.T) {
 	options := Options{DataDir: t.TempDir()}
 	e := openEngine(t, options)
