@@ -11,7 +11,7 @@ PGO ?= cmd/freshet/cpu.pgo
 TEST = go test -tags invariants -count=1
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
-.PHONY: console console-check browser screenshots build demo test clients lakehouse streams fuzz race mutants conformance lint bench profile clean
+.PHONY: console console-check browser screenshots build demo test clients lakehouse streams manual fuzz race mutants conformance lint bench profile clean
 
 build:
 	go build -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
@@ -20,7 +20,7 @@ demo: build
 	bin/freshet demo
 
 test:
-	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse -e /internal/streams)
+	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse -e /internal/streams -e /internal/manual)
 
 clients:
 	$(TEST) ./internal/clients
@@ -30,6 +30,9 @@ lakehouse:
 
 streams:
 	$(TEST) -timeout 20m -parallel 4 ./internal/streams
+
+manual:
+	$(TEST) -parallel 4 ./internal/manual
 
 # The console's page. What is built from it is committed, so only these targets need Node.js.
 WEB = console/web

@@ -23,7 +23,7 @@ func (d difference) on(values ...string) bool {
 	return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(d.row, value) })
 }
 
-// knownDifferences are those that docs/functions.md lists.
+// knownDifferences are those that docs/differences.md lists.
 var knownDifferences = map[string]func(difference) bool{
 	"refused templates": func(d difference) bool {
 		return d.got.code == sqlerr.FeatureNotSupported && (d.on("DDSP", "B999", "9RN") ||
