@@ -55,7 +55,7 @@ func withPremises(t *testing.T, path string, blocks []block) []block {
 }
 
 var (
-	statement = regexp.MustCompile(`(?im)^\s*(select|with|insert|update|delete|create|alter|drop|subscribe|explain|copy|begin|set|show|grant|sync|check)\s`)
+	statement = regexp.MustCompile(`(?im)^\s*(\w+=[>#] )?(select|with|insert|update|delete|create|alter|drop|subscribe|explain|copy|begin|set|show|grant|sync|check)\s`)
 	grammar   = regexp.MustCompile(`…| \| |\[[A-Z(]`)
 )
 
