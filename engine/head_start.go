@@ -143,7 +143,7 @@ func (x *execution) commitAhead(effects []repeatable) error {
 	if e.fillAStep(later) {
 		return errNoHeadStart
 	}
-	return e.submitRequest(x.ctx, &request{headStart: h, apply: func(ep *epoch) error {
+	return e.submitRequest(x.ctx, &request{headStart: h, apply: x.storingReceipts(func(ep *epoch) error {
 		if !x.hasHeadStart() {
 			return errNoHeadStart
 		}
@@ -155,5 +155,5 @@ func (x *execution) commitAhead(effects []repeatable) error {
 		e.log(ep, slices.Concat(h.logged, later))
 		e.sequences.adopt(ep, x.counting.private)
 		return nil
-	}})
+	})})
 }

@@ -106,6 +106,8 @@ const (
 	stateIdentity = 2
 	// statePartCount alone, and statePart before a number, are for a source's large change: see source_state.go.
 	statePartCount, statePart = 3, 4
+	// stateReceipt comes before the name of a script, a zero and the key of one of its receipts.
+	stateReceipt = 5
 )
 
 var progressKey = []byte{stateProgress}

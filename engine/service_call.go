@@ -31,7 +31,7 @@ var errUnanswered = errConflict.WithDetail("It would now make other calls of a f
 func (x *execution) submit(apply func(*epoch) error) error {
 	for {
 		x.inSequencer, x.unanswered = true, nil
-		err := x.engine.submit(x.ctx, apply)
+		err := x.engine.submit(x.ctx, x.storingReceipts(apply))
 		if x.inSequencer = false; err == nil || len(x.unanswered) == 0 {
 			return err
 		}

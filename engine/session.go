@@ -44,6 +44,8 @@ type Session struct {
 	// inSequencer is set while a request of the session is, and unanswered has the calls that it lacked: see service_call.go.
 	inSequencer bool
 	unanswered  []*question
+	// receipts wait for the commit of their statements: see receipt.go.
+	receipts []Receipt
 }
 
 // Client is whoever runs a statement.

@@ -29,7 +29,7 @@ const (
 type runFlags struct {
 	mode, data, format, dialect string
 	set                         []string
-	check                       bool
+	check, rerun                bool
 	http                        httpFlag
 	memory                      memoryFlag
 }
@@ -56,6 +56,7 @@ func runCommand() *cobra.Command {
 	flags.StringArrayVar(&f.set, "set", nil, "`name=value` for :'name', :\"name\" and :name in the script; may be repeated")
 	f.http.register(flags, "`address` at which a streaming script's WEBHOOK sources take requests, or off")
 	f.memory.register(flags)
+	flags.BoolVar(&f.rerun, "rerun", false, "with --data, run every statement as written, not only what is new in the script")
 	flags.BoolVar(&f.check, "check", false, "plan the script and print its graph, without moving data")
 	return command
 }
@@ -84,6 +85,14 @@ func (f runFlags) variables() (map[string]string, error) {
 		variables[name] = value
 	}
 	return variables, nil
+}
+
+// scriptMode applies a file to a data directory. What comes through a pipe has no name to be known by.
+func (f runFlags) scriptMode(path string) script.Mode {
+	if info, err := os.Stat(path); f.data == "" || f.rerun || path == "-" || strings.HasPrefix(path, "/dev/std") || err != nil || !info.Mode().IsRegular() {
+		return script.AsWritten
+	}
+	return script.Apply
 }
 
 func run(ctx context.Context, path string, f runFlags) error {
@@ -115,7 +124,7 @@ func run(ctx context.Context, path string, f runFlags) error {
 		}
 	}
 	progress := &progressLine{terminal: os.Stderr}
-	runner := script.Runner{Engine: e, Streaming: streaming, Format: output.Formats[f.format], Results: progress.above(os.Stdout), Notices: progress.above(os.Stderr)}
+	runner := script.Runner{Engine: e, Mode: f.scriptMode(path), Streaming: streaming, Format: output.Formats[f.format], Results: progress.above(os.Stdout), Notices: progress.above(os.Stderr)}
 	runner.Defined = sync.OnceFunc(func() {
 		api.attach(e)
 		api.start()

@@ -46,7 +46,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", defaultAddress, "`address` for PostgreSQL clients; port 0 picks a free one; beyond loopback needs a password")
 	f.access.register(flags)
 	flags.IntVar(&f.workers, "workers", 0, "`number` of dataflow workers (default: one for each core)")
-	flags.StringVar(&f.init, "init", "", "SQL `file` to run first, if the database is empty")
+	flags.StringVar(&f.init, "init", "", "SQL `file` to apply first: only what is new in it is run")
 	f.http.register(flags, "`address` of the console, the HTTP API and WEBHOOK sources, or off")
 	f.log.register(flags, slog.LevelInfo)
 	f.memory.register(flags)

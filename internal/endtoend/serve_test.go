@@ -36,7 +36,7 @@ func TestSignalStopsServerWhateverClientsAreDoing(t *testing.T) {
 	}
 }
 
-func TestInitRunsOnceAndWholly(t *testing.T) {
+func TestInitGoesOnAfterAMistakeIsMended(t *testing.T) {
 	t.Parallel()
 	const script = `CREATE TABLE "Log" (n int); INSERT INTO "Log" VALUES (1);
 CREATE SOURCE beside FROM FILES 'n.csv'; CREATE VIEW plain AS SELECT * FROM beside;
@@ -47,41 +47,14 @@ CREATE MATERIALIZED VIEW kept AS SELECT * FROM plain; CREATE INDEX ON kept (n);
 	Contains(t, failed.Stderr.String(), `setup/init.sql:4: ERROR: relation "missing" does not exist`)
 
 	Write(t, filepath.Join(dir, "setup/init.sql"), script)
-	for _, logged := range []string{"ran --init", "skipped --init"} {
+	for range 2 {
 		s := Serve(t, dir, "--init", "setup/init.sql")
-		Contains(t, s.Stderr.String(), logged)
+		Contains(t, s.Stderr.String(), "applied --init")
 		c := s.Connect(t)
 		c.Query("CREATE SOURCE IF NOT EXISTS here FROM FILES 'n.csv'")
 		c.Expect(`SELECT * FROM "Log", kept, here`, "1|7|8")
 		s.Signal(syscall.SIGTERM).Exits(0)
 	}
-}
-
-func TestKilledInitIsNeverTakenForWhole(t *testing.T) {
-	t.Parallel()
-	const endless = `CREATE TABLE early (n int); INSERT INTO early VALUES (1); SELECT 'halfway';
-SUBSCRIBE early UP TO 9000000000000000;`
-	dir := Directory(t, "endless.sql", endless, "init.sql", accountsScript)
-	p := Freshet(t, dir, "serve", "--listen", "127.0.0.1:0", "--init", "endless.sql")
-	p.Stdout.Await(t, "halfway")
-	p.Kill()
-	for _, init := range []string{"init.sql", ""} {
-		refused := Freshet(t, dir, "serve", "--listen", "127.0.0.1:0", "--init", init).Exits(1)
-		Contains(t, refused.Stderr.String(), "--init was cut short", "freshet-data/INIT.unfinished")
-	}
-	mark := filepath.Join(dir, "freshet-data/INIT.unfinished")
-	Check(t, os.Remove(mark))
-	s := Serve(t, dir, "--init", "init.sql")
-	s.Connect(t).Expect("SELECT * FROM early", "1")
-	s.Connect(t).Query("DROP TABLE early")
-	s.Kill()
-
-	// A script that was killed before it created anything runs whole, and only once.
-	Write(t, mark, "")
-	s = Serve(t, dir, "--init", "init.sql")
-	s.Connect(t).Query("CREATE TABLE mine (n int); INSERT INTO mine VALUES (7)")
-	s.Kill()
-	Serve(t, dir, "--init", "init.sql").Connect(t).Expect("SELECT * FROM total, mine", "2|30|7")
 }
 
 func TestEnvironmentStandsInForFlags(t *testing.T) {

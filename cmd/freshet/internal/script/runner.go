@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/freshet-db/freshet/cmd/freshet/internal/output"
 	"github.com/freshet-db/freshet/dataflow/batch"
@@ -18,6 +19,7 @@ import (
 // Runner runs scripts, each in a session of its own.
 type Runner struct {
 	Engine *engine.Engine
+	Mode   Mode
 	// Streaming lets a SUBSCRIBE without UP TO go on until the context ends,
 	// which is then no error. Otherwise it ends after its snapshot.
 	Streaming bool
@@ -36,6 +38,10 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 	if err := r.checkSubscriptions(s); err != nil {
 		return err
 	}
+	applying, err := r.newApplication(ctx, s)
+	if err != nil {
+		return err
+	}
 	session, err := r.Engine.NewSession(map[string]string{"dialect": string(s.dialect)})
 	if err != nil {
 		return err
@@ -44,11 +50,19 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 	var begin *statement
 	var waiting waitingViews
 	warned := map[string]bool{}
+	report := sync.OnceFunc(func() {
+		if applying != nil {
+			applying.report(session, r.Notices)
+		}
+	})
 	for _, next := range s.statements {
+		if r.Streaming && endlessSubscription(next.parsed) != nil {
+			report()
+		}
 		if session.TransactionStatus() == 'I' {
 			begin = next
 		}
-		if err := waiting.execute(ctx, session, &client{Runner: r, script: s, statement: next, warned: warned}); err != nil {
+		if err := waiting.execute(ctx, session, &client{Runner: r, script: s, statement: next, applying: applying, warned: warned}); err != nil {
 			return err
 		}
 	}
@@ -59,6 +73,7 @@ func (r Runner) Run(ctx context.Context, s *Script) error {
 		unfinished := sqlerr.New(sqlerr.ActiveSQLTransaction, "the script ended inside this transaction, which was rolled back")
 		return s.message(errorSeverity, unfinished.WithHint("End it with COMMIT."), begin)
 	}
+	report()
 	return nil
 }
 
@@ -68,6 +83,7 @@ func (r Runner) RunText(ctx context.Context, sql string) error {
 	if err != nil {
 		return err
 	}
+	r.Mode = AsWritten
 	return r.Run(ctx, s)
 }
 
@@ -109,6 +125,8 @@ type client struct {
 	Runner
 	script    *Script
 	statement *statement
+	// applying is nil if every statement runs as it is written.
+	applying *application
 	// warned has the caveats that the script has shown, which a dump repeats for every table.
 	warned  map[string]bool
 	printer *output.Printer
@@ -121,7 +139,15 @@ func (c *client) execute(ctx context.Context, session *engine.Session) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	prepared, err := session.Prepare(ctx, c.statement.parsed, nil)
+	if c.applying != nil {
+		return c.applying.execute(ctx, session, c)
+	}
+	return c.run(ctx, session, c.statement.parsed)
+}
+
+// run runs the client's statement, or one that stands for it.
+func (c *client) run(ctx context.Context, session *engine.Session, parsed engine.Statement) error {
+	prepared, err := session.Prepare(ctx, parsed, nil)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/freshet-db/freshet/sql/ast"
+	"github.com/freshet-db/freshet/sql/catalog"
+	"github.com/freshet-db/freshet/sql/credential"
+)
+
+// Existing returns the objects that have the name which a CREATE would give its own.
+// Only functions may be several.
+func (s *Session) Existing(namespace catalog.Namespace, name ast.Name) []*catalog.Object {
+	cat := s.currentCatalog()
+	if name.Schema == "" && !namespace.Global() {
+		if i := slices.IndexFunc(s.searchPath, cat.HasSchema); i >= 0 {
+			name.Schema = s.searchPath[i]
+		}
+	}
+	return cat.Named(namespace, name.Schema, name.Name)
+}
+
+// IndexesOn returns the indexes of a relation, if it exists.
+func (s *Session) IndexesOn(name ast.Name) []*catalog.Object {
+	cat := s.currentCatalog()
+	if relation := cat.Find(catalog.Relations, s.searchPath, name.Schema, name.Name); relation != nil {
+		return cat.Indexes(relation.ID)
+	}
+	return nil
+}
+
+// HasOtherCredentials reports whether a source or a sink differs from a connection in what its statement masks.
+func (e *Engine) HasOtherCredentials(id catalog.ID, wanted ast.Connection) bool {
+	var address string
+	var options connectorOptions
+	if s := e.source(id); s != nil {
+		address, options = s.def.Address, s.currentOptions()
+	} else if s := e.sink(id); s != nil {
+		address, options = s.def.Address, s.currentOptions()
+	}
+	if address != wanted.Address && credential.ConcealURLs(address) == credential.ConcealURLs(wanted.Address) {
+		return true
+	}
+	return slices.ContainsFunc(wanted.Options, func(option ast.Option) bool {
+		value, has := options.values[option.Name]
+		return has && value != option.Value && credential.ConcealOption(option.Name, option.Value) != option.Value
+	})
+}
