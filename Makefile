@@ -11,16 +11,26 @@ PGO ?= cmd/freshet/cpu.pgo
 TEST = go test -tags invariants -count=1
 CONCURRENT = . ./freshettest ./dataflow/... ./storage/... ./engine/... ./pgwire/... ./console/... ./sources/... ./sinks/...
 
-.PHONY: console console-check browser screenshots build demo test clients lakehouse streams manual fuzz race mutants conformance lint bench profile clean
+.PHONY: dist installed console console-check browser screenshots build demo test clients lakehouse streams manual fuzz race mutants conformance lint bench profile clean
 
 build:
 	go build -pgo=$(PGO) -ldflags "-X main.version=$(VERSION)" -o bin/freshet ./cmd/freshet
+
+# Without the checkout's paths, as with a profile, every package is compiled again.
+DIST ?= dist
+TRIMPATH ?= true
+
+dist:
+	packaging/dist.sh "$(VERSION)" "$(DIST)" -pgo=$(PGO) -trimpath=$(TRIMPATH)
+
+installed:
+	$(TEST) -timeout 20m ./internal/release
 
 demo: build
 	bin/freshet demo
 
 test:
-	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse -e /internal/streams -e /internal/manual)
+	$(TEST) $$(go list ./... | grep -v -e /internal/clients -e /internal/lakehouse -e /internal/streams -e /internal/manual -e /internal/release)
 
 clients:
 	$(TEST) ./internal/clients
@@ -125,4 +135,4 @@ profile:
 	go tool pprof -proto -output cmd/freshet/cpu.pgo $(PROFILED)/tpch/q*.pprof $(PROFILED)/streams/*.pprof
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

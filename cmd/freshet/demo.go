@@ -42,6 +42,7 @@ func demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a view of alerts follow files that change",
+		Long:  "Serve a view of alerts over files that change each second, and print the alerts as\nthey come and go. It also prints the console's address and the file to edit.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("for") && duration <= 0 {

@@ -50,6 +50,7 @@ func rootCommand() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	addHelp(root)
 	return root
 }
 

@@ -40,6 +40,8 @@ func runCommand() *cobra.Command {
 		Use:   "run FILE.sql",
 		Short: "Run a script, with no server",
 		Long: "Run a script, or standard input if FILE.sql is -. Results go to standard output.\n\n" +
+			"With --data, only what is new in a file is run: unchanged objects are left alone,\n" +
+			"changed views are replaced, and each write runs once.\n\n" +
 			"The exit status is 1 on an error, and 3 if sources rejected records.",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
