@@ -185,6 +185,8 @@ func compareDumps(t *testing.T, server *testserver.MySQLServer) {
 		load := Freshet(t, dir, "run", "--dialect", "mysql", "--data", "data", "shop.sql").Exits(0)
 		Contains(t, load.Stderr.String(), "WARNING: the collation utf8mb4_unicode_ci has no effect", "WARNING: a FULLTEXT index is left out")
 		Equal(t, "warnings of the load", strconv.Itoa(strings.Count(load.Stderr.String(), "utf8mb4_unicode_ci has")), "1")
+		again := Freshet(t, dir, "run", "--dialect", "mysql", "--data", "data", "shop.sql").Exits(0)
+		Contains(t, again.Stderr.String(), "skipped because they have run before")
 
 		c := inMySQLDialect(t, Serve(t, dir, "--data", "data"))
 		if strings.Contains(options, "--databases") {

@@ -80,11 +80,11 @@ func TestAStaticRunGoesOnFromItsDataDirectoryOnlyIfItSucceeds(t *testing.T) {
 	run(0, "region,total\neast,2\nwest,1\nregion,amount\neast,1\nwest,1\neast,2\n")
 }
 
-// nightly runs a script on the data directory "state".
+// nightly runs a script, as written, on the data directory "state".
 func nightly(t *testing.T, dir, script string, status int) *Process {
 	t.Helper()
 	Write(t, dir+"/job.sql", script)
-	return Freshet(t, dir, "run", "job.sql", "--data", "state", "--format", "csv").Exits(status)
+	return Freshet(t, dir, "run", "job.sql", "--rerun", "--data", "state", "--format", "csv").Exits(status)
 }
 
 // logsHold compares the changes in each log, with their times as ranks.
