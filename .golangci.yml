@@ -6,6 +6,6 @@ linters:
     presets: [std-error-handling]
     rules:
       # The tests of the binary take their fixture's names as their own.
-      - {path: '^internal/(endtoend|lakehouse|manual|streams)/', text: '^dot-imports'}
+      - {path: '^internal/(endtoend|release|lakehouse|manual|streams)/', text: '^dot-imports'}
 formatters:
   enable: [gofmt]
