@@ -85,7 +85,8 @@ func TestGoInstallFromAClone(t *testing.T) {
 	output(t, "", "git", "clone", "--quiet", "--depth=1", "file://"+checkout(t), clone)
 	output(t, clone, "git", "tag", version)
 	bin := t.TempDir()
-	output(t, clone, "env", "GOBIN="+bin, "go", "install", "./cmd/freshet")
+	// The flag is the default, which GOFLAGS may have changed.
+	output(t, clone, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/freshet")
 	Check(t, os.RemoveAll(clone))
 	runsTheDemo(t, bin+"/freshet")
 }
