@@ -44,6 +44,17 @@ CREATE SINK changes FROM big INTO FILE 'out.csv';
 	Equal(t, "results", results, "n\n30\nn\n")
 }
 
+func TestATableMadeAnewEmptiesNoOtherTable(t *testing.T) {
+	t.Parallel()
+	const script = `CREATE TABLE a (n int); CREATE TABLE b (n int); INSERT INTO a VALUES (0); TRUNCATE a, b; INSERT INTO a VALUES (1); INSERT INTO b VALUES (2);`
+	dir := t.TempDir()
+	apply(t, dir, script, 0)
+	results, _ := apply(t, dir, "DROP TABLE a;"+script+"TABLE b", 0)
+	Equal(t, "the table that stayed", results, "n\n2\n")
+	results, _ = apply(t, dir, "DROP TABLE a, b;"+script+"TABLE a; TABLE b", 0)
+	Equal(t, "both made anew", results, "n\n1\nn\n2\n")
+}
+
 func TestAChangedPasswordIsRefusedAndNotShown(t *testing.T) {
 	t.Parallel()
 	const script = "CREATE SOURCE hook (n int) FROM WEBHOOK WITH (token = 'first-word');"

@@ -37,6 +37,8 @@ type application struct {
 	receipts map[string]string
 	// defined has the objects that the script's CREATEs have stood for so far.
 	defined map[catalog.ID]bool
+	// renewed has the names of the objects that this run has created.
+	renewed []ast.Name
 	skipped int
 }
 
@@ -215,12 +217,15 @@ func (a *application) execute(ctx context.Context, session *engine.Session, c *c
 }
 
 // forgetting takes back the receipts of what the script goes on to do to an object that is created anew.
+// A TRUNCATE or a DROP of several keeps its receipt unless all are new, since the others would lose their rows.
 func (a *application) forgetting(create *step) (receipts []engine.Receipt) {
 	if len(a.receipts) == 0 {
 		return nil
 	}
+	a.renewed = append(a.renewed, create.targets[0])
+	isOld := func(target ast.Name) bool { return !slices.Contains(a.renewed, target) }
 	for _, later := range a.steps[create.position+1:] {
-		if a.receipts[later.key] != "" && later.create == nil && later.concerns(create) {
+		if a.receipts[later.key] != "" && later.create == nil && later.concerns(create) && !slices.ContainsFunc(later.targets, isOld) {
 			receipts = append(receipts, engine.Receipt{Script: a.name(), Key: later.key})
 		}
 	}
