@@ -89,5 +89,10 @@ func spinUntil(happened func() bool, meanwhile func()) bool {
 }
 
 func guarded(s *site, work func(*site) error) error {
-	return sqlerr.Guard(func() error { return work(s) })
+	return sqlerr.Guard(func() error {
+		if s.run.timing.weight != 0 {
+			return s.timed(work)
+		}
+		return work(s)
+	})
 }

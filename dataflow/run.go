@@ -221,10 +221,7 @@ func flushSite(s *site) error { return s.operator.(flusher).flush() }
 // phase does work at each site of an instance, and queues what that woke.
 func (r *run) phase(in *instance, parallel bool, work func(*site) error) error {
 	var err error
-	if r.timing.begin(in, parallel) {
-		untimed := work
-		work = func(s *site) error { return s.timed(untimed) }
-	}
+	r.timing.begin(in, parallel)
 	goroutines := r.workers
 	if parallel && r.yields != nil && r.yields() {
 		goroutines /= 2

@@ -32,11 +32,10 @@ func newTiming(workers int, exact bool) timing {
 	return timing{exact: exact, workers: make([]workerTiming, workers)}
 }
 
-// begin reports whether a phase is to be timed.
-func (t *timing) begin(in *instance, parallel bool) bool {
+// begin gives a phase its weight.
+func (t *timing) begin(in *instance, parallel bool) {
 	switch {
 	case t.workers == nil:
-		return false
 	case t.exact:
 		t.weight = 1
 	case parallel || in.pendingRows()+countChanges(in.run.feeding) >= timedRows:
@@ -49,7 +48,6 @@ func (t *timing) begin(in *instance, parallel bool) bool {
 			t.weight = sampleEvery
 		}
 	}
-	return t.weight != 0
 }
 
 // clockStart lets time.Since read the monotonic clock alone.
