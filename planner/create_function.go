@@ -26,7 +26,8 @@ func (d *definer) createFunction(s *ast.CreateFunction) {
 	case old == nil:
 		d.addNamed(s.Create, function)
 	case !s.OrReplace:
-		d.Failf(0, sqlerr.DuplicateFunction, `function "%s" already exists with same argument types`, function.Name)
+		d.Tag = "CREATE FUNCTION"
+		d.failOrSkip(s.IfNotExists, sqlerr.New(sqlerr.DuplicateFunction, `function "%s" already exists with same argument types`, function.Name))
 	default:
 		d.checkReplacement(bind.FunctionOf(old), definition)
 		if d.replace(old, function); d.keepsResults(old, function) {

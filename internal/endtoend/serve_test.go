@@ -65,9 +65,11 @@ func TestEnvironmentStandsInForFlags(t *testing.T) {
 	Announced(t, &Start(t, c).Stderr).Connect(t).Expect("SELECT * FROM total", "2|30")
 	Contains(t, Read(t, filepath.Join(dir, "elsewhere/FORMAT")), fmt.Sprint(storage.FormatVersion))
 
-	c = Command(dir, Binary, "serve", "--listen", "127.0.0.1:0")
-	c.Env = append(c.Env, "FRESHET_WORKERS=many")
-	Contains(t, Start(t, c).Exits(1).Stderr.String(), "FRESHET_WORKERS", `"many"`)
+	for _, variable := range []string{"FRESHET_WORKERS", "FRESHET_MEMORY"} {
+		c = Command(dir, Binary, "serve", "--listen", "127.0.0.1:0")
+		c.Env = append(c.Env, variable+"=many")
+		Contains(t, Start(t, c).Exits(1).Stderr.String(), variable, `"many"`)
+	}
 }
 
 func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {

@@ -74,7 +74,7 @@ func TestWorkbooks(t *testing.T) {
 
 	t.Run("a sheet is chosen by name, and a bad cell costs its row", func(t *testing.T) {
 		c := database.Connect(t)
-		c.Query("CREATE SOURCE stock (item text, count int) FROM FILES 'plain.xlsx' WITH (sheet = 'stock')")
+		c.Query("CREATE SOURCE stock (item text, count int) FROM FILES 'plain.xlsx' FORMAT XLSX WITH (sheet = 'stock')")
 		c.Expect("SELECT * FROM stock ORDER BY count", "nut|3", "washer|5")
 		Contains(t, c.Query("SELECT location, reason FROM freshet.source_errors WHERE source = 'stock'"), "plain.xlsx:3|", "#DIV/0!")
 		for with, want := range map[string]string{

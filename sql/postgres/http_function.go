@@ -7,21 +7,22 @@ import (
 	"github.com/freshet-db/freshet/sql/credential"
 )
 
-// httpFunction reads CREATE FUNCTION … LANGUAGE http … WITH (options). For any other function it reads nothing, and gives nil.
-func (p *tokenParser) httpFunction() (statement ast.Statement) {
-	isHTTP := false
+// httpFunction reads CREATE FUNCTION … LANGUAGE http … WITH (options), of which prefix has been read.
+// For any other statement it reads nothing, and gives nil.
+func (p *tokenParser) httpFunction(prefix string) (statement ast.Statement) {
+	first, isHTTP := p.next, false
 	for ; !p.done() && !(isHTTP && p.sees("WITH (")); p.skipGroup() {
 		isHTTP = isHTTP || p.sees("LANGUAGE http") || p.sees("LANGUAGE 'http'")
 	}
 	if p.done() {
-		p.next, p.err = 0, nil
+		p.next, p.err = first, nil
 		return nil
 	}
 	with := p.next
 	options := p.options()
 	source, end := ast.Source{SQL: p.maskedText()}, p.next
 	p.next = with
-	p.delegate("", 0, func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
+	p.delegate(prefix, first, func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
 	if f, ok := statement.(*ast.CreateFunction); ok && f.Service != nil {
 		f.Service.Options = append(f.Service.Options, options...)
 	}

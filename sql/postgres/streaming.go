@@ -36,14 +36,18 @@ func (p *tokenParser) dispatch(source ast.Source) (statement ast.Statement) {
 		if grant := p.grantOnOwnKind(source); grant != nil {
 			return grant
 		}
+	case p.accept("CREATE VIEW IF NOT EXISTS"):
+		return p.createIfNotExists("CREATE VIEW ", source)
+	case p.accept("CREATE TYPE IF NOT EXISTS"):
+		return p.createIfNotExists("CREATE TYPE ", source)
+	case p.accept("CREATE FUNCTION IF NOT EXISTS"):
+		return p.createIfNotExists("CREATE FUNCTION ", source)
 	case p.sees("CREATE FUNCTION"), p.sees("CREATE OR REPLACE FUNCTION"):
-		if function := p.httpFunction(); function != nil || p.err != nil {
+		if function := p.httpFunction(""); function != nil || p.err != nil {
 			return function
 		}
 	case p.accept("CREATE OR REPLACE MATERIALIZED VIEW"):
 		return p.replaceMaterializedView(source)
-	case p.accept("CREATE VIEW IF NOT EXISTS"):
-		return p.createViewIfNotExists(source)
 	case p.accept("SUBSCRIBE"):
 		return p.subscribe(source)
 	case p.accept("COPY ( SUBSCRIBE"):
@@ -129,11 +133,20 @@ func (p *tokenParser) drop(source ast.Source) ast.Statement {
 	return drop
 }
 
-func (p *tokenParser) createViewIfNotExists(source ast.Source) (statement ast.Statement) {
-	p.delegateRest("CREATE VIEW ", func(c *converter, node *pg.Node) {
-		view := c.createView(node.GetViewStmt(), source)
-		view.IfNotExists, statement = true, view
-	})
+// createIfNotExists reads the rest of a CREATE to which PostgreSQL's grammar gives no IF NOT EXISTS.
+func (p *tokenParser) createIfNotExists(prefix string, source ast.Source) ast.Statement {
+	statement := p.httpFunction(prefix)
+	if statement == nil {
+		p.delegateRest(prefix, func(c *converter, node *pg.Node) { statement = c.statement(node, source) })
+	}
+	switch s := statement.(type) {
+	case *ast.CreateView:
+		s.IfNotExists = true
+	case *ast.CreateEnum:
+		s.IfNotExists = true
+	case *ast.CreateFunction:
+		s.IfNotExists = true
+	}
 	return statement
 }
 
