@@ -163,22 +163,25 @@ func TestASinkThatIsBehindAnAlterDeliversEachChangeOnce(t *testing.T) {
 		CREATE SINK k FROM (SELECT n FROM u WHERE n NOT IN (SELECT id FROM t)) INTO FILE 'out.csv'; SYNC; ALTER SINK k PAUSE;
 		DELETE FROM t WHERE id IS NULL; ALTER TABLE t DROP gone, ADD PRIMARY KEY (id); INSERT INTO u VALUES (3)`)
 	c.expectError("CREATE SINK whole FROM u INTO FILE 'u.csv'; ALTER TABLE u ADD m int", sqlerr.FeatureNotSupported, "sends whole")
-	c.expectError("CREATE VIEW v AS TABLE u; CREATE SINK of_view FROM v INTO FILE 'v.csv'; CREATE OR REPLACE VIEW v AS SELECT 1 AS n",
-		sqlerr.DependentObjectsStillExist, "sink of_view")
+	c.run("CREATE VIEW v AS SELECT n FROM u WHERE n = 2; CREATE SINK of_view FROM v INTO FILE 'v.csv'")
+	c.awaitRows("SELECT rows_written FROM freshet.sinks WHERE name = 'of_view'", "1")
+	c.run("CREATE OR REPLACE VIEW v AS SELECT n, 2 AS more FROM u WHERE n < 2")
 	if err := e.Close(); err != nil {
 		t.Fatal(err)
 	}
 	connect(t, openEngine(t, options)).run("ALTER SINK k RESUME; SYNC")
-	content, err := os.ReadFile(filepath.Join(options.BaseDir, "out.csv"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var changes []string
-	for _, line := range strings.Fields(string(content))[1:] {
-		changes = append(changes, strings.SplitN(line, ",", 2)[1])
-	}
-	if got := fmt.Sprint(changes); got != "[1,2 1,3]" {
-		t.Errorf("the sink wrote %s", content)
+	for file, want := range map[string]string{"out.csv": "[1,2 1,3]", "v.csv": "[1,2 -1,2 1,1]"} {
+		content, err := os.ReadFile(filepath.Join(options.BaseDir, file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var changes []string
+		for _, line := range strings.Fields(string(content))[1:] {
+			changes = append(changes, strings.SplitN(line, ",", 2)[1])
+		}
+		if got := fmt.Sprint(changes); got != want {
+			t.Errorf("%s has %s", file, content)
+		}
 	}
 }
 

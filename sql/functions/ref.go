@@ -57,7 +57,7 @@ var adapters = map[Origin]func(*Function) *Function{
 var internals = []*Function{
 	BuildRow, SelectField, RowIsNull, RowIsNotNull, BuildArray, StackArrays, Subscript, Slice,
 	AssignElement, AssignMember, NameByte, ProductHigh, ProductLow,
-	VectorElements, JoinSums, JoinAverages, SumVectors, AverageVectors,
+	VectorElements, JoinSums, JoinAverages, SumVectors, AverageVectors, Request, StrictRequest,
 }
 
 // Internal gives a Ref to a function that is written elsewhere and cannot be called

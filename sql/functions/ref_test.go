@@ -100,7 +100,7 @@ func TestExportedFunctionsAreInternals(t *testing.T) {
 		}
 	}
 	others := keep(exported, func(name string) bool { return !slices.Contains(listed, name) })
-	if slices.Sort(others); !slices.Equal(others, list("ErrNoSystem|PseudoTypes|Statistics")) {
+	if slices.Sort(others); !slices.Equal(others, list("BM25|ErrNoSystem|PseudoTypes|Statistics")) {
 		t.Errorf("of the exported variables %v, add each function to internals, and the rest to this test", others)
 	}
 }
