@@ -64,13 +64,8 @@ func (g *Graph) Dismiss(promises Promises) {
 	for _, in := range g.live.sweepers {
 		for _, s := range in.sites {
 			w := sweeperAt(s)
-			switch holder := g.live.instances[w.holder].sites[s.worker].operator.(type) {
-			case *rangeJoin:
-				holder.notePromises(promises)
-			case dismissible:
-				if w.findHorizon(promises) {
-					holder.dismiss()
-				}
+			if holder, ok := g.live.instances[w.holder].sites[s.worker].operator.(dismissible); ok {
+				holder.dismiss(w, promises)
 			}
 		}
 	}
@@ -92,8 +87,10 @@ type sweep struct {
 	visit func(w *sweeper, key arrangement.Key, value []byte) error
 }
 
-// dismissible is a holder that can be told to store nothing more.
-type dismissible interface{ dismiss() }
+// dismissible is a holder that stops storing the rows which the promises make useless.
+type dismissible interface {
+	dismiss(own *sweeper, promises Promises)
+}
 
 // sweeper goes round its worker's shards of another node's state. Each deletion was
 // paid for by an insertion, and what survives is paid for with credit that the

@@ -17,8 +17,8 @@ import (
 // MaxWorkers is the most workers that a graph can use: one for each shard.
 const MaxWorkers = arrangement.Shards
 
-// DefaultUndoLimit is the UndoLimit that zero stands for.
-const DefaultUndoLimit = 1 << 30
+// defaultUndoLimit is the UndoLimit that zero stands for.
+const defaultUndoLimit = 1 << 30
 
 // Options configure a graph.
 type Options struct {
@@ -96,7 +96,7 @@ type Graph struct {
 // New returns an empty graph, at epoch zero.
 func New(options Options) *Graph {
 	if options.UndoLimit == 0 {
-		options.UndoLimit = DefaultUndoLimit
+		options.UndoLimit = defaultUndoLimit
 	}
 	g := &Graph{
 		options: options, turns: newTurns(), budget: newMemoryBudget(options), objects: map[plan.ID]*object{}, undoing: map[*arrangement.Arrangement]bool{},

@@ -24,7 +24,9 @@ func (b *builder) addOutlet(input *node) *node {
 	return n
 }
 
-func (o *outlet) dismiss() { o.unread = true }
+func (o *outlet) dismiss(own *sweeper, promises Promises) {
+	o.unread = own.findHorizon(promises) || o.unread
+}
 
 func (o *outlet) push(port int, b *batch.Batch) error {
 	if o.unread {

@@ -53,8 +53,8 @@ func (b *builder) addPassing(input plan.Node, key []int, ending []plan.ID) *node
 	return n
 }
 
-func (p *passing) dismiss() {
-	if p.dismissed {
+func (p *passing) dismiss(own *sweeper, promises Promises) {
+	if !own.findHorizon(promises) || p.dismissed {
 		return
 	}
 	p.dismissed = true

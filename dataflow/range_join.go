@@ -125,7 +125,7 @@ func (j *rangeJoin) push(side int, b *batch.Batch) error {
 	return nil
 }
 
-func (j *rangeJoin) notePromises(promises Promises) {
+func (j *rangeJoin) dismiss(_ *sweeper, promises Promises) {
 	for side, h := range j.spec.forget {
 		if len(h.Unmet) == 0 || !j.onlyGrows[side] {
 			continue

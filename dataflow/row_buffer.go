@@ -24,9 +24,11 @@ type rowBuffer struct {
 // rowPlace names a row of a rowBuffer. Its batch counts from 1.
 type rowPlace struct{ batch, row, hash uint32 }
 
-func (r *rowBuffer) add(b *batch.Batch) {
+func (r *rowBuffer) add(b *batch.Batch) { r.hold(b.Clone()) }
+
+// hold adds b itself, whose diffs addUp will change.
+func (r *rowBuffer) hold(b *batch.Batch) {
 	const columnBytes, rowBytes = 128, 32
-	b = b.Clone()
 	first := len(r.hashes)
 	r.batches, r.bytes = append(r.batches, b), r.bytes+b.Bytes()+columnBytes*len(b.Columns)+rowBytes*b.Len()
 	r.hashes = slices.Grow(r.hashes, b.Len())[:first+b.Len()]

@@ -150,8 +150,8 @@ func (s *Session) endTransaction() {
 	}
 }
 
-// ErrTransactionFailed is the error of whatever does not end a failed transaction.
-var ErrTransactionFailed = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+// errTransactionFailed is the error of whatever does not end a failed transaction.
+var errTransactionFailed = sqlerr.New(sqlerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 
 func (s *Session) checkNotFailed(statement Statement) error {
 	if s.transaction == nil || !s.transaction.failed {
@@ -160,7 +160,7 @@ func (s *Session) checkNotFailed(statement Statement) error {
 	if command, ok := statement.(*ast.Transaction); ok && slices.Contains([]ast.TransactionAction{ast.Commit, ast.Rollback, ast.RollbackTo}, command.Action) {
 		return nil
 	}
-	return ErrTransactionFailed
+	return errTransactionFailed
 }
 
 func (s *Session) readOnly() bool {

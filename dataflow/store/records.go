@@ -141,11 +141,6 @@ func (w *Writer) Add(encode func(dst []byte) []byte) {
 	}
 }
 
-// AddBytes adds a record.
-func (w *Writer) AddBytes(record []byte) {
-	w.Add(func(dst []byte) []byte { return append(dst, record...) })
-}
-
 // Flush writes what is buffered, and returns Err.
 func (w *Writer) Flush() error {
 	if w.Err == nil && len(w.buffer) > 0 {

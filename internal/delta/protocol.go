@@ -37,8 +37,8 @@ var writerFeatures = []string{
 	"identityColumns", "invariants", timestampFeature, "vacuumProtocolCheck", "variantType",
 }
 
-// CheckReadable refuses a table that asks for more than this reader does.
-func (p Protocol) CheckReadable() error {
+// checkReadable refuses a table that asks for more than this reader does.
+func (p Protocol) checkReadable() error {
 	if p.Reader > listingReader {
 		return sqlerr.Unsupported("Delta reader version %d", p.Reader)
 	}

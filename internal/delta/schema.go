@@ -43,8 +43,8 @@ type Type struct {
 
 const (
 	mappingProperty = "delta.columnMapping.mode"
-	// MaxDecimalDigits is the greatest precision of a decimal.
-	MaxDecimalDigits = 38
+	// maxDecimalDigits is the greatest precision of a decimal.
+	maxDecimalDigits = 38
 	maxNesting       = 100
 )
 
@@ -58,7 +58,7 @@ var ruleKeys = []string{"delta.invariants", "delta.generationExpression", "delta
 
 // NewSchema reads the schema in a table's metadata. It refuses a table that cannot be read.
 func NewSchema(protocol Protocol, metadata Metadata) (*Schema, error) {
-	if err := protocol.CheckReadable(); err != nil {
+	if err := protocol.checkReadable(); err != nil {
 		return nil, err
 	}
 	if provider := metadata.Format.Provider; provider != "" && !strings.EqualFold(provider, "parquet") {
@@ -149,7 +149,7 @@ func parsePrimitive(name string) (Type, error) {
 	t := Type{Name: "decimal", Precision: 10}
 	if name != t.Name {
 		_, err := fmt.Sscanf(strings.ReplaceAll(name, " ", ""), "decimal(%d,%d)", &t.Precision, &t.Scale)
-		if err != nil || t.Precision < 1 || t.Precision > MaxDecimalDigits || t.Scale < 0 || t.Scale > MaxDecimalDigits {
+		if err != nil || t.Precision < 1 || t.Precision > maxDecimalDigits || t.Scale < 0 || t.Scale > maxDecimalDigits {
 			return t, badSchema("it has the type %q", name)
 		}
 	}

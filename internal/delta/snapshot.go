@@ -76,7 +76,7 @@ func (t *Table) Snapshot(ctx context.Context, version int64, purpose Purpose) (*
 	if s.Protocol.Reader == 0 || s.Metadata.SchemaString == "" {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "the log of %s has no protocol or no schema", t.Location)
 	}
-	return s, s.Protocol.CheckReadable()
+	return s, s.Protocol.checkReadable()
 }
 
 // Apply moves s on by the next commit. After an error, s is of no use.

@@ -44,7 +44,7 @@ func TypeOf(t types.Type) (Type, bool) {
 		element, same := TypeOf(t.Element())
 		return Type{Name: "array", Fields: []Field{{Type: element, Nullable: true}}}, same && !t.IsVector()
 	case t.Kind == types.Numeric:
-		same := t.Limited && t.Scale >= 0 && t.Scale <= t.Precision && t.Precision <= MaxDecimalDigits
+		same := t.Limited && t.Scale >= 0 && t.Scale <= t.Precision && t.Precision <= maxDecimalDigits
 		return Type{Name: "decimal", Precision: t.Precision, Scale: t.Scale}, same
 	case t.Limited:
 		return Type{}, false

@@ -31,15 +31,6 @@ func (r *Reader) Only(owner string, known ...string) {
 	}
 }
 
-// Unsupported refuses the named options.
-func (r *Reader) Unsupported(names ...string) {
-	for _, name := range names {
-		if r.Has(name) {
-			r.fail(sqlerr.Unsupported("the option %s", name))
-		}
-	}
-}
-
 // Fixed refuses those of the options that ALTER has changed which are among the fixed ones.
 func (r *Reader) Fixed(changed []string, fixed ...string) {
 	for _, name := range changed {

@@ -190,7 +190,12 @@ func TestDeltaGetsOnlyItsOwnTypes(t *testing.T) {
 		"short false": types.Of(types.Int2), "decimal(38,20) false": types.Of(types.Numeric), "decimal(5,0) false": numeric(3, -2),
 		"string false": types.Of(types.UUID), "string true": types.ArrayOf(types.Of(types.Time)), "timestamp_ntz false": types.Of(types.Timestamp),
 	} {
-		if name, list := DeltaType(sqlType); fmt.Sprint(name, " ", list) != want {
+		stored := StoredType(sqlType, true)
+		list := stored.Kind == types.Array
+		if list {
+			stored = stored.Element()
+		}
+		if name := storageOf(stored).delta; fmt.Sprint(name, " ", list) != want {
 			t.Errorf("%s is %s %t, want %s", sqlType, name, list, want)
 		}
 	}

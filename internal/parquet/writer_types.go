@@ -82,16 +82,6 @@ func StoredType(t types.Type, delta bool) types.Type {
 	return types.Of(types.Text)
 }
 
-// DeltaType returns Delta Lake's name, such as long or decimal(10,2), for what a
-// column is written as with the option Delta. For a list it is that of the elements.
-func DeltaType(t types.Type) (name string, list bool) {
-	stored := StoredType(t, true)
-	if list = stored.Kind == types.Array; list {
-		stored = stored.Element()
-	}
-	return storageOf(stored).delta, list
-}
-
 func storageOf(stored types.Type) storage {
 	if stored.Kind == types.Numeric {
 		return decimalStorage(stored)

@@ -7,8 +7,8 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// LongestName is how many bytes of a name PostgreSQL keeps.
-const LongestName = 63
+// longestName is how many bytes of a name PostgreSQL keeps.
+const longestName = 63
 
 // Table names a table. Without a Schema, the search path decides.
 type Table struct{ Schema, Name string }
@@ -20,12 +20,12 @@ var tablePattern = regexp.MustCompile(`^(?:` + namePattern + `\.)?` + namePatter
 // ParseTable reads table or schema.table as SQL does: a name is in lower case unless it is in double quotes.
 func ParseTable(text string) (Table, error) {
 	if parts := tablePattern.FindStringSubmatch(text); parts != nil {
-		if t := (Table{unquote(parts[1]), unquote(parts[2])}); max(len(t.Schema), len(t.Name)) <= LongestName {
+		if t := (Table{unquote(parts[1]), unquote(parts[2])}); max(len(t.Schema), len(t.Name)) <= longestName {
 			return t, nil
 		}
 	}
 	return Table{}, sqlerr.New(sqlerr.InvalidName, "invalid table name %q", text).
-		WithHint(`Write table or schema.table, in at most %d bytes each. Put a name that has capitals or punctuation in double quotes.`, LongestName)
+		WithHint(`Write table or schema.table, in at most %d bytes each. Put a name that has capitals or punctuation in double quotes.`, longestName)
 }
 
 func unquote(name string) string {

@@ -24,9 +24,6 @@ type Definition struct {
 	Dimensions int
 }
 
-// SecretOptions are those whose values must never be shown.
-var SecretOptions = []string{"token", "headers"}
-
 // FixedOptions decide a call's answer, so stored results would be wrong if they changed.
 var FixedOptions = []string{"api", "model", "dimensions", "system", "temperature", "max_tokens", "allow_truncated", "extra"}
 

@@ -11,7 +11,7 @@ import (
 // PostgreSQL's limits on an array.
 const (
 	MaxDimensions = 6
-	MaxElements   = 1<<27 - 1
+	maxElements   = 1<<27 - 1
 )
 
 // Dimension is the subscripts of an array along one axis.
@@ -37,11 +37,11 @@ func ListOf(items []byte, n int) ArrayValue {
 	return ArrayValue{[]Dimension{{1, n}}, items}
 }
 
-// Len returns the number of elements, or MaxElements+1 if there would be more.
+// Len returns the number of elements, or maxElements+1 if there would be more.
 func (a ArrayValue) Len() int {
 	count := min(len(a.Dimensions), 1)
 	for _, dimension := range a.Dimensions {
-		count = min(count*dimension.Length, MaxElements+1)
+		count = min(count*dimension.Length, maxElements+1)
 	}
 	return count
 }
@@ -52,8 +52,8 @@ func (a ArrayValue) Validate() error {
 		return tooManyDimensions(len(a.Dimensions))
 	}
 	for _, dimension := range a.Dimensions {
-		if dimension.Length < 0 || a.Len() > MaxElements {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxElements)
+		if dimension.Length < 0 || a.Len() > maxElements {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxElements)
 		}
 	}
 	for _, dimension := range a.Dimensions {

@@ -182,10 +182,10 @@ func (d Document) appendKey(dst []byte) []byte {
 	if string(d) == "[]" {
 		return dst
 	}
-	return d.AppendNestedKey(dst)
+	return d.appendNestedKey(dst)
 }
 
-func (d Document) AppendNestedKey(dst []byte) []byte {
+func (d Document) appendNestedKey(dst []byte) []byte {
 	shape := d.Shape()
 	dst = append(dst, 1+byte(shape))
 	switch shape {
@@ -198,7 +198,7 @@ func (d Document) AppendNestedKey(dst []byte) []byte {
 	}
 	dst = AppendWordKey(dst, int64(d.Len()))
 	for part := range d.Elements() {
-		dst = part.AppendNestedKey(dst)
+		dst = part.appendNestedKey(dst)
 	}
 	return dst
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/freshet-db/freshet/sql/sqlerr"
 )
 
-// MaxJSONDepth is how deep arrays and objects may nest.
-const MaxJSONDepth = 5000
+// maxJSONDepth is how deep arrays and objects may nest.
+const maxJSONDepth = 5000
 
-// ErrJSONDepth is the error for passing MaxJSONDepth.
-var ErrJSONDepth = sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxJSONDepth)
+// errJSONDepth is the error for passing maxJSONDepth.
+var errJSONDepth = sqlerr.New(sqlerr.StatementTooComplex, "JSON is nested more than %d levels deep", maxJSONDepth)
 
 func (v *Vector) setJSON(row int, text []byte) error {
 	if err := CheckEncoding(text); err != nil {
@@ -36,7 +36,7 @@ func (v *Vector) setJSON(row int, text []byte) error {
 // AppendJSONB checks JSON text and appends its normal form, which is the text
 // that PostgreSQL prints for a jsonb: one space after each comma and colon,
 // numbers as numeric prints them, the fewest escapes, and in an object the last
-// value of each key, in the order of CompareJSONKeys. Text must not lie in the
+// value of each key, in the order of compareJSONKeys. Text must not lie in the
 // spare room of dst.
 func AppendJSONB(dst, text []byte) ([]byte, error) {
 	p := jsonParser{rest: text, out: dst, normalises: true}
@@ -44,8 +44,8 @@ func AppendJSONB(dst, text []byte) ([]byte, error) {
 	return p.out, err
 }
 
-// CompareJSONKeys orders the keys of a jsonb object: shorter ones come first.
-func CompareJSONKeys(a, b []byte) int {
+// compareJSONKeys orders the keys of a jsonb object: shorter ones come first.
+func compareJSONKeys(a, b []byte) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), bytes.Compare(a, b))
 }
 
@@ -165,8 +165,8 @@ func checkJSONNumber(word []byte) (valid, normal bool) {
 }
 
 func (p *jsonParser) list(open, end byte, item func() error) error {
-	if p.depth++; p.depth > MaxJSONDepth {
-		return ErrJSONDepth
+	if p.depth++; p.depth > maxJSONDepth {
+		return errJSONDepth
 	}
 	p.out = append(p.out, open)
 	for first := true; !p.take(end); first = false {
@@ -207,13 +207,13 @@ func (p *jsonParser) member() error {
 func (p *jsonParser) sortMembers(members []jsonMember) {
 	sorted := true
 	for i := 1; i < len(members) && sorted; i++ {
-		sorted = CompareJSONKeys(members[i-1].key, members[i].key) < 0
+		sorted = compareJSONKeys(members[i-1].key, members[i].key) < 0
 	}
 	if sorted {
 		return
 	}
 	start, end := members[0].start, len(p.out)
-	slices.SortStableFunc(members, func(a, b jsonMember) int { return CompareJSONKeys(a.key, b.key) })
+	slices.SortStableFunc(members, func(a, b jsonMember) int { return compareJSONKeys(a.key, b.key) })
 	for i, member := range members {
 		if i+1 == len(members) || !bytes.Equal(member.key, members[i+1].key) {
 			p.out = append(append(p.out, p.out[member.start:member.end]...), ", "...)

@@ -46,7 +46,7 @@ func TestValuesKeepTheirStoredForm(t *testing.T) {
 }
 
 func TestDeepJSONIsAnError(t *testing.T) {
-	for depth, fits := range map[int]bool{MaxJSONDepth: true, MaxJSONDepth + 1: false} {
+	for depth, fits := range map[int]bool{maxJSONDepth: true, maxJSONDepth + 1: false} {
 		text := slices.Concat(bytes.Repeat([]byte("["), depth), bytes.Repeat([]byte("]"), depth))
 		if _, err := AppendJSONB(nil, text); (err == nil) != fits {
 			t.Errorf("at depth %d: %v", depth, err)

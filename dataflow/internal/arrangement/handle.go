@@ -17,8 +17,8 @@ type Pin struct {
 	Expired atomic.Bool
 }
 
-// ErrExpired is the error of a read through an expired pin.
-var ErrExpired = sqlerr.New(sqlerr.SnapshotTooOld, "snapshot too old").
+// errExpired is the error of a read through an expired pin.
+var errExpired = sqlerr.New(sqlerr.SnapshotTooOld, "snapshot too old").
 	WithDetail("Too much has changed since this statement or transaction began.").
 	WithHint("Run it again, and fetch its rows without long pauses.")
 
@@ -331,7 +331,7 @@ func (h *Handle) warming() bool {
 
 func (h *Handle) checkPin() error {
 	if t := h.Transition; h.pin != nil && h.pin.Expired.Load() || t != nil && (t.From.Expired.Load() || t.To.Expired.Load()) {
-		return ErrExpired
+		return errExpired
 	}
 	return nil
 }

@@ -29,17 +29,17 @@ func L1(a, b []byte) float32 {
 	return addRest(l1Blocks(a[:whole], b[:whole]), a[whole:], b[whole:], absoluteDifference)
 }
 
-// Cosine returns CosineOf(Dot(a, b), Dot(a, a), Dot(b, b)), in one pass.
+// Cosine returns cosineOf(Dot(a, b), Dot(a, a), Dot(b, b)), in one pass.
 func Cosine(a, b []byte) float64 {
 	whole := len(a) &^ (blockSize - 1)
 	ab, aa, bb := cosineBlocks(a[:whole], b[:whole])
 	a, b = a[whole:], b[whole:]
-	return CosineOf(addRest(ab, a, b, product), addRest(aa, a, a, product), addRest(bb, b, b, product))
+	return cosineOf(addRest(ab, a, b, product), addRest(aa, a, a, product), addRest(bb, b, b, product))
 }
 
-// CosineOf returns one minus the cosine of an angle, from the inner products of
+// cosineOf returns one minus the cosine of an angle, from the inner products of
 // its sides. That is between 0 and 2, or NaN if a side has no length.
-func CosineOf(ab, aa, bb float32) float64 {
+func cosineOf(ab, aa, bb float32) float64 {
 	return 1 - min(max(float64(ab)/math.Sqrt(float64(aa)*float64(bb)), -1), 1)
 }
 

@@ -53,7 +53,7 @@ func TestDistancesAreNearThoseInDoublePrecision(t *testing.T) {
 				t.Errorf("%s of %d elements is %g, want %g", name, dimensions, pair[0], pair[1])
 			}
 		}
-		if got, want := Cosine(a, b), CosineOf(Dot(a, b), Dot(a, a), Dot(b, b)); got != want {
+		if got, want := Cosine(a, b), cosineOf(Dot(a, b), Dot(a, a), Dot(b, b)); got != want {
 			t.Errorf("Cosine of %d elements is %g, but from inner products %g", dimensions, got, want)
 		}
 	}
