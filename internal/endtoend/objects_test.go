@@ -58,8 +58,9 @@ func TestSystemTablesTellWhatCameInAndWentOut(t *testing.T) {
 	written, _, _ := strings.Cut(strings.Split(Read(t, filepath.Join(dir, "out.csv")), "\n")[1], ",")
 	c.Expect("SELECT name, kind, status, delivered_time >= "+written+", rows_written, lag, error IS NULL FROM freshet.sinks", "output|file|running|t|1|00:00:00|t")
 	c.Expect("SELECT name, status, rows, memory_bytes > 0, disk_bytes >= 0, last_change_at"+recent+", error IS NULL FROM freshet.views", "total|running|1|t|t|t|t")
-	c.Expect(`SELECT count(DISTINCT id) = count(kind), max(rows_in) >= 2, max(rows_out) > 0, max(state_rows), sum(memory_bytes) > 0, sum(busy) > '0'
+	Write(t, filepath.Join(dir, "n.csv"), "n\n9\n")
+	c.Expect(`SYNC; SELECT count(DISTINCT id) = count(kind), max(rows_in) >= 2, max(rows_out) > 0, max(state_rows), sum(memory_bytes) > 0, sum(busy) > '0'
 		FROM freshet.operators WHERE view = 'total'`, "t|t|t|1|t|t")
-	s.Connect(t).Query("BEGIN; DECLARE c CURSOR FOR SUBSCRIBE total; FETCH 1 c")
+	s.Connect(t).Query("BEGIN; DECLARE c CURSOR FOR SUBSCRIBE total; FETCH 2 c WITH (timeout = '10ms'); FETCH 2 c WITH (timeout = '10ms')")
 	c.Expect("SELECT id > 0, user_name, relation, delivered_time IS NOT NULL, lag < '1 hour' FROM freshet.subscriptions", "t|freshet|total|t|t")
 }
