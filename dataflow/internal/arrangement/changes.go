@@ -76,6 +76,9 @@ func (c *Changes) Begin(key Key) []byte {
 		// Doubling copies less than append's own growth of large slices.
 		c.data = grown(c.data, max(c.open, 256))
 	}
+	if len(c.order) == cap(c.order) {
+		c.order = grown(c.order, 1+len(c.order)/2)
+	}
 	c.order = append(c.order, uint64(key.Hash)<<32|uint64(c.open/changeAlign))
 	data := c.data[:c.open+changeHeader]
 	binary.LittleEndian.PutUint32(data[c.open+8:], uint32(len(key.Bytes)))
@@ -104,8 +107,8 @@ func (c *Changes) Append(other *Changes) {
 	if cap(c.data)-len(c.data) < len(other.data) {
 		c.data = grown(c.data, len(other.data)+len(other.data)/4)
 	}
-	c.data = append(c.data, other.data...)
-	c.order = slices.Grow(c.order, len(other.order))
+	c.data = appendInStretches(c.data, other.data)
+	c.order = grown(c.order, len(other.order))
 	for _, change := range other.order {
 		c.order = append(c.order, change+shift)
 	}

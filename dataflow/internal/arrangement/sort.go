@@ -36,6 +36,10 @@ func (c *Changes) findRuns(anyOrder bool) {
 	kept := 0
 	for first := 0; first < len(c.order); {
 		hash, end := uint32(c.order[first]>>32), endOfTie(c.order, first)
+		if keys := min(end-first, 16); cap(c.Runs)-len(c.Runs) < keys {
+			// Hashes are spread evenly, so the rest has keys at the rate of what came before.
+			c.Runs = grown(c.Runs, keys+len(c.Runs)*(len(c.order)-first)/(first+1024)*33/32)
+		}
 		if end == first+1 {
 			// Only a diff of zero could cancel, and producers send none. Not
 			// looking saves a cache miss on each change with a key of its own.
@@ -124,7 +128,7 @@ func (c *Changes) sortByHash() {
 		starts[1][order>>(32+digitBits)%digits]++
 		starts[2][order>>(32+2*digitBits)]++
 	}
-	from, to := c.order, slices.Grow(c.spare[:0], len(c.order))[:len(c.order)]
+	from, to := c.order, grown(c.spare[:0], len(c.order))[:len(c.order)]
 	for pass := range starts {
 		start, total := &starts[pass], uint32(0)
 		for digit, count := range start {
