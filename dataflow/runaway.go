@@ -96,7 +96,7 @@ func (s *site) countWork(rows int) error {
 		return nil
 	}
 	return &viewFault{s.health, sqlerr.New(sqlerr.ProgramLimitExceeded, "the view has failed, because its %s gave more than %d rows in one epoch", s.kind, limit).
-		WithHint("Check that every join has a condition, then drop the view and create it again. If that much work is meant, create it WITH (work_limit = rows).")}
+		WithHint("Check that every join has a condition, and correct it with CREATE OR REPLACE. If that much work is meant, replace the view WITH (work_limit = rows).")}
 }
 
 // blame makes it a view's fault if one of its operators has found its state broken.

@@ -90,6 +90,9 @@ func (c *converter) definition(node *pg.Node, source ast.Source) ast.Statement {
 		return c.drop(n.DropStmt, source)
 	case *pg.Node_CommentStmt:
 		return c.comment(n.CommentStmt, source)
+	case *pg.Node_CompositeTypeStmt, *pg.Node_CreateRangeStmt:
+		c.refuse(nowhere, "CREATE TYPE other than AS ENUM")
+		return nil
 	}
 	c.refuse(nowhere, statementName(source.SQL))
 	return nil
