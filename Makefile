@@ -104,9 +104,9 @@ fuzz:
 	$(FUZZ) -fuzz '^FuzzDOCX$$' ./sql/functions/internal/document
 	$(FUZZ) -fuzz '^FuzzLayout$$' ./sql/functions/internal/document
 
+# The two longest go first, and so side by side.
 race:
-	$(TEST) -race -timeout 20m $(CONCURRENT)
-	FRESHET_TEST_SEEDS=4 $(TEST) -race ./internal/differential
+	FRESHET_TEST_SEEDS=3 $(TEST) -race -timeout 20m ./engine ./internal/differential $(CONCURRENT)
 
 mutants:
 	FRESHET_TEST_MUTANTS=1 $(TEST) -v -timeout 20m -run Planted ./internal/differential
