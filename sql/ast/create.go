@@ -31,7 +31,10 @@ type CreateIndex struct {
 }
 
 // The methods of the indexes that rank rows.
-const HNSW, BM25 = "hnsw", "bm25"
+const (
+	HNSW = "hnsw"
+	BM25 = "bm25"
+)
 
 // CreateSchema is CREATE SCHEMA.
 type CreateSchema struct {

@@ -11,7 +11,7 @@ import (
 // For any other statement it reads nothing, and gives nil.
 func (p *tokenParser) httpFunction(prefix string) (statement ast.Statement) {
 	first, isHTTP := p.next, false
-	for ; !p.done() && !(isHTTP && p.sees("WITH (")); p.skipGroup() {
+	for ; !p.done() && (!isHTTP || !p.sees("WITH (")); p.skipGroup() {
 		isHTTP = isHTTP || p.sees("LANGUAGE http") || p.sees("LANGUAGE 'http'")
 	}
 	if p.done() {
