@@ -16,7 +16,7 @@ const (
 	seedsVariable  = "FRESHET_TEST_SEEDS"
 	shrinkVariable = "FRESHET_TEST_SHRINK_SECONDS"
 
-	defaultSeeds         = 15
+	defaultSeeds         = 16
 	defaultShrinkSeconds = 30
 
 	// mismatchMarker opens the report of a wrong answer.

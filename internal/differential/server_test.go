@@ -55,6 +55,8 @@ func configurations(seed uint64) []configuration {
 		if c := &all[i]; c.evicts && (seed%8 == bulkSeed || seed%8 == hotSeed) {
 			// Every step writes all its state out, so large tables take larger ones.
 			c.bufferBytes, c.stepRows = 64<<10, 100*c.stepRows
+		} else if c.evicts && seed%8 == 0 {
+			c.bufferBytes = 16 << 10
 		}
 	}
 	return all
