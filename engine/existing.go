@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/freshet-db/freshet/sql/ast"
@@ -29,15 +30,25 @@ func (s *Session) IndexesOn(name ast.Name) []*catalog.Object {
 	return nil
 }
 
-// HasOtherCredentials reports whether a source or a sink differs from a connection in what its statement masks.
-func (e *Engine) HasOtherCredentials(id catalog.ID, wanted ast.Connection) bool {
-	var address string
-	var options connectorOptions
+// connectionOf is empty for what is neither a source nor a sink.
+func (e *Engine) connectionOf(id catalog.ID) (address string, options connectorOptions) {
 	if s := e.source(id); s != nil {
 		address, options = s.def.Address, s.currentOptions()
 	} else if s := e.sink(id); s != nil {
 		address, options = s.def.Address, s.currentOptions()
 	}
+	return address, options
+}
+
+// LocalPath returns the address of a source or a sink, if that is a path on this machine.
+func (e *Engine) LocalPath(id catalog.ID) (path string, isLocal bool) {
+	path, _ = e.connectionOf(id)
+	return path, filepath.IsAbs(path)
+}
+
+// HasOtherCredentials reports whether a source or a sink differs from a connection in what its statement masks.
+func (e *Engine) HasOtherCredentials(id catalog.ID, wanted ast.Connection) bool {
+	address, options := e.connectionOf(id)
 	if address != wanted.Address && credential.ConcealURLs(address) == credential.ConcealURLs(wanted.Address) {
 		return true
 	}

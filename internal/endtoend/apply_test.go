@@ -44,6 +44,17 @@ CREATE SINK changes FROM big INTO FILE 'out.csv';
 	Equal(t, "results", results, "n\n30\nn\n")
 }
 
+func TestAMovedScriptSaysWhichPathsItKeeps(t *testing.T) {
+	t.Parallel()
+	const script = "CREATE SOURCE s FROM FILES 'in/'; CREATE SINK k FROM s INTO FILE 'out.csv'; TABLE s"
+	dir := Directory(t, "old/job.sql", script, "old/in/a.csv", "n\n1\n", "new/job.sql", script, "new/in/a.csv", "n\n2\n")
+	for _, run := range [][2]string{{"old", "0"}, {"old", "0"}, {"new", "2"}} {
+		p := Freshet(t, dir, "run", run[0]+"/job.sql", "--data", "data", "--format", "csv").Exits(0)
+		Equal(t, "results", p.Stdout.String(), "n\n1\n")
+		Equal(t, p.Stderr.String(), fmt.Sprint(strings.Count(p.Stderr.String(), "keeps the path "+dir+"/old/")), run[1])
+	}
+}
+
 func TestATableMadeAnewEmptiesNoOtherTable(t *testing.T) {
 	t.Parallel()
 	const script = `CREATE TABLE a (n int); CREATE TABLE b (n int); INSERT INTO a VALUES (0); TRUNCATE a, b; INSERT INTO a VALUES (1); INSERT INTO b VALUES (2);`

@@ -39,7 +39,9 @@ type application struct {
 	defined map[catalog.ID]bool
 	// renewed has the names of the objects that this run has created.
 	renewed []ast.Name
-	skipped int
+	// elsewhere has the notices of notePath.
+	elsewhere []string
+	skipped   int
 }
 
 // createReceipt is the value of a CREATE's receipt, in JSON. That of any other statement is ran.
@@ -210,10 +212,28 @@ func (a *application) execute(ctx context.Context, session *engine.Session, c *c
 	})
 	if err == nil && st != nil && st.create != nil {
 		for _, object := range existing(session, st) {
-			a.defined[object.ID] = true
+			if a.defined[object.ID] = true; todo == nil {
+				a.notePath(st, object)
+			}
 		}
 	}
 	return err
+}
+
+// notePath remembers a connector whose relative path has come to mean another place, as when the script has moved.
+func (a *application) notePath(create *step, object *catalog.Object) {
+	var written string
+	switch s := create.parsed.(type) {
+	case *ast.CreateSource:
+		written = s.Address
+	case *ast.CreateSink:
+		written = s.Address
+	}
+	kept, isLocal := a.engine.LocalPath(object.ID)
+	meant, err := filepath.Abs(filepath.Join(a.script.Dir, written))
+	if isLocal && !filepath.IsAbs(written) && err == nil && meant != filepath.Clean(kept) {
+		a.elsewhere = append(a.elsewhere, fmt.Sprintf("%s %q keeps the path %s, and not %s: drop it to have it made anew", object.Kind, object.Name, kept, meant))
+	}
 }
 
 // forgetting takes back the receipts of what the script goes on to do to an object that is created anew.
@@ -236,6 +256,9 @@ func (a *application) forgetting(create *step) (receipts []engine.Receipt) {
 func (a *application) report(session *engine.Session, to io.Writer) {
 	if a.skipped > 0 {
 		a.notify(to, "statements skipped because they have run before: %d", a.skipped)
+	}
+	for _, notice := range a.elsewhere {
+		a.notify(to, "%s", notice)
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.receipts)) {
 		if !strings.HasPrefix(key, createKey) {
