@@ -227,65 +227,6 @@ func (p *planner) insert(s *ast.Insert) Statement {
 	return insert
 }
 
-// replacing spells REPLACE out as an upsert.
-func (p *planner) replacing(s *ast.Insert, table *catalog.Object) *ast.Insert {
-	upsert := *s
-	upsert.OnConflict = &ast.OnConflict{At: s.OnConflict.At, DuplicateKey: true}
-	for ordinal, column := range table.Columns {
-		if p.isGenerated(table, ordinal) {
-			continue
-		}
-		proposed := &ast.ColumnRef{Table: "excluded", Name: column.Name}
-		upsert.OnConflict.Set = append(upsert.OnConflict.Set, ast.Assignment{Column: ast.Identifier{Name: column.Name}, Value: proposed})
-	}
-	return &upsert
-}
-
-// uniqueKeys returns a table's unique indexes, after the table itself if it has a primary key.
-func (p *planner) uniqueKeys(table *catalog.Object) []*catalog.Object {
-	keys := p.Plan.Catalog.UniqueIndexes(table.ID)
-	if len(table.Key) > 0 {
-		return append([]*catalog.Object{table}, keys...)
-	}
-	return keys
-}
-
-func (p *planner) inUniqueKey(table *catalog.Object, columns []int) bool {
-	return slices.ContainsFunc(p.uniqueKeys(table), func(key *catalog.Object) bool {
-		return slices.ContainsFunc(columns, func(ordinal int) bool { return slices.Contains(key.Key, ordinal) || key.Needs(table.ID, ordinal) })
-	})
-}
-
-func (p *planner) arbiters(table *catalog.Object, conflict *ast.OnConflict) []*catalog.Object {
-	keys := p.uniqueKeys(table)
-	if name := conflict.Constraint; name != "" {
-		constraint := p.existingConstraint(table, name, `constraint "%s" for table "%s" does not exist`)
-		if constraint != nil && constraint.Kind == catalog.Constraint {
-			p.Failf(0, sqlerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
-		}
-		if p.failed() {
-			return nil
-		}
-		return []*catalog.Object{constraint}
-	}
-	if len(conflict.Key) == 0 {
-		return keys
-	}
-	var wanted []*logical.Expr
-	for _, part := range p.IndexKey(table, conflict.Key) {
-		wanted = append(wanted, part.Expr)
-	}
-	keys = slices.DeleteFunc(keys, func(key *catalog.Object) bool { return !within(wanted, keyOf(key)) || !within(keyOf(key), wanted) })
-	if len(keys) == 0 {
-		p.Failf(0, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
-	}
-	return keys
-}
-
-func within(some, all []*logical.Expr) bool {
-	return !slices.ContainsFunc(some, func(e *logical.Expr) bool { return !slices.ContainsFunc(all, e.Equal) })
-}
-
 func (p *planner) update(s *ast.Update) Statement {
 	table := p.writable(s.Table.Name, "update", catalog.Update)
 	if table == nil {
@@ -312,47 +253,6 @@ func (p *planner) delete(s *ast.Delete) Statement {
 	}
 	deletion.Rows = p.physical(rows)
 	return deletion
-}
-
-// react plans the actions that follow when rows of table are deleted, or have some columns assigned.
-func (p *planner) react(w *Write, table *catalog.Object, deleted bool, assigned []int) {
-	cat := p.Plan.Catalog
-	for _, key := range cat.Referrers(table.ID) {
-		to, child := key.References, cat.ByID(key.On)
-		acts := deleted && to.OnDelete != ast.NoAction ||
-			to.OnUpdate != ast.NoAction && slices.ContainsFunc(assigned, func(ordinal int) bool { return slices.Contains(to.Columns, ordinal) })
-		if _, planned := w.Reactions[key.ID]; planned || !acts || p.options.IgnoreForeignKeys {
-			continue
-		}
-		if w.Reactions == nil {
-			w.Reactions = map[catalog.ID]Reaction{}
-		}
-		reaction := Reaction{OnUpdate: p.reaction(key, to.OnUpdate)}
-		if to.OnDelete != ast.Cascade {
-			reaction.OnDelete = p.reaction(key, to.OnDelete)
-		}
-		w.Reactions[key.ID] = reaction
-		p.storeIn(w, child)
-		p.react(w, child, to.OnDelete == ast.Cascade, slices.Concat(key.Covers, p.generatedColumns(child)))
-	}
-}
-
-func (p *planner) reaction(key *catalog.Object, action ast.Action) (values []plan.Expr) {
-	if action == ast.NoAction || action == ast.Restrict {
-		return nil
-	}
-	child, parent := p.Plan.Catalog.ByID(key.On), p.Plan.Catalog.ByID(key.References.Table)
-	for i, ordinal := range key.Covers {
-		value := logical.Constant(child.Columns[ordinal].Type, types.Null)
-		switch action {
-		case ast.Cascade:
-			value = p.Assigned(bind.OfRow(parent, key.References.Columns[i]), child.Columns[ordinal])
-		case ast.SetDefault:
-			value = p.DefaultOf(child, ordinal)
-		}
-		values = append(values, p.overRow(parent, value))
-	}
-	return values
 }
 
 func (p *planner) truncate(s *ast.Truncate) Statement {

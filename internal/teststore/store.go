@@ -1,4 +1,3 @@
-// Package teststore is a store.Store in memory, for tests that checkpoint and evict.
 package teststore
 
 import (

@@ -1,4 +1,3 @@
-// Package marks finds the delimiters and line ends of text, many bytes at a time.
 package marks
 
 import (

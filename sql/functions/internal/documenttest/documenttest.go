@@ -1,4 +1,3 @@
-// Package documenttest writes documents for tests.
 package documenttest
 
 import (

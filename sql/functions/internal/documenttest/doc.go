@@ -1,0 +1,2 @@
+// Package documenttest writes documents for tests.
+package documenttest

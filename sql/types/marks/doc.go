@@ -1,0 +1,2 @@
+// Package marks finds the delimiters and line ends of text, many bytes at a time.
+package marks
